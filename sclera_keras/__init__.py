@@ -1,0 +1,30 @@
+"""Eye recognition from a colour photograph. Names are imported on first use, so TensorFlow loads only when needed."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sclera_keras import models
+    from sclera_keras.errors import InputError, UnusablePhotograph
+    from sclera_keras.eye import Eye
+    from sclera_keras.gallery import Gallery
+    from sclera_keras.pipeline import Pipeline
+
+__version__ = "0.1.0"
+__all__ = ["Eye", "Gallery", "InputError", "Pipeline", "UnusablePhotograph", "models"]
+
+_HOMES = {
+    "Eye": "eye",
+    "Gallery": "gallery",
+    "InputError": "errors",
+    "Pipeline": "pipeline",
+    "UnusablePhotograph": "errors",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "models":
+        return import_module("sclera_keras.models")
+    if name in _HOMES:
+        return getattr(import_module(f"sclera_keras.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'sclera_keras' has no attribute {name!r}")

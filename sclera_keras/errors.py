@@ -1,0 +1,17 @@
+"""The errors that a user can put right. Each message is one line and names the cause."""
+
+from importlib.util import find_spec
+
+
+class InputError(ValueError):
+    """A file, folder or argument cannot be used as given."""
+
+
+class UnusablePhotograph(ValueError):
+    """A photograph was read, but shows too little of an eye to be recognised."""
+
+
+def require(module: str, extra: str) -> None:
+    """Name the command that installs an optional dependency, if it is missing."""
+    if find_spec(module) is None:
+        raise InputError(f'this needs {module}: in the project\'s folder, run pip install ".[{extra}]"')

@@ -1,0 +1,56 @@
+"""Writing a file whole or not at all, and the array files that weights and keys are kept in."""
+
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from sclera_keras.errors import InputError
+
+
+@contextmanager
+def replacing(path: Path, secret: bool = False) -> Iterator[Path]:
+    """A draft beside `path` to write to, which takes its place in one step if the block succeeds.
+
+    A `secret` file is readable by its owner alone from the start, and never replaces another.
+    """
+    if secret and path.exists():
+        raise InputError(f"{path}: the file exists, and a key is never overwritten")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{os.getpid()}.{path.name}")
+    try:
+        draft.unlink(missing_ok=True)
+        draft.touch(0o600 if secret else 0o666, exist_ok=False)
+        yield draft
+        with draft.open("rb+") as file:
+            os.fsync(file.fileno())
+        (os.link if secret else os.replace)(draft, path)
+    except OSError as error:
+        raise InputError(f"{path}: cannot write the file: {error.strerror}") from None
+    finally:
+        if draft.exists():
+            draft.unlink()
+
+
+def read_arrays(path: Path, kind: str = "weights file") -> dict[str, np.ndarray]:
+    """The arrays of an .npz file. Pickled objects are refused."""
+    if not path.is_file():
+        raise InputError(f"{path}: no such {kind}")
+    with path.open("rb") as file:
+        try:
+            arrays = dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
+        except (OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error):
+            arrays = {}
+    if not arrays or not all(isinstance(array, np.ndarray) for array in arrays.values()):
+        raise InputError(f"{path}: not a {kind}, or a damaged one")
+    return arrays
+
+
+def write_arrays(path: Path, arrays: Mapping[str, np.ndarray], secret: bool = False) -> None:
+    """Write an .npz file, whole or not at all."""
+    with replacing(path, secret) as draft, draft.open("wb") as file:
+        np.savez(file, allow_pickle=False, **arrays)

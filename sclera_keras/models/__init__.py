@@ -1,0 +1,29 @@
+"""The networks, as plain `keras.Model`s. Importing this registers their layers, so that `.keras` files load."""
+
+from collections.abc import Callable
+
+import keras
+
+from sclera_keras.models.layers import MaxPoolWithIndices, MaxUnpool
+from sclera_keras.models.scleranet import descriptor_model, scleranet, with_identity_head
+from sclera_keras.models.segnet import segnet
+from sclera_keras.models.unet import light_unet, unet
+
+# The names by which presets and recipes ask for a network.
+ARCHITECTURES: dict[str, Callable[..., keras.Model]] = {
+    "segnet": segnet,
+    "unet": unet,
+    "light_unet": light_unet,
+    "scleranet": scleranet,
+}
+
+__all__ = [
+    "MaxPoolWithIndices",
+    "MaxUnpool",
+    "descriptor_model",
+    "light_unet",
+    "scleranet",
+    "segnet",
+    "unet",
+    "with_identity_head",
+]

@@ -1,0 +1,49 @@
+"""Working through a batch on every core, in order and in flat memory."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+from sclera_keras.errors import InputError
+
+Item, Result = TypeVar("Item"), TypeVar("Result")
+# Reports on a batch as it goes by: takes the items, their number and what is being done.
+Progress = Callable[[Iterable[Item], int, str], Iterable[Item]]
+
+
+def silently(items: Iterable[Item], total: int, doing: str) -> Iterable[Item]:
+    """The `Progress` that shows nothing."""
+    return items
+
+
+def cores() -> int:
+    """How many cores this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def ordered_map(work: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None) -> Iterator[Result]:
+    """As `map`, on threads. Unlike `Executor.map`, it runs only a few items ahead of its reader."""
+    threads = threads or cores()
+    pending: deque[Future[Result]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+def each_file(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result | InputError]:
+    """As `ordered_map`, but a bad file gives its error and the batch goes on."""
+
+    def attempt(item: Item) -> Result | InputError:
+        try:
+            return work(item)
+        except InputError as error:
+            return error
+
+    # Each thread holds a decoded photograph, and TensorFlow spreads one over further cores.
+    return ordered_map(attempt, items, min(cores(), 4))

@@ -1,0 +1,92 @@
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+from sclera_keras.cli import main
+from sclera_keras.synthetic import Capture, Identity, render
+from sclera_keras.synthetic.dataset import write_eye
+
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    folder = os.environ.get("SCLERA_KERAS_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("SCLERA_KERAS_DATA does not name the folder of real photographs")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def fast():
+    from sclera_keras import Pipeline
+
+    return Pipeline.from_preset()
+
+
+@pytest.fixture(scope="session")
+def segnet():
+    from sclera_keras import Pipeline
+
+    return Pipeline.from_preset("segnet")
+
+
+@pytest.fixture(scope="session")
+def shoot():
+    """Renders photograph `number` of eye `subject`, with any changes to its pose."""
+
+    def shoot(subject, number=0, gaze="straight", size=(900, 520), **pose):
+        capture = Capture.draw(np.random.default_rng([77, subject, number]), gaze, size)
+        pose = {"iris_width": size[0] / 3, "centre": (size[0] / 2, size[1] / 2)} | pose
+        return render(Identity.draw(77, subject), capture.with_pose(**pose))
+
+    return shoot
+
+
+@pytest.fixture(scope="session")
+def photographs(shoot, tmp_path_factory):
+    """Three photographs each of eyes `ann`, `bob` and `cy`, as `<name>/<number>.jpg`."""
+    folder = tmp_path_factory.mktemp("photographs")
+    for subject, name in enumerate(["ann", "bob", "cy"]):
+        (folder / name).mkdir()
+        for number in range(3):
+            (folder / name / f"{number}.jpg").write_bytes(shoot(subject, number).jpeg)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def sbvpi(tmp_path_factory):
+    """Six small rendered eyes in SBVPI's layout, one photograph at each gaze."""
+    folder = tmp_path_factory.mktemp("sbvpi")
+    for index in range(6):
+        write_eye(folder, index, seed=78, per_gaze=1, size=(640, 360))
+    return folder
+
+
+@pytest.fixture
+def run(monkeypatch, request):
+    """Runs the program in this process. The default pipeline is shared, since tracing it takes seconds."""
+    from sclera_keras.cli import options
+
+    open_reader = options.open_reader
+
+    def shared(preset, *others, **named):
+        plain = preset in (None, "fast") and not any(others) and not any(named.values())
+        return request.getfixturevalue("fast") if plain else open_reader(preset, *others, **named)
+
+    monkeypatch.setattr(options, "open_reader", shared)
+
+    def run(*arguments, status=0):
+        result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        result.json = json.loads(result.stdout) if "--json" in arguments and result.stdout else None
+        return result
+
+    return run

@@ -1,0 +1,87 @@
+import subprocess
+import sys
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from sclera_keras import models
+
+SEGMENTERS = {
+    "segnet": lambda: models.segnet(width=1 / 16),
+    "unet": lambda: models.unet(width=1 / 16),
+    "light_unet": lambda: models.light_unet(filters=(4, 6, 8)),
+}
+
+
+def pictures(batch, rows, columns, channels=3):
+    return np.random.default_rng(0).uniform(0, 255, (batch, rows, columns, channels)).astype(np.float32)
+
+
+@pytest.mark.parametrize("name", SEGMENTERS)
+def test_one_graph_gives_probabilities_at_any_size_and_for_any_batch(name):
+    model = SEGMENTERS[name]()
+    assert model.output.shape == (None, None, None, 2)
+    traced = tf.function(model, input_signature=[tf.TensorSpec([None, None, None, 3])])
+    for size in [(45, 61), (64, 96)]:
+        batch = pictures(3, *size)
+        together = traced(batch).numpy()
+        assert together.shape == (3, *size, 2)
+        np.testing.assert_allclose(together.sum(-1), 1, atol=1e-5)
+        np.testing.assert_allclose(together, np.concatenate([model(one[None]) for one in batch]), atol=1e-5)
+
+
+def test_keras_files_load_in_a_new_process_without_custom_objects(tmp_path):
+    built = {name: build() for name, build in SEGMENTERS.items()}
+    built["scleranet"] = models.descriptor_model(models.scleranet(5, (64, 64, 3), width=1 / 16))
+    np.save(tmp_path / "input.npy", pictures(1, 64, 64))
+    for name, model in built.items():
+        model.save(tmp_path / f"{name}.keras")
+    script = (
+        "import sys, keras, numpy, sclera_keras.models\n"
+        "for name in sys.argv[2:]:\n"
+        "    model = keras.saving.load_model(f'{sys.argv[1]}/{name}.keras')\n"
+        "    numpy.save(f'{sys.argv[1]}/{name}.npy', model(numpy.load(f'{sys.argv[1]}/input.npy')))"
+    )
+    subprocess.run([sys.executable, "-c", script, tmp_path, *built], check=True)
+    for name, model in built.items():
+        np.testing.assert_allclose(np.load(tmp_path / f"{name}.npy"), model(pictures(1, 64, 64)), rtol=1e-4, atol=1e-5)
+
+
+def test_segnet_has_the_published_shape():
+    model = models.segnet((360, 480, 3))
+    assert model.count_params() == pytest.approx(29.45e6, rel=0.001)
+    assert sum(isinstance(layer, keras.layers.Conv2D) for layer in model.layers) == 26
+    assert [model.get_layer(f"pool{block}").output[0].shape[1] for block in range(1, 6)] == [180, 90, 45, 23, 12]
+    assert model.output.shape == (None, 360, 480, 2)
+
+
+def test_unet_has_the_originals_size():
+    assert models.unet().count_params() == pytest.approx(31.04e6, rel=0.002)
+
+
+def test_scleranet_follows_table_13_2():
+    model = models.scleranet(identities=60)
+    kernels = [tuple(layer.kernel.shape) for layer in model.layers if isinstance(layer, keras.layers.Conv2D)]
+    assert kernels == [
+        (7, 7, 1, 128), (3, 3, 128, 128), (3, 3, 128, 128), (3, 3, 128, 256), (3, 3, 256, 256), (3, 3, 256, 512),
+        (3, 3, 512, 512),
+    ]  # fmt: skip
+    assert {name: head.shape for name, head in model.output.items()} == {"identity": (None, 60), "gaze": (None, 4)}
+    headless = models.descriptor_model(model)
+    assert (headless.input.shape, headless.output.shape) == ((None, 400, 400, 1), (None, 512))
+    assert headless.get_layer("conv1_1") is model.get_layer("conv1_1")
+
+
+@pytest.mark.parametrize(
+    ("build", "argument"),
+    [
+        (lambda: models.segnet(width=0), "width"),
+        (lambda: models.segnet(width=[1, 1]), "width"),
+        (lambda: models.scleranet(identities=1, width=0.1), "identities"),
+    ],
+)
+def test_a_bad_argument_is_named(build, argument):
+    with pytest.raises(ValueError, match=argument):
+        build()
