@@ -1,0 +1,74 @@
+"""Periocular pairs in visible and near-infrared light, in Cross-Eyed's layout."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from sclera_keras import images
+from sclera_keras.synthetic.capture import Capture
+from sclera_keras.synthetic.dataset import subject_and_side
+from sclera_keras.synthetic.identity import Identity
+from sclera_keras.synthetic.render import render
+from sclera_keras.synthetic.view import View
+
+FRAME = (900, 800)  # width, height
+_MM_ACROSS = 62
+
+
+def in_infrared(identity: Identity) -> Identity:
+    """Near 850 nm melanin and blood absorb little: skins grow alike, dark irises light, and vessels fade."""
+    return replace(
+        identity,
+        skin=np.full(3, 0.55 - 0.17 * identity.skin_tone),
+        sclera=np.full(3, 0.45),
+        iris=np.full(3, 0.2 - 0.2 * identity.iris.mean()),
+        iris_centre_colour=np.full(3, 0.2),
+        vessels=replace(identity.vessels, density=0.12 * identity.vessels.density),
+        pigment=0.2,
+    )
+
+
+def paired_captures(identity: Identity, rng: np.random.Generator, size: tuple[int, int]) -> tuple[Capture, Capture]:
+    """One instant on a rig with two sensors, the visible first. The subject sits at much the same place each time."""
+    drawn = Capture.draw(rng, "straight", size)
+    scale = size[0] / _MM_ACROSS * np.exp(rng.normal(0, 0.04))
+    x, y = np.array(size) * (0.5, 0.6) + scale * rng.normal(0, 1.5, 2)
+    # The room's light changes less than it does between a user's photographs.
+    direction = 0.35 * drawn.light.direction + (0, -0.25, 0.65)
+    visible = replace(
+        drawn.with_pose(iris_width=2 * identity.iris_radius * scale, centre=(x, y), opening=rng.normal(1, 0.06)),
+        light=replace(drawn.light, direction=direction / np.linalg.norm(direction), fill=rng.uniform(0.3, 0.45)),
+        camera=replace(drawn.camera, exposure=rng.normal(0.2, 0.25), noise=rng.uniform(1.5, 2.5), jpeg_quality=95),
+    )
+    infrared = replace(
+        visible.with_pose(centre=(x + 0.4 * scale, y - 0.2 * scale)),
+        # Lit by a lamp beside the lens. Infrared spreads further under the skin, and that sensor is noisier.
+        light=replace(visible.light, direction=np.array([0, 0.28, 0.96]), size=0.05, fill=0.3, glare=0.3),
+        camera=replace(
+            visible.camera,
+            exposure=rng.normal(-0.3, 0.2),
+            white_balance=np.ones(3),
+            contrast=0.85,
+            saturation=0.0,
+            defocus=visible.camera.defocus + 0.008,
+            noise=rng.uniform(2.5, 4),
+            sharpening=0.0,
+        ),
+        seed=visible.seed + 1,
+    )
+    return visible, infrared
+
+
+def write_periocular_eye(
+    folder: Path, index: int, seed: int = 0, count: int = 8, size: tuple[int, int] = FRAME
+) -> None:
+    """Write `count` pairs as `<L|R>/<subject>/<VW|NIR>/<n>.png`, with the eye's opening blanked."""
+    subject, side = subject_and_side(index)
+    identity = Identity.draw(seed, subject, side)
+    for number in range(1, count + 1):
+        visible, infrared = paired_captures(identity, np.random.default_rng([seed, index, number, 2]), size)
+        for spectrum, seen, capture in (("VW", identity, visible), ("NIR", in_infrared(identity), infrared)):
+            image = render(seen, capture).image * (View(seen, capture.pose).gap > 0)[..., None]
+            path = folder / side / f"{subject:03}" / spectrum / f"{number}.png"
+            images.write_png(path, image if spectrum == "VW" else image[..., 1])
