@@ -1,0 +1,1 @@
+"""Scripts that train the shipped presets and measure the documented figures. Run as `python -m experiments.NAME`."""

@@ -1,0 +1,1 @@
+"""Periocular features and revocable templates (Raja et al.), in NumPy and SciPy. Nothing here imports TensorFlow."""
