@@ -1,0 +1,86 @@
+"""A photograph to an `Eye`."""
+
+import os
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from sclera_keras.errors import InputError
+from sclera_keras.eye import Description, Eye
+from sclera_keras.images import Photograph, pixels_of
+from sclera_keras.presets import DEFAULT_PRESET, Preset
+from sclera_keras.recognition.matchers import MATCHERS, matcher_name
+
+
+class EyeReader(ABC):
+    """Whatever turns photographs into `Eye`s, here or on a server. Safe to call from several threads."""
+
+    @property
+    @abstractmethod
+    def fingerprint(self) -> str:
+        """Of the preset behind it."""
+
+    @abstractmethod
+    def __call__(self, photograph: Photograph) -> Eye:
+        """From a file or an RGB uint8 array. An unusable photograph gives an Eye too: see its `quality`."""
+
+    @abstractmethod
+    def describe(self, photograph: Photograph) -> Description:
+        """As calling, but quicker: without the two full-size pictures."""
+
+    def compare(self, first: Description, second: Description, matcher: str = "geometric") -> float:
+        """Higher is more alike. NaN if either photograph is unusable, so that no threshold is ever met."""
+        if first.fingerprint != second.fingerprint:
+            raise InputError(f"cannot compare eyes from different presets ({first.fingerprint}, {second.fingerprint})")
+        method = MATCHERS["sclera"][matcher_name("sclera", matcher)]
+        if not (first.quality.usable and second.quality.usable):
+            return float("nan")
+        return method.score(method.template(first), method.template(second))
+
+
+class Pipeline(EyeReader):
+    """Runs a preset in this process."""
+
+    def __init__(self, preset: Preset) -> None:
+        from sclera_keras.graph import EyeGraph
+
+        self.preset, self.graph = preset, EyeGraph(preset)
+
+    @classmethod
+    def from_preset(
+        cls, preset: str | os.PathLike[str] = DEFAULT_PRESET, *, augment: int = 0, seed: int = 0
+    ) -> "Pipeline":
+        """A shipped preset by name, or a folder. `augment` perturbed copies, drawn from `seed`, are traced as well."""
+        loaded = Preset.load(preset)
+        if augment < 0:
+            raise InputError(f"`augment` must be 0 or more, got {augment}")
+        if augment:
+            loaded = replace(
+                loaded, settings=replace(loaded.settings, augmented_copies=augment, augmentation_seed=seed)
+            )
+        return cls(loaded)
+
+    @property
+    def fingerprint(self) -> str:
+        return self.preset.fingerprint
+
+    def __call__(self, photograph: Photograph) -> Eye:
+        outputs = _plain(self.graph.segment(pixels_of(photograph)))
+        return Eye.from_outputs(outputs, sclera=outputs["sclera"], vessels=outputs["vessels"] / np.float32(255))
+
+    def describe(self, photograph: Photograph) -> Description:
+        return Description.from_outputs(_plain(self.graph.describe(pixels_of(photograph))))
+
+    def vessel_mask(self, eye: Eye) -> np.ndarray:
+        """The vessels as bool, by adaptive Gaussian thresholding. For scoring: recognition takes the probability."""
+        from sclera_keras.segmentation.filters import adaptive_gaussian_threshold
+
+        settings = self.preset.settings
+        return adaptive_gaussian_threshold(eye.vessels, settings.agt_window, settings.agt_offset).numpy()
+
+
+def _plain(outputs: dict[str, Any]) -> dict[str, Any]:
+    values = {name: tensor.numpy() for name, tensor in outputs.items()}
+    return {name: value.decode() if isinstance(value, bytes) else value for name, value in values.items()}

@@ -1,0 +1,1 @@
+"""Describing vessels, judging whether they can be used, and comparing them."""

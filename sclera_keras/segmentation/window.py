@@ -1,0 +1,63 @@
+"""The window: the eye at a standard scale around its iris, whatever the camera's resolution."""
+
+import tensorflow as tf
+
+from sclera_keras.eye import WINDOW, WINDOW_IRIS
+
+
+class Window:
+    """Resamples between a photograph of `size` and the window around `iris` (x, y, radius)."""
+
+    def __init__(self, iris: tf.Tensor, size: tf.Tensor) -> None:
+        self.size = size
+        self.zoom = WINDOW_IRIS / tf.maximum(2 * iris[2], 4.0)
+        self.shift = tf.constant(WINDOW, tf.float32) / 2 - self.zoom * iris[1::-1]
+
+    def view(self, picture: tf.Tensor) -> tf.Tensor:
+        """The window's part of a (rows, columns, channels) picture that spans the photograph, at any resolution."""
+        shape = tf.shape(picture)[:2]
+        zoom = self.zoom * tf.cast(self.size, tf.float32) / tf.cast(shape, tf.float32)
+        # Cropping first spares the resampler the rest of the picture.
+        first, last = _span(-self.shift / zoom - 2, (WINDOW - self.shift) / zoom + 2, shape)
+        part = picture[first[0] : last[0], first[1] : last[1]]
+        return _resample(part, WINDOW, zoom, self.shift + zoom * tf.cast(first, tf.float32))
+
+    def restore(self, plane: tf.Tensor) -> tf.Tensor:
+        """A (rows, columns) plane of the window at the photograph's size, 0 outside the window."""
+        zoom = tf.fill([2], 1 / self.zoom)
+        return _resample(plane[..., None], self.size, zoom, -self.shift * zoom)[..., 0]
+
+
+class Box:
+    """The rectangle around a mask, with a margin. Work is done inside it alone."""
+
+    def __init__(self, mask: tf.Tensor, margin: int = 8, multiple: int = 32) -> None:
+        self.shape = tf.shape(mask)
+        used = [tf.reduce_any(mask, 1), tf.reduce_any(mask, 0)]
+        before, after = (
+            tf.stack([tf.argmax(tf.cast(line[::way], tf.int32), output_type=tf.int32) for line in used])
+            for way in (1, -1)
+        )
+        # Few distinct sizes mean few convolution plans for TensorFlow to cache.
+        self.first = tf.maximum(before - margin, 0) // 8 * 8
+        extent = self.shape - after + margin - self.first
+        self.last = tf.minimum(self.first + extent + -extent % multiple, self.shape)
+
+    def cut(self, picture: tf.Tensor) -> tf.Tensor:
+        return picture[self.first[0] : self.last[0], self.first[1] : self.last[1]]
+
+    def paste(self, plane: tf.Tensor) -> tf.Tensor:
+        """A plane of the box's size, back in place among zeros."""
+        return tf.pad(plane, tf.stack([self.first, self.shape - self.last], 1))
+
+
+def _span(low: tf.Tensor, high: tf.Tensor, shape: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    first = tf.clip_by_value(tf.cast(low, tf.int32), 0, shape - 1)
+    return first, tf.clip_by_value(tf.cast(high, tf.int32), first + 1, shape)
+
+
+def _resample(picture: tf.Tensor, size: tf.Tensor, zoom: tf.Tensor, shift: tf.Tensor) -> tf.Tensor:
+    resampled = tf.raw_ops.ScaleAndTranslate(
+        images=picture[None], size=size, scale=zoom, translation=shift, kernel_type="triangle"
+    )
+    return tf.ensure_shape(resampled[0], [None, None, picture.shape[-1]])
