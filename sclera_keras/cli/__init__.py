@@ -1,0 +1,53 @@
+"""The `sclera-keras` program: arguments in, words out. Commands import their work late, so that it starts at once."""
+
+from typing import Any
+
+import click
+
+from sclera_keras import __version__
+from sclera_keras.cli import console, data, evaluate, gallery, photographs, recognise, train
+from sclera_keras.errors import InputError, UnusablePhotograph
+
+
+class _Program(click.Group):
+    """Turns the errors that a user can put right into one line and an exit status."""
+
+    def invoke(self, context: click.Context) -> Any:
+        try:
+            return super().invoke(context)
+        except (InputError, UnusablePhotograph) as error:
+            console.complain(error)
+        except BrokenPipeError:
+            raise  # click ends quietly when the reader has gone
+        except OSError as error:
+            console.complain(InputError(f"{error.filename}: {error.strerror}" if error.filename else str(error)))
+        except KeyboardInterrupt:
+            click.echo("Interrupted.", err=True)
+            context.exit(130)
+        console.finish()
+
+
+@click.group(cls=_Program, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(__version__)
+def main() -> None:
+    """Recognise an eye from a colour photograph.
+
+    A PATH is an image, or a folder that is searched to any depth. Exit status: 0 done or matched, 1 no match, 2 bad
+    arguments or input, 3 the photograph is unusable.
+    """
+
+
+for command in (
+    photographs.demo,
+    photographs.segment,
+    photographs.compare,
+    recognise.enroll,
+    recognise.verify,
+    recognise.identify,
+    recognise.calibrate,
+    gallery.gallery,
+    train.train,
+    data.synth,
+    evaluate.evaluate,
+):
+    main.add_command(command)

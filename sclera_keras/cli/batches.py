@@ -1,0 +1,19 @@
+"""Taking a command through many photographs, naming each that fails."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+from sclera_keras.cli import console
+from sclera_keras.errors import InputError
+from sclera_keras.parallel import each_file
+
+Item, Result = TypeVar("Item"), TypeVar("Result")
+
+
+def through(work: Callable[[Item], Result], items: Sequence[Item], doing: str) -> Iterator[tuple[Item, Result]]:
+    """Each item with its result. One that raises InputError is named and left out."""
+    for item, result in console.progress(zip(items, each_file(work, items), strict=True), len(items), doing):
+        if isinstance(result, InputError):
+            console.complain(result)
+        else:
+            yield item, result

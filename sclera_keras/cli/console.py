@@ -1,0 +1,78 @@
+"""Results go to standard output; progress and errors go to standard error."""
+
+import json
+import math
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
+
+import click
+
+from sclera_keras.errors import InputError, UnusablePhotograph
+
+Item = TypeVar("Item")
+NO_MATCH, BAD_INPUT, UNUSABLE = 1, 2, 3
+
+
+def complain(error: InputError | UnusablePhotograph) -> None:
+    """Print one line, and remember it for the exit status."""
+    status = BAD_INPUT if isinstance(error, InputError) else UNUSABLE
+    click.get_current_context().meta.setdefault("statuses", set()).add(status)
+    print(f"{'error' if status == BAD_INPUT else 'unusable'}: {_printable(str(error))}", file=sys.stderr)
+
+
+def finish(status: int = 0, forgiving_unusable: bool = False) -> None:
+    """Exit with `status`, unless there was a complaint. Bad input wins over an unusable photograph."""
+    context = click.get_current_context()
+    context.exit(min(context.meta.get("statuses", set()) - {UNUSABLE if forgiving_unusable else None}, default=status))
+
+
+def progress(items: Iterable[Item], total: int, doing: str) -> Iterator[Item]:
+    """A progress bar, where standard error is a terminal."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns, terminal = (*Progress.get_default_columns(), MofNCompleteColumn()), Console(stderr=True)
+    with Progress(
+        *columns, console=terminal, transient=True, redirect_stdout=False, disable=not terminal.is_terminal
+    ) as bar:
+        yield from bar.track(items, total, description=doing)
+
+
+def show(result: Any, as_json: bool, rows: Sequence[Mapping[str, Any]] | None = None) -> None:
+    """`result` as JSON; or else `rows` as a table or, with no rows given, each key of `result` on a line."""
+    if as_json:
+        click.echo(json.dumps(_without_nan(result), indent=2, default=str))
+    elif rows is None:
+        _table([[key.replace("_", " "), value] for key, value in result.items()])
+    elif rows:
+        _table([list(rows[0]), *(list(row.values()) for row in rows)])
+
+
+def _table(rows: list[list[Any]]) -> None:
+    """Never wrapped or cut, so that a path can be copied from it."""
+    cells = [[_cell(value) for value in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    click.echo("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells))
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return "" if math.isnan(value) else f"{value:.4f}" if abs(value) < 10 else f"{value:.1f}"
+    return "" if value is None else _printable(str(value))
+
+
+def _printable(text: str) -> str:
+    """A name may hold line breaks or a terminal's control codes."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def _without_nan(value: Any) -> Any:
+    """JSON has no NaN or infinity."""
+    if isinstance(value, Mapping):
+        return {key: _without_nan(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_without_nan(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

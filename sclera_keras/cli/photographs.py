@@ -1,0 +1,109 @@
+"""`demo`, `segment` and `compare`."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from sclera_keras.cli import batches, console, options
+from sclera_keras.cli.samples import open_sampler
+
+
+@click.command()
+@click.option("--out", type=options.FOLDER, default="demo", help="Folder for the figure.")
+@options.preset
+@options.seed
+@options.as_json
+def demo(out: Path, preset: str | None, seed: int, as_json: bool) -> None:
+    """Render a few eyes, recognise them and save a figure."""
+    from sclera_keras.evaluation.demo import save_figure, score_shots, take_shots
+
+    reader, figure = options.open_reader(preset), out / "demo.png"
+    shots = take_shots(reader, seed, console.progress)
+    rows = score_shots(reader, shots)
+    save_figure(shots, figure)
+    console.show({"source": "rendered eyes", "pairs": rows, "figure": figure}, as_json, rows)
+    if not as_json:
+        click.echo(f"\nThese are rendered eyes. The figure is {figure}")
+
+
+@click.command()
+@options.paths
+@click.option("--out", type=options.FOLDER, required=True, help="Folder for the results; sub-folders are kept.")
+@options.preset
+@options.augment
+@options.seed
+@options.as_json
+def segment(paths: tuple[Path, ...], out: Path, preset: str | None, augment: int, seed: int, as_json: bool) -> None:
+    """Write each photograph's sclera mask, vessel map and overlay."""
+    from sclera_keras.datasets import find_photographs
+    from sclera_keras.evaluation.outputs import output_stems, segment_to_files
+
+    found = find_photographs(paths)
+    jobs = [(photograph.path, out / stem) for photograph, stem in zip(found, output_stems(found), strict=True)]
+    out.mkdir(parents=True, exist_ok=True)
+    reader, rows, details = options.open_reader(preset, augment, seed), [], []
+    for (path, stem), eye in batches.through(lambda job: segment_to_files(reader, *job), jobs, "Segmenting"):
+        quality = eye.quality
+        rows.append({"photograph": path, "gaze": eye.gaze, "usable": quality.usable, "advice": quality.advice})
+        details.append(rows[-1] | {"stem": stem, "iris": eye.iris._asdict(), "quality": asdict(quality)})
+    console.show({"photographs": details}, as_json, rows)
+    console.finish()
+
+
+@click.command()
+@options.paths
+@click.option("--trait", type=options.TRAIT, help="What to compare: sclera by default.")
+@click.option("--matcher", metavar="NAME", help="geometric (the default) or scleranet; chi2 for the periocular trait.")
+@click.option("--csv", "csv_file", type=options.FILE, help="Write reference,probe,score to this file.")
+@click.option("--draw", type=options.FOLDER, help="Draw each pair's matched vessels side by side into this folder.")
+@options.preset
+@options.filters
+@options.augment
+@options.seed
+@options.as_json
+def compare(
+    paths: tuple[Path, ...],
+    trait: str | None,
+    matcher: str | None,
+    csv_file: Path | None,
+    draw: Path | None,
+    preset: str | None,
+    filters: Path | None,
+    augment: int,
+    seed: int,
+    as_json: bool,
+) -> None:
+    """Score every pair of photographs.
+
+    Higher is more alike. The score is empty where a photograph is unusable.
+    """
+    from sclera_keras.datasets import find_photographs
+    from sclera_keras.evaluation import comparison
+    from sclera_keras.eye import Description
+    from sclera_keras.recognition.matchers import MATCHERS, matcher_name
+
+    trait = trait or ("periocular" if matcher == "chi2" else "sclera")
+    matcher, photographs = matcher_name(trait, matcher), [found.path for found in find_photographs(paths)]
+    if len(photographs) < 2:
+        raise click.UsageError(f"compare needs at least 2 photographs, and found only {photographs[0]}")
+    if draw and (trait != "sclera" or len(photographs) > comparison.MOST_DRAWN):
+        raise click.UsageError(f"--draw takes the sclera trait, and at most {comparison.MOST_DRAWN} photographs")
+    method, templates, patterns = MATCHERS[trait][matcher], [], []
+    for path, sample in open_sampler(trait, preset, filters, augment, seed).each(photographs):
+        templates.append((path, None if sample is None else method.template(sample)))
+        if draw and isinstance(sample, Description):
+            patterns.append((path, sample.pattern))
+    count = comparison.count_pairs(len(templates))
+    pairs = list(console.progress(comparison.score_pairs(templates, method), count, "Scoring"))
+
+    if draw:
+        comparison.draw_pairs(patterns, draw)
+    if csv_file:
+        comparison.write_scores(csv_file, pairs)
+    if as_json or not csv_file:
+        rows = [pair._asdict() for pair in pairs]
+        console.show({"trait": trait, "matcher": matcher, "pairs": rows}, as_json, rows)
+    else:
+        console.show({"pairs": count, "csv": csv_file}, as_json)
+    console.finish()

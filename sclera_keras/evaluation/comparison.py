@@ -1,0 +1,69 @@
+"""Scoring every pair of a batch of photographs."""
+
+import csv
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import chain, combinations
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sclera_keras import images
+from sclera_keras.evaluation.pictures import side_by_side
+from sclera_keras.files import replacing
+from sclera_keras.parallel import ordered_map
+from sclera_keras.recognition import features, geometric
+from sclera_keras.recognition.matchers import Matcher
+
+MOST_DRAWN = 30  # photographs, which make 435 pictures
+
+
+class Scored(NamedTuple):
+    """One pair. The score is None where either photograph is unusable."""
+
+    reference: Path
+    probe: Path
+    score: float | None
+
+
+def score_pairs(templates: Sequence[tuple[Path, Any]], matcher: Matcher) -> Iterator[Scored]:
+    """Each pair once, in order. A template is None where its photograph is unusable."""
+
+    def score_row(row: int) -> list[Scored]:
+        (reference, first), later = templates[row], templates[row + 1 :]
+        usable = [second for _, second in later if second is not None] if first is not None else []
+        scores = iter(matcher.scores(first, usable).tolist() if usable else [])
+        return [Scored(reference, probe, None if second is None else next(scores, None)) for probe, second in later]
+
+    return chain.from_iterable(ordered_map(score_row, range(len(templates))))
+
+
+def count_pairs(photographs: int) -> int:
+    return math.comb(photographs, 2)
+
+
+@lru_cache(maxsize=4096)
+def spreadsheet_path(path: Path) -> str:
+    """The same path, spelt so that a spreadsheet reads no formula or number into it."""
+    text = str(path)
+    misread = text[0] in "=+-@\t\r " or not (path.suffix[1:2].isalpha() or path.is_absolute())
+    return f"./{text}" if misread else text
+
+
+def write_scores(path: Path, rows: Iterable[tuple], columns: Sequence[str] = Scored._fields) -> None:
+    """A UTF-8 CSV file whose last three columns are those of `Scored`."""
+    with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8", errors="surrogateescape") as file:
+        writer = csv.writer(file)
+        writer.writerow(columns)
+        for *labels, reference, probe, score in rows:
+            writer.writerow((*labels, spreadsheet_path(reference), spreadsheet_path(probe), score))
+
+
+def draw_pairs(patterns: Sequence[tuple[Path, np.ndarray]], folder: Path) -> None:
+    """Save the geometric matches of each pair of vessel patterns. Files are numbered, since stems may repeat."""
+    extracted = [(path.stem[:80], pattern, features.extract(pattern)) for path, pattern in patterns]
+    for number, (first, second) in enumerate(combinations(extracted, 2), start=1):
+        picture = side_by_side(first[1], second[1], geometric.match(first[2], second[2]))
+        images.write_png(folder / f"{number}_{first[0]}_{second[0]}.png", picture)

@@ -1,0 +1,62 @@
+"""Augmentation for training, through imgaug. The paper gives the kinds; ranges that it leaves open are our choice."""
+
+from collections.abc import Callable
+
+import imgaug.augmenters as iaa
+import numpy as np
+from imgaug.augmentables.segmaps import SegmentationMapsOnImage
+
+
+def _sclera() -> list[iaa.Augmenter]:
+    return [
+        iaa.Fliplr(0.5),
+        iaa.Sometimes(0.5, iaa.Crop(percent=(0, 0.1))),
+        iaa.Sometimes(0.5, iaa.GaussianBlur((0, 1.5))),
+        iaa.Multiply((0.75, 1.25)),
+        iaa.Affine(scale=(0.8, 1.2), rotate=(-35, 35), shear=(-8, 8)),
+    ]
+
+
+def _vessels() -> list[iaa.Augmenter]:
+    # Colour is changed by gains alone, so that masked pixels stay black.
+    return [
+        iaa.Affine(rotate=(-35, 35)),
+        iaa.Sometimes(0.5, iaa.Crop(percent=(0, 0.1))),
+        iaa.Multiply((0.8, 1.2)),
+        iaa.Multiply((0.92, 1.08), per_channel=True),
+    ]
+
+
+def _maps() -> list[iaa.Augmenter]:
+    return [iaa.Affine(translate_px={"x": (-20, 20), "y": (-20, 20)}, rotate=(-20, 20))]
+
+
+def _cameras() -> list[iaa.Augmenter]:
+    """Not in the paper: other framing, colour and focus, so that a network outlives the camera it was trained on."""
+    shift = (-0.1, 0.1)
+    return [
+        iaa.Fliplr(0.5),
+        iaa.Affine(scale=(0.8, 1.8), rotate=(-15, 15), translate_percent={"x": shift, "y": shift}, mode="edge"),
+        iaa.Multiply((0.65, 1.4)),
+        iaa.Multiply((0.85, 1.15), per_channel=True),
+        iaa.GammaContrast((0.7, 1.4)),
+        iaa.Sometimes(0.3, iaa.Grayscale((0.0, 1.0))),
+        iaa.Sometimes(0.3, iaa.GaussianBlur((0, 1.5))),
+    ]
+
+
+AUGMENTATIONS: dict[str, Callable[[], list[iaa.Augmenter]]] = {
+    "sclera": _sclera,
+    "vessels": _vessels,
+    "maps": _maps,
+    "cameras": _cameras,
+}
+
+
+def augment(name: str, image: np.ndarray, labels: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """A uint8 image and its uint8 class numbers (rows, columns), moved together. The seed decides the result."""
+    # Augmenters keep state, so each call builds its own: tf.data calls from many threads.
+    augmenter = iaa.Sequential(AUGMENTATIONS[name]())
+    augmenter.seed_(seed)
+    image, moved = augmenter(image=image, segmentation_maps=SegmentationMapsOnImage(labels, image.shape))
+    return image, moved.get_arr()
