@@ -1,0 +1,56 @@
+"""The command line that the two preset scripts share."""
+
+import argparse
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import keras
+
+from experiments.preset_training import material, stages
+from sclera_keras.files import read_arrays, write_arrays
+from sclera_keras.presets import STAGES, Network, Preset
+
+
+def main(design: Preset, batches: Mapping[str, int], arguments: list[str] | None = None) -> None:
+    """Train one stage of `design` into the work folder, or assemble the three into a preset."""
+    parser = argparse.ArgumentParser(description=f"Train the {design.name} preset: each stage in turn, then assemble.")
+    parser.add_argument("stage", choices=[*STAGES, "assemble"])
+    material.add_arguments(parser)
+    parser.add_argument("--minutes", type=float, default=8, help="time for the stage, its preparation included")
+    parser.add_argument("--batch", type=int)
+    parser.add_argument("--tile", type=int, help="side of the vessel tiles; small ones give a CPU more steps")
+    parser.add_argument("--learning-rate", type=float, default=3e-3)
+    parser.add_argument("--precision", default="float32", help="mixed_float16 on a GPU")
+    parser.add_argument("--out", type=Path, default=Path("weights") / design.name, help="where assemble writes")
+    options = parser.parse_args(arguments)
+
+    def file_of(stage: str) -> Path:
+        return options.work / f"{design.name}_{stage}.npz"
+
+    def trained(stage: str) -> Network:
+        return replace(design.networks[stage], arrays=read_arrays(file_of(stage)))
+
+    if options.stage == "assemble":
+        replace(design, networks={stage: trained(stage) for stage in STAGES}).save(options.out)
+        return
+
+    keras.config.set_dtype_policy(options.precision)
+    keras.utils.set_random_seed(options.spell)
+    run = stages.Run(
+        material.Material(options.work, options.amount, options.spell),
+        deadline=time.monotonic() + 60 * options.minutes,
+        batch=options.batch or batches[options.stage],
+        learning_rate=options.learning_rate,
+        seed=options.spell,
+        steps_per_epoch=50 if options.minutes else 1,
+        tile=options.tile,
+    )
+    network = trained(options.stage) if options.spell else design.networks[options.stage]
+    if options.stage == "scleranet":
+        model = stages.train_descriptor(network, trained("vessels"), design.settings, run)
+    else:
+        train = stages.train_regions if options.stage == "sclera" else stages.train_vessels
+        model = train(network, design.settings, run)
+    write_arrays(file_of(options.stage), network.with_weights_of(model, half=True).arrays)

@@ -1,0 +1,152 @@
+"""Trains one stage of a preset for a given time."""
+
+import itertools
+import math
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from experiments.preset_training import map_material, region_material, vessel_material
+from experiments.preset_training.lessons import DescriptorLesson, Lesson, RegionLesson, VesselLesson
+from experiments.preset_training.material import Material
+from sclera_keras.presets import Network, Settings
+
+Batches = Iterator[dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Run:
+    """One spell of training."""
+
+    material: Material
+    deadline: float  # on time.monotonic's clock
+    batch: int
+    learning_rate: float
+    seed: int
+    steps_per_epoch: int = 50
+    tile: int | None = None  # side of the vessel tiles, where it is to be smaller than the network's patches
+
+
+class _Schedule(keras.callbacks.Callback):
+    """Warms up, then follows a cosine down to 0 at the deadline."""
+
+    def __init__(self, run: Run) -> None:
+        super().__init__()
+        self.run, self.progress, self.began = run, 0.0, math.inf
+
+    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+        rate = min(1, (epoch + 1) / 5) * (1 + math.cos(math.pi * self.progress)) / 2
+        self.model.optimizer.learning_rate = self.run.learning_rate * rate
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        now = time.monotonic()
+        self.began = min(self.began, now)  # the first epoch is mostly compilation
+        self.model.stop_training = now >= self.run.deadline
+        self.progress = (now - self.began) / max(self.run.deadline - self.began, 1e-3)
+        if epoch % 10 == 0 or self.model.stop_training:
+            steps = (epoch + 1) * self.run.steps_per_epoch
+            print(f"step {steps}: loss {logs['loss']:.4f}, {self.run.deadline - now:.0f} s left", flush=True)
+
+
+def _fit(lesson: Lesson, batches: Batches, run: Run) -> None:
+    lesson.compile(keras.optimizers.AdamW(run.learning_rate, weight_decay=0.03, global_clipnorm=2.0))
+    inputs = ((batch,) for batch in batches)
+    lesson.fit(
+        inputs, epochs=10**6, steps_per_epoch=run.steps_per_epoch, callbacks=[_Schedule(run)], verbose=0, shuffle=False
+    )
+
+
+def train_regions(network: Network, settings: Settings, run: Run) -> keras.Model:
+    """The sclera network."""
+    pools = [run.material.regions(), region_material.london_regions(), region_material.empty_regions(400)]
+    pictures, starts = ops.convert_to_tensor(np.concatenate(pools)), np.cumsum([0, *map(len, pools)])
+    rng = np.random.default_rng(run.seed)
+
+    def batches() -> Batches:
+        while True:
+            pool = rng.choice(3, run.batch, p=(0.71, 0.24, 0.05))
+            # A London eye is small in its crop, so it is zoomed further.
+            zoom = np.exp(rng.uniform(np.log(0.85), np.log(np.array([1.6, 3.2, 2])[pool])))
+            chosen = rng.integers(starts[pool], starts[pool + 1])
+            yield {"pictures": ops.take(pictures, chosen, axis=0), "zoom": zoom.astype(np.float32)}
+
+    model = network.build()
+    _fit(RegionLesson(model, settings.sclera_size, run.seed), batches(), run)
+    return model
+
+
+def train_vessels(network: Network, settings: Settings, run: Run) -> keras.Model:
+    """The vessel network."""
+    windowed = settings.tracing == "window"
+    shape = (run.tile, run.tile) if run.tile else (192, 224) if windowed else settings.patch_size
+    tiles = ops.convert_to_tensor(vessel_material.tiles(run.material.close_ups(), shape, windowed))
+    rng = np.random.default_rng(run.seed)
+    batches = (
+        {"pictures": ops.take(tiles, rng.integers(len(tiles), size=(run.batch, 3)), 0)} for _ in itertools.count()
+    )
+    taps = ["encoder1_2", "encoder2_2", "encoder3_3", "decoder4_1", "decoder3_1", "decoder2_1"]
+    model = network.build()
+    _fit(VesselLesson(model, shape, run.seed, taps if network.architecture == "segnet" else ()), batches, run)
+    return model
+
+
+def train_descriptor(network: Network, vessel_network: Network, settings: Settings, run: Run) -> keras.Model:
+    """ScleraNET: mostly on degraded true maps at first, and towards the end on the vessel network's own."""
+    windowed = settings.tracing == "window"
+    tracer = vessel_network.build()
+    levels = ops.cast(ops.round(tracer.output[..., 1] * 255), "uint8")
+    tracer = keras.Model(tracer.input, levels)
+
+    def trace(patches: np.ndarray) -> np.ndarray:
+        padded = np.pad(patches, [(0, -len(patches) % run.batch), (0, 0), (0, 0), (0, 0)])  # one shape to compile
+        return np.concatenate([tracer.predict_on_batch(x) for x in np.split(padded, len(padded) // run.batch)])[
+            : len(patches)
+        ]
+
+    patch = (384, 704) if windowed else settings.patch_size
+    traced = map_material.traced_maps(run.material.close_ups_to_trace(), trace, patch, windowed)
+    drawn = run.material.true_maps()
+    maps, gazes = (np.concatenate(pair) for pair in zip(traced, drawn, strict=True))
+    pictures, views = ops.convert_to_tensor(maps.reshape(-1, *maps.shape[2:])), vessel_material.VIEWS
+    rng, eyes, began = np.random.default_rng(run.seed), run.batch // 2, time.monotonic()
+
+    def batches() -> Batches:
+        while True:
+            progress = min(1, (time.monotonic() - began) / max(run.deadline - began, 1))
+            own = min(round(eyes * (0.1 + 0.5 * progress**2)), len(traced[0]))
+            chosen = [
+                rng.choice(len(traced[0]), own, False),
+                len(traced[0]) + rng.choice(len(drawn[0]), eyes - own, False),
+            ]
+            # The last view is the one at another gaze; it is drawn less often.
+            two_views = np.argsort(rng.random((eyes, views)) + 0.3 * (np.arange(views) == views - 1))[:, :2]
+            index = (np.concatenate(chosen) * views + two_views.T).ravel()
+            mirrored = np.tile(rng.integers(2, size=eyes), 2).astype(np.float32)
+            yield {
+                "pictures": ops.take(pictures, index, 0),
+                "gaze": gazes.ravel()[index].astype(np.int32),
+                "mirrored": mirrored,
+            }
+
+    normalised = Network(network.architecture, network.arguments).build(batch_norm=True)
+    _fit(DescriptorLesson(normalised, settings.map_size, run.seed, whole_frame=not windowed), batches(), run)
+    return fold_batch_norm(normalised, network.build())
+
+
+def fold_batch_norm(normalised: keras.Model, plain: keras.Model) -> keras.Model:
+    """Give `plain`, the paper's ScleraNET, the weights that make it compute what `normalised` does."""
+    for layer in plain.layers:
+        if isinstance(layer, keras.layers.Dense):
+            layer.set_weights(normalised.get_layer(layer.name).get_weights())
+        elif isinstance(layer, keras.layers.Conv2D):
+            kernel, bias = normalised.get_layer(layer.name).get_weights()
+            norm = normalised.get_layer(f"{layer.name}_bn")
+            gamma, beta, mean, variance = norm.get_weights()
+            gain = gamma / np.sqrt(variance + norm.epsilon)
+            layer.set_weights([kernel * gain, (bias - mean) * gain + beta])
+    return plain

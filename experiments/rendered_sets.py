@@ -1,0 +1,64 @@
+"""The rendered eyes that figures are measured on. No preset was trained on any of these seeds.
+
+`python -m experiments.rendered_sets --work DIR NAME...` renders sets ahead of time.
+"""
+
+import argparse
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from sclera_keras.synthetic import Identity, Vessels
+from sclera_keras.synthetic.dataset import Cast, write_eye
+
+
+def _twins(seed: int, subject: int, side: str) -> Identity:
+    """One eye, given other vessels each time."""
+    return Identity.draw(seed, 0, vessels=Vessels.grow(np.random.default_rng([seed, subject, ord(side)])))
+
+
+def _bloodless_twins(seed: int, subject: int, side: str) -> Identity:
+    return Identity.draw(seed, 0, vessels=Vessels.none())
+
+
+@dataclass(frozen=True)
+class RenderedSet:
+    """Eyes at 1500x850, at four gazes."""
+
+    seed: int
+    identities: int
+    per_gaze: int
+    harsh: bool = False
+    cast: Cast = Identity.draw
+
+
+SETS = {
+    # Settings and thresholds are chosen on these two.
+    "development": RenderedSet(11, 30, 2),
+    "development_harsh": RenderedSet(12, 40, 2, harsh=True),
+    "test": RenderedSet(21, 100, 4),
+    "test_harsh": RenderedSet(22, 100, 2, harsh=True),
+    "twins": RenderedSet(23, 30, 2, cast=_twins),
+    "bloodless_twins": RenderedSet(23, 30, 2, cast=_bloodless_twins),
+}
+
+
+def folder_of(name: str, work: Path) -> Path:
+    """The set's folder, rendering whichever eyes it still lacks."""
+    wanted, folder = SETS[name], work / "rendered" / name
+    for index in range(wanted.identities):
+        done = folder / f".eye{index}"
+        if not done.exists():
+            write_eye(folder, index, wanted.seed, wanted.per_gaze, harsh=wanted.harsh, cast=wanted.cast)
+            done.touch()
+    return folder
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="+", choices=SETS)
+    parser.add_argument("--work", type=Path, required=True)
+    options = parser.parse_args()
+    for name in options.names:
+        print(folder_of(name, options.work))

@@ -1,0 +1,19 @@
+"""Trains the `segnet` preset: the paper's cascade, narrowed for a CPU. Its model card lists the commands."""
+
+from experiments.preset_training.command import main
+from sclera_keras.presets import Network, Preset, Settings
+
+DESIGN = Preset(
+    "segnet",
+    Settings(),
+    {
+        "sclera": Network("segnet", {"width": 0.25}),
+        # Thin lines reach the decoder through the first blocks' indices, so the width is spent there.
+        "vessels": Network("segnet", {"width": [0.375, 0.25, 0.1875, 0.125, 0.125]}),
+        "scleranet": Network("scleranet", {"identities": None, "width": 0.5}),
+    },
+)
+BATCHES = {"sclera": 24, "vessels": 16, "scleranet": 256}
+
+if __name__ == "__main__":
+    main(DESIGN, BATCHES)
