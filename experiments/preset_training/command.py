@@ -8,7 +8,7 @@ from pathlib import Path
 
 import keras
 
-from experiments.preset_training import material, stages
+from experiments.preset_training import material, stages, torch_cpu
 from sclera_keras.files import read_arrays, write_arrays
 from sclera_keras.presets import STAGES, Network, Preset
 
@@ -21,8 +21,9 @@ def main(design: Preset, batches: Mapping[str, int], arguments: list[str] | None
     parser.add_argument("--minutes", type=float, default=8, help="time for the stage, its preparation included")
     parser.add_argument("--batch", type=int)
     parser.add_argument("--tile", type=int, help="side of the vessel tiles; small ones give a CPU more steps")
+    parser.add_argument("--size", type=int, nargs=2, help="a smaller input for an early spell of the sclera stage")
     parser.add_argument("--learning-rate", type=float, default=3e-3)
-    parser.add_argument("--precision", default="float32", help="mixed_float16 on a GPU")
+    parser.add_argument("--precision", default="float32", help="mixed_float16 on a GPU, mixed_bfloat16 on a CPU")
     parser.add_argument("--out", type=Path, default=Path("weights") / design.name, help="where assemble writes")
     options = parser.parse_args(arguments)
 
@@ -36,10 +37,12 @@ def main(design: Preset, batches: Mapping[str, int], arguments: list[str] | None
         replace(design, networks={stage: trained(stage) for stage in STAGES}).save(options.out)
         return
 
+    if keras.backend.backend() == "torch":
+        torch_cpu.tune()
     keras.config.set_dtype_policy(options.precision)
     keras.utils.set_random_seed(options.spell)
     run = stages.Run(
-        material.Material(options.work, options.amount, options.spell),
+        material.from_options(options),
         deadline=time.monotonic() + 60 * options.minutes,
         batch=options.batch or batches[options.stage],
         learning_rate=options.learning_rate,
@@ -47,6 +50,8 @@ def main(design: Preset, batches: Mapping[str, int], arguments: list[str] | None
         steps_per_epoch=50 if options.minutes else 1,
         tile=options.tile,
     )
+    if options.size:
+        design = replace(design, settings=replace(design.settings, sclera_size=options.size))
     network = trained(options.stage) if options.spell else design.networks[options.stage]
     if options.stage == "scleranet":
         model = stages.train_descriptor(network, trained("vessels"), design.settings, run)

@@ -6,8 +6,7 @@ import keras
 from keras import ops
 
 from experiments.preset_training.augment import Dice, bilinear, blur, nearest, other_camera, rotate, unit_grid
-from experiments.preset_training.map_material import MAP_IRIS
-from sclera_keras.eye import GAZES
+from sclera_keras.eye import GAZES, WINDOW, WINDOW_IRIS
 from sclera_keras.models.layers import Tensor
 
 
@@ -142,18 +141,21 @@ class DescriptorLesson(Lesson):
     def _framed(self, maps: Tensor, mirrored: Tensor, dice: Dice) -> Tensor:
         """As a whole photograph's map would look, or as the window does under an imperfect iris fit."""
         _, rows, columns, _ = maps.shape
+        iris = columns * WINDOW_IRIS / WINDOW[1]
         if self.whole_frame:
-            width = MAP_IRIS / dice.log_uniform(0.15, 0.53)
+            width = iris / dice.log_uniform(0.15, 0.53)
             height = width / dice.uniform(1.3, 1.9)
-            shift_x = dice.uniform(-1, 1) * (0.3 * ops.relu(width - 2.6 * MAP_IRIS) + 0.3 * MAP_IRIS)
-            shift_y = dice.uniform(-1, 1) * (0.3 * ops.relu(height - 1.4 * MAP_IRIS) + 0.12 * MAP_IRIS)
+            shift_x = dice.uniform(-1, 1) * (0.3 * ops.relu(width - 2.6 * iris) + 0.3 * iris)
+            shift_y = dice.uniform(-1, 1) * (0.3 * ops.relu(height - 1.4 * iris) + 0.12 * iris)
         else:
             width = columns * ops.exp(dice.normal(0.04))
-            height, shift_x, shift_y = width * rows / columns, dice.normal(4), dice.normal(4)
+            height, shift_x, shift_y = width * rows / columns, dice.normal(iris / 40), dice.normal(iris / 40)
             # Close frames cut the corners off.
-            reach = MAP_IRIS * dice.uniform(0.95, 3.5)
-            maps *= ops.cast(ops.abs(unit_grid((rows, columns))[0] * columns + dice.normal(20)) < reach, "float32")
-        softness = dice.uniform(0, 0.9) ** 2
+            reach = iris * dice.uniform(0.95, 3.5)
+            maps *= ops.cast(
+                ops.abs(unit_grid((rows, columns))[0] * columns + dice.normal(iris / 8)) < reach, "float32"
+            )
+        softness = dice.uniform(0, 0.9) ** 2 * iris / 160
         maps = blur(maps, softness + 0.33 * height / self.size[0], softness + 0.33 * width / self.size[1])
         x, y = unit_grid(self.size)
         x, y = rotate(x * width * (1 - 2 * mirrored) + shift_x, y * height + shift_y, dice.normal(2.5))

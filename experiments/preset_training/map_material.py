@@ -19,9 +19,9 @@ MAP_SHAPE = (WINDOW[0] * MAP_IRIS // WINDOW_IRIS, WINDOW[1] * MAP_IRIS // WINDOW
 Maps = tuple[np.ndarray, np.ndarray]
 
 
-def true_maps(identities: int) -> Maps:
+def true_maps(identities: int, first: int = 0) -> Maps:
     """Maps drawn straight from the vessels, the faint ones fading as they do for a network. No photograph is made."""
-    maps, gazes = zip(*on_all_cores(_true_maps, range(identities)), strict=True)
+    maps, gazes = zip(*on_all_cores(_true_maps, range(first, first + identities)), strict=True)
     return np.stack(maps), np.array(gazes)
 
 

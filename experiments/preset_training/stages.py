@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import cv2
 import keras
 import numpy as np
 from keras import ops
@@ -112,13 +113,15 @@ def train_descriptor(network: Network, vessel_network: Network, settings: Settin
     traced = map_material.traced_maps(run.material.close_ups_to_trace(), trace, patch, windowed)
     drawn = run.material.true_maps()
     maps, gazes = (np.concatenate(pair) for pair in zip(traced, drawn, strict=True))
+    if 2 * settings.map_size[1] <= maps.shape[-1]:  # detail that the network will never see is dropped early
+        maps = np.stack([[cv2.resize(view, None, fx=0.5, fy=0.5) for view in views] for views in maps])
     pictures, views = ops.convert_to_tensor(maps.reshape(-1, *maps.shape[2:])), vessel_material.VIEWS
     rng, eyes, began = np.random.default_rng(run.seed), run.batch // 2, time.monotonic()
 
     def batches() -> Batches:
         while True:
             progress = min(1, (time.monotonic() - began) / max(run.deadline - began, 1))
-            own = min(round(eyes * (0.1 + 0.5 * progress**2)), len(traced[0]))
+            own = min(round(eyes * (0.1 + 0.5 * progress**2)), 1 + len(traced[0]) // 12)
             chosen = [
                 rng.choice(len(traced[0]), own, False),
                 len(traced[0]) + rng.choice(len(drawn[0]), eyes - own, False),
@@ -133,9 +136,10 @@ def train_descriptor(network: Network, vessel_network: Network, settings: Settin
                 "mirrored": mirrored,
             }
 
-    normalised = Network(network.architecture, network.arguments).build(batch_norm=True)
-    _fit(DescriptorLesson(normalised, settings.map_size, run.seed, whole_frame=not windowed), batches(), run)
-    return fold_batch_norm(normalised, network.build())
+    # From scratch it learns far faster with batch normalisation, which is folded away afterwards.
+    model = network.build(batch_norm=not network.arrays)
+    _fit(DescriptorLesson(model, settings.map_size, run.seed, whole_frame=not windowed), batches(), run)
+    return model if network.arrays else fold_batch_norm(model, network.build())
 
 
 def fold_batch_norm(normalised: keras.Model, plain: keras.Model) -> keras.Model:

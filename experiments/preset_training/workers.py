@@ -1,6 +1,5 @@
 """Rendering on every core."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
@@ -14,9 +13,8 @@ REGION_SEED, VESSEL_SEED, TRUE_MAP_SEED, TRACED_MAP_SEED = 1001, 1002, 1003, 100
 
 def on_all_cores(work: Callable[[Any], Result], items: Iterable[Any]) -> Iterator[Result]:
     """`work(item)` for each item, in order."""
-    return Parallel(-1, return_as="generator", initializer=_step_back)(delayed(work)(item) for item in items)
+    return Parallel(-1, return_as="generator", initializer=_single_threaded)(delayed(work)(item) for item in items)
 
 
-def _step_back() -> None:
+def _single_threaded() -> None:
     cv2.setNumThreads(1)
-    os.nice(10)  # a training loop that runs beside the workers must keep its core

@@ -13,10 +13,13 @@ from sclera_keras.metrics import Scores
 PairScore = Callable[[int, int], float]
 
 
-def paper_protocol(records: Sequence[Record], score: PairScore, seed: int = 0, templates: int = 1) -> Scores:
+def paper_protocol(
+    records: Sequence[Record], score: PairScore, seed: int = 0, templates: int = 1, impostor_share: float = 1.0
+) -> Scores:
     """One repeat. A template is a random photograph of an eye at each gaze, and each eye has `templates` of them.
 
-    Every photograph is scored against every template that does not hold it, by its best score.
+    Every photograph is scored against every template that does not hold it, by its best score. A slow matcher can
+    be given a random `impostor_share` of the impostor attempts.
     """
     rng = np.random.default_rng(seed)
     genuine: list[float] = []
@@ -27,7 +30,7 @@ def paper_protocol(records: Sequence[Record], score: PairScore, seed: int = 0, t
         for _ in range(templates):
             template = [int(rng.choice(indices)) for indices in by_gaze if indices]
             for probe, record in enumerate(records):
-                if probe not in template:
+                if probe not in template and (record.identity == identity or rng.random() < impostor_share):
                     best = np.fmax.reduce([score(reference, probe) for reference in template])
                     (genuine if record.identity == identity else impostor).append(best)
     return Scores(np.array(genuine), np.array(impostor))

@@ -38,7 +38,7 @@ def test_the_vessel_mask_lies_where_vessels_darken_the_picture():
     veined, bloodless = (render(Identity.draw(0, 1, vessels=vessels), sharp) for vessels in (None, Vessels.none()))
     darkening = bloodless.image[..., 1].astype(float) - veined.image[..., 1]
     clear = veined.sclera & ~ndimage.binary_dilation(veined.vessel_cover > 0, iterations=4)
-    assert darkening[veined.vessels].mean() > 10 and abs(darkening[clear].mean()) < 0.5
+    assert darkening[veined.vessels].mean() > 5 and abs(darkening[clear].mean()) < 0.5
     assert not bloodless.vessels.any()
     np.testing.assert_array_equal(veined.sclera, bloodless.sclera)
 

@@ -1,0 +1,63 @@
+import io
+
+import cv2
+import numpy as np
+import pytest
+
+from sclera_keras import Gallery, images
+from sclera_keras.datasets import read_dataset
+from sclera_keras.metrics import Overlap, Scores, summarise_masks
+from sclera_keras.protection.bsif import Bsif
+from sclera_keras.protection.distances import chi2
+
+CLOSEUPS = ["eye_with_vessels.png", "eye_anterior_view.png"]
+
+
+@pytest.mark.parametrize(("preset", "least"), [("fast", 0.88), ("segnet", 0.85)])
+def test_sclera_f1_on_the_london_test_subjects(request, real_data, preset, least):
+    pipeline = request.getfixturevalue(preset)
+    records = [record for record in read_dataset(real_data / "london") if record.masks and int(record.subject) >= 126]
+    overlaps = [Overlap.of(pipeline(record.path).sclera, record.masks["sclera"].read()) for record in records]
+    assert len(overlaps) > 35 and summarise_masks(overlaps)["mean"]["f1"] >= least
+
+
+def retaken(image):
+    """Turned, zoomed, skewed, lit from one side under other light, and compressed."""
+    rows, columns = image.shape[:2]
+    move = np.vstack([cv2.getRotationMatrix2D((columns / 2, rows / 2), 8, 1.1), [1e-4, 0, 1]]) * [[1.4], [1.4], [1]]
+    warped = cv2.warpPerspective(
+        image, move, (int(1.4 * columns), int(1.4 * rows)), None, cv2.INTER_CUBIC, cv2.BORDER_REFLECT
+    )
+    light = np.linspace(0.7, 1, warped.shape[1])[:, None] * [1, 0.95, 0.85]
+    relit = (255 * (warped / 255 * light) ** 1.15).astype(np.uint8)
+    return images.read_image(io.BytesIO(images.encode_jpeg(relit, 80)))
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_real_closeup_matches_itself_retaken_and_neither_its_mirror_nor_the_other(fast, real_data, tmp_path, order):
+    own, other = (images.read_image(real_data / "closeups" / name) for name in CLOSEUPS[::order])
+    gallery = Gallery(tmp_path / "gallery.db")
+    gallery.enroll("own", fast(own))
+    decisions = [
+        gallery.verify("own", fast(image)).match for image in (retaken(own), own[:, ::-1], other, other[:, ::-1])
+    ]
+    assert decisions == [True, False, False, False]
+
+
+def test_chi2_tells_the_london_pairs_apart(real_data):
+    bsif, smiling = Bsif(), sorted(real_data.glob("london/*/*_2.png"))
+    probes = np.stack([bsif(path).features for path in smiling])
+    references = np.stack([bsif(path.with_stem(path.stem[:-1] + "1")).features for path in smiling])
+    scores, same = -chi2(references, probes), np.eye(len(smiling), dtype=bool)
+    assert len(smiling) > 200 and Scores(scores[same], scores[~same]).eer <= 0.01
+
+
+def test_the_known_answers_of_other_tools_score_files(real_data):
+    def read(name):
+        labels, scores = np.loadtxt(real_data / "scores" / "bob" / name).T
+        return Scores(scores[labels > 0], scores[labels < 0])
+
+    development = read("dev-1.txt")
+    assert development.eer_threshold == pytest.approx(-8.025286e-03)
+    assert development.errors_at(development.eer_threshold) == (31, 28)
+    assert read("test-1.txt").errors_at(development.eer_threshold) == (27, 29)

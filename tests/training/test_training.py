@@ -1,0 +1,174 @@
+import shutil
+from dataclasses import replace
+
+import keras
+import numpy as np
+import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from sclera_keras import InputError, Pipeline, images, models
+from sclera_keras.datasets import read_dataset
+from sclera_keras.metrics import Overlap, mask_figures
+from sclera_keras.presets import Network, Preset
+from sclera_keras.training.augmentation import AUGMENTATIONS, augment
+from sclera_keras.training.fit import train
+from sclera_keras.training.recipes import RECIPES
+
+TINY = replace(
+    RECIPES["sclera"]["cpu"],
+    network=Network("light_unet", {"filters": [4, 4]}),
+    start="fast",
+    input_size=(32, 48),
+    steps=6,
+    validate_every=2,
+)
+
+
+def test_the_paper_recipes_hold_the_papers_numbers():
+    for stage in ("sclera", "vessels"):
+        recipe = RECIPES[stage]["paper"]
+        assert (recipe.optimizer, recipe.learning_rate, recipe.weight_decay) == ("sgd", 0.001, 0.0005)
+        assert (recipe.batch, recipe.steps, recipe.folds) == (4, 26_000, 40)
+    recipe = RECIPES["scleranet"]["paper"]
+    assert (recipe.optimizer, recipe.learning_rate, recipe.gaze_weight, recipe.validation_share) == (
+        "adam",
+        0.001,
+        1,
+        0.3,
+    )
+    assert recipe.total_steps(examples=160) == 70 * 10
+
+
+def test_weight_decay_passes_through_the_momentum_as_in_caffe():
+    model = keras.Sequential([keras.Input((1,)), keras.layers.Dense(2, "softmax", use_bias=False)])
+    replace(RECIPES["sclera"]["paper"], learning_rate=1.0, weight_decay=0.1).compile(model, steps=2)
+    weights, velocity = model.get_weights()[0], 0
+    for _ in range(2):
+        model.train_on_batch(np.zeros((1, 1)), np.zeros(1))  # no gradient but the decay's
+        velocity = 0.9 * velocity - 0.1 * weights
+        weights = weights + velocity
+    np.testing.assert_allclose(model.get_weights()[0], weights, rtol=1e-5)
+
+
+@pytest.mark.parametrize(("stage", "parameters"), [("sclera", 29.4e6), ("scleranet", 5.0e6)])
+def test_full_size_networks_take_steps_under_the_papers_recipes(sbvpi, tmp_path, stage, parameters):
+    records = [record for record in read_dataset(sbvpi) if record.identity in ("1L", "2L") and record.gaze < "t"]
+    recipe = replace(RECIPES[stage]["paper"], batch=2)
+    outcome = train(stage, records[1:5], tmp_path / "out", recipe, preset="fast", steps=1)
+    arrays = Preset.load(tmp_path / "out").networks[stage].arrays
+    assert outcome.steps == 1 and np.isfinite(outcome.validation_loss)
+    assert sum(array.size for array in arrays.values()) == pytest.approx(parameters, rel=0.02)
+    assert arrays["logits.bias" if stage == "sclera" else "conv1_1.bias"].any()  # it began at 0
+    shutil.rmtree(tmp_path / "out")
+
+
+def test_a_narrow_segnet_learns_to_find_the_sclera_of_new_eyes(sbvpi, tmp_path, shoot):
+    recipe = replace(
+        TINY, network=Network("segnet", {"width": [0.25, 0.125, 0.0625, 0.03, 0.03]}), input_size=(48, 64), steps=200,
+        validate_every=50, learning_rate=0.01, augmentation="sclera",
+    )  # fmt: skip
+    train("sclera", sbvpi, tmp_path, recipe)
+    pipeline, shots = Pipeline.from_preset(tmp_path), [shoot(subject, size=(320, 180)) for subject in range(4)]
+    learned = np.sum([Overlap.of(pipeline(shot.image).sclera, shot.sclera) for shot in shots], 0)
+    everywhere = np.sum([Overlap.of(np.ones_like(shot.sclera), shot.sclera) for shot in shots], 0)
+    assert mask_figures(learned)[2] > 0.5 > 2 * mask_figures(everywhere)[2]
+
+
+def test_an_interrupted_run_resumes_to_the_same_weights(sbvpi, tmp_path):
+    def interrupt(items, total, doing):
+        for count, item in enumerate(items):
+            if doing.startswith("Training") and count == 4:
+                raise KeyboardInterrupt
+            yield item
+
+    whole = train("sclera", sbvpi, tmp_path / "whole", TINY)
+    with pytest.raises(KeyboardInterrupt):
+        train("sclera", sbvpi, tmp_path / "cut", TINY, progress=interrupt)
+    with pytest.raises(InputError, match="not a preset"):
+        Preset.load(tmp_path / "cut")
+    resumed, reseeded = (
+        train("sclera", sbvpi, tmp_path / "cut", TINY),
+        train("sclera", sbvpi, tmp_path / "cut", TINY, seed=1),
+    )
+    assert (resumed.resumed_from, resumed.steps, reseeded.resumed_from) == (4, 6, 0)
+    assert resumed.validation_loss == pytest.approx(whole.validation_loss, rel=1e-4) != reseeded.validation_loss
+
+    log = EventAccumulator(str(tmp_path / "whole" / "logs" / "sclera")).Reload()
+    assert [event.step for event in log.Tensors("loss/validation")] == [2, 4, 6]
+
+
+def test_training_stops_early_and_keeps_the_best_weights(sbvpi, tmp_path):
+    harmful = replace(RECIPES["sclera"]["finetune"], learning_rate=0.5, validate_every=1, patience=2, batch=1)
+    outcome = train("sclera", read_dataset(sbvpi)[::5], tmp_path, harmful)
+    assert (outcome.steps, outcome.best_step) == (2, 0)
+    before, after = (Preset.load(name).networks["sclera"].arrays for name in ("fast", tmp_path))
+    assert all(np.array_equal(before[name], after[name]) for name in before)
+
+
+@pytest.mark.parametrize("preset", ["fast", "segnet"])
+def test_the_command_fine_tunes_one_stage_from_a_plain_folder_and_keeps_the_others(run, sbvpi, tmp_path, preset):
+    for number, record in enumerate(read_dataset(sbvpi)[::8]):
+        for folder, name, source in [
+            ("images", f"{number}.jpg", record.path),
+            ("masks", f"{number}_vessels.png", record.masks["vessels"].path),
+        ]:
+            (tmp_path / "data" / folder).mkdir(parents=True, exist_ok=True)
+            shutil.copy(source, tmp_path / "data" / folder / name)
+    shutil.copy(tmp_path / "data/images/0.jpg", tmp_path / "data/images/3.jpg")
+    images.write_png(tmp_path / "data/masks/3_vessels.png", np.zeros((9, 9), bool))
+
+    result = run(
+        "train",
+        "vessels",
+        "--data",
+        tmp_path / "data",
+        "--out",
+        tmp_path / "out",
+        "--steps",
+        2,
+        "--preset",
+        preset,
+        "--json",
+        status=2,
+    )
+    assert "3_vessels.png: the mask is 9x9" in result.stderr and result.json["steps"] == 2
+    before, after = (Preset.load(name) for name in (preset, tmp_path / "out"))
+    assert after.settings == before.settings
+    for stage in ("sclera", "scleranet"):
+        assert all(
+            np.array_equal(array, after.networks[stage].arrays[name])
+            for name, array in before.networks[stage].arrays.items()
+        )
+
+
+@pytest.mark.parametrize(
+    ("stage", "options", "message"),
+    [
+        ("sclera", [], "has a sclera mask"),
+        ("sclera", ["--recipe", "best"], "no recipe 'best'"),
+        ("scleranet", [], "at least 2 eyes"),
+    ],
+)
+def test_the_command_says_what_is_missing(run, photographs, tmp_path, stage, options, message):
+    assert message in run("train", stage, "--data", photographs / "ann", "--out", tmp_path, *options, status=2).stderr
+
+
+@pytest.mark.parametrize("name", AUGMENTATIONS)
+def test_augmentation_is_seeded_and_moves_labels_with_the_image(name):
+    labels = np.zeros((120, 160), np.uint8)
+    labels[40:70, 50:120] = 1
+    image = np.repeat(200 * labels[..., None], 3, 2)
+    (first, moved), (again, _), (other, _) = (augment(name, image, labels, seed) for seed in (1, 1, 2))
+    assert np.array_equal(first, again) and not np.array_equal(first, other)
+    assert (moved != labels).any() and mask_figures(Overlap.of(first[..., 1] > first[..., 1].max() / 2, moved > 0))[
+        2
+    ] > 0.95
+
+
+def test_the_gaze_head_is_weighted_by_lambda():
+    model, maps = models.scleranet(3, (32, 32, 1), width=1 / 32), np.random.default_rng(0).random((2, 32, 32, 1))
+    replace(RECIPES["scleranet"]["paper"], gaze_weight=0.25).compile(model, steps=1)
+    heads = model.predict_on_batch(maps)
+    expected = -np.log(heads["identity"][:, 2]).mean() - 0.25 * np.log(heads["gaze"][:, 1]).mean()
+    loss = model.test_on_batch(maps, {"identity": np.full(2, 2), "gaze": np.full(2, 1)}, return_dict=True)["loss"]
+    assert loss == pytest.approx(expected, rel=1e-4)
