@@ -15,7 +15,7 @@ from sclera_keras import Pipeline
 from sclera_keras.cli.console import show
 from sclera_keras.evaluation.protocol import one_against_one, paper_protocol
 from sclera_keras.eye import GAZES
-from sclera_keras.gallery.schemes import ScleraScheme
+from sclera_keras.gallery.schemes import SCLERA_THRESHOLD
 
 REPEATS = 5
 IMPOSTORS = 1200  # attempts in a repeat or a row: a random share, since the geometric matcher takes 1 ms a pair
@@ -49,7 +49,7 @@ def pair_by_pair(
 
 def at_the_shipped_threshold(read: Sequence[Reading], attempts: int = 8000) -> Row:
     """Three photographs enrol and the fourth probes, all at one gaze."""
-    score, threshold = scorers(read)["geometric"], ScleraScheme.default_threshold.value
+    score, threshold = scorers(read)["geometric"], SCLERA_THRESHOLD.value
     groups: dict[tuple, list[int]] = {}
     for index, reading in enumerate(read):
         groups.setdefault((reading.record.gaze, reading.record.identity), []).append(index)

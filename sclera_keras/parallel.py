@@ -4,13 +4,14 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from sclera_keras.errors import InputError
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 # Reports on a batch as it goes by: takes the items, their number and what is being done.
-Progress = Callable[[Iterable[Item], int, str], Iterable[Item]]
+Progress = Callable[[Iterable[Any], int, str], Iterable[Any]]
 
 
 def silently(items: Iterable[Item], total: int, doing: str) -> Iterable[Item]:

@@ -21,6 +21,10 @@ class Threshold(NamedTuple):
         """The value under which a search of so many eyes errs as seldom as one verification does."""
         return self.value + self.per_decade * math.log10(max(eyes, 1))
 
+    def within(self, top: float) -> "Threshold":
+        """For scores that end at `top`: slowed so that a search of 10,000 eyes can still find a match."""
+        return Threshold(min(self.value, top), min(self.per_decade, max(top - self.value, 0) / 5))
+
 
 def check_measurable(impostors: int, far: float) -> None:
     """Refuse a false-match rate that so many impostor scores cannot show."""

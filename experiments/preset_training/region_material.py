@@ -98,10 +98,10 @@ def _london(photograph: Path, mask: Path) -> np.ndarray:
     sclera = blur(cv2.resize(images.read_mask(mask).astype(np.float32), CANVAS), 1.5) > 0.5
 
     # The iris is known only from landmarks, so near its outline and the lids a pixel may be either of two classes.
-    y, x = np.indices(sclera.shape)
+    y, x = np.arange(CANVAS[1])[:, None], np.arange(CANVAS[0])
     a, b, c = np.linalg.lstsq(np.column_stack([2 * points["iris"], np.ones(8)]), (points["iris"] ** 2).sum(1))[0]
     radius = np.hypot(x - a, y - b) / np.sqrt(c + a * a + b * b)
-    upper, lower = (PchipInterpolator(*points[lid].T)(x[0]) for lid in ("upper_lid", "lower_lid"))
+    upper, lower = (PchipInterpolator(*points[lid].T)(x) for lid in ("upper_lid", "lower_lid"))
     inside = np.minimum(y - upper, lower - y)
     allowed = (
         BACKGROUND * ((radius > 0.85) & ((inside < 7) | (radius > 1.25)))

@@ -10,7 +10,7 @@ def tune() -> None:
     import torch
 
     def fused(layer: Any, inputs: Any, training: bool | None = None, mask: Any = None) -> Any:
-        state = (variable.value for variable in (layer.moving_mean, layer.moving_variance, layer.gamma, layer.beta))
+        state: Any = [v.value for v in (layer.moving_mean, layer.moving_variance, layer.gamma, layer.beta)]
         planes = inputs.permute(0, 3, 1, 2)
         normalised = torch.nn.functional.batch_norm(planes, *state, bool(training), 1 - layer.momentum, layer.epsilon)
         return normalised.permute(0, 2, 3, 1)

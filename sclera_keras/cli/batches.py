@@ -7,7 +7,8 @@ from sclera_keras.cli import console
 from sclera_keras.errors import InputError
 from sclera_keras.parallel import each_file
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def through(work: Callable[[Item], Result], items: Sequence[Item], doing: str) -> Iterator[tuple[Item, Result]]:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.gridspec import SubplotSpec
 
 from sclera_keras.evaluation.pictures import overlay, side_by_side
 from sclera_keras.eye import Eye
@@ -56,7 +57,7 @@ def save_figure(shots: list[Shot], path: Path) -> None:
     grid = figure.add_gridspec(2, 6, height_ratios=(1.3, 1))
     first, again, other = shots[:3]
 
-    def show(place: object, picture: np.ndarray, title: str) -> None:
+    def show(place: SubplotSpec, picture: np.ndarray, title: str) -> None:
         axes = figure.add_subplot(place)
         axes.imshow(picture)
         axes.set_title(title, fontsize=11)

@@ -40,7 +40,7 @@ class Photographs:
 
     def where(self, wanted: Sequence[bool] | np.ndarray) -> "Photographs":
         rows = np.flatnonzero(wanted)
-        return Photographs([self.records[row] for row in rows], self.features[rows])
+        return Photographs([self.records[row] for row in rows.tolist()], self.features[rows])
 
     def of_subjects(self, subjects: Sequence[str]) -> "Photographs":
         return self.where([record.subject in subjects for record in self.records])

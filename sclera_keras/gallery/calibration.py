@@ -40,7 +40,7 @@ def score_labelled(
     for row in progress(range(len(eyes)), len(eyes), "Scoring pairs"):
         earlier = np.flatnonzero((eyes[:row] == eyes[row]) | (rng.random(row) < share))
         if len(earlier):
-            scores.append(scheme.scores(templates[row], [templates[other] for other in earlier]))
+            scores.append(scheme.scores(templates[row], [templates[other] for other in earlier.tolist()]))
             same.append(eyes[earlier] == eyes[row])
     every, genuine = np.concatenate(scores), np.concatenate(same)
     return every[genuine], every[~genuine]

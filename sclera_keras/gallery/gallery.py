@@ -182,11 +182,13 @@ class Gallery:
             settings.setdefault("fingerprint", sample.fingerprint)
             labels.append(label)
             templates += self._templates(settings, [sample])
-        genuine, impostor = score_labelled(self._scheme(settings), labels, templates, far, progress)
+        scheme = self._scheme(settings)
+        genuine, impostor = score_labelled(scheme, labels, templates, far, progress)
         with transaction(self.path, write=True) as store:
             self._scheme(store.settings(), settings["fingerprint"])  # it may have been rekeyed meanwhile
             # Each enrolled photograph is another chance of a false match.
-            threshold = fit_threshold(impostor, far / float(np.mean([*store.counts().values()] or 1)))
+            photographs = float(np.mean([*store.counts().values()] or 1))
+            threshold = fit_threshold(impostor, far / photographs).within(scheme.top_score)
             store.update_settings({"threshold": threshold, "fingerprint": settings["fingerprint"]})
         return Calibration.of(threshold.value, genuine, impostor)
 
@@ -266,4 +268,7 @@ def _protection(key: "Key") -> dict[str, Any]:
 
 
 def _threshold(settings: Mapping[str, Any], scheme: Scheme) -> Threshold:
-    return Threshold(*settings.get("threshold", scheme.default_threshold))
+    threshold = settings.get("threshold", scheme.default_threshold)
+    if threshold is None:
+        raise InputError("an unprotected periocular gallery has no threshold until it is calibrated, or one is given")
+    return Threshold(*threshold)

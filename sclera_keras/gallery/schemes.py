@@ -1,5 +1,6 @@
 """What each kind of gallery stores of a photograph, and how it scores a probe against that."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -12,7 +13,7 @@ from sclera_keras.gallery.store import Template
 from sclera_keras.protection.bsif import Periocular
 from sclera_keras.protection.distances import agreement, chi2, nearest
 from sclera_keras.recognition.features import Features
-from sclera_keras.recognition.fusion import Both
+from sclera_keras.recognition.fusion import MOST_POINTS, Both
 from sclera_keras.recognition.matchers import CHI2, FUSED, GEOMETRIC, Matcher
 from sclera_keras.recognition.shortlist import landmarks, rough_scores
 from sclera_keras.thresholds import Threshold
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from sclera_keras.protection.keys import Key
 
 SHORTLIST = 400  # templates that get a full score in a search
+SCLERA_THRESHOLD = Threshold(15.0, 3.5)
 _FLOAT = "<f4"
 
 
@@ -28,7 +30,8 @@ class Scheme(ABC):
     """One kind of gallery."""
 
     takes: type
-    default_threshold: Threshold
+    default_threshold: Threshold | None
+    top_score = math.inf
 
     def template_of(self, sample: Any) -> Template:
         """Raises UnusablePhotograph."""
@@ -62,7 +65,7 @@ class ScleraScheme(_Plain):
     """A few landmarks of each eye draw up a shortlist, and the geometric matcher decides."""
 
     takes: type = Description
-    matcher, default_threshold = GEOMETRIC, Threshold(10.0, 3.0)
+    matcher, default_threshold = GEOMETRIC, SCLERA_THRESHOLD
 
     def _encode(self, sample: Description) -> Template:
         features = GEOMETRIC.template(sample)
@@ -81,7 +84,11 @@ class ScleraScheme(_Plain):
 class FusedScheme(ScleraScheme):
     """As `ScleraScheme`, with the periocular histograms stored before the vessel features."""
 
-    takes, matcher, default_threshold = Both, FUSED, Threshold(12.0, 3.0)
+    takes, matcher, default_threshold = (
+        Both,
+        FUSED,
+        SCLERA_THRESHOLD._replace(value=SCLERA_THRESHOLD.value + MOST_POINTS),
+    )
     _HISTOGRAM_BYTES = 10240 * 4
 
     def _encode(self, sample: Both) -> Template:  # type: ignore[override]
@@ -98,7 +105,8 @@ class FusedScheme(ScleraScheme):
 class PeriocularScheme(_Plain):
     """BSIF histograms under χ², unprotected."""
 
-    takes, matcher, default_threshold = Periocular, CHI2, Threshold(-0.8, 0.05)
+    takes, matcher, top_score = Periocular, CHI2, 0.0
+    default_threshold = None  # χ² between strangers differs too much from one camera to the next
 
     def _encode(self, sample: Periocular) -> Template:
         return Template(sample.features.astype(_FLOAT).tobytes())
@@ -113,7 +121,7 @@ class PeriocularScheme(_Plain):
 class ProtectedScheme(Scheme):
     """Bits alone, made under a key that is kept elsewhere. The score is the share of bits that agree."""
 
-    takes = Periocular
+    takes, top_score = Periocular, 1.0
 
     def __init__(self, key: "Key") -> None:
         self._key = key

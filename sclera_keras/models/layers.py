@@ -22,7 +22,7 @@ class MaxPoolWithIndices(keras.layers.Layer):
         padded = ops.pad(inputs, [[0, 0], [0, rows % 2], [0, columns % 2], [0, 0]], constant_values=float("-inf"))
         windows = ops.reshape(padded, (batch, (rows + 1) // 2, 2, (columns + 1) // 2, 2 * channels))
         upper, lower = ops.unstack(windows, num=2, axis=2)
-        maxima, *others = *ops.split(upper, 2, axis=-1), *ops.split(lower, 2, axis=-1)
+        maxima, *others = list(ops.split(upper, 2, axis=-1)) + list(ops.split(lower, 2, axis=-1))
         indices = ops.zeros_like(maxima, dtype="int8")
         for index, candidate in enumerate(others, start=1):
             wins = candidate > maxima

@@ -23,6 +23,7 @@ from sclera_keras.thresholds import DEFAULT_PAIR_FAR, Threshold, fit_threshold
 FORMAT = 1
 HASHERS: dict[str, type[Hasher]] = {"ksh": KernelHasher, "keyed": KeyedHasher}
 FEWEST_EYES = 6
+_STRICTEST = 0.9  # fitted to very few eyes, `ksh` would ask for a score that its own eyes do not reach
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +54,12 @@ class Key:
             codes = HASHERS[scheme]().fit(features[~unseen], eyes[~unseen]).transform(features[unseen][:1000])
             strangers.append(agreement(codes, codes)[np.less.outer(eyes[unseen][:1000], eyes[unseen][:1000])])
         value, per_decade = fit_threshold(np.concatenate(strangers), DEFAULT_PAIR_FAR)
-        return cls(scheme, HASHERS[scheme]().fit(features, eyes), filters, Threshold(min(value, 1.0), per_decade))
+        return cls(
+            scheme,
+            HASHERS[scheme]().fit(features, eyes),
+            filters,
+            Threshold(min(value, _STRICTEST), per_decade).within(1),
+        )
 
     def protect(self, sample: Periocular) -> np.ndarray:
         """The template, as packed bits."""
@@ -89,7 +95,7 @@ class Key:
                 raise InputError(f"{path}: key format {header['format']} needs a newer sclera_keras")
             hasher = HASHERS[header["scheme"]](**header["parameters"])
             fitted: dict[str, Any] = {name: arrays[name][()] for name in hasher.STORED}
-            vars(hasher).update(fitted, secret_=arrays["secret"].tobytes(), n_features_in_=int(arrays["length"]))
+            hasher.__dict__.update(fitted, secret_=arrays["secret"].tobytes(), n_features_in_=int(arrays["length"]))
             return cls(header["scheme"], hasher, header["filters"], Threshold(*header["threshold"]))
         except (KeyError, TypeError, json.JSONDecodeError):
             raise InputError(f"{path}: not a key file, or a damaged one") from None

@@ -51,7 +51,7 @@ class Features:
 def extract(pattern: np.ndarray) -> Features:
     """From an `Eye`'s pattern."""
     turn = sphere.estimate_turn(pattern > 0)
-    inside = cv2.erode((pattern > 0).astype(np.uint8), np.ones((7, 7), np.uint8)).astype(np.float32)
+    inside: np.ndarray = cv2.erode((pattern > 0).astype(np.uint8), np.ones((7, 7), np.uint8)).astype(np.float32)
     # The power lifts faint vessels, which tell as much as strong ones.
     strength = cv2.GaussianBlur(inside * (pattern / np.float32(255)) ** 0.7, (0, 0), 0.6)
     strength, inside = cv2.split(

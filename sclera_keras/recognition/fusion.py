@@ -8,7 +8,8 @@ from sclera_keras.eye import Description
 from sclera_keras.protection.bsif import Periocular
 
 # χ² between strangers under one camera is about this. Each halving of it is worth so many points of geometric score.
-_STRANGERS, _POINTS_PER_HALVING, _MOST_POINTS = 1.5, 4.0, 4.0
+_STRANGERS, _POINTS_PER_HALVING = 1.8, 6.0
+MOST_POINTS = 5.0
 
 
 class Both(NamedTuple):
@@ -31,4 +32,4 @@ class Both(NamedTuple):
 def fuse(geometric: np.ndarray, chi2: np.ndarray) -> np.ndarray:
     """On the geometric score's scale. χ² depends on the camera and the crop, so its say is limited."""
     halvings = np.log2(_STRANGERS / np.maximum(chi2, 1e-6))
-    return geometric + np.clip(_POINTS_PER_HALVING * halvings, -_MOST_POINTS, _MOST_POINTS)
+    return geometric + np.clip(_POINTS_PER_HALVING * halvings, -MOST_POINTS, MOST_POINTS)

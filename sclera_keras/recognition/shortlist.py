@@ -13,7 +13,8 @@ _CHUNK = 64  # eyes at a time, to stay in the processor's cache
 
 def landmarks(features: Features) -> bytes:
     """The strongest few points, well spread, padded with zeros to one length."""
-    chosen, taken = [], np.zeros(len(features.points), bool)
+    chosen: list[int] = []
+    taken = np.zeros(len(features.points), bool)
     while len(chosen) < LANDMARKS and not taken.all():
         chosen.append(int(taken.argmin()))
         taken |= np.abs(features.points - features.points[chosen[-1]]) < _APART

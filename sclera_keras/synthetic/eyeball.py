@@ -30,7 +30,7 @@ def paint_eyeball(view: View, capture: Capture, lash_shadow: np.ndarray) -> np.n
     albedo = mix(_sclera(view, normal, rng), _flesh(view, rng), on_flesh)
     albedo = mix(albedo, _iris(view, rng), on_iris)
     # The caruncle stands out of the shadow in which the eyeball's side lies.
-    shading = mix(_shading(view, capture, normal, on_iris), np.float32(0.8), on_flesh * rng.uniform(0, 0.9))
+    shading = mix(_shading(view, capture, normal, on_iris), 0.8, on_flesh * rng.uniform(0, 0.9))
     lit = albedo * shading * (1 - lash_shadow)
     return lit + _reflections(view, capture, normal, on_iris, on_flesh) * np.clip(1 - 2.5 * lash_shadow, 0, 1)
 
@@ -92,7 +92,7 @@ def _shading(view: View, capture: Capture, normal: np.ndarray, on_iris: np.ndarr
     light = capture.light
     facing = np.tensordot(light.direction.astype(np.float32), normal, 1)
     # Light spreads under the surface, so the far side dims slowly.
-    diffuse = light.fill + (1 - light.fill) * mix(ramp(facing, -0.25, 1.1), np.float32(0.85), 0.7 * on_iris)
+    diffuse = light.fill + (1 - light.fill) * mix(ramp(facing, -0.25, 1.1), 0.85, 0.7 * on_iris)
     reach = 1.2 + 4 * max(0.0, -float(light.direction[1]))
     under_lid = light.lid_shadow * ramp(view.grid_above, -reach, 0.3)
     by_the_rim = 0.25 * ramp(view.grid_gap, -0.9, 0.2) + 0.55 * light.lid_shadow * ramp(np.abs(view.grid_x), 6, 14)
@@ -129,5 +129,5 @@ def _reflections(
     breaks = ramp(noise(x * 0.8, y * 0.8, capture.seed + 3) + 0.4 * ripple_x, rng.uniform(-1, 1), 1.6)
     tear_line = bump(below + rng.uniform(0.1, 0.3) + 0.02 * ripple_y, max(rng.uniform(0.03, 0.07), 0.4 / view.scale))
     # The conjunctiva is duller than the cornea, except where it is freshly wet.
-    wetness = mix(np.float32(rng.uniform() ** 3), np.float32(1), np.maximum(on_iris, on_flesh))
+    wetness = mix(rng.uniform() ** 3, 1.0, np.maximum(on_iris, on_flesh))
     return glints * wetness + room + tear_line * breaks * light.glare * rng.uniform(0.1, 1.2)

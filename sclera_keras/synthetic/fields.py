@@ -51,9 +51,9 @@ def colour(rgb: ArrayLike) -> np.ndarray:
     return np.asarray(rgb, np.float32).reshape(3, 1, 1)
 
 
-def mix(under: np.ndarray, over: np.ndarray, alpha: np.ndarray | float) -> np.ndarray:
+def mix(under: np.ndarray | float, over: np.ndarray | float, alpha: np.ndarray | float) -> np.ndarray:
     """`over` laid on `under`."""
-    return under + (over - under) * alpha
+    return np.asarray(under + (over - under) * alpha)
 
 
 def strokes(canvas: np.ndarray, lines: np.ndarray, value: tuple[float, ...], width: int) -> None:

@@ -67,7 +67,9 @@ class ExampleMaker:
 
     def _sclera(self, record: Record, image: np.ndarray) -> np.ndarray:
         found = self._graph.cascade(image)
-        sclera = resize(np.float32(record.read_mask("sclera", image.shape))[..., None], found.settings.sclera_size)
+        sclera = resize(
+            record.read_mask("sclera", image.shape).astype(np.float32)[..., None], found.settings.sclera_size
+        )
         classes = np.zeros(found.settings.sclera_size)
         if self._preset.networks["sclera"].arguments.get("classes", 2) > 2:
             # The mask says nothing of the iris, so there the network keeps its own opinion.

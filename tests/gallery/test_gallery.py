@@ -71,7 +71,7 @@ def test_removal_leaves_no_trace_in_the_folder(tmp_path):
 def test_an_id_stays_its_text(tmp_path_factory, eye_id):
     gallery = Gallery(tmp_path_factory.mktemp("ids") / "eyes.db")
     gallery.enroll(eye_id, texture(0))
-    assert gallery.ids() == {eye_id: 1} and gallery.identify(texture(0, 1))[0].id == eye_id
+    assert gallery.ids() == {eye_id: 1} and gallery.identify(texture(0, 1), threshold=0)[0].id == eye_id
 
 
 @pytest.mark.parametrize("eye_id", ["", " ", "two\nlines", "x" * 257, 7])
@@ -126,6 +126,8 @@ def test_files_that_are_not_our_galleries_are_named_and_left_alone(gallery, tmp_
 def test_calibration_gives_the_rate_asked_for_on_new_people(tmp_path):
     gallery = Gallery.create(tmp_path / "eyes.db", "periocular")
     labelled = [(str(person), texture(person, number)) for person in range(40) for number in range(2)]
+    with pytest.raises(InputError, match="no threshold until"):
+        gallery.threshold()
     with pytest.raises(InputError, match="not measurable from 3120 pairs"):
         gallery.calibrate(labelled, far=1e-4)
     calibration = gallery.calibrate(labelled, far=0.1)

@@ -9,14 +9,14 @@ from scipy.spatial.transform import Rotation
 from skimage.feature import hessian_matrix, hessian_matrix_eigvals
 
 from sclera_keras.eye import WINDOW, WINDOW_IRIS
-from sclera_keras.gallery.schemes import ScleraScheme
+from sclera_keras.gallery.schemes import SCLERA_THRESHOLD
 from sclera_keras.recognition import geometric, shortlist, sphere
 from sclera_keras.recognition.features import Features, extract
 from sclera_keras.recognition.pattern import ridge_strength
 from sclera_keras.synthetic import Capture, Identity, Vessels
 from sclera_keras.synthetic.view import View
 
-MATCH = ScleraScheme.default_threshold.value
+MATCH = SCLERA_THRESHOLD.value
 
 
 def true_pattern(subject, gaze="straight", vessels=None, off_centre=0, **pose):
