@@ -5,7 +5,7 @@ from sclera_keras.presets import Network, Preset, Settings
 
 DESIGN = Preset(
     "fast",
-    Settings(sclera_size=(256, 320), tracing="window", map_size=(160, 240)),
+    Settings(sclera_size=(256, 320), second_look=True, tracing="window", map_size=(160, 240)),
     {
         "sclera": Network("light_unet", {"classes": 4, "filters": [24, 48, 80, 128, 160], "stride": 2}),
         "vessels": Network("light_unet", {"filters": [16, 24, 40, 48], "stride": 1}),

@@ -76,9 +76,11 @@ class Pipeline(EyeReader):
     def vessel_mask(self, eye: Eye) -> np.ndarray:
         """The vessels as bool, by adaptive Gaussian thresholding. For scoring: recognition takes the probability."""
         from sclera_keras.segmentation.filters import adaptive_gaussian_threshold
+        from sclera_keras.segmentation.window import Box
 
-        settings = self.preset.settings
-        return adaptive_gaussian_threshold(eye.vessels, settings.agt_window, settings.agt_offset).numpy()
+        window, offset = self.preset.settings.agt_window, self.preset.settings.agt_offset
+        box = Box.around_mask(eye.sclera, margin=1)
+        return box.paste(adaptive_gaussian_threshold(box.cut(eye.vessels), window, offset)).numpy()
 
 
 def _plain(outputs: dict[str, Any]) -> dict[str, Any]:

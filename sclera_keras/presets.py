@@ -30,6 +30,7 @@ class Settings:
 
     sclera_size: tuple[int, int] = (360, 480)
     sclera_threshold: float = 0.5  # Δ of eq. 13.1
+    second_look: bool = False  # run the sclera network again, mirrored, on the surroundings of the iris, and average
     # "patches": vessels are traced at the photograph's own resolution, and ScleraNET sees the whole map.
     # "window": both work on a window around the iris, at a scale set by it.
     tracing: str = "patches"
@@ -37,8 +38,8 @@ class Settings:
     map_size: tuple[int, int] = (400, 400)  # ScleraNET's input
     augmented_copies: int = 0  # for the run-time augmentation; 0 turns it off
     augmentation_seed: int = 0
-    agt_window: int = 101
-    agt_offset: float = 0.25
+    agt_window: int = 151
+    agt_offset: float = 0.2
 
     def __post_init__(self) -> None:
         if self.tracing not in ("patches", "window"):

@@ -54,7 +54,7 @@ def judge(measures: dict[str, tf.Tensor], size: tf.Tensor) -> tf.Tensor:
         "too_far": (iris < 0.05 * tf.cast(tf.reduce_max(size), tf.float32)) & (iris >= 100),
         "too_small": iris < 100,
         "little_sclera": sclera < 0.1,
-        "blurred": measures["sharpness"] < 0.3,
+        "blurred": measures["sharpness"] < tf.where(no_vessels, 0.42, 0.32),
         "burnt_out": (measures["burnt_out"] > 0.4) & no_vessels,
         "no_vessels": no_vessels,
     }

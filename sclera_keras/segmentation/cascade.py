@@ -35,22 +35,34 @@ class Cascade:
         return resize(self.image, self.settings.sclera_size)
 
     @cached_property
-    def regions(self) -> tf.Tensor:
-        """Class probabilities at the size of `reduced`."""
+    def overview(self) -> tf.Tensor:
+        """Class probabilities over the whole photograph, at the size of `reduced`."""
         return tf.ensure_shape(self._sclera_network(self.reduced[None])[0], [*self.settings.sclera_size, None])
 
     @cached_property
-    def sclera_probability(self) -> tf.Tensor:
-        return tf.image.resize(self.regions[..., 1:2], self.size)[..., 0]
+    def focus(self) -> Box:
+        """The part of the photograph that `regions` covers."""
+        if self.settings.second_look:
+            return Box.around_iris(fit_iris(self.overview, self.size), self.size)
+        return Box(self.size, tf.zeros(2, tf.int32), self.size)
+
+    @cached_property
+    def regions(self) -> tf.Tensor:
+        if not self.settings.second_look:
+            return self.overview
+        mirrored = resize(self.focus.cut(self.image), self.settings.sclera_size)[None, :, ::-1]
+        closer = self._sclera_network(mirrored)[0, :, ::-1]
+        return tf.ensure_shape((closer + self.focus.magnify(self.overview)) / 2, self.overview.shape)
 
     @cached_property
     def sclera(self) -> tf.Tensor:
         """Eq. 13.1, at the photograph's size."""
-        return self.sclera_probability > self.settings.sclera_threshold
+        probability = tf.image.resize(self.regions[..., 1:2], self.focus.size)[..., 0]
+        return self.focus.paste(probability > self.settings.sclera_threshold)
 
     @cached_property
     def iris(self) -> tf.Tensor:
-        return fit_iris(self.regions, self.size)
+        return fit_iris(self.regions, self.focus.size) + self.focus.corner
 
     @cached_property
     def window(self) -> Window:
@@ -62,12 +74,13 @@ class Cascade:
 
     @cached_property
     def window_sclera(self) -> tf.Tensor:
-        return self.window.view(self.regions[..., 1:2])[..., 0] > self.settings.sclera_threshold
+        window = Window(self.iris - self.focus.corner, self.focus.size)
+        return window.view(self.regions[..., 1:2])[..., 0] > self.settings.sclera_threshold
 
     @cached_property
     def box(self) -> Box:
         """Around the sclera in the window."""
-        return Box(self.window_sclera)
+        return Box.around_mask(self.window_sclera)
 
     @cached_property
     def vessels(self) -> tf.Tensor:
@@ -83,7 +96,7 @@ class Cascade:
             return self.window.view(self.vessels[..., None])[..., 0]
 
         def trace(masked: tf.Tensor) -> tf.Tensor:
-            box = Box(tf.reduce_max(masked, -1) > 0)
+            box = Box.around_mask(tf.reduce_max(masked, -1) > 0)
             return box.paste(self._vessel_network(box.cut(masked)[None])[0, ..., 1])
 
         return self._traced(trace, self.window_image, self.window_sclera)

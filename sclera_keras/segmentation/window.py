@@ -29,22 +29,38 @@ class Window:
 
 
 class Box:
-    """The rectangle around a mask, with a margin. Work is done inside it alone."""
+    """The part of a picture of `shape` from the (row, column) `first` up to `last`. Work is done inside it alone."""
 
-    def __init__(self, mask: tf.Tensor, margin: int = 8, multiple: int = 32) -> None:
-        self.shape = tf.shape(mask)
-        used = [tf.reduce_any(mask, 1), tf.reduce_any(mask, 0)]
-        before, after = (
-            tf.stack([tf.argmax(tf.cast(line[::way], tf.int32), output_type=tf.int32) for line in used])
-            for way in (1, -1)
-        )
+    def __init__(self, shape: tf.Tensor, first: tf.Tensor, last: tf.Tensor) -> None:
+        self.shape, self.first, self.last, self.size = shape, first, last, last - first
+
+    @classmethod
+    def around_mask(cls, mask: tf.Tensor, margin: int = 8) -> "Box":
+        shape, used = tf.shape(mask), [tf.cast(tf.reduce_any(mask, axis), tf.int32) for axis in (1, 0)]
+        before, after = (tf.stack([tf.argmax(line[::way], output_type=tf.int32) for line in used]) for way in (1, -1))
+        first = tf.maximum(before - margin, 0) // 8 * 8
+        extent = shape - after + margin - first
         # Few distinct sizes mean few convolution plans for TensorFlow to cache.
-        self.first = tf.maximum(before - margin, 0) // 8 * 8
-        extent = self.shape - after + margin - self.first
-        self.last = tf.minimum(self.first + extent + -extent % multiple, self.shape)
+        return cls(shape, first, tf.minimum(first + extent + -extent % 32, shape))
+
+    @classmethod
+    def around_iris(cls, iris: tf.Tensor, shape: tf.Tensor) -> "Box":
+        """A little more than the window takes; or everything, where there is no iris."""
+        reach = tf.where(iris[2] < 2, tf.cast(shape, tf.float32), iris[2] * [2.6, 3.6])
+        return cls(shape, *_span(iris[1::-1] - reach, iris[1::-1] + reach + 1, shape))
+
+    @property
+    def corner(self) -> tf.Tensor:
+        """What to add to an iris (x, y, radius) inside the box, to place it in the picture."""
+        return tf.pad(tf.cast(self.first[::-1], tf.float32), [[0, 1]])
 
     def cut(self, picture: tf.Tensor) -> tf.Tensor:
         return picture[self.first[0] : self.last[0], self.first[1] : self.last[1]]
+
+    def magnify(self, reduced: tf.Tensor) -> tf.Tensor:
+        """The box's part of a reduced copy of the picture, enlarged to the size of that copy."""
+        size, inside = reduced.shape[:2], tf.cast(self.size, tf.float32)
+        return _resample(reduced, size, tf.cast(self.shape, tf.float32) / inside, -tf.cast(self.first * size, tf.float32) / inside)
 
     def paste(self, plane: tf.Tensor) -> tf.Tensor:
         """A plane of the box's size, back in place among zeros."""

@@ -7,10 +7,16 @@ import numpy as np
 from imgaug.augmentables.segmaps import SegmentationMapsOnImage
 
 
+def _crop() -> iaa.Augmenter:
+    """Up to a tenth from each side. imgaug's own Crop fails on NumPy 2.4."""
+    shift = (-0.05, 0.05)
+    return iaa.Affine(scale={"x": (1.1, 1.2), "y": (1.1, 1.2)}, translate_percent={"x": shift, "y": shift})
+
+
 def _sclera() -> list[iaa.Augmenter]:
     return [
         iaa.Fliplr(0.5),
-        iaa.Sometimes(0.5, iaa.Crop(percent=(0, 0.1))),
+        iaa.Sometimes(0.5, _crop()),
         iaa.Sometimes(0.5, iaa.GaussianBlur((0, 1.5))),
         iaa.Multiply((0.75, 1.25)),
         iaa.Affine(scale=(0.8, 1.2), rotate=(-35, 35), shear=(-8, 8)),
@@ -21,7 +27,7 @@ def _vessels() -> list[iaa.Augmenter]:
     # Colour is changed by gains alone, so that masked pixels stay black.
     return [
         iaa.Affine(rotate=(-35, 35)),
-        iaa.Sometimes(0.5, iaa.Crop(percent=(0, 0.1))),
+        iaa.Sometimes(0.5, _crop()),
         iaa.Multiply((0.8, 1.2)),
         iaa.Multiply((0.92, 1.08), per_channel=True),
     ]

@@ -73,7 +73,7 @@ class ExampleMaker:
         classes = np.zeros(found.settings.sclera_size)
         if self._preset.networks["sclera"].arguments.get("classes", 2) > 2:
             # The mask says nothing of the iris, so there the network keeps its own opinion.
-            classes = np.argmax(found.regions * (np.arange(found.regions.shape[-1]) != 1), -1)
+            classes = np.argmax(found.overview * (np.arange(found.overview.shape[-1]) != 1), -1)
         return np.dstack([np.round(found.reduced), np.where(sclera[..., 0] > 0.5, 1, classes)]).astype(np.uint8)[None]
 
     def _vessels(self, record: Record, image: np.ndarray) -> np.ndarray:

@@ -152,6 +152,8 @@ def _labelled(stage: str, records: Sequence[Record]) -> list[Record]:
 def _design(stage: str, recipe: Recipe, start: Preset) -> Preset:
     """`start`, with the recipe's network and input size for this stage."""
     network, settings = recipe.network or start.networks[stage], start.settings
+    if stage == "sclera" and recipe.network:
+        settings = replace(settings, second_look=False)  # a network trained on sclera masks alone finds no iris
     if recipe.input_size:
         settings = replace(settings, **{"sclera_size" if stage == "sclera" else "map_size": recipe.input_size})  # type: ignore[arg-type]
     if stage == "scleranet":

@@ -115,5 +115,13 @@ def test_a_box_holds_all_of_its_mask(points):
     mask = np.zeros((100, 150), bool)
     for point in points:
         mask[point] = True
-    box = Box(tf.constant(mask))
+    box = Box.around_mask(tf.constant(mask))
     np.testing.assert_array_equal(box.paste(box.cut(mask)), mask)
+
+
+def test_magnifying_a_reduced_copy_agrees_with_reducing_the_box_itself():
+    picture = smooth_picture((300, 500), 20)[..., None]
+    box = Box.around_iris(tf.constant([400.0, 120.0, 40.0]), tf.constant([300, 500]))
+    assert (box.first.numpy().tolist(), box.last.numpy().tolist()) == ([16, 256], [225, 500])
+    magnified, direct = box.magnify(filters.resize(picture, (96, 128))), filters.resize(box.cut(picture), (96, 128))
+    assert np.abs(magnified - direct).mean() < 0.003

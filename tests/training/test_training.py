@@ -40,7 +40,8 @@ def test_the_paper_recipes_hold_the_papers_numbers():
 
 
 def test_weight_decay_passes_through_the_momentum_as_in_caffe():
-    model = keras.Sequential([keras.Input((1,)), keras.layers.Dense(2, "softmax", use_bias=False)])
+    x = keras.Input((1,))
+    model = keras.Model(x, keras.layers.Dense(2, "softmax", use_bias=False)(x))
     replace(RECIPES["sclera"]["paper"], learning_rate=1.0, weight_decay=0.1).compile(model, steps=2)
     weights, velocity = model.get_weights()[0], 0
     for _ in range(2):
