@@ -5,12 +5,12 @@ from sclera_keras.presets import Network, Preset, Settings
 
 DESIGN = Preset(
     "segnet",
-    Settings(sclera_size=(192, 256)),
+    Settings(),
     {
-        "sclera": Network("segnet", {"width": [0.25, 0.25, 0.1875, 0.125, 0.125]}),
+        "sclera": Network("segnet", {"width": 0.25}),
         # Thin lines reach the decoder through the first blocks' indices, so the width is spent there.
-        "vessels": Network("segnet", {"width": [0.375, 0.25, 0.1875, 0.125, 0.125]}),
-        "scleranet": Network("scleranet", {"identities": None, "width": 0.25}),
+        "vessels": Network("segnet", {"width": [0.5, 0.375, 0.25, 0.125, 0.125]}),
+        "scleranet": Network("scleranet", {"identities": None, "width": 0.5}),
     },
 )
 BATCHES = {"sclera": 24, "vessels": 16, "scleranet": 256}

@@ -1,6 +1,7 @@
 """The command line that the two preset scripts share."""
 
 import argparse
+import math
 import time
 from collections.abc import Mapping
 from dataclasses import replace
@@ -19,11 +20,12 @@ def main(design: Preset, batches: Mapping[str, int], arguments: list[str] | None
     parser.add_argument("stage", choices=[*STAGES, "assemble"])
     material.add_arguments(parser)
     parser.add_argument("--minutes", type=float, default=8, help="time for the stage, its preparation included")
+    parser.add_argument("--steps", type=int, default=math.inf, help="end after these, if time is left")
     parser.add_argument("--batch", type=int)
     parser.add_argument("--tile", type=int, help="side of the vessel tiles; small ones give a CPU more steps")
     parser.add_argument("--size", type=int, nargs=2, help="a smaller input for an early spell of the sclera stage")
     parser.add_argument("--learning-rate", type=float, default=3e-3)
-    parser.add_argument("--precision", default="float32", help="mixed_float16 on a GPU, mixed_bfloat16 on a CPU")
+    parser.add_argument("--precision", default="float32", help="or mixed_float16, or mixed_bfloat16")
     parser.add_argument("--out", type=Path, default=Path("weights") / design.name, help="where assemble writes")
     options = parser.parse_args(arguments)
 
@@ -41,21 +43,20 @@ def main(design: Preset, batches: Mapping[str, int], arguments: list[str] | None
         torch_cpu.tune()
     keras.config.set_dtype_policy(options.precision)
     keras.utils.set_random_seed(options.spell)
+    network = trained(options.stage) if options.spell else design.networks[options.stage]
     run = stages.Run(
-        material.from_options(options),
         deadline=time.monotonic() + 60 * options.minutes,
         batch=options.batch or batches[options.stage],
         learning_rate=options.learning_rate,
         seed=options.spell,
-        steps_per_epoch=50 if options.minutes else 1,
+        keep=lambda model: write_arrays(file_of(options.stage), network.with_weights_of(model, half=True).arrays),
+        steps=options.steps,
         tile=options.tile,
     )
     if options.size:
         design = replace(design, settings=replace(design.settings, sclera_size=options.size))
-    network = trained(options.stage) if options.spell else design.networks[options.stage]
     if options.stage == "scleranet":
-        model = stages.train_descriptor(network, trained("vessels"), design.settings, run)
+        stages.train_descriptor(network, trained("vessels"), design.settings, material.from_options(options), run)
     else:
         train = stages.train_regions if options.stage == "sclera" else stages.train_vessels
-        model = train(network, design.settings, run)
-    write_arrays(file_of(options.stage), network.with_weights_of(model, half=True).arrays)
+        train(network, design.settings, material.from_options(options), run)

@@ -3,7 +3,7 @@
 import itertools
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,47 +24,50 @@ Batches = Iterator[dict[str, Any]]
 class Run:
     """One spell of training."""
 
-    material: Material
     deadline: float  # on time.monotonic's clock
     batch: int
     learning_rate: float
     seed: int
-    steps_per_epoch: int = 50
+    keep: Callable[[keras.Model], None]  # is given the network every minute, and at the end
+    steps: float = math.inf  # the run ends after these, if that is before the deadline
     tile: int | None = None  # side of the vessel tiles, where it is to be smaller than the network's patches
 
 
 class _Schedule(keras.callbacks.Callback):
-    """Warms up, then follows a cosine down to 0 at the deadline."""
+    """Warms up, then follows a cosine down to 0 at the run's end."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, finished: Callable[[], keras.Model]) -> None:
         super().__init__()
-        self.run, self.progress, self.began = run, 0.0, math.inf
+        self.run, self.finished = run, finished
+        self.progress, self.began, self.kept = 0.0, math.inf, time.monotonic()
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
         rate = min(1, (epoch + 1) / 5) * (1 + math.cos(math.pi * self.progress)) / 2
         self.model.optimizer.learning_rate = self.run.learning_rate * rate
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        now = time.monotonic()
+        now, steps = time.monotonic(), (epoch + 1) * self.params["steps"]
         self.began = min(self.began, now)  # the first epoch is mostly compilation
-        self.model.stop_training = now >= self.run.deadline
-        self.progress = (now - self.began) / max(self.run.deadline - self.began, 1e-3)
-        if epoch % 10 == 0 or self.model.stop_training:
-            steps = (epoch + 1) * self.run.steps_per_epoch
+        self.progress = max((now - self.began) / max(self.run.deadline - self.began, 1e-3), steps / self.run.steps)
+        self.model.stop_training = now >= self.run.deadline or steps >= self.run.steps
+        if now > self.kept + 60 or self.model.stop_training:
             print(f"step {steps}: loss {logs['loss']:.4f}, {self.run.deadline - now:.0f} s left", flush=True)
+            self.run.keep(self.finished())
+            self.kept = now
 
 
-def _fit(lesson: Lesson, batches: Batches, run: Run) -> None:
-    lesson.compile(keras.optimizers.AdamW(run.learning_rate, weight_decay=0.03, global_clipnorm=2.0))
-    inputs = ((batch,) for batch in batches)
-    lesson.fit(
-        inputs, epochs=10**6, steps_per_epoch=run.steps_per_epoch, callbacks=[_Schedule(run)], verbose=0, shuffle=False
-    )
+def fit(lesson: Lesson, batches: Batches, run: Run, finished: Callable[[], keras.Model]) -> None:
+    """Train until the run ends. `finished` gives the network in the form to keep."""
+    optimizer = keras.optimizers.AdamW(run.learning_rate, weight_decay=0.03, global_clipnorm=2.0)
+    half = keras.config.dtype_policy().name == "mixed_float16"
+    lesson.compile(keras.optimizers.LossScaleOptimizer(optimizer) if half else optimizer)
+    inputs, schedule = ((batch,) for batch in batches), _Schedule(run, finished)
+    lesson.fit(inputs, epochs=10**6, steps_per_epoch=min(50, run.steps), callbacks=[schedule], verbose=0, shuffle=False)
 
 
-def train_regions(network: Network, settings: Settings, run: Run) -> keras.Model:
+def train_regions(network: Network, settings: Settings, material: Material, run: Run) -> None:
     """The sclera network."""
-    pools = [run.material.regions(), region_material.london_regions(), region_material.empty_regions(400)]
+    pools = [material.regions(), region_material.london_regions(), region_material.empty_regions(400)]
     pictures, starts = ops.convert_to_tensor(np.concatenate(pools)), np.cumsum([0, *map(len, pools)])
     rng = np.random.default_rng(run.seed)
 
@@ -77,26 +80,27 @@ def train_regions(network: Network, settings: Settings, run: Run) -> keras.Model
             yield {"pictures": ops.take(pictures, chosen, axis=0), "zoom": zoom.astype(np.float32)}
 
     model = network.build()
-    _fit(RegionLesson(model, settings.sclera_size, run.seed), batches(), run)
-    return model
+    fit(RegionLesson(model, settings.sclera_size, run.seed), batches(), run, lambda: model)
 
 
-def train_vessels(network: Network, settings: Settings, run: Run) -> keras.Model:
+def train_vessels(network: Network, settings: Settings, material: Material, run: Run) -> None:
     """The vessel network."""
     windowed = settings.tracing == "window"
     shape = (run.tile, run.tile) if run.tile else (192, 224) if windowed else settings.patch_size
-    tiles = ops.convert_to_tensor(vessel_material.tiles(run.material.close_ups(), shape, windowed))
+    tiles = ops.convert_to_tensor(vessel_material.tiles(material.close_ups(), shape, windowed))
     rng = np.random.default_rng(run.seed)
     batches = (
         {"pictures": ops.take(tiles, rng.integers(len(tiles), size=(run.batch, 3)), 0)} for _ in itertools.count()
     )
     taps = ["encoder1_2", "encoder2_2", "encoder3_3", "decoder4_1", "decoder3_1", "decoder2_1"]
     model = network.build()
-    _fit(VesselLesson(model, shape, run.seed, taps if network.architecture == "segnet" else ()), batches, run)
-    return model
+    lesson = VesselLesson(model, shape, run.seed, taps if network.architecture == "segnet" else ())
+    fit(lesson, batches, run, lambda: model)
 
 
-def train_descriptor(network: Network, vessel_network: Network, settings: Settings, run: Run) -> keras.Model:
+def train_descriptor(
+    network: Network, vessel_network: Network, settings: Settings, material: Material, run: Run
+) -> None:
     """ScleraNET: mostly on degraded true maps at first, and towards the end on the vessel network's own."""
     windowed = settings.tracing == "window"
     tracer = vessel_network.build()
@@ -110,8 +114,8 @@ def train_descriptor(network: Network, vessel_network: Network, settings: Settin
         ]
 
     patch = (384, 704) if windowed else settings.patch_size
-    traced = map_material.traced_maps(run.material.close_ups_to_trace(), trace, patch, windowed)
-    drawn = run.material.true_maps()
+    traced = map_material.traced_maps(material.close_ups_to_trace(), trace, patch, windowed)
+    drawn = material.true_maps()
     maps, gazes = (np.concatenate(pair) for pair in zip(traced, drawn, strict=True))
     if 2 * settings.map_size[1] <= maps.shape[-1]:  # detail that the network will never see is dropped early
         maps = np.stack([[cv2.resize(view, None, fx=0.5, fy=0.5) for view in views] for views in maps])
@@ -137,9 +141,10 @@ def train_descriptor(network: Network, vessel_network: Network, settings: Settin
             }
 
     # From scratch it learns far faster with batch normalisation, which is folded away afterwards.
-    model = network.build(batch_norm=not network.arrays)
-    _fit(DescriptorLesson(model, settings.map_size, run.seed, whole_frame=not windowed), batches(), run)
-    return model if network.arrays else fold_batch_norm(model, network.build())
+    plain = network.build()
+    model = plain if network.arrays else network.build(batch_norm=True)
+    lesson = DescriptorLesson(model, settings.map_size, run.seed, whole_frame=not windowed)
+    fit(lesson, batches(), run, lambda: plain if network.arrays else fold_batch_norm(model, plain))
 
 
 def fold_batch_norm(normalised: keras.Model, plain: keras.Model) -> keras.Model:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import keras
 
 from sclera_keras.models.layers import MaxPoolWithIndices, MaxUnpool
+from sclera_keras.models.refinenet import refinenet
 from sclera_keras.models.scleranet import descriptor_model, scleranet, with_identity_head
 from sclera_keras.models.segnet import segnet
 from sclera_keras.models.unet import light_unet, unet
@@ -14,6 +15,7 @@ ARCHITECTURES: dict[str, Callable[..., keras.Model]] = {
     "segnet": segnet,
     "unet": unet,
     "light_unet": light_unet,
+    "refinenet": refinenet,
     "scleranet": scleranet,
 }
 
@@ -22,6 +24,7 @@ __all__ = [
     "MaxUnpool",
     "descriptor_model",
     "light_unet",
+    "refinenet",
     "scleranet",
     "segnet",
     "unet",

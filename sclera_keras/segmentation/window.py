@@ -60,7 +60,9 @@ class Box:
     def magnify(self, reduced: tf.Tensor) -> tf.Tensor:
         """The box's part of a reduced copy of the picture, enlarged to the size of that copy."""
         size, inside = reduced.shape[:2], tf.cast(self.size, tf.float32)
-        return _resample(reduced, size, tf.cast(self.shape, tf.float32) / inside, -tf.cast(self.first * size, tf.float32) / inside)
+        return _resample(
+            reduced, size, tf.cast(self.shape, tf.float32) / inside, -tf.cast(self.first * size, tf.float32) / inside
+        )
 
     def paste(self, plane: tf.Tensor) -> tf.Tensor:
         """A plane of the box's size, back in place among zeros."""
