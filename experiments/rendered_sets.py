@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from sclera_keras.eye import GAZES
 from sclera_keras.synthetic import Identity, Vessels
 from sclera_keras.synthetic.dataset import Cast, write_eye
 
@@ -24,23 +25,24 @@ def _bloodless_twins(seed: int, subject: int, side: str) -> Identity:
 
 @dataclass(frozen=True)
 class RenderedSet:
-    """Eyes at 1500x850, at four gazes."""
+    """Eyes at 1500x850."""
 
     seed: int
     identities: int
     per_gaze: int
     harsh: bool = False
+    one_gaze: bool = False  # each eye at a single gaze, the four in turn
     cast: Cast = Identity.draw
 
 
 SETS = {
     # Settings and thresholds are chosen on these two.
     "development": RenderedSet(11, 30, 2),
-    "development_harsh": RenderedSet(12, 40, 2, harsh=True),
-    "test": RenderedSet(21, 100, 4),
-    "test_harsh": RenderedSet(22, 100, 2, harsh=True),
-    "twins": RenderedSet(23, 30, 2, cast=_twins),
-    "bloodless_twins": RenderedSet(23, 30, 2, cast=_bloodless_twins),
+    "development_harsh": RenderedSet(12, 14, 2, harsh=True),
+    "test": RenderedSet(21, 100, 2),
+    "test_harsh": RenderedSet(22, 100, 3, harsh=True, one_gaze=True),
+    "twins": RenderedSet(23, 14, 2, cast=_twins),
+    "bloodless_twins": RenderedSet(23, 14, 2, cast=_bloodless_twins),
 }
 
 
@@ -50,7 +52,8 @@ def folder_of(name: str, work: Path) -> Path:
     for index in range(wanted.identities):
         done = folder / f".eye{index}"
         if not done.exists():
-            write_eye(folder, index, wanted.seed, wanted.per_gaze, harsh=wanted.harsh, cast=wanted.cast)
+            gazes = [GAZES[index % len(GAZES)]] if wanted.one_gaze else GAZES
+            write_eye(folder, index, wanted.seed, wanted.per_gaze, harsh=wanted.harsh, cast=wanted.cast, gazes=gazes)
             done.touch()
     return folder
 

@@ -5,11 +5,11 @@ from sclera_keras.presets import Network, Preset, Settings
 
 DESIGN = Preset(
     "fast",
-    Settings(sclera_size=(256, 320), second_look=True, tracing="window", map_size=(256, 384)),
+    Settings(sclera_size=(192, 256), second_look=True, tracing="window", map_size=(160, 240)),
     {
-        "sclera": Network("light_unet", {"classes": 4, "filters": [24, 48, 80, 128, 160], "stride": 2}),
+        "sclera": Network("light_unet", {"classes": 4, "filters": [16, 32, 64, 96, 128], "stride": 2}),
         "vessels": Network("light_unet", {"filters": [16, 24, 40, 48], "stride": 1}),
-        "scleranet": Network("scleranet", {"identities": None, "input_shape": [256, 384, 1], "width": 0.5}),
+        "scleranet": Network("scleranet", {"identities": None, "input_shape": [160, 240, 1], "width": 0.25}),
     },
 )
 BATCHES = {"sclera": 64, "vessels": 48, "scleranet": 256}

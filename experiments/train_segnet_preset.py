@@ -5,12 +5,12 @@ from sclera_keras.presets import Network, Preset, Settings
 
 DESIGN = Preset(
     "segnet",
-    Settings(),
+    Settings(sclera_size=(144, 192)),
     {
-        "sclera": Network("segnet", {"width": 0.25}),
+        "sclera": Network("segnet", {"width": [0.25, 0.125, 0.125, 0.125, 0.125]}),
         # Thin lines reach the decoder through the first blocks' indices, so the width is spent there.
-        "vessels": Network("segnet", {"width": [0.5, 0.375, 0.25, 0.125, 0.125]}),
-        "scleranet": Network("scleranet", {"identities": None, "width": 0.5}),
+        "vessels": Network("segnet", {"width": [0.25, 0.25, 0.125, 0.0625, 0.0625]}),
+        "scleranet": Network("scleranet", {"identities": None, "width": 0.25}),
     },
 )
 BATCHES = {"sclera": 24, "vessels": 16, "scleranet": 256}

@@ -47,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """The options that choose the material."""
     parser.add_argument("--work", type=Path, required=True, help="folder for the material and the trained weights")
     parser.add_argument("--amount", type=float, default=1.0, help="share of the full material, which is about 20 GB")
-    parser.add_argument("--spell", type=int, default=0, help="1 and up continue the weights in --work, on new eyes")
+    parser.add_argument("--spell", type=int, default=0, help="1 and up go on from the weights so far, on new eyes")
     parser.add_argument("--traced-eyes", type=int, default=1600, help="eyes whose maps the vessel network makes")
 
 

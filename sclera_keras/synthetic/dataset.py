@@ -1,6 +1,6 @@
 """Rendered datasets on disk, in SBVPI's layout."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -38,11 +38,14 @@ def write_eye(
     size: tuple[int, int] = FRAME,
     harsh: bool = False,
     cast: Cast = Identity.draw,
+    gazes: Collection[str] = GAZES,
 ) -> None:
     """Write one eye's photographs, each with its `_sclera`, `_iris` and `_vessels` mask."""
     subject, side = subject_and_side(index)
     identity, folder = cast(seed, subject, side), folder / str(subject)
     for stem, capture in captures_of(seed, index, per_gaze, size, harsh):
+        if capture.gaze not in gazes:
+            continue
         rendering = render(identity, capture)
         for part, mask in (("sclera", rendering.sclera), ("iris", rendering.iris), ("vessels", rendering.vessels)):
             images.write_png(folder / f"{stem}_{part}.png", mask)
