@@ -17,16 +17,10 @@ from experiments import real_data
 from experiments.preset_training import region_material, stages
 from experiments.preset_training.lessons import RegionLesson
 from sclera_keras import images
+from sclera_keras.methods import SCLERA_NETWORKS
 from sclera_keras.metrics import Overlap, summarise_masks
-from sclera_keras.presets import Network
 
 SIZE = (192, 256)  # the crops are smaller still
-NETWORKS = {
-    "segnet": Network("segnet"),
-    "unet": Network("unet"),
-    "refinenet50": Network("refinenet", {"depth": 50}),
-    "refinenet101": Network("refinenet", {"depth": 101}),
-}
 
 
 def train(model: keras.Model, steps: int, batch: int) -> None:
@@ -58,7 +52,7 @@ def score(model: keras.Model) -> dict[str, dict[str, float]]:
 def main(arguments: list[str] | None = None) -> None:
     """Print one line of JSON."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("network", choices=NETWORKS)
+    parser.add_argument("network", choices=SCLERA_NETWORKS)
     parser.add_argument("--width", type=float, default=1.0)
     parser.add_argument("--steps", type=int, default=800)
     parser.add_argument("--batch", type=int, default=16)
@@ -66,7 +60,7 @@ def main(arguments: list[str] | None = None) -> None:
     options = parser.parse_args(arguments)
     keras.config.set_dtype_policy(options.precision)
     keras.utils.set_random_seed(0)
-    model = NETWORKS[options.network].build(width=options.width)
+    model = SCLERA_NETWORKS[options.network].build(width=options.width)
     train(model, options.steps, options.batch)
     print(json.dumps(vars(options) | {"parameters": model.count_params()} | score(model)))
 

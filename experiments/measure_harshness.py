@@ -17,14 +17,16 @@ if __name__ == "__main__":
     work = parser.parse_args().work
     for name in ("test", "test_harsh"):
         wanted = SETS[name]
-        captures = [captures_of(wanted.seed, index, 2, harsh=wanted.harsh) for index in range(wanted.identities)]
+        captures = [
+            captures_of(wanted.seed, index, wanted.per_gaze, harsh=wanted.harsh) for index in range(wanted.identities)
+        ]
         widths = {stem: capture.pose.iris_width for eye in captures for stem, capture in eye}
-        ahead = [r for r in read_dataset(folder_of(name, work)) if r.gaze == "straight" and r.path.stem in widths]
+        ahead = [r for r in read_dataset(folder_of(name, work)) if wanted.one_gaze or r.gaze == "straight"]
         counts = [
             plain_sift.count_matches(
                 *(
                     plain_sift.features(images.read_image(r.path), r.masks["sclera"].read(), widths[r.path.stem])
-                    for r in pair
+                    for r in pair[:2]
                 )
             )
             for pair in splits.grouped(ahead, lambda record: record.identity)

@@ -28,7 +28,7 @@ def under_the_papers_protocol(what: str, read: Sequence[Reading]) -> Row:
     share = IMPOSTORS / len(records) / (len({record.identity for record in records}) - 1)
     row: Row = {"rendered eyes": what}
     for name, score in scorers(read).items():
-        repeats = [paper_protocol(records, score, seed, impostor_share=share) for seed in range(REPEATS)]
+        repeats = [paper_protocol(records, score, seed, impostor_share=share).scores for seed in range(REPEATS)]
         eers = [100 * scores.failures_rejected().eer for scores in repeats]
         row |= {"genuine": len(repeats[0].genuine), "impostor": len(repeats[0].impostor)}
         row[name] = f"{np.mean(eers):.1f} ± {np.std(eers):.1f}"
@@ -47,8 +47,8 @@ def pair_by_pair(
     return row
 
 
-def at_the_shipped_threshold(read: Sequence[Reading], attempts: int = 8000) -> Row:
-    """Three photographs enrol and the fourth probes, all at one gaze."""
+def at_the_shipped_threshold(read: Sequence[Reading], attempts: int = 6000) -> Row:
+    """Of an eye's photographs at one gaze, the last probes and the others enrol."""
     score, threshold = scorers(read)["geometric"], SCLERA_THRESHOLD.value
     groups: dict[tuple, list[int]] = {}
     for index, reading in enumerate(read):
@@ -103,4 +103,5 @@ if __name__ == "__main__":
             rows.append(pair_by_pair(" and ".join(pair), read, lambda *gazes, pair=pair: gazes in (pair, pair[::-1])))  # type: ignore[misc]
     show(None, False, rows)
     if "threshold" in options.parts:
-        show(at_the_shipped_threshold(read_set(base)), False)
+        for name in (base, f"{base}_harsh"):
+            show(at_the_shipped_threshold(read_set(name)), False)

@@ -59,12 +59,12 @@ if __name__ == "__main__":
     ahead = [reading for reading in readings(pipeline, "test", options.work) if reading.record.gaze == "straight"]
     with transaction(path, write=True) as store:
         store.update_settings({"trait": "sclera", "fingerprint": pipeline.fingerprint})
-        for reading in ahead[::4]:
+        for reading in ahead[::2]:
             store.remove(str(reading.record.identity))
             store.add(str(reading.record.identity), [template(reading.features)])
         _, ids, summaries = zip(*store.summaries(), strict=True)
 
-    matrix, probes = np.frombuffer(b"".join(summaries), np.uint8).reshape(len(ids), -1), ahead[1::4]
+    matrix, probes = np.frombuffer(b"".join(summaries), np.uint8).reshape(len(ids), -1), ahead[1::2]
     kept = [
         p.record.identity in {ids[row] for row in ScleraScheme().shortlist(template(p.features), matrix)}
         for p in probes

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from sclera_keras.eye import GAZES
-from sclera_keras.synthetic import Identity, Vessels
+from sclera_keras.synthetic import Capture, Identity, Rendering, Vessels, render
 from sclera_keras.synthetic.dataset import Cast, write_eye
 
 
@@ -56,6 +56,12 @@ def folder_of(name: str, work: Path) -> Path:
             write_eye(folder, index, wanted.seed, wanted.per_gaze, harsh=wanted.harsh, cast=wanted.cast, gazes=gazes)
             done.touch()
     return folder
+
+
+def large_photograph() -> Rendering:
+    """One eye at SBVPI's 3000x1700, which fills the frame as SBVPI's do."""
+    capture = Capture.draw(np.random.default_rng(25), "straight", (3000, 1700))
+    return render(Identity.draw(25, 0), capture.with_pose(iris_width=900, centre=(1500, 850), opening=1.1))
 
 
 if __name__ == "__main__":

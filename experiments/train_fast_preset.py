@@ -5,7 +5,7 @@ from sclera_keras.presets import Network, Preset, Settings
 
 DESIGN = Preset(
     "fast",
-    Settings(sclera_size=(192, 256), second_look=True, tracing="window", map_size=(160, 240)),
+    Settings(sclera_size=(192, 256), second_look=True, tracing="window", map_view="window", map_size=(160, 240)),
     {
         "sclera": Network("light_unet", {"classes": 4, "filters": [16, 32, 64, 96, 128], "stride": 2}),
         "vessels": Network("light_unet", {"filters": [16, 24, 40, 48], "stride": 1}),

@@ -5,19 +5,22 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sclera_keras import models
-    from sclera_keras.errors import InputError, UnusablePhotograph
+    from sclera_keras.errors import InputError, ServerError, UnusablePhotograph
     from sclera_keras.eye import Eye
     from sclera_keras.gallery import Gallery
     from sclera_keras.pipeline import Pipeline
+    from sclera_keras.serving.client import ServedPipeline
 
 __version__ = "0.1.0"
-__all__ = ["Eye", "Gallery", "InputError", "Pipeline", "UnusablePhotograph", "models"]
+__all__ = ["Eye", "Gallery", "InputError", "Pipeline", "ServedPipeline", "ServerError", "UnusablePhotograph", "models"]
 
 _HOMES = {
     "Eye": "eye",
     "Gallery": "gallery",
     "InputError": "errors",
     "Pipeline": "pipeline",
+    "ServedPipeline": "serving.client",
+    "ServerError": "errors",
     "UnusablePhotograph": "errors",
 }
 

@@ -11,6 +11,10 @@ class UnusablePhotograph(ValueError):
     """A photograph was read, but shows too little of an eye to be recognised."""
 
 
+class ServerError(RuntimeError):
+    """A served model gave no usable answer. Unlike a bad file, this ends a batch."""
+
+
 def require(module: str, extra: str) -> None:
     """Name the command that installs an optional dependency, if it is missing."""
     if find_spec(module) is None:

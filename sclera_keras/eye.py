@@ -16,6 +16,7 @@ WINDOW_IRIS = 256  # the iris's width in it
 
 # Why a photograph is refused, and what to do about it.
 ADVICE = {
+    "unreadable": "the server could not decode the image: send a JPEG or a PNG of up to 120 megapixels",
     "too_dark": "the photograph is too dark: add light, or turn towards it",
     "no_eye": "no open eye was found: open the eye wide, and crop the photograph to that one eye",
     "too_far": "the eye is a small part of the picture: crop the photograph to one eye",
@@ -67,7 +68,7 @@ class Description:
 
     descriptor: np.ndarray = field(repr=False)  # float32 (512,), of length 1
     pattern: np.ndarray = field(repr=False)  # uint8 WINDOW: 0 off the sclera; on it, from 1 up with vessel strength
-    gaze: str
+    gaze: str  # one of GAZES; empty under a descriptor model that has no gaze head
     iris: Iris
     quality: Quality
     fingerprint: str  # of the preset that made it

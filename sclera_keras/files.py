@@ -1,6 +1,7 @@
 """Writing a file whole or not at all, and the array files that weights and keys are kept in."""
 
 import os
+import secrets
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -13,21 +14,22 @@ from sclera_keras.errors import InputError
 
 
 @contextmanager
-def replacing(path: Path, secret: bool = False) -> Iterator[Path]:
+def replacing(path: Path, secret: bool = False, durable: bool = True) -> Iterator[Path]:
     """A draft beside `path` to write to, which takes its place in one step if the block succeeds.
 
-    A `secret` file is readable by its owner alone from the start, and never replaces another.
+    A `secret` file is readable by its owner alone from the start, and never replaces another. One that need not be
+    `durable`, since it can be made again, does not wait for the disk.
     """
     if secret and path.exists():
         raise InputError(f"{path}: the file exists, and a key is never overwritten")
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{os.getpid()}.{path.name}")
+    draft = path.with_name(f".{secrets.token_hex(4)}.{path.name[-80:]}")
     try:
-        draft.unlink(missing_ok=True)
         draft.touch(0o600 if secret else 0o666, exist_ok=False)
         yield draft
-        with draft.open("rb+") as file:
-            os.fsync(file.fileno())
+        if durable:
+            with draft.open("rb+") as file:
+                os.fsync(file.fileno())
         (os.link if secret else os.replace)(draft, path)
     except OSError as error:
         raise InputError(f"{path}: cannot write the file: {error.strerror}") from None

@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from sclera_keras.errors import InputError
+from sclera_keras.files import replacing
 
 MAX_MEGAPIXELS = 120
 SUFFIXES = frozenset({".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp", ".heic", ".heif"})
@@ -26,13 +27,26 @@ Photograph = str | os.PathLike[str] | np.ndarray
 def read_image(source: Source) -> np.ndarray:
     """The upright picture as RGB uint8 (rows, columns, 3). Raises InputError, naming the file and the cause."""
     with _opened(source) as picture:
-        return np.asarray(_eight_bit(picture).convert("RGB"))
+        return np.asarray(picture if picture.mode == "RGB" else _eight_bit(picture).convert("RGB"))
+
+
+def read_grey(source: Source) -> np.ndarray:
+    """The upright picture's luma as uint8 (rows, columns)."""
+    with _opened(source) as picture:
+        return np.asarray(_eight_bit(picture).convert("L"))
+
+
+def is_plain_jpeg(source: BinaryIO) -> bool:
+    """Whether a readable image is an RGB or grey JPEG that is stored upright."""
+    with warnings.catch_warnings(action="ignore"), Image.open(source) as picture:
+        upright = picture.getexif().get(ExifTags.Base.Orientation, 1) == 1
+        return picture.format in ("JPEG", "MPO") and picture.mode in ("RGB", "L") and upright
 
 
 def read_mask(source: Source) -> np.ndarray:
     """A mask as bool (rows, columns), whether it was saved as 0/1, 0/255, 1-bit, palette, RGB, RGBA or JPEG."""
     with _opened(source) as picture:
-        if picture.mode.startswith(("I", "F")):
+        if picture.mode.startswith(("I", "F")) or (picture.mode in ("1", "L") and "transparency" not in picture.info):
             levels = np.asarray(picture)
         else:
             rgba = np.asarray(picture.convert("RGBA"))
@@ -78,11 +92,20 @@ def grey_square(image: np.ndarray, side: int) -> np.ndarray:
 
 
 def write_png(path: Path, pixels: np.ndarray) -> None:
-    """Save uint8 grey or RGB as it is, bool as 0/255, and a float map in 0-1 as 0-255. Makes the folder."""
-    if pixels.dtype != np.uint8:
-        pixels = np.round(pixels * np.float32(255)).astype(np.uint8)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(pixels).save(path, "PNG", compress_level=3)
+    """Save what `encode_png` takes, whole or not at all. Makes the folder."""
+    with replacing(path, durable=False) as draft:
+        draft.write_bytes(encode_png(pixels))
+
+
+def encode_png(pixels: np.ndarray) -> bytes:
+    """The bytes of a PNG file: uint8 grey or RGB as it is, bool as 0/255, and a float map in 0-1 as 0-255."""
+    if pixels.dtype == bool:
+        pixels = pixels * np.uint8(255)
+    elif pixels.dtype != np.uint8:
+        pixels = (pixels * np.float32(255) + np.float32(0.5)).astype(np.uint8)
+    buffer = io.BytesIO()
+    Image.fromarray(pixels).save(buffer, "PNG", compress_level=1 if pixels.ndim == 3 else 3)
+    return buffer.getvalue()
 
 
 def encode_jpeg(image: np.ndarray, quality: int) -> bytes:

@@ -8,12 +8,13 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from importlib import resources
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from sclera_keras.errors import InputError
 from sclera_keras.files import read_arrays, replacing, write_arrays
+from sclera_keras.segmentation.settings import STAGE_SETTINGS, Settings
 
 if TYPE_CHECKING:
     import keras
@@ -25,37 +26,28 @@ MANIFEST = "preset.json"
 
 
 @dataclass(frozen=True)
-class Settings:
-    """How photographs are fed to the networks. The defaults are the paper's; sizes are (rows, columns)."""
-
-    sclera_size: tuple[int, int] = (360, 480)
-    sclera_threshold: float = 0.5  # Δ of eq. 13.1
-    second_look: bool = False  # run the sclera network again, mirrored, on the surroundings of the iris, and average
-    # "patches": vessels are traced at the photograph's own resolution, and ScleraNET sees the whole map.
-    # "window": both work on a window around the iris, at a scale set by it.
-    tracing: str = "patches"
-    patch_size: tuple[int, int] = (360, 480)
-    map_size: tuple[int, int] = (400, 400)  # ScleraNET's input
-    augmented_copies: int = 0  # for the run-time augmentation; 0 turns it off
-    augmentation_seed: int = 0
-    agt_window: int = 151
-    agt_offset: float = 0.2
-
-    def __post_init__(self) -> None:
-        if self.tracing not in ("patches", "window"):
-            raise ValueError(f"`tracing` must be 'patches' or 'window', got {self.tracing!r}")
-        for name in ("sclera_size", "patch_size", "map_size"):
-            rows, columns = getattr(self, name)
-            object.__setattr__(self, name, (int(rows), int(columns)))
-
-
-@dataclass(frozen=True)
 class Network:
-    """A builder in `sclera_keras.models`, its arguments, and its weights (none before training)."""
+    """A builder in `sclera_keras.models` with its arguments and weights, or a classical method with its settings."""
 
+    foreign: ClassVar[bool] = False  # a user's own model: see `methods.OwnModel`
     architecture: str
     arguments: Mapping[str, Any] = field(default_factory=dict)
     arrays: Mapping[str, np.ndarray] = field(default_factory=dict, repr=False)
+
+    @cached_property
+    def digest(self) -> str:
+        """Of the weights."""
+        digest = hashlib.sha256()
+        for name, array in sorted(self.arrays.items()):
+            digest.update(name.encode() + array.tobytes())
+        return digest.hexdigest()
+
+    @property
+    def classical(self) -> bool:
+        """Whether it is one of `segmentation.classical`, which have no weights."""
+        from sclera_keras.segmentation.classical import SCLERA_METHODS, VESSEL_METHODS
+
+        return not self.arrays and self.architecture in SCLERA_METHODS | VESSEL_METHODS
 
     def build(self, **overrides: Any) -> "keras.Model":
         """A new Keras model that holds these weights."""
@@ -94,8 +86,7 @@ class Preset:
         chosen = {key: value for key, value in asdict(self.settings).items() if value != defaults[key]}
         digest = hashlib.sha256(json.dumps([chosen, self._architectures()], sort_keys=True).encode())
         for stage in STAGES:
-            for name, array in sorted(self.networks[stage].arrays.items()):
-                digest.update(name.encode() + array.tobytes())
+            digest.update(self.networks[stage].digest.encode())
         return digest.hexdigest()[:16]
 
     @classmethod
@@ -106,12 +97,13 @@ class Preset:
             raise InputError(f"{source}: not a preset ({', '.join(shipped_presets())}, or a folder with {MANIFEST})")
         try:
             manifest = json.loads((folder / MANIFEST).read_bytes())
-            if manifest["format"] != FORMAT:
+            if manifest["format"] > FORMAT:
                 raise InputError(f"{source}: preset format {manifest['format']} needs a newer sclera_keras")
-            networks = {
-                stage: Network(**manifest["networks"][stage], arrays=read_arrays(folder / f"{stage}.npz"))
-                for stage in STAGES
-            }
+            networks = {stage: Network(**manifest["networks"][stage]) for stage in STAGES}
+            for stage, network in networks.items():
+                if not network.classical:
+                    file = folder / Path(manifest["weights"][stage]).name
+                    networks[stage] = replace(network, arrays=read_arrays(file))
             return cls(manifest["name"], Settings(**manifest["settings"]), networks)
         except InputError:
             raise
@@ -119,12 +111,29 @@ class Preset:
             raise InputError(f"{folder / MANIFEST}: the preset is damaged ({type(error).__name__}: {error})") from None
 
     def save(self, folder: Path) -> None:
-        """Write a folder that `load` accepts. The manifest comes last, so a half-written folder is no preset."""
-        for stage, network in self.networks.items():
-            write_arrays(folder / f"{stage}.npz", network.arrays)
+        """Write a folder that `load` accepts.
+
+        Weights are named for their contents and the manifest comes last, so a preset there is replaced in one step.
+        """
+        if any(network.foreign for network in self.networks.values()):
+            raise InputError("a preset's folder cannot hold your own Keras model: keep that in its .keras file")
+        weights = {stage: f"{stage}-{net.digest[:12]}.npz" for stage, net in self.networks.items() if not net.classical}
+        for stage, name in weights.items():
+            write_arrays(folder / name, self.networks[stage].arrays)
         manifest = {"format": FORMAT, "name": self.name, "settings": asdict(self.settings)}
         with replacing(folder / MANIFEST) as draft:
-            draft.write_text(json.dumps(manifest | {"networks": self._architectures()}, indent=2) + "\n")
+            draft.write_text(
+                json.dumps(manifest | {"networks": self._architectures(), "weights": weights}, indent=2) + "\n"
+            )
+        for stage in STAGES:
+            for file in folder.glob(f"{stage}-{'[0-9a-f]' * 12}.npz"):
+                if file.name != weights.get(stage):
+                    file.unlink()
+
+    def with_stage(self, stage: str, network: Network, settings: Settings) -> "Preset":
+        """This preset with another network for one stage, and with those of `settings` that belong to that stage."""
+        own = {name: getattr(settings, name) for name in STAGE_SETTINGS[stage]}
+        return replace(self, settings=replace(self.settings, **own), networks={**self.networks, stage: network})
 
     def _architectures(self) -> dict[str, dict[str, Any]]:
         return {

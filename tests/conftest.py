@@ -75,13 +75,14 @@ def run(monkeypatch, request):
     """Runs the program in this process. The default pipeline is shared, since tracing it takes seconds."""
     from sclera_keras.cli import options
 
-    open_reader = options.open_reader
+    open_local = options.ReaderChoice.open_local
 
-    def shared(preset, *others, **named):
-        plain = preset in (None, "fast") and not any(others) and not any(named.values())
-        return request.getfixturevalue("fast") if plain else open_reader(preset, *others, **named)
+    def shared(choice):
+        name = choice.preset or "fast"
+        plain = name in ("fast", "segnet") and choice == options.ReaderChoice(choice.preset)
+        return request.getfixturevalue(name) if plain else open_local(choice)
 
-    monkeypatch.setattr(options, "open_reader", shared)
+    monkeypatch.setattr(options.ReaderChoice, "open_local", shared)
 
     def run(*arguments, status=0):
         result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)

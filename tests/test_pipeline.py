@@ -146,10 +146,14 @@ def test_a_fingerprint_follows_weights_and_settings_and_not_the_name(preset_fold
     assert Preset.load(tmp_path / "saved").fingerprint == changed[0].fingerprint
 
 
+def weights(folder, stage):
+    return next(folder.glob(f"{stage}-*.npz"))
+
+
 def pickled(folder):
     buffer = io.BytesIO()
     np.savez(buffer, weights=np.array([{"runs": "code"}]))
-    (folder / "sclera.npz").write_bytes(buffer.getvalue())
+    weights(folder, "sclera").write_bytes(buffer.getvalue())
 
 
 @pytest.mark.parametrize(
@@ -158,9 +162,9 @@ def pickled(folder):
         (lambda folder: (folder / "preset.json").unlink(), "not a preset"),
         (lambda folder: (folder / "preset.json").write_text("{"), "damaged"),
         (lambda folder: edit_manifest(folder, format=2), "needs a newer"),
-        (lambda folder: (folder / "vessels.npz").write_bytes(b"PK"), "vessels.npz: not a weights file"),
-        (lambda folder: shutil.copy(folder / "vessels.npz", folder / "sclera.npz"), "do not fit"),
-        (pickled, "sclera.npz: not a weights file"),
+        (lambda folder: weights(folder, "vessels").write_bytes(b"PK"), "vessels-.*npz: not a weights file"),
+        (lambda folder: shutil.copy(weights(folder, "vessels"), weights(folder, "sclera")), "do not fit"),
+        (pickled, "sclera-.*npz: not a weights file"),
     ],
 )
 def test_a_broken_preset_is_refused_with_its_cause(preset_folder, damage, message):

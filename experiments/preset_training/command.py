@@ -34,8 +34,9 @@ def main(design: Preset, batches: Mapping[str, int], arguments: list[str] | None
 
     def trained(stage: str) -> Network:
         """From the work folder or, where that has none, as shipped."""
-        file = file_of(stage) if file_of(stage).exists() else options.out / f"{stage}.npz"
-        return replace(design.networks[stage], arrays=read_arrays(file))
+        if not file_of(stage).exists():
+            return Preset.load(options.out).networks[stage]
+        return replace(design.networks[stage], arrays=read_arrays(file_of(stage)))
 
     if options.stage == "assemble":
         replace(design, networks={stage: trained(stage) for stage in STAGES}).save(options.out)

@@ -15,6 +15,7 @@ from keras import ops
 from experiments.preset_training import map_material, region_material, vessel_material
 from experiments.preset_training.lessons import DescriptorLesson, Lesson, RegionLesson, VesselLesson
 from experiments.preset_training.material import Material
+from sclera_keras.models.folding import fold_batch_norm
 from sclera_keras.presets import Network, Settings
 
 Batches = Iterator[dict[str, Any]]
@@ -141,21 +142,6 @@ def train_descriptor(
             }
 
     # From scratch it learns far faster with batch normalisation, which is folded away afterwards.
-    plain = network.build()
-    model = plain if network.arrays else network.build(batch_norm=True)
+    model = network.build(batch_norm=not network.arrays)
     lesson = DescriptorLesson(model, settings.map_size, run.seed, whole_frame=not windowed)
-    fit(lesson, batches(), run, lambda: plain if network.arrays else fold_batch_norm(model, plain))
-
-
-def fold_batch_norm(normalised: keras.Model, plain: keras.Model) -> keras.Model:
-    """Give `plain`, the paper's ScleraNET, the weights that make it compute what `normalised` does."""
-    for layer in plain.layers:
-        if isinstance(layer, keras.layers.Dense):
-            layer.set_weights(normalised.get_layer(layer.name).get_weights())
-        elif isinstance(layer, keras.layers.Conv2D):
-            kernel, bias = normalised.get_layer(layer.name).get_weights()
-            norm = normalised.get_layer(f"{layer.name}_bn")
-            gamma, beta, mean, variance = norm.get_weights()
-            gain = gamma / np.sqrt(variance + norm.epsilon)
-            layer.set_weights([kernel * gain, (bias - mean) * gain + beta])
-    return plain
+    fit(lesson, batches(), run, lambda: fold_batch_norm(model))

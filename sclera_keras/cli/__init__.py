@@ -5,8 +5,8 @@ from typing import Any
 import click
 
 from sclera_keras import __version__
-from sclera_keras.cli import console, data, evaluate, gallery, photographs, recognise, train
-from sclera_keras.errors import InputError, UnusablePhotograph
+from sclera_keras.cli import console, data, evaluate, export, gallery, photographs, recognise, train
+from sclera_keras.errors import InputError, ServerError, UnusablePhotograph
 
 
 class _Program(click.Group):
@@ -15,7 +15,7 @@ class _Program(click.Group):
     def invoke(self, context: click.Context) -> Any:
         try:
             return super().invoke(context)
-        except (InputError, UnusablePhotograph) as error:
+        except (InputError, ServerError, UnusablePhotograph) as error:
             console.complain(error)
         except BrokenPipeError:
             raise  # click ends quietly when the reader has gone
@@ -48,6 +48,8 @@ for command in (
     gallery.gallery,
     train.train,
     data.synth,
+    data.dataset,
     evaluate.evaluate,
+    export.export,
 ):
     main.add_command(command)

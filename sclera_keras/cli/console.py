@@ -2,21 +2,23 @@
 
 import json
 import math
+import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import click
 
-from sclera_keras.errors import InputError, UnusablePhotograph
+from sclera_keras.errors import InputError, ServerError, UnusablePhotograph
 
 Item = TypeVar("Item")
 NO_MATCH, BAD_INPUT, UNUSABLE = 1, 2, 3
 
 
-def complain(error: InputError | UnusablePhotograph) -> None:
+def complain(error: InputError | ServerError | UnusablePhotograph) -> None:
     """Print one line, and remember it for the exit status."""
-    status = BAD_INPUT if isinstance(error, InputError) else UNUSABLE
+    status = UNUSABLE if isinstance(error, UnusablePhotograph) else BAD_INPUT
     click.get_current_context().meta.setdefault("statuses", set()).add(status)
     print(f"{'error' if status == BAD_INPUT else 'unusable'}: {_printable(str(error))}", file=sys.stderr)
 
@@ -25,6 +27,21 @@ def finish(status: int = 0, forgiving_unusable: bool = False) -> None:
     """Exit with `status`, unless there was a complaint. Bad input wins over an unusable photograph."""
     context = click.get_current_context()
     context.exit(min(context.meta.get("statuses", set()) - {UNUSABLE if forgiving_unusable else None}, default=status))
+
+
+@contextmanager
+def without_native_noise() -> Iterator[None]:
+    """Shuts standard error itself, since some of TensorFlow's lines obey no log level."""
+    sys.stderr.flush()
+    standard_error = os.dup(2)
+    try:
+        with open(os.devnull, "w") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+            yield
+    finally:
+        sys.stderr.flush()
+        os.dup2(standard_error, 2)
+        os.close(standard_error)
 
 
 def progress(items: Iterable[Item], total: int, doing: str) -> Iterator[Item]:
@@ -61,6 +78,8 @@ def _cell(value: Any) -> str:
         return "yes" if value else "no"
     if isinstance(value, float):
         return "" if math.isnan(value) else f"{value:.4f}" if abs(value) < 10 else f"{value:.1f}"
+    if isinstance(value, Mapping):
+        return ", ".join(f"{_cell(key)}: {_cell(item)}" for key, item in value.items())
     return "" if value is None else _printable(str(value))
 
 

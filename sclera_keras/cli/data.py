@@ -1,4 +1,4 @@
-"""`synth`."""
+"""`synth` and `dataset`."""
 
 from functools import partial
 from pathlib import Path
@@ -50,3 +50,50 @@ def synth(
         write = partial(spectra.write_periocular_eye, out, seed=seed, size=size or spectra.FRAME)
     eyes = len(list(batches.through(write, range(identities), "Rendering eyes")))
     console.show({"folder": out, "layout": layout, "identities": eyes, "photographs": len(read_dataset(out))}, as_json)
+
+
+@click.group()
+def dataset() -> None:
+    """Look over a dataset, and divide it."""
+
+
+@dataset.command()
+@click.argument("folder", metavar="DIR", type=options.FOLDER)
+@options.as_json
+def check(folder: Path, as_json: bool) -> None:
+    """Say what was found, and name every problem.
+
+    Exits with 2 if there is one.
+    """
+    from sclera_keras.datasets import read_dataset
+    from sclera_keras.datasets.check import find_problems, summarise
+
+    records = read_dataset(folder)
+    problems = find_problems(folder, records, console.progress)
+    console.show(summarise(records) | {"problems": problems if as_json else len(problems)}, as_json)
+    if problems and not as_json:
+        console.show(None, as_json, [{"": problem} for problem in problems])
+    console.finish(console.BAD_INPUT if problems else 0)
+
+
+@dataset.command()
+@click.argument("folder", metavar="DIR", type=options.FOLDER)
+@click.option("--out", type=options.FILE, required=True, help="A new CSV file of path,part.")
+@click.option("--test", type=options.SHARE, help="Share of the subjects to test on; by default the paper's 45 %.")
+@click.option("--validation", type=options.SHARE, help="Share of the others to validate on; by default 15 %.")
+@options.seed
+@options.as_json
+def split(folder: Path, out: Path, seed: int, as_json: bool, **shares: float | None) -> None:
+    """Divide the subjects into training, validation and test parts, for `train --split`."""
+    from sclera_keras.datasets import read_dataset
+    from sclera_keras.datasets.split_files import Split
+
+    if out.exists():
+        raise InputError(f"{out}: the file exists, and results may rest on it; choose another")
+    drawn = Split.draw(read_dataset(folder), seed, **{name: share for name, share in shares.items() if share})
+    drawn.write(out, folder)
+    rows = [
+        {"part": part, "subjects": len({record.subject for record in records}), "photographs": len(records)}
+        for part, records in drawn._asdict().items()
+    ]
+    console.show({"split": out, "parts": rows}, as_json, rows)

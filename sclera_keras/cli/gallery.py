@@ -114,7 +114,8 @@ def rekey(
     protect = protect or settings.get("protect")
     if bool(protect) != bool(key):
         raise click.UsageError("a protected gallery takes --key with a new file; to protect a plain one, add --protect")
-    sampler = open_sampler("periocular" if protect else settings["trait"], preset, filters or settings.get("filters"))
+    trait = "periocular" if protect else settings["trait"]
+    sampler = open_sampler(trait, options.ReaderChoice(preset), filters or settings.get("filters"))
     labelled, samples = list(sampler.labelled(folder, enrolled)), defaultdict(list)
     for label, sample in labelled:
         samples[label].append(sample)

@@ -1,22 +1,44 @@
 """Arguments that several commands share, and the pipeline that they choose."""
 
+import math
 import os
-import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from sclera_keras.cli import console
+
 if TYPE_CHECKING:
-    from sclera_keras.pipeline import EyeReader
+    from sclera_keras.pipeline import EyeReader, Pipeline
     from sclera_keras.protection.keys import Key
 
+Command = Callable[..., None]
 PATH = click.Path(path_type=Path, readable=False)  # readers name a bad file themselves, and the batch goes on
 FOLDER = click.Path(file_okay=False, path_type=Path)
 FILE = click.Path(dir_okay=False, path_type=Path)
 SEED = click.IntRange(0, 2**31 - 1)
+SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
 TRAIT = click.Choice(["sclera", "periocular", "both"])
 
+
+def check_plot(context: click.Context, parameter: click.Parameter, path: Path | None) -> Path | None:
+    if path and path.suffix.lower() not in (".png", ".pdf", ".svg"):
+        raise click.BadParameter("expected a .png, .pdf or .svg file")
+    return path
+
+
+def check_number(context: click.Context, parameter: click.Parameter, value: float | None) -> float | None:
+    if value is not None and not math.isfinite(value):
+        raise click.BadParameter("expected a number")
+    return value
+
+
+plot = click.option("--plot", type=FILE, callback=check_plot, help="Save curves to this .png, .pdf or .svg file.")
 gallery = click.argument("gallery", type=FILE)
 eye_id = click.argument("eye_id", metavar="ID")
 filters = click.option("--filters", type=FOLDER, help="A folder of the BSIF authors' .mat filters, in place of ours.")
@@ -38,28 +60,77 @@ def load_key(path: Path | None) -> "Key | None":
     return Key.load(path)
 
 
-def start_tensorflow() -> None:
-    """Import TensorFlow in silence. Some of its start-up lines obey no log level, so the stream itself is shut."""
+def _together(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    return lambda command: reduce(lambda inner, decorate: decorate(inner), reversed(decorators), command)
+
+
+_OTHERS = "a preset's name or folder, or a .keras file."
+methods = _together(
+    click.option("--sclera", metavar="METHOD", help=f"In place of the preset's: uss, {_OTHERS}"),
+    click.option(
+        "--vessels",
+        metavar="METHOD",
+        help=f"In place of the preset's: agt, max-curvature, line-tracking, coye, bcosfire, {_OTHERS}",
+    ),
+    click.option("--descriptor", metavar="METHOD", help=f"In place of the preset's ScleraNET: {_OTHERS}"),
+)
+server = _together(
+    click.option("--server", metavar="URL", help="Use a served model, such as http://localhost:8501/v1/models/sclera."),
+    click.option(
+        "--timeout", type=click.FloatRange(0, 3600, min_open=True), default=30, help="Seconds to wait for it."
+    ),
+)
+reader = _together(preset, methods, augment, seed, server)
+
+
+@dataclass(frozen=True)
+class ReaderChoice:
+    """The options that choose what reads the photographs."""
+
+    preset: str | None = None
+    sclera: str | None = None
+    vessels: str | None = None
+    descriptor: str | None = None
+    augment: int = 0
+    seed: int = 0
+    server: str | None = None
+    timeout: float = 30
+
+    def open(self) -> "EyeReader":
+        """The served model if one is named, and otherwise a pipeline here."""
+        if self.server is None:
+            return self.open_local()
+        if self.preset or self.sclera or self.vessels or self.descriptor or self.augment:
+            raise click.UsageError("--server runs the model that was exported, so it takes no preset or method")
+        from sclera_keras.serving.client import ServedPipeline
+
+        return ServedPipeline(self.server, self.timeout)
+
+    def open_local(self) -> "Pipeline":
+        from sclera_keras.pipeline import Pipeline
+        from sclera_keras.presets import DEFAULT_PRESET
+
+        start_tensorflow()
+        return Pipeline.from_preset(
+            self.preset or DEFAULT_PRESET, augment=self.augment, seed=self.seed, sclera=self.sclera,
+            vessels=self.vessels, descriptor=self.descriptor,
+        )  # fmt: skip
+
+
+@contextmanager
+def quiet_start() -> Iterator[None]:
+    """Imports TensorFlow in silence. The block runs before any device is started, as a cluster's worker needs."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ["KERAS_BACKEND"] = "tensorflow"
-    sys.stderr.flush()
-    standard_error = os.dup(2)
-    try:
-        with open(os.devnull, "w") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
-            import tensorflow as tf
+    with console.without_native_noise():
+        import tensorflow as tf
 
-            tf.zeros(1)  # the search for devices speaks too
-    finally:
-        os.dup2(standard_error, 2)
-        os.close(standard_error)
-    tf.get_logger().setLevel("ERROR")
+        tf.get_logger().setLevel("ERROR")
+        yield
+        tf.zeros(1)  # the search for devices speaks too
 
 
-def open_reader(preset: str | None, augment: int = 0, seed: int = 0) -> "EyeReader":
-    """The pipeline that the options ask for."""
-    from sclera_keras.pipeline import Pipeline
-    from sclera_keras.presets import DEFAULT_PRESET
-
-    start_tensorflow()
-    return Pipeline.from_preset(preset or DEFAULT_PRESET, augment=augment, seed=seed)
+def start_tensorflow() -> None:
+    """`quiet_start`, with nothing to do first."""
+    with quiet_start():
+        pass

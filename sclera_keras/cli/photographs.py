@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -18,7 +19,7 @@ def demo(out: Path, preset: str | None, seed: int, as_json: bool) -> None:
     """Render a few eyes, recognise them and save a figure."""
     from sclera_keras.evaluation.demo import save_figure, score_shots, take_shots
 
-    reader, figure = options.open_reader(preset), out / "demo.png"
+    reader, figure = options.ReaderChoice(preset).open(), out / "demo.png"
     shots = take_shots(reader, seed, console.progress)
     rows = score_shots(reader, shots)
     save_figure(shots, figure)
@@ -30,23 +31,33 @@ def demo(out: Path, preset: str | None, seed: int, as_json: bool) -> None:
 @click.command()
 @options.paths
 @click.option("--out", type=options.FOLDER, required=True, help="Folder for the results; sub-folders are kept.")
-@options.preset
-@options.augment
-@options.seed
+@click.option(
+    "--layout", type=click.Choice(["stems", "ssbc"]), default="stems", help="ssbc: Predictions/ and Binarised/."
+)
+@options.reader
 @options.as_json
-def segment(paths: tuple[Path, ...], out: Path, preset: str | None, augment: int, seed: int, as_json: bool) -> None:
+def segment(paths: tuple[Path, ...], out: Path, layout: str, as_json: bool, **choice: Any) -> None:
     """Write each photograph's sclera mask, vessel map and overlay."""
     from sclera_keras.datasets import find_photographs
-    from sclera_keras.evaluation.outputs import output_stems, segment_to_files
+    from sclera_keras.evaluation.outputs import output_stems, segment_for_ssbc, segment_to_files
 
     found = find_photographs(paths)
-    jobs = [(photograph.path, out / stem) for photograph, stem in zip(found, output_stems(found), strict=True)]
+    jobs = [(photograph.path, stem) for photograph, stem in zip(found, output_stems(found), strict=True)]
+    if layout == "ssbc" and choice["server"]:
+        raise click.UsageError("--layout ssbc needs the sclera's probability, which a served model does not give")
     out.mkdir(parents=True, exist_ok=True)
-    reader, rows, details = options.open_reader(preset, augment, seed), [], []
-    for (path, stem), eye in batches.through(lambda job: segment_to_files(reader, *job), jobs, "Segmenting"):
+    reader: Any = options.ReaderChoice(**choice).open()
+    if layout == "ssbc":
+        done = list(batches.through(lambda job: segment_for_ssbc(reader, job[0], out, job[1]), jobs, "Segmenting"))
+        console.show({"photographs": len(done), "folder": out}, as_json)
+        console.finish()
+    rows, details = [], []
+    for (path, stem), eye in batches.through(
+        lambda job: segment_to_files(reader, job[0], out / job[1]), jobs, "Segmenting"
+    ):
         quality = eye.quality
         rows.append({"photograph": path, "gaze": eye.gaze, "usable": quality.usable, "advice": quality.advice})
-        details.append(rows[-1] | {"stem": stem, "iris": eye.iris._asdict(), "quality": asdict(quality)})
+        details.append(rows[-1] | {"stem": out / stem, "iris": eye.iris._asdict(), "quality": asdict(quality)})
     console.show({"photographs": details}, as_json, rows)
     console.finish()
 
@@ -54,13 +65,15 @@ def segment(paths: tuple[Path, ...], out: Path, preset: str | None, augment: int
 @click.command()
 @options.paths
 @click.option("--trait", type=options.TRAIT, help="What to compare: sclera by default.")
-@click.option("--matcher", metavar="NAME", help="geometric (the default) or scleranet; chi2 for the periocular trait.")
+@click.option(
+    "--matcher",
+    metavar="NAME",
+    help="geometric (the default), scleranet, sift, surf, orb or dense-sift; chi2 for the periocular trait.",
+)
 @click.option("--csv", "csv_file", type=options.FILE, help="Write reference,probe,score to this file.")
 @click.option("--draw", type=options.FOLDER, help="Draw each pair's matched vessels side by side into this folder.")
-@options.preset
 @options.filters
-@options.augment
-@options.seed
+@options.reader
 @options.as_json
 def compare(
     paths: tuple[Path, ...],
@@ -68,11 +81,9 @@ def compare(
     matcher: str | None,
     csv_file: Path | None,
     draw: Path | None,
-    preset: str | None,
     filters: Path | None,
-    augment: int,
-    seed: int,
     as_json: bool,
+    **choice: Any,
 ) -> None:
     """Score every pair of photographs.
 
@@ -82,15 +93,23 @@ def compare(
     from sclera_keras.evaluation import comparison
     from sclera_keras.eye import Description
     from sclera_keras.recognition.matchers import MATCHERS, matcher_name
+    from sclera_keras.tables import write_table
 
+    if choice["descriptor"] and not matcher:
+        matcher = choice.pop("descriptor") if choice["descriptor"] in MATCHERS["sclera"] else "scleranet"
     trait = trait or ("periocular" if matcher == "chi2" else "sclera")
     matcher, photographs = matcher_name(trait, matcher), [found.path for found in find_photographs(paths)]
     if len(photographs) < 2:
         raise click.UsageError(f"compare needs at least 2 photographs, and found only {photographs[0]}")
+    if len(photographs) > comparison.MOST_COMPARED:
+        raise click.UsageError(
+            f"{len(photographs)} photographs are over the limit of {comparison.MOST_COMPARED}: use a gallery"
+        )
     if draw and (trait != "sclera" or len(photographs) > comparison.MOST_DRAWN):
         raise click.UsageError(f"--draw takes the sclera trait, and at most {comparison.MOST_DRAWN} photographs")
     method, templates, patterns = MATCHERS[trait][matcher], [], []
-    for path, sample in open_sampler(trait, preset, filters, augment, seed).each(photographs):
+    sampler = open_sampler(trait, options.ReaderChoice(**choice), filters, method.needs_pictures)
+    for path, sample in sampler.each(photographs):
         templates.append((path, None if sample is None else method.template(sample)))
         if draw and isinstance(sample, Description):
             patterns.append((path, sample.pattern))
@@ -100,7 +119,7 @@ def compare(
     if draw:
         comparison.draw_pairs(patterns, draw)
     if csv_file:
-        comparison.write_scores(csv_file, pairs)
+        write_table(csv_file, comparison.Scored._fields, pairs)
     if as_json or not csv_file:
         rows = [pair._asdict() for pair in pairs]
         console.show({"trait": trait, "matcher": matcher, "pairs": rows}, as_json, rows)

@@ -1,6 +1,5 @@
 """`enroll`, `verify`, `identify` and `calibrate`."""
 
-import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,13 +14,9 @@ if TYPE_CHECKING:
     from sclera_keras.gallery import Gallery
 
 
-def _a_number(context: click.Context, parameter: click.Parameter, value: float | None) -> float | None:
-    if value is not None and not math.isfinite(value):
-        raise click.BadParameter("expected a number")
-    return value
-
-
-_threshold = click.option("--threshold", type=float, callback=_a_number, help="In place of the gallery's own.")
+_threshold = click.option(
+    "--threshold", type=float, callback=options.check_number, help="In place of the gallery's own."
+)
 _image = click.argument("image", type=options.FILE)
 
 
@@ -30,11 +25,18 @@ def _gallery_options(command: Callable[..., None]) -> Callable[..., None]:
     trait = click.option("--trait", type=options.TRAIT, help="The gallery's own by default; sclera for a new one.")
     key = click.option("--key", type=options.FILE, help="The key file of a protected gallery.")
     preset = click.option("--preset", metavar="NAME|DIR", help="The gallery's own by default; fast for a new one.")
-    return trait(key(preset(options.filters(options.as_json(command)))))
+    return trait(key(preset(options.filters(options.server(options.as_json(command))))))
 
 
 def _open(
-    path: Path, trait: str | None, key: Path | None, preset: str | None, filters: Path | None, may_be_new: bool = False
+    path: Path,
+    trait: str | None,
+    key: Path | None,
+    preset: str | None,
+    filters: Path | None,
+    server: str | None,
+    timeout: float,
+    may_be_new: bool = False,
 ) -> tuple["Gallery", Sampler]:
     """The gallery, and a sampler that reads photographs as its own were read."""
     from sclera_keras.gallery import Gallery
@@ -46,7 +48,10 @@ def _open(
         raise InputError(f"{path}: this gallery's trait is {settings['trait']}, not {trait}")
     if not new:
         gallery.check()
-    sampler = open_sampler(settings["trait"], preset or settings.get("preset"), filters or settings.get("filters"))
+    choice = options.ReaderChoice(
+        preset or (None if server else settings.get("preset")), server=server, timeout=timeout
+    )
+    sampler = open_sampler(settings["trait"], choice, filters or settings.get("filters"))
     if not new:
         gallery.check(sampler.fingerprint)
     return gallery, sampler
@@ -117,8 +122,7 @@ def identify(gallery: Path, image: Path, top: int, threshold: float | None, as_j
 @click.command()
 @options.gallery
 @click.argument("folder", metavar="DIR", type=options.FOLDER)
-@click.option("--far", type=click.FloatRange(0, 1, min_open=True, max_open=True), required=True, metavar="RATE",
-              help="The share of false matches to allow, such as 0.001.")  # fmt: skip
+@click.option("--far", type=options.SHARE, required=True, metavar="RATE", help="False matches to allow, such as 0.001.")
 @_gallery_options
 def calibrate(gallery: Path, folder: Path, far: float, as_json: bool, **how: Any) -> None:
     """Set the gallery's threshold from a labelled folder.

@@ -45,10 +45,9 @@ class Sampler:
 
 
 def open_sampler(
-    trait: str, preset: str | None = None, filters: Path | str | None = None, augment: int = 0, seed: int = 0
+    trait: str, choice: options.ReaderChoice | None = None, filters: Path | str | None = None, pictures: bool = False
 ) -> Sampler:
-    """The periocular trait alone never starts TensorFlow."""
-    from sclera_keras.images import read_image
+    """The periocular trait alone never starts TensorFlow. With `pictures`, the sclera's samples are whole Eyes."""
     from sclera_keras.presets import DEFAULT_PRESET, shipped_presets
     from sclera_keras.protection.bsif import Bsif
     from sclera_keras.recognition.fusion import Both
@@ -56,19 +55,21 @@ def open_sampler(
     if trait == "sclera" and filters:
         raise InputError("--filters is for the periocular trait")
     source = {"filters": str(Path(filters).resolve())} if filters else {}
+    choice = choice or options.ReaderChoice()
     if trait == "periocular":
+        if choice.server:
+            raise InputError("--server is for the sclera trait: the periocular one runs here, without TensorFlow")
         bsif = Bsif(filters)
         return Sampler(bsif, bsif.fingerprint, source)
 
-    preset = preset or DEFAULT_PRESET
-    source["preset"] = preset if preset in shipped_presets() else str(Path(preset).resolve())
-    reader = options.open_reader(preset, augment, seed)
+    preset, reader = choice.preset or DEFAULT_PRESET, choice.open()
+    if choice.server is None:
+        source["preset"] = preset if preset in shipped_presets() else str(Path(preset).resolve())
     if trait == "sclera":
-        return Sampler(reader.describe, reader.fingerprint, source)
+        return Sampler(reader if pictures else reader.describe, reader.fingerprint, source)
     bsif = Bsif(filters)
 
     def read_both(path: Path) -> Both:
-        image = read_image(path)
-        return Both(reader.describe(image), bsif(image))
+        return Both(reader.describe(path), bsif(path))
 
     return Sampler(read_both, f"{reader.fingerprint}+{bsif.fingerprint}", source)

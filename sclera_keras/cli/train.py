@@ -1,7 +1,8 @@
 """`train`."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -10,32 +11,68 @@ from sclera_keras.cli import console, options
 
 @click.command()
 @click.argument("stage", type=click.Choice(["sclera", "vessels", "scleranet"]))
-@click.option("--data", type=options.FOLDER, required=True, help="SBVPI's layout, or a folder of images and masks.")
+@click.option("--data", type=options.FOLDER, required=True, help="SBVPI, MOBIUS, or a folder of images and masks.")
 @click.option("--out", type=options.FOLDER, required=True, help="Becomes a folder that --preset accepts.")
+@click.option("--recipe", metavar="NAME", help="finetune (the default), cpu (the default for a --method) or paper.")
 @click.option(
-    "--recipe", metavar="NAME", default="finetune", help="finetune, paper or cpu; for sclera also unet, unet-cpu."
+    "--method",
+    metavar="NAME",
+    help="For sclera: segnet, unet, refinenet50, refinenet101, uss. "
+    "For vessels: segnet, agt, max-curvature, line-tracking, coye, bcosfire.",
 )
+@click.option("--encoder", type=options.FILE, help="ImageNet weights (.safetensors) for RefineNet's ResNet.")
+@click.option("--split", "split_file", type=options.FILE, help="From `dataset split`, or an earlier run's OUT.")
 @click.option("--steps", type=click.IntRange(1), help="In place of the recipe's number.")
+@click.option("--batch", type=click.IntRange(1), help="In place of the recipe's, over all devices together.")
+@click.option("--gaze-weight", type=click.FloatRange(0, 1000), help="ScleraNET's λ, in place of 1.")
 @click.option("--preset", metavar="NAME|DIR", help="To start from: by default fast for finetune, and segnet otherwise.")
 @options.seed
 @options.as_json
 def train(
-    stage: str, data: Path, out: Path, recipe: str, steps: int | None, preset: str | None, seed: int, as_json: bool
+    stage: str,
+    data: Path,
+    out: Path,
+    recipe: str | None,
+    method: str | None,
+    encoder: Path | None,
+    split_file: Path | None,
+    steps: int | None,
+    preset: str | None,
+    seed: int,
+    as_json: bool,
+    **changes: Any,
 ) -> None:
-    """Train one stage of a preset on your photographs.
+    """Train one stage of a preset on your photographs, or tune a classical method on them.
 
-    The same command again resumes an interrupted run. TensorBoard logs go to OUT/logs.
+    The same command again resumes an interrupted run. TensorBoard logs go to OUT/logs. With TF_CONFIG set, it is one
+    worker of that cluster.
     """
     from sclera_keras.datasets import read_dataset
+    from sclera_keras.datasets.split_files import Split
+    from sclera_keras.methods import CLASSICAL
     from sclera_keras.training.recipes import recipe_named
+    from sclera_keras.training.runs import divided
 
-    chosen, records = recipe_named(stage, recipe), read_dataset(data)
-    options.start_tensorflow()
-    from sclera_keras.training import fit
+    records = read_dataset(data)
+    given = Split.read(split_file, data, records) if split_file else None
+    how: dict[str, Any] = {"progress": console.progress, "on_error": console.complain}
+    if method in CLASSICAL[stage]:
+        options.start_tensorflow()
+        from sclera_keras.training.tuning import adopt
 
-    outcome = fit.train(
-        stage, records, out, chosen, preset=preset, steps=steps, seed=seed, progress=console.progress,
-        on_error=console.complain,
-    )  # fmt: skip
-    console.show(asdict(outcome) | {"preset": out}, as_json)
+        result = adopt(
+            stage, str(method), given.validation if given else records, out, preset=preset or "segnet", **how
+        )
+    else:
+        with options.quiet_start():
+            from sclera_keras.training import fit, trainer
+
+            strategy = trainer.default_strategy()
+        chosen = recipe_named(stage, recipe, method, encoder)
+        chosen = replace(chosen, **{name: value for name, value in changes.items() if value is not None})
+        split = divided(stage, given or records, chosen.validation_share, seed)
+        outcome = fit.train(stage, split, out, chosen, preset=preset, steps=steps, seed=seed, strategy=strategy, **how)
+        split.write(out / f"{stage}_split.csv", data)
+        result = asdict(outcome)
+    console.show(result | {"preset": out}, as_json)
     console.finish()

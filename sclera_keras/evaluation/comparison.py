@@ -1,9 +1,7 @@
 """Scoring every pair of a batch of photographs."""
 
-import csv
 import math
-from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Iterator, Sequence
 from itertools import chain, combinations
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,11 +10,11 @@ import numpy as np
 
 from sclera_keras import images
 from sclera_keras.evaluation.pictures import side_by_side
-from sclera_keras.files import replacing
 from sclera_keras.parallel import ordered_map
 from sclera_keras.recognition import features, geometric
 from sclera_keras.recognition.matchers import Matcher
 
+MOST_COMPARED = 2000  # photographs, which make two million pairs
 MOST_DRAWN = 30  # photographs, which make 435 pictures
 
 
@@ -42,23 +40,6 @@ def score_pairs(templates: Sequence[tuple[Path, Any]], matcher: Matcher) -> Iter
 
 def count_pairs(photographs: int) -> int:
     return math.comb(photographs, 2)
-
-
-@lru_cache(maxsize=4096)
-def spreadsheet_path(path: Path) -> str:
-    """The same path, spelt so that a spreadsheet reads no formula or number into it."""
-    text = str(path)
-    misread = text[0] in "=+-@\t\r " or not (path.suffix[1:2].isalpha() or path.is_absolute())
-    return f"./{text}" if misread else text
-
-
-def write_scores(path: Path, rows: Iterable[tuple], columns: Sequence[str] = Scored._fields) -> None:
-    """A UTF-8 CSV file whose last three columns are those of `Scored`."""
-    with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8", errors="surrogateescape") as file:
-        writer = csv.writer(file)
-        writer.writerow(columns)
-        for *labels, reference, probe, score in rows:
-            writer.writerow((*labels, spreadsheet_path(reference), spreadsheet_path(probe), score))
 
 
 def draw_pairs(patterns: Sequence[tuple[Path, np.ndarray]], folder: Path) -> None:

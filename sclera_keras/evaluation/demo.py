@@ -13,7 +13,6 @@ from sclera_keras.eye import Eye
 from sclera_keras.parallel import Progress, ordered_map, silently
 from sclera_keras.pipeline import EyeReader
 from sclera_keras.recognition import features, geometric
-from sclera_keras.recognition.matchers import MATCHERS
 from sclera_keras.synthetic import Capture, Identity, render
 
 _EYES, _PHOTOGRAPHS = "ABC", 2
@@ -42,10 +41,10 @@ def take_shots(reader: EyeReader, seed: int = 0, progress: Progress = silently) 
 
 
 def score_shots(reader: EyeReader, shots: list[Shot]) -> list[dict[str, object]]:
-    """Every pair under every matcher, the genuine pairs first."""
+    """Every pair under the two main matchers, the genuine pairs first."""
     rows = [
         {"pair": f"{a.name} {b.name}", "kind": "genuine" if a.name[0] == b.name[0] else "impostor"}
-        | {name: reader.compare(a.eye, b.eye, name) for name in MATCHERS["sclera"]}
+        | {name: reader.compare(a.eye, b.eye, name) for name in ("geometric", "scleranet")}
         for a, b in combinations(shots, 2)
     ]
     return sorted(rows, key=lambda row: str(row["kind"]))  # type: ignore[arg-type]

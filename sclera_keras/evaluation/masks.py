@@ -1,11 +1,23 @@
 """Scoring predicted masks on disk against true ones."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from sclera_keras import images
+from sclera_keras.datasets.layouts import record_of
 from sclera_keras.datasets.search import MASK_FOLDERS, image_files, split_mask_name
 from sclera_keras.errors import InputError
-from sclera_keras.metrics import Overlap
+from sclera_keras.metrics import (
+    THRESHOLDS,
+    best_threshold,
+    mask_figures,
+    mean_interval,
+    overlaps_by_threshold,
+    summarise_masks,
+)
 
 Pair = tuple[Path, Path]
 
@@ -36,13 +48,35 @@ def pair_masks(predicted: Path, truth: Path, part: str) -> tuple[list[Pair], lis
     return pairs, errors
 
 
-def overlap_of(pair: Pair, threshold: float = 0.5) -> Overlap:
-    """A grey prediction counts where it is above `threshold`."""
-    predicted, truth = images.read_probability(pair[0]) > threshold, images.read_mask(pair[1])
+def curve_of(pair: Pair) -> np.ndarray:
+    """The prediction's `overlaps_by_threshold`."""
+    predicted, truth = images.read_probability(pair[0]), images.read_mask(pair[1])
     if predicted.shape != truth.shape:
         sizes = [f"{mask.shape[1]}x{mask.shape[0]}" for mask in (predicted, truth)]
         raise InputError(f"{pair[0]}: the prediction is {sizes[0]}, but {pair[1]} is {sizes[1]}")
-    return Overlap.of(predicted, truth)
+    return overlaps_by_threshold(predicted, truth)
+
+
+def figures_of(curves: Mapping[Path, np.ndarray], threshold: float, root: Path) -> dict[str, Any]:
+    """At `threshold`, from the curve of each true mask below `root`; and the threshold that would have been best."""
+    counts = np.stack(list(curves.values()))
+    overlaps = counts[:, int(threshold * 255)]
+    photographs = [path.with_stem(split_mask_name(path)[0]) for path in curves]
+    subjects = [record_of(path, root if root.is_dir() else None).subject for path in photographs]
+    return summarise_masks(overlaps) | {
+        "images": len(curves),
+        "f1_interval": mean_interval(mask_figures(overlaps)[:, 2], subjects),
+        "best_threshold": float(THRESHOLDS[best_threshold(counts)]),
+    }
+
+
+def save_curve(curves: Sequence[np.ndarray], part: str, path: Path) -> None:
+    """Precision against recall."""
+    from sclera_keras.evaluation import plots
+
+    figure, (axes,) = plots.panels(1)
+    plots.draw_precision_recall(axes, {f"{len(curves)} images": np.stack(curves)}, part.capitalize())
+    plots.save(figure, path)
 
 
 def _folders(path: Path, root: Path) -> list[str]:
@@ -59,6 +93,8 @@ def _masks_in(root: Path, part: str) -> list[Path]:
         masks = [path for path in files if parts[path] == part] or [path for path in files if parts[path] == "mask"]
     else:
         masks = [path for path in files if _folders(path, root) != list(path.relative_to(root).parts[:-1])] or files
+    # A submission to SSBC holds each prediction twice.
+    masks = [path for path in masks if "Binarised" in path.relative_to(root).parts] or masks
     if not masks:
         raise InputError(f"no {part} masks in {root}")
     return masks

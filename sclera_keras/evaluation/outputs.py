@@ -9,7 +9,7 @@ from sclera_keras.datasets.search import Found
 from sclera_keras.errors import InputError
 from sclera_keras.evaluation.pictures import overlay
 from sclera_keras.eye import Eye
-from sclera_keras.pipeline import EyeReader
+from sclera_keras.pipeline import EyeReader, Pipeline
 
 
 def output_stems(photographs: Sequence[Found]) -> list[Path]:
@@ -39,8 +39,14 @@ def segment_to_files(reader: EyeReader, photograph: Path, stem: Path) -> Eye:
     for path in mask_paths:
         if path.exists() and not overlay_path.exists():
             raise InputError(f"{path}: a mask that `segment` did not write is in the way; choose another --out")
-    image = images.read_image(photograph)
-    eye = reader(image)
+    image, eye = images.read_image(photograph), reader(photograph)
     for path, pixels in zip((overlay_path, *mask_paths), (overlay(image, eye), eye.sclera, eye.vessels), strict=True):
         images.write_png(path, pixels)
     return eye
+
+
+def segment_for_ssbc(pipeline: Pipeline, photograph: Path, out: Path, stem: Path) -> None:
+    """Write the sclera as the SSBC competitions take it: `Predictions/<stem>.png` and `Binarised/<stem>.png`."""
+    probability = pipeline.probability(photograph, "sclera")
+    images.write_png(out / "Predictions" / f"{stem}.png", probability)
+    images.write_png(out / "Binarised" / f"{stem}.png", probability > pipeline.preset.settings.sclera_threshold)

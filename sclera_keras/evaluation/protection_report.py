@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from sclera_keras.evaluation.comparison import Scored, write_scores
-from sclera_keras.evaluation.plots import save_det_curves
+from sclera_keras.evaluation import plots
+from sclera_keras.evaluation.comparison import Scored
 from sclera_keras.evaluation.protection import FITTED_ON_BOTH, Result
 from sclera_keras.evaluation.published import RAJA_TABLES
+from sclera_keras.tables import write_table
 
 Results = Mapping[tuple[str, str], Result]  # by condition and scheme
 Rows = list[dict[str, Any]]
@@ -74,7 +75,7 @@ def write_pairs(results: Results, path: Path) -> None:
         if condition != FITTED_ON_BOTH
         for pair in result.pairs()
     )
-    write_scores(path, rows, ("scheme", *Scored._fields))
+    write_table(path, ("scheme", *Scored._fields), rows)
 
 
 def save_curves(results: Results, path: Path, title: str = "") -> None:
@@ -82,4 +83,7 @@ def save_curves(results: Results, path: Path, title: str = "") -> None:
     panels: dict[str, dict[str, Any]] = {}
     for (condition, scheme), result in results.items():
         panels.setdefault(condition, {})[scheme] = result.condition.labelled(result.scores)
-    save_det_curves(panels, path, title)
+    figure, row = plots.panels(len(panels), title)
+    for axes, (name, curves) in zip(row, panels.items(), strict=True):
+        plots.draw_det(axes, curves, name)
+    plots.save(figure, path)

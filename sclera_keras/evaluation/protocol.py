@@ -7,7 +7,7 @@ import numpy as np
 
 from sclera_keras.datasets import Record
 from sclera_keras.eye import GAZES
-from sclera_keras.metrics import Scores
+from sclera_keras.metrics import Scores, Trials
 
 # The score of two photographs, by their places in the records. NaN where either is unusable.
 PairScore = Callable[[int, int], float]
@@ -15,15 +15,13 @@ PairScore = Callable[[int, int], float]
 
 def paper_protocol(
     records: Sequence[Record], score: PairScore, seed: int = 0, templates: int = 1, impostor_share: float = 1.0
-) -> Scores:
+) -> Trials:
     """One repeat. A template is a random photograph of an eye at each gaze, and each eye has `templates` of them.
 
     Every photograph is scored against every template that does not hold it, by its best score. A slow matcher can
     be given a random `impostor_share` of the impostor attempts.
     """
-    rng = np.random.default_rng(seed)
-    genuine: list[float] = []
-    impostor: list[float] = []
+    rng, attempts = np.random.default_rng(seed), []
     for identity in dict.fromkeys(record.identity for record in records):
         own = [index for index, record in enumerate(records) if record.identity == identity]
         by_gaze = [[index for index in own if records[index].gaze == gaze] for gaze in (*GAZES, None)]
@@ -31,9 +29,10 @@ def paper_protocol(
             template = [int(rng.choice(indices)) for indices in by_gaze if indices]
             for probe, record in enumerate(records):
                 if probe not in template and (record.identity == identity or rng.random() < impostor_share):
-                    best = np.fmax.reduce([score(reference, probe) for reference in template])
-                    (genuine if record.identity == identity else impostor).append(best)
-    return Scores(np.array(genuine), np.array(impostor))
+                    attempts.append((np.fmax.reduce([score(one, probe) for one in template]), template[0], probe))
+    values, references, probes = map(np.array, zip(*attempts, strict=True))
+    eyes, subjects = [str(record.identity) for record in records], [record.subject for record in records]
+    return Trials(values, references, probes, eyes, subjects)
 
 
 def one_against_one(

@@ -10,7 +10,7 @@ from sclera_keras.errors import InputError
 from sclera_keras.eye import Description
 from sclera_keras.protection.bsif import Periocular
 from sclera_keras.protection.distances import chi2
-from sclera_keras.recognition import features, geometric
+from sclera_keras.recognition import features, geometric, keypoints
 from sclera_keras.recognition.fusion import Both, fuse
 
 Sample = Description | Periocular | Both  # a photograph, read for the trait "sclera", "periocular" or "both"
@@ -22,6 +22,7 @@ class Matcher:
 
     template: Callable[[Any], Any]
     scores: Callable[[Any, Sequence[Any]], np.ndarray]
+    needs_pictures: bool = False  # an `Eye`, where the others take a `Description`
 
     def score(self, first: Any, second: Any) -> float:
         """Of two templates."""
@@ -37,6 +38,10 @@ def _fused(template: tuple, others: Sequence[tuple]) -> np.ndarray:
     return fuse(GEOMETRIC.scores(template[0], vessels), -CHI2.scores(template[1], textures))
 
 
+def _baseline(descriptor: keypoints.Descriptor) -> Matcher:
+    return Matcher(lambda eye: descriptor.describe(eye.vessels), descriptor.scores, needs_pictures=True)
+
+
 GEOMETRIC = Matcher(
     lambda eye: features.extract(eye.pattern),
     lambda one, others: np.array([geometric.score(one, other) for other in others]),
@@ -47,7 +52,8 @@ FUSED = Matcher(lambda both: (GEOMETRIC.template(both.eye), CHI2.template(both.p
 
 # The first of each trait is its default.
 MATCHERS = {
-    "sclera": {"geometric": GEOMETRIC, "scleranet": SCLERANET},
+    "sclera": {"geometric": GEOMETRIC, "scleranet": SCLERANET}
+    | {name: _baseline(descriptor) for name, descriptor in keypoints.DESCRIPTORS.items()},
     "periocular": {"chi2": CHI2},
     "both": {"geometric+chi2": FUSED},
 }
@@ -58,5 +64,5 @@ def matcher_name(trait: str, name: str | None = None) -> str:
     if trait == "both" and name in ("geometric", "chi2"):
         name = None
     if name is not None and name not in MATCHERS[trait]:
-        raise InputError(f"no matcher {name!r} for the {trait} trait: expected {' or '.join(MATCHERS[trait])}")
+        raise InputError(f"no matcher {name!r} for the {trait} trait: expected {', '.join(MATCHERS[trait])}")
     return name or next(iter(MATCHERS[trait]))

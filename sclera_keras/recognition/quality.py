@@ -5,29 +5,32 @@ import math
 import tensorflow as tf
 
 from sclera_keras.eye import WINDOW_IRIS
-from sclera_keras.segmentation.cascade import Cascade
-from sclera_keras.segmentation.filters import blur
+from sclera_keras.image_ops import blur
 
 _IRIS_AREA = math.pi * (WINDOW_IRIS / 2) ** 2
 
 
-def measure(found: Cascade) -> dict[str, tf.Tensor]:
-    """The fields of `Quality`. All but the iris's width are taken in the window, so resolution does not move them."""
-    sclera = tf.cast(found.box.cut(found.window_sclera), tf.float32)
-    image, area = found.box.cut(found.window_image), tf.reduce_sum(sclera)
-    green = image[..., 1]
+def measure(
+    image: tf.Tensor, sclera: tf.Tensor, vessels: tf.Tensor, iris: tf.Tensor, overview: tf.Tensor
+) -> dict[str, tf.Tensor]:
+    """The fields of `Quality`. `overview` is the whole photograph, at any size.
+
+    The first three are one part of the window, so that resolution does not move the measures.
+    """
+    sclera = tf.cast(sclera, tf.float32)
+    area, green = tf.reduce_sum(sclera), image[..., 1]
 
     def sclera_mean(plane: tf.Tensor) -> tf.Tensor:
         return tf.math.divide_no_nan(tf.reduce_sum(tf.cast(plane, tf.float32) * sclera), area)
 
     return {
-        "iris_width": 2 * found.iris[2],  # px
+        "iris_width": 2 * iris[2],  # px
         "visible_sclera": area / _IRIS_AREA,
         "sharpness": _sharpness(green),
         # 0-1: of the sclera, or of the picture where there is none.
-        "brightness": tf.where(area > 0, sclera_mean(tf.reduce_max(image, -1)), tf.reduce_mean(found.reduced)) / 255,
+        "brightness": tf.where(area > 0, sclera_mean(tf.reduce_max(image, -1)), tf.reduce_mean(overview)) / 255,
         "burnt_out": sclera_mean(green > 250),  # a share of the sclera
-        "vessel_content": tf.reduce_sum(tf.cast(found.window_vessels > 0.25, tf.float32)) / _IRIS_AREA,
+        "vessel_content": tf.reduce_sum(tf.cast(vessels > 0.25, tf.float32)) / _IRIS_AREA,
     }
 
 

@@ -1,19 +1,31 @@
 """The segmentation cascade (Rot et al., eqs. 13.1-13.3): a photograph to its sclera, then to its vessels."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property, partial
 
+import numpy as np
 import tensorflow as tf
 
-from sclera_keras.presets import Settings
+from sclera_keras.image_ops import resize
 from sclera_keras.segmentation import perturb
-from sclera_keras.segmentation.filters import resize
 from sclera_keras.segmentation.iris import fit_iris
 from sclera_keras.segmentation.patches import trace_by_patches
+from sclera_keras.segmentation.settings import Settings
 from sclera_keras.segmentation.window import Box, Window
 
 # RGB in 0-255 (batch, rows, columns, 3) to class probabilities; class 1 is the sclera, or a vessel.
 Segmenter = Callable[[tf.Tensor], tf.Tensor]
+
+
+@dataclass(frozen=True)
+class Classical:
+    """A method of `segmentation.classical` in a network's place. It runs in Python, so it cannot be exported."""
+
+    method: Callable[..., np.ndarray]
+
+    def __call__(self, image: tf.Tensor, *mask: tf.Tensor) -> tf.Tensor:
+        return tf.ensure_shape(tf.numpy_function(self.method, [image, *mask], tf.float32, False), [None, None])
 
 
 def apply_mask(image: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
@@ -24,7 +36,9 @@ def apply_mask(image: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
 class Cascade:
     """The cascade on one RGB uint8 photograph. Each step is a property, so a graph holds only those that it reads."""
 
-    def __init__(self, image: tf.Tensor, settings: Settings, sclera: Segmenter, vessels: Segmenter) -> None:
+    def __init__(
+        self, image: tf.Tensor, settings: Settings, sclera: Segmenter | Classical, vessels: Segmenter | Classical
+    ) -> None:
         self.image, self.size, self.settings = image, tf.shape(image)[:2], settings
         self._sclera_network, self._vessel_network = sclera, vessels
         self._windowed = settings.tracing == "window"
@@ -37,6 +51,9 @@ class Cascade:
     @cached_property
     def overview(self) -> tf.Tensor:
         """Class probabilities over the whole photograph, at the size of `reduced`."""
+        if isinstance(self._sclera_network, Classical):
+            sclera = resize(self._sclera_network(self.image)[..., None], self.settings.sclera_size)
+            return tf.concat([1 - sclera, sclera], -1)
         return tf.ensure_shape(self._sclera_network(self.reduced[None])[0], [*self.settings.sclera_size, None])
 
     @cached_property
@@ -55,10 +72,14 @@ class Cascade:
         return tf.ensure_shape((closer + self.focus.magnify(self.overview)) / 2, self.overview.shape)
 
     @cached_property
+    def sclera_probability(self) -> tf.Tensor:
+        """At the photograph's size."""
+        return self.focus.paste(tf.image.resize(self.regions[..., 1:2], self.focus.size)[..., 0])
+
+    @cached_property
     def sclera(self) -> tf.Tensor:
-        """Eq. 13.1, at the photograph's size."""
-        probability = tf.image.resize(self.regions[..., 1:2], self.focus.size)[..., 0]
-        return self.focus.paste(probability > self.settings.sclera_threshold)
+        """Eq. 13.1."""
+        return self.sclera_probability > self.settings.sclera_threshold
 
     @cached_property
     def iris(self) -> tf.Tensor:
@@ -85,6 +106,8 @@ class Cascade:
     @cached_property
     def vessels(self) -> tf.Tensor:
         """The vessel probability at the photograph's size; 0 off the sclera."""
+        if isinstance(self._vessel_network, Classical):
+            return self._vessel_network(self.image, self.sclera)
         if self._windowed:
             return self.window.restore(self.window_vessels) * tf.cast(self.sclera, tf.float32)
         trace = partial(trace_by_patches, self._vessel_network, size=self.settings.patch_size)
@@ -104,7 +127,8 @@ class Cascade:
     @cached_property
     def vessel_map(self) -> tf.Tensor:
         """ScleraNET's input (rows, columns, 1)."""
-        return resize((self.window_vessels if self._windowed else self.vessels)[..., None], self.settings.map_size)
+        seen = self.window_vessels if self.settings.map_view == "window" else self.vessels
+        return resize(seen[..., None], self.settings.map_size)
 
     def _traced(self, trace: Callable[[tf.Tensor], tf.Tensor], image: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
         perturbations = perturb.draw_perturbations(self.settings.augmented_copies, self.settings.augmentation_seed)

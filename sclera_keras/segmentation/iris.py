@@ -5,7 +5,7 @@ Its classes are background, sclera and, where it has them, the visible iris and 
 
 import tensorflow as tf
 
-from sclera_keras.segmentation.filters import blur
+from sclera_keras.image_ops import blur
 
 _SCLERA_PER_IRIS = 0.7  # a typical sclera's area over the square of the iris's width
 

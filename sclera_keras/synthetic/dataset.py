@@ -14,6 +14,14 @@ from sclera_keras.synthetic.render import render
 Cast = Callable[[int, int, str], Identity]  # from a seed, a subject and a side
 
 
+_MARKER = ".rendered"
+
+
+def is_rendered(folder: Path) -> bool:
+    """Whether `write_eye` wrote there. Its files have SBVPI's names, and a report must not take them for SBVPI."""
+    return (folder / _MARKER).exists()
+
+
 def subject_and_side(index: int) -> tuple[int, str]:
     """Eyes are numbered from 0: the left, then the right, of subjects 1, 2 and so on."""
     return index // 2 + 1, "LR"[index % 2]
@@ -42,6 +50,8 @@ def write_eye(
 ) -> None:
     """Write one eye's photographs, each with its `_sclera`, `_iris` and `_vessels` mask."""
     subject, side = subject_and_side(index)
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / _MARKER).touch()
     identity, folder = cast(seed, subject, side), folder / str(subject)
     for stem, capture in captures_of(seed, index, per_gaze, size, harsh):
         if capture.gaze not in gazes:

@@ -3,7 +3,7 @@
 Examples are written to disk once, so that each pass reads small files and a resumed run finds them ready.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -16,11 +16,11 @@ from sclera_keras.datasets import Record
 from sclera_keras.errors import InputError
 from sclera_keras.files import replacing
 from sclera_keras.graph import IMAGE, EyeGraph
+from sclera_keras.image_ops import resize, to_levels
 from sclera_keras.parallel import Progress, each_file
 from sclera_keras.presets import Preset
 from sclera_keras.segmentation import patches
 from sclera_keras.segmentation.cascade import apply_mask
-from sclera_keras.segmentation.filters import resize, to_levels
 
 _WINDOW_PATCH = (256, 256)
 
@@ -42,17 +42,16 @@ class ExampleMaker:
         self._graph = EyeGraph(preset)
 
     def prepare(
-        self, records: Sequence[Record], part: str, progress: Progress
-    ) -> tuple[list[Example], list[InputError]]:
-        """The examples, and an error for each photograph that gave none."""
-        folders = [self._folder / part / str(index) for index in range(len(records))]
-        results = list(
-            progress(
-                each_file(self._stored, zip(records, folders, strict=True)), len(records), f"Preparing {part} examples"
-            )
-        )
-        errors = [result for result in results if isinstance(result, InputError)]
-        return [example for result in results if isinstance(result, list) for example in result], errors
+        self, records: Sequence[Record], part: str, progress: Progress, on_error: Callable[[InputError], None]
+    ) -> list[Example]:
+        """The examples of one part of a split. `on_error` hears of each photograph that cannot be used."""
+        jobs = [(record, self._folder / part / str(index)) for index, record in enumerate(records)]
+        examples: list[Example] = []
+        for result in progress(each_file(self._stored, jobs), len(jobs), f"Preparing {part} examples"):
+            on_error(result) if isinstance(result, InputError) else examples.extend(result)
+        if not examples:
+            raise InputError(f"none of the {len(records)} {part} photographs gave an example")
+        return examples
 
     def _stored(self, job: tuple[Record, Path]) -> list[Example]:
         record, folder = job
@@ -67,10 +66,9 @@ class ExampleMaker:
 
     def _sclera(self, record: Record, image: np.ndarray) -> np.ndarray:
         found = self._graph.cascade(image)
-        sclera = resize(
-            record.read_mask("sclera", image.shape).astype(np.float32)[..., None], found.settings.sclera_size
-        )
-        classes = np.zeros(found.settings.sclera_size)
+        size = found.settings.sclera_size
+        sclera = resize(record.read_mask("sclera", image.shape).astype(np.float32)[..., None], size)
+        classes = np.zeros(size)
         if self._preset.networks["sclera"].arguments.get("classes", 2) > 2:
             # The mask says nothing of the iris, so there the network keeps its own opinion.
             classes = np.argmax(found.overview * (np.arange(found.overview.shape[-1]) != 1), -1)

@@ -23,17 +23,16 @@ class Stream:
         self._identities = {identity: number for number, identity in enumerate(identities)}
         self.shape = np.load(examples[0].path)[..., :-1].shape
 
-    def training(self, first_step: int, last_step: int) -> tf.data.Dataset:
-        """Shuffled, augmented batches for the steps from `first_step` up to `last_step`."""
-        return self._batches(
-            tf.data.Dataset.range(first_step * self._recipe.batch, last_step * self._recipe.batch), True
-        )
+    def training(self, steps: range, shards: int, shard: int, batch: int) -> tf.data.Dataset:
+        """One worker's shard of the shuffled, augmented examples of these `steps`. It reads no other shard's files."""
+        first, last = steps.start * self._recipe.batch, steps.stop * self._recipe.batch
+        return self._batches(tf.data.Dataset.range(first + shard, last, shards), batch, True)
 
-    def validation(self) -> tf.data.Dataset:
-        """Every example once, as it is."""
-        return self._batches(tf.data.Dataset.range(len(self._examples)), False)
+    def validation(self, shards: int, shard: int, batch: int) -> tf.data.Dataset:
+        """One worker's shard of the examples, as they are."""
+        return self._batches(tf.data.Dataset.range(shard, len(self._examples), shards), batch, False)
 
-    def _batches(self, positions: tf.data.Dataset, training: bool) -> tf.data.Dataset:
+    def _batches(self, positions: tf.data.Dataset, batch: int, training: bool) -> tf.data.Dataset:
         def load(position: tf.Tensor) -> tuple:
             image, classes, identity, gaze = tf.numpy_function(
                 self._load, [position, training], [tf.uint8, tf.uint8, tf.int64, tf.int64], stateful=False
@@ -41,12 +40,9 @@ class Stream:
             image = tf.cast(tf.ensure_shape(image, self.shape), tf.float32)
             if not self._identities:
                 return image, tf.ensure_shape(classes, self.shape[:2])
-            identity, gaze = tf.ensure_shape(identity, []), tf.ensure_shape(gaze, [])
-            # A photograph whose gaze is unknown teaches the identity head alone.
-            weights = {"identity": 1.0, "gaze": tf.cast(gaze >= 0, tf.float32)}
-            return image / 255, {"identity": identity, "gaze": tf.maximum(gaze, 0)}, weights
+            return image / 255, {"identity": tf.ensure_shape(identity, []), "gaze": tf.ensure_shape(gaze, [])}
 
-        return positions.map(load, tf.data.AUTOTUNE).batch(self._recipe.batch).prefetch(tf.data.AUTOTUNE)
+        return positions.map(load, tf.data.AUTOTUNE).batch(batch, drop_remainder=training).prefetch(tf.data.AUTOTUNE)
 
     def _load(self, position: int, training: bool) -> tuple[np.ndarray, np.ndarray, np.int64, np.int64]:
         epoch, index = divmod(int(position), len(self._examples))

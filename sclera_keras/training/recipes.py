@@ -1,10 +1,12 @@
 """The recipes, as data: the paper's exact settings, and ones sized for a CPU."""
 
 import math
+import os
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from sclera_keras.errors import InputError
+from sclera_keras.methods import CLASSICAL, SCLERA_NETWORKS
 from sclera_keras.presets import DEFAULT_PRESET, Network
 
 if TYPE_CHECKING:
@@ -35,8 +37,8 @@ class Recipe:
     def total_steps(self, examples: int) -> int:
         return self.steps or (self.epochs or 1) * math.ceil(examples / self.batch)
 
-    def compile(self, model: "keras.Model", steps: int) -> None:
-        """Give `model` the loss and optimizer of a run of `steps`. Labels are class numbers."""
+    def prepare(self, model: "keras.Model") -> None:
+        """Give `model` the weight decay, and freeze what fine-tuning leaves alone."""
         import keras
 
         for layer in model.layers:
@@ -45,18 +47,25 @@ class Recipe:
             # A few pictures a batch would spoil statistics that were learned from very many.
             if self.network is None and isinstance(layer, keras.layers.BatchNormalization):
                 layer.trainable = False
-        rate = (
-            keras.optimizers.schedules.CosineDecay(self.learning_rate, steps)
-            if self.cosine_decay
-            else self.learning_rate
+
+    def optimizer_for(self, steps: int) -> "keras.optimizers.Optimizer":
+        from keras import optimizers
+
+        rate = optimizers.schedules.CosineDecay(self.learning_rate, steps) if self.cosine_decay else self.learning_rate
+        return optimizers.SGD(rate, momentum=0.9) if self.optimizer == "sgd" else optimizers.Adam(rate)
+
+    def losses(self, outputs: Any, targets: Any) -> Any:
+        """Each example's cross-entropy against class numbers; for ScleraNET's two heads, eq. 13.4."""
+        from keras import ops
+
+        if not isinstance(outputs, dict):
+            return ops.mean(ops.sparse_categorical_crossentropy(ops.cast(targets, "int32"), outputs), (1, 2))
+        identity, gaze = (
+            ops.sparse_categorical_crossentropy(ops.maximum(targets[head], 0), outputs[head])
+            for head in ("identity", "gaze")
         )
-        optimizer = keras.optimizers.SGD(rate, momentum=0.9) if self.optimizer == "sgd" else keras.optimizers.Adam(rate)
-        loss = "sparse_categorical_crossentropy"
-        if isinstance(model.output, dict):  # eq. 13.4
-            weights = {"identity": 1.0, "gaze": self.gaze_weight}
-            model.compile(optimizer, dict.fromkeys(weights, loss), loss_weights=weights)
-        else:
-            model.compile(optimizer, loss)
+        # A photograph whose gaze is unknown (-1) teaches the identity head alone.
+        return identity + self.gaze_weight * gaze * ops.cast(targets["gaze"] >= 0, gaze.dtype)
 
 
 _PAPER_SEGNET = Recipe(
@@ -82,10 +91,6 @@ RECIPES: dict[str, dict[str, Recipe]] = {
         "finetune": _FINETUNE,
         "paper": replace(_PAPER_SEGNET, input_size=(360, 480)),
         "cpu": replace(_CPU_SEGNET, input_size=(192, 256), augmentation="cameras"),
-        "unet": replace(_PAPER_SEGNET, network=Network("unet"), input_size=(360, 480)),
-        "unet-cpu": replace(
-            _CPU_SEGNET, network=Network("unet", {"width": 0.125}), input_size=(192, 256), augmentation="cameras"
-        ),
     },
     "vessels": {
         "finetune": replace(_FINETUNE, augmentation="vessels"),
@@ -100,10 +105,34 @@ RECIPES: dict[str, dict[str, Recipe]] = {
 }
 
 
-def recipe_named(stage: str, name: str) -> Recipe:
-    """A recipe of `RECIPES`."""
+def recipe_named(
+    stage: str, name: str | None = None, method: str | None = None, encoder: str | os.PathLike[str] | None = None
+) -> Recipe:
+    """A recipe of `RECIPES`, for another network of Table 13.4 if `method` names one.
+
+    The default is `finetune`, or `cpu` for a `method`. `encoder` is RefineNet's: see `models.refinenet`.
+    """
     if stage not in RECIPES:
         raise InputError(f"unknown stage {stage!r}: expected one of {', '.join(RECIPES)}")
+    name = name or ("cpu" if method else DEFAULT_RECIPE)
     if name not in RECIPES[stage]:
         raise InputError(f"no recipe {name!r} for {stage}: expected one of {', '.join(RECIPES[stage])}")
-    return RECIPES[stage][name]
+    recipe, networks = RECIPES[stage][name], {"sclera": [*SCLERA_NETWORKS], "vessels": ["segnet"]}.get(stage, [stage])
+    if method is not None and method not in networks:
+        raise InputError(f"no method {method!r} for {stage}: expected {', '.join([*networks, *CLASSICAL[stage]])}")
+    if encoder and not (method or "").startswith("refinenet"):
+        raise InputError("an ImageNet encoder is for the methods refinenet50 and refinenet101")
+    if method is not None and recipe.network is None:
+        raise InputError("finetune goes on from a preset's own network: for a new one, use the recipe cpu or paper")
+    if stage != "sclera" or method in (None, "segnet"):
+        return recipe
+    network = SCLERA_NETWORKS[str(method)]
+    if encoder:
+        return replace(
+            recipe,
+            network=network.with_weights_of(network.build(encoder=encoder)),
+            learning_rate=min(recipe.learning_rate, 0.001 if name == "paper" else 0.0001),
+        )
+    if name == "cpu":
+        network = replace(network, arguments={**network.arguments, "width": 0.125})
+    return replace(recipe, network=network)

@@ -26,7 +26,7 @@ def test_the_papers_protocol_counts_attempts_and_takes_the_best_of_four_gazes():
         assert reference != probe
         return 1.0 if RECORDS[reference].gaze == RECORDS[probe].gaze else np.nan
 
-    scores = paper_protocol(RECORDS, same_gaze, templates=2)
+    scores = paper_protocol(RECORDS, same_gaze, templates=2).scores
     assert (len(scores.genuine), len(scores.impostor)) == (2 * (60 - 5 * 4), 2 * 60 * 4)
     assert (scores.genuine == 1).all() and (scores.impostor == 1).all()
 

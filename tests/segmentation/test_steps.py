@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
+from sclera_keras import image_ops
 from sclera_keras.eye import WINDOW, WINDOW_IRIS
-from sclera_keras.segmentation import filters, patches, perturb
+from sclera_keras.segmentation import patches, perturb
 from sclera_keras.segmentation.iris import fit_iris
 from sclera_keras.segmentation.window import Box, Window
 
@@ -64,14 +65,14 @@ def test_perturbed_copies_are_warped_back_before_averaging():
 def test_adaptive_threshold_agrees_with_opencv():
     levels = np.round(255 * smooth_picture((90, 130), 2)).astype(np.uint8)
     theirs = cv2.adaptiveThreshold(levels, 1, cv2.ADAPTIVE_THRESH_GAUSSIAN_C, cv2.THRESH_BINARY, 31, -20) > 0
-    ours = filters.adaptive_gaussian_threshold(levels / np.float32(255), 31, 20.5 / 255).numpy()
+    ours = image_ops.adaptive_gaussian_threshold(levels / np.float32(255), 31, 20.5 / 255).numpy()
     assert 0.1 < theirs.mean() < 0.5 and (ours != theirs).mean() < 0.001
 
 
 def test_blur_agrees_with_scipy():
     plane = smooth_picture((20, 7), 1)
     np.testing.assert_allclose(
-        filters.blur(plane, 3.0), ndimage.gaussian_filter(plane, 3, mode="nearest", truncate=3), atol=1e-5
+        image_ops.blur(plane, 3.0), ndimage.gaussian_filter(plane, 3, mode="nearest", truncate=3), atol=1e-5
     )
 
 
@@ -123,5 +124,5 @@ def test_magnifying_a_reduced_copy_agrees_with_reducing_the_box_itself():
     picture = smooth_picture((300, 500), 20)[..., None]
     box = Box.around_iris(tf.constant([400.0, 120.0, 40.0]), tf.constant([300, 500]))
     assert (box.first.numpy().tolist(), box.last.numpy().tolist()) == ([16, 256], [225, 500])
-    magnified, direct = box.magnify(filters.resize(picture, (96, 128))), filters.resize(box.cut(picture), (96, 128))
+    magnified, direct = box.magnify(image_ops.resize(picture, (96, 128))), image_ops.resize(box.cut(picture), (96, 128))
     assert np.abs(magnified - direct).mean() < 0.003

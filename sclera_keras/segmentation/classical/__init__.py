@@ -25,6 +25,7 @@ class VesselMethod:
     filter: Callable[..., np.ndarray]
     settings: Mapping[str, Any]
     choices: Mapping[str, Sequence[Any]]
+    threshold: float = 0.5  # where its map is cut for a binary mask
 
     def __call__(self, image: np.ndarray, mask: np.ndarray, **settings: Any) -> np.ndarray:
         """The map at the photograph's size, 0 off the mask. The filter runs with the longer side scaled to `side`."""

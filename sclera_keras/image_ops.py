@@ -39,5 +39,12 @@ def to_levels(probability: tf.Tensor) -> tf.Tensor:
 
 def adaptive_gaussian_threshold(probability: tf.Tensor, window: int, offset: float) -> tf.Tensor:
     """AGT: true where a map exceeds its Gaussian-weighted mean over an odd `window` by more than `offset`."""
+    return above_local_mean(probability, window) > offset
+
+
+def above_local_mean(probability: tf.Tensor, window: int) -> tf.Tensor:
+    """What AGT cuts. A `window` of 0 leaves the map as it is."""
+    if not window:
+        return probability
     taps = gaussian_taps(0.3 * ((window - 1) / 2 - 1) + 0.8, window // 2)  # OpenCV's sigma for that window
-    return probability > separable(probability, taps, taps) + offset
+    return probability - separable(probability, taps, taps)

@@ -1,45 +1,11 @@
-"""Arrays to figures: how good a mask is, and how well scores tell eyes apart."""
+"""How well scores tell eyes apart."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from sclera_keras.errors import InputError
-
-MASK_FIGURES = ("precision", "recall", "f1", "iou")
-
-
-class Overlap(NamedTuple):
-    """Counts of pixels: true positives, false positives, false negatives."""
-
-    hits: int
-    extras: int
-    misses: int
-
-    @classmethod
-    def of(cls, predicted: np.ndarray, truth: np.ndarray) -> "Overlap":
-        """From two bool masks of one shape."""
-        hits = int(np.count_nonzero(predicted & truth))
-        return cls(hits, int(np.count_nonzero(predicted)) - hits, int(np.count_nonzero(truth)) - hits)
-
-
-def mask_figures(counts: ArrayLike) -> np.ndarray:
-    """`Overlap`s (..., 3) to `MASK_FIGURES` (..., 4): Rot et al., eqs. 13.6-13.8. Two empty masks agree fully."""
-    hits, extras, misses = np.moveaxis(np.asarray(counts, float), -1, 0)
-    wholes = np.stack([hits + extras, hits + misses, hits + (extras + misses) / 2, hits + extras + misses], -1)
-    return np.where(wholes[..., 3:] == 0, 1.0, hits[..., None] / np.maximum(wholes, 0.5))
-
-
-def summarise_masks(overlaps: Iterable[Overlap]) -> dict[str, dict[str, float]]:
-    """The `mean` and `std` over images, as the paper reports them, and the figures with all pixels `pooled`."""
-    counts = np.array(list(overlaps))
-    each = mask_figures(counts)
-    rows = {"mean": each.mean(0), "std": each.std(0), "pooled": mask_figures(counts.sum(0))}
-    return {name: dict(zip(MASK_FIGURES, row.tolist(), strict=True)) for name, row in rows.items()}
 
 
 @dataclass(frozen=True, eq=False)

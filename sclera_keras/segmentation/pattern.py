@@ -2,8 +2,8 @@
 
 import tensorflow as tf
 
+from sclera_keras.image_ops import blur, resize
 from sclera_keras.segmentation.cascade import Cascade
-from sclera_keras.segmentation.filters import blur, resize
 
 _RIDGE_SIGMAS = (1.4, 2.5)  # window pixels
 _RIM = 3  # the mask's own edge is the strongest ridge of all
