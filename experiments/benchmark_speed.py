@@ -47,9 +47,7 @@ def one_photograph(file: Path) -> None:
     pipeline, image = Pipeline.from_preset(), images.read_image(file)
     decoding, whole = (median_seconds(partial(work, file)) for work in (images.read_image, pipeline.describe))
     paper = paper_cascade_seconds(file)
-    print(
-        f"decoding {1000 * decoding:.0f} ms; file to descriptor {1000 * whole:.0f} ms, {whole / decoding:.1f} times that"
-    )
+    print(f"decoding {1000 * decoding:.0f} ms; file to descriptor {1000 * whole:.0f} ms, ratio {whole / decoding:.1f}")
     print(f"the full-size cascade {paper:.1f} s, {paper / whole:.0f} times as long")
 
     stages = {
@@ -64,9 +62,8 @@ def one_photograph(file: Path) -> None:
         seconds = median_seconds(partial(graph, tensor), 7)
         print(f"  {stage}: {1000 * (seconds - before):.0f} ms")
         before = seconds
-    print(
-        f"  ScleraNET, pattern and quality: {1000 * (median_seconds(partial(pipeline.graph.describe, tensor), 7) - before):.0f} ms"
-    )
+    rest = median_seconds(partial(pipeline.graph.describe, tensor), 7) - before
+    print(f"  ScleraNET, pattern and quality: {1000 * rest:.0f} ms")
     features = median_seconds(partial(GEOMETRIC.template, pipeline.describe(image)))
     print(f"  afterwards, the geometric matcher's features: {1000 * features:.0f} ms")
     for rows in (400, 851, 1203):
@@ -125,9 +122,8 @@ def training_input(file: Path) -> None:
         print(f"input on {workers} threads: {10 * recipe.batch / seconds:.0f} images/s")
     trainer, batch = Trainer(preset.networks["sclera"].build, recipe, 1000), next(batches)
     del batches
-    print(
-        f"the model on {cores()} cores: {recipe.batch / median_seconds(lambda: trainer.step(batch).numpy(), 5):.0f} images/s"
-    )
+    seconds = median_seconds(lambda: trainer.step(batch).numpy(), 5)
+    print(f"the model on {cores()} cores: {recipe.batch / seconds:.0f} images/s")
 
 
 if __name__ == "__main__":

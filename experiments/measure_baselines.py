@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -18,7 +19,7 @@ from sclera_keras.parallel import ordered_map
 from sclera_keras.segmentation.classical import VESSEL_METHODS, uss
 
 # At CHASE_DB1's own size. B-COSFIRE, Miura's two and Coye's (made for 584 px) have their authors' settings.
-RETINAL = {
+RETINAL: dict[str, dict[str, Any]] = {
     "agt": {"side": 999, "window": 81},
     "max-curvature": {"side": 999, "sigma": 5},
     "line-tracking": {"side": 999, "profile": 21, "walks": 3000},
@@ -70,9 +71,8 @@ if __name__ == "__main__":
         for name, method in VESSEL_METHODS.items()
     ]
     show(None, False, rows)
-    print(
-        f"segnet preset's vessel network, CHASE_DB1's 8 test photographs: AUC {chase_auc(_by_network('segnet'), tested):.4f}"
-    )
+    network = chase_auc(_by_network("segnet"), tested)
+    print(f"segnet preset's vessel network, CHASE_DB1's {len(tested)} test photographs: AUC {network:.4f}")
     london = [
         Overlap.of(uss(images.read_image(photo)) > 0, images.read_mask(mask))
         for photo, mask in real_data.london("test")

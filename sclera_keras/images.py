@@ -36,6 +36,12 @@ def read_grey(source: Source) -> np.ndarray:
         return np.asarray(_eight_bit(picture).convert("L"))
 
 
+def check_header(source: Source) -> None:
+    """Raises what `read_image` would for a file that is missing, no image or too large. It decodes nothing."""
+    with _opened(source, upright=False):
+        pass
+
+
 def is_plain_jpeg(source: BinaryIO) -> bool:
     """Whether a readable image is an RGB or grey JPEG that is stored upright."""
     with warnings.catch_warnings(action="ignore"), Image.open(source) as picture:
@@ -123,8 +129,8 @@ def _register_heif() -> None:
 
 
 @contextmanager
-def _opened(source: Source) -> Iterator[Image.Image]:
-    """The upright picture, with every failure to decode it turned into one line."""
+def _opened(source: Source, upright: bool = True) -> Iterator[Image.Image]:
+    """The picture, with every failure to decode it turned into one line."""
     _register_heif()
     name = os.fspath(source) if isinstance(source, str | os.PathLike) else "image"
     try:
@@ -132,7 +138,8 @@ def _opened(source: Source) -> Iterator[Image.Image]:
         with warnings.catch_warnings(action="ignore"), Image.open(source) as picture:
             if picture.width * picture.height > MAX_MEGAPIXELS * 1e6:
                 raise Image.DecompressionBombError
-            ImageOps.exif_transpose(picture, in_place=True)
+            if upright:
+                ImageOps.exif_transpose(picture, in_place=True)
             yield picture
     except Image.DecompressionBombError:
         raise InputError(f"{name}: {_TOO_LARGE}") from None

@@ -11,6 +11,7 @@ from sclera_keras.cli import main
 from sclera_keras.synthetic import Capture, Identity, render
 from sclera_keras.synthetic.dataset import write_eye
 
+pytest_plugins = ["tests.served"]
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")

@@ -6,7 +6,15 @@ from hypothesis.extra.numpy import arrays
 from sklearn import metrics as reference
 
 from sclera_keras import InputError
-from sclera_keras.metrics import Overlap, Scores, mask_figures, summarise_masks
+from sclera_keras.metrics import (
+    Overlap,
+    Scores,
+    Trials,
+    mask_figures,
+    mean_interval,
+    overlaps_by_threshold,
+    summarise_masks,
+)
 
 masks = arrays(bool, 12).filter(np.any)
 whole_scores = arrays(float, st.integers(1, 12), elements=st.integers(0, 5))
@@ -59,3 +67,33 @@ def test_failures_to_acquire_are_counted_and_can_be_held_against_us():
     assert (scores.failures, scores.eer, scores.failures_rejected().eer) == (1, 0, 0.25)
     with pytest.raises(InputError, match="0 genuine"):
         _ = Scores(np.array([np.nan]), np.zeros(3)).eer
+
+
+@given(arrays(np.uint8, 30), arrays(bool, 30), st.integers(0, 255))
+def test_a_curve_holds_the_overlap_at_every_threshold(levels, truth, place):
+    assert tuple(overlaps_by_threshold(levels / 255, truth)[place]) == Overlap.of(levels > place, truth)
+
+
+def every_pair(subjects, seed=0, shared=0.0):
+    """Three photographs each. `shared` is the spread of how well each subject matches."""
+    rng, eyes = np.random.default_rng(seed), np.repeat(np.arange(subjects), 3)
+    references, probes = np.nonzero(~np.eye(len(eyes), dtype=bool))
+    own = (2 + rng.normal(0, shared, subjects))[eyes[probes]] * (eyes[references] == eyes[probes])
+    return Trials(rng.normal(own), references, probes, list(map(str, eyes)), list(map(str, eyes)))
+
+
+def test_the_cmc_agrees_with_scikit_learns_top_k_accuracy():
+    trials, best = every_pair(8), np.full((24, 8), -np.inf)
+    np.maximum.at(best, (trials.probes, trials.references // 3), trials.values)
+    expected = [reference.top_k_accuracy_score(np.arange(24) // 3, best, k=k) for k in range(1, 8)]
+    assert trials.cmc().tolist() == pytest.approx([*expected, 1]) and expected[0] < 1
+
+
+def test_intervals_hold_the_true_figure_and_are_as_wide_as_subjects_make_them():
+    (low, high), unequal = every_pair(40).eer_interval(), every_pair(40, shared=3).eer_interval()
+    assert low < 0.1587 < high and np.ptp(unequal) > 1.5 * (high - low)
+    assert every_pair(2).eer_interval() is None
+
+    means = np.random.default_rng(0).normal(size=50)
+    interval = mean_interval(np.repeat(means, 20), np.repeat(np.arange(50), 20))
+    assert np.ptp(interval) == pytest.approx(2 * 1.96 * means.std() / 50**0.5, rel=0.15)

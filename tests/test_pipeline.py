@@ -2,13 +2,10 @@ import dataclasses
 import io
 import json
 import shutil
-import subprocess
-import sys
 
 import cv2
 import numpy as np
 import pytest
-import tensorflow as tf
 from skimage import data
 
 from sclera_keras import InputError, Pipeline, images
@@ -86,37 +83,6 @@ def test_runtime_augmentation_is_seeded_and_changes_the_fingerprint(fast, photog
     assert 0.9 < np.corrcoef(first.vessels[plain.sclera], plain.vessels[plain.sclera])[0, 1] < 0.9999
     with pytest.raises(InputError, match="different presets"):
         fast.compare(plain, first)
-
-
-RUN_AS_A_SERVER = """
-import sys, numpy, tensorflow as tf
-folder = sys.argv[1]
-with tf.compat.v1.Session(graph=tf.Graph()) as session:
-    loaded = tf.compat.v1.saved_model.load(session, ["serve"], folder + "/model")
-    signature = loaded.signature_def["serving_default"]
-    wanted = {name: signature.outputs[name].name for name in ("sclera", "vessels", "descriptor")}
-    outputs = session.run(wanted, {signature.inputs["image"].name: numpy.load(folder + "/image.npy")})
-ops = {node.op for function in loaded.graph_def.library.function for node in function.node_def}
-numpy.savez(folder + "/outputs.npz", ops=sorted(ops), **outputs)
-assert "sclera_keras" not in sys.modules
-"""
-
-
-@pytest.mark.parametrize(("preset", "augment"), [("segnet", 1), ("fast", 0)])
-def test_the_whole_path_saves_as_a_saved_model_that_runs_without_this_package(tmp_path, shoot, preset, augment):
-    pipeline, image = Pipeline.from_preset(preset, augment=augment), shoot(0, size=(600, 350)).image
-    tf.saved_model.save(pipeline.graph, str(tmp_path / "model"), signatures=pipeline.graph.segment)
-    np.save(tmp_path / "image.npy", image)
-    subprocess.run([sys.executable, "-c", RUN_AS_A_SERVER, tmp_path], check=True, cwd=tmp_path)
-
-    served, eye = np.load(tmp_path / "outputs.npz"), pipeline(image)
-    assert (served["sclera"] != eye.sclera).mean() < 1e-4 and np.abs(
-        served["vessels"] / 255 - eye.vessels
-    ).mean() < 1e-3
-    np.testing.assert_allclose(served["descriptor"], eye.descriptor, atol=5e-3)
-    assert not [op for op in served["ops"] if "PyFunc" in op or "Xla" in op]
-    stored = sum(file.stat().st_size for file in (tmp_path / "model" / "variables").iterdir())
-    assert stored < 1.3 * sum(4 * int(np.prod(weight.shape)) for weight in pipeline.graph.weights)
 
 
 @pytest.fixture

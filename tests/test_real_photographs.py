@@ -1,14 +1,19 @@
 import io
+from functools import partial
+from operator import itemgetter
 
 import cv2
 import numpy as np
 import pytest
 
+from experiments.measure_baselines import RETINAL, chase_auc
+from experiments.real_data import chase
 from sclera_keras import Gallery, images
 from sclera_keras.datasets import read_dataset
 from sclera_keras.metrics import Overlap, Scores, summarise_masks
 from sclera_keras.protection.bsif import Bsif
 from sclera_keras.protection.distances import chi2
+from sclera_keras.segmentation.classical import VESSEL_METHODS
 
 CLOSEUPS = ["eye_with_vessels.png", "eye_anterior_view.png"]
 
@@ -52,12 +57,20 @@ def test_chi2_tells_the_london_pairs_apart(real_data):
     assert len(smiling) > 200 and Scores(scores[same], scores[~same]).eer <= 0.01
 
 
-def test_the_known_answers_of_other_tools_score_files(real_data):
-    def read(name):
-        labels, scores = np.loadtxt(real_data / "scores" / "bob" / name).T
-        return Scores(scores[labels > 0], scores[labels < 0])
+def test_bcosfire_is_within_a_hundredth_of_its_published_auc_on_chase_db1(real_data, monkeypatch):
+    monkeypatch.setenv("SCLERA_KERAS_DATA", str(real_data))
+    trace = partial(VESSEL_METHODS["bcosfire"], **RETINAL["bcosfire"])
+    assert chase_auc(trace, (chase("train") + chase("test"))[::4]) == pytest.approx(0.9487, abs=0.01)
 
-    development = read("dev-1.txt")
-    assert development.eer_threshold == pytest.approx(-8.025286e-03)
-    assert development.errors_at(development.eer_threshold) == (31, 28)
-    assert read("test-1.txt").errors_at(development.eer_threshold) == (27, 29)
+
+def test_evaluate_scores_gives_the_known_answers_of_bob_and_pyeer(run, real_data):
+    bob, pyeer = real_data / "scores" / "bob", real_data / "scores" / "pyeer"
+    counts = itemgetter("false_matches", "impostor", "misses", "genuine")
+    development = run("evaluate", "scores", bob / "dev-1.txt", "--json").json
+    assert development["threshold"] == pytest.approx(-8.025286e-03) and development["failures_to_acquire"]
+    assert counts(development) == (31, 495, 28, 451)
+    test = run("evaluate", "scores", bob / "test-1.txt", f"--threshold={development['threshold']}", "--json").json
+    assert counts(test) == (27, 479, 29, 473)
+
+    files = ["--genuine", pyeer / "exp1_true.txt", "--impostor", pyeer / "exp1_false.txt"]
+    assert run("evaluate", "scores", *files, "--json").json["eer"] == pytest.approx(0.0809, abs=1e-4)

@@ -7,6 +7,7 @@ from typing import Any
 
 import keras
 
+from experiments.preset_training import lessons
 from sclera_keras.models import MaxPoolWithIndices, MaxUnpool
 
 
@@ -33,8 +34,9 @@ def tune() -> None:
         return pixels(functional.conv2d(planes(x.contiguous()), weight, None, layer.strides, (rows // 2, columns // 2)))
 
     def normalise(layer: Any, inputs: Any, training: bool | None = None, mask: Any = None) -> Any:
-        state: Any = [v.value for v in (layer.moving_mean, layer.moving_variance, layer.gamma, layer.beta)]
-        return pixels(functional.batch_norm(planes(inputs), *state, bool(training), 1 - layer.momentum, layer.epsilon))
+        state = [v.value for v in (layer.moving_mean, layer.moving_variance, layer.gamma, layer.beta)]
+        arguments = [*state, bool(training), 1 - layer.momentum, layer.epsilon]
+        return pixels(functional.batch_norm(planes(inputs), *arguments))
 
     def pool(layer: Any, inputs: Any) -> Any:
         return tuple(map(pixels, functional.max_pool2d(planes(inputs), 2, ceil_mode=True, return_indices=True)))
@@ -50,7 +52,13 @@ def tune() -> None:
     def softmax(layer: Any, inputs: Any) -> Any:
         return pixels(planes(inputs).contiguous().softmax(1))
 
+    def sample(pictures: Any, x: Any, y: Any) -> Any:
+        rows, columns = pictures.shape[1:3]
+        grid = torch.cat([2 * x / (columns - 1) - 1, 2 * y / (rows - 1) - 1], -1)
+        return pixels(functional.grid_sample(planes(pictures).float(), grid, "bilinear", "border", True)).contiguous()
+
     torch.set_num_threads(1)
+    lessons.bilinear = sample
     torch.set_flush_denormal(True)
     keras.layers.Conv2D.convolution_op = convolve
     keras.layers.BatchNormalization.call = normalise

@@ -25,8 +25,8 @@ REPEATS = 5
 TITLE = "Table 13.6: recognition"
 _NOTE = (
     "The paper's protocol on {eyes} test eyes: {genuine} genuine and {impostor} impostor attempts in each of five "
-    "repeats. VER is the verification rate at that false-accept rate. The EER has its spread over repeats, and the first "
-    "repeat's 95 % interval from resampling subjects. A photograph that the `fast` preset refuses counts as a miss."
+    "repeats. VER is the verification rate at that false-accept rate. The EER has its spread over repeats, and the "
+    "first repeat's 95 % interval from resampling subjects. A photograph that `fast` refuses counts as a miss."
 )
 Scorer = Callable[[Any, Sequence[Any]], np.ndarray]
 

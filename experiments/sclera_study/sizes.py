@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 from sclera_keras.methods import SCLERA_NETWORKS
 from sclera_keras.presets import Network
@@ -22,13 +23,13 @@ class Size:
     augmented_copies: int = 0
 
 
-def _narrow(width: float, **changes: object) -> dict[str, Recipe]:
+def _narrow(width: float, **changes: Any) -> dict[str, Recipe]:
     return {
         name: replace(
             RECIPES["sclera"]["cpu"],
             network=replace(network, arguments={**network.arguments, "width": width}),
             **changes,
-        )  # type: ignore[arg-type]
+        )
         for name, network in SCLERA_NETWORKS.items()
     }
 
@@ -51,7 +52,7 @@ SIZES = {
         augmented_copies=4,
     ),
     "small": Size(
-        "networks at an eighth of the width, from scratch, but for the vessel SegNet, which goes on from the shipped one",
+        "networks at an eighth of the width from scratch; the vessel SegNet goes on from the shipped one",
         _narrow(0.125, input_size=(96, 128), steps=500, augmentation="sclera"),
         replace(_VESSELS_GO_ON, steps=60, validate_every=60),
         _scleranet(0.125, 200, 400),

@@ -162,7 +162,7 @@ class Maps:
         return images.read_grey(file) / np.float32(255)
 
     def seconds(self, records: Sequence[Record]) -> float:
-        """The median for a decoded photograph, one at a time and warm. A vessel method's includes finding the sclera."""
+        """The median for one decoded photograph, warm. A vessel method's includes finding the sclera."""
         times = []
         for image in [images.read_image(record.path) for record in (records[0], *records[:3])]:
             began = time.perf_counter()

@@ -1,6 +1,7 @@
 """Taking a command through many photographs, naming each that fails."""
 
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import TypeVar
 
 from sclera_keras.cli import console
@@ -9,6 +10,21 @@ from sclera_keras.parallel import each_file
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+
+def require_an_image(photographs: Sequence[Path]) -> None:
+    """If no file has a header that we accept, name each and end there, without the wait for TensorFlow."""
+    from sclera_keras.images import check_header
+
+    errors = []
+    for path in photographs:
+        try:
+            return check_header(path)
+        except InputError as error:
+            errors.append(error)
+    for refusal in errors:
+        console.complain(refusal)
+    console.finish()
 
 
 def through(work: Callable[[Item], Result], items: Sequence[Item], doing: str) -> Iterator[tuple[Item, Result]]:

@@ -45,6 +45,7 @@ def segment(paths: tuple[Path, ...], out: Path, layout: str, as_json: bool, **ch
     jobs = [(photograph.path, stem) for photograph, stem in zip(found, output_stems(found), strict=True)]
     if layout == "ssbc" and choice["server"]:
         raise click.UsageError("--layout ssbc needs the sclera's probability, which a served model does not give")
+    batches.require_an_image([path for path, _ in jobs])
     out.mkdir(parents=True, exist_ok=True)
     reader: Any = options.ReaderChoice(**choice).open()
     if layout == "ssbc":
@@ -107,6 +108,7 @@ def compare(
         )
     if draw and (trait != "sclera" or len(photographs) > comparison.MOST_DRAWN):
         raise click.UsageError(f"--draw takes the sclera trait, and at most {comparison.MOST_DRAWN} photographs")
+    batches.require_an_image(photographs)
     method, templates, patterns = MATCHERS[trait][matcher], [], []
     sampler = open_sampler(trait, options.ReaderChoice(**choice), filters, method.needs_pictures)
     for path, sample in sampler.each(photographs):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from sclera_keras.cli import console, options
+from sclera_keras.cli import batches, console, options
 from sclera_keras.cli.samples import Sampler, open_sampler
 from sclera_keras.errors import InputError
 
@@ -72,6 +72,7 @@ def enroll(gallery: Path, eye_id: str, paths: tuple[Path, ...], as_json: bool, *
 
     check_id(eye_id)
     photographs = [found.path for found in find_photographs(paths)]
+    batches.require_an_image(photographs)
     opened, sampler = _open(gallery, **how, may_be_new=True)
     usable = {path: sample for path, sample in sampler.each(photographs) if sample}
     held = opened.enroll(eye_id, *usable.values(), source=sampler.source) if usable else None
@@ -94,6 +95,7 @@ def enroll(gallery: Path, eye_id: str, paths: tuple[Path, ...], as_json: bool, *
 @_gallery_options
 def verify(gallery: Path, eye_id: str, image: Path, threshold: float | None, as_json: bool, **how: Any) -> None:
     """Say whether a photograph shows the eye enrolled as ID."""
+    batches.require_an_image([image])
     opened, sampler = _open(gallery, **how)
     opened.check(eye_id=eye_id)
     decision = opened.verify(eye_id, sampler.one(image), threshold)
@@ -112,6 +114,7 @@ def identify(gallery: Path, image: Path, top: int, threshold: float | None, as_j
 
     The threshold rises with the size of the gallery.
     """
+    batches.require_an_image([image])
     opened, sampler = _open(gallery, **how)
     threshold = opened.threshold(len(opened.ids())) if threshold is None else threshold
     candidates = [candidate._asdict() for candidate in opened.identify(sampler.one(image), top, threshold)]

@@ -61,7 +61,7 @@ def _dense_sift(levels: np.ndarray) -> np.ndarray:
 
 def _orb(levels: np.ndarray) -> np.ndarray:
     packed = cv2.ORB.create(MOST_POINTS).detectAndCompute(levels, None)[1]
-    return np.zeros((0, 0)) if packed is None else np.unpackbits(packed, axis=1) / 16
+    return np.zeros((0, 0)) if packed is None else np.unpackbits(packed.astype(np.uint8), axis=1) / 16
 
 
 def _surf(levels: np.ndarray) -> np.ndarray:

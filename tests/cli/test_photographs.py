@@ -130,3 +130,12 @@ def test_evaluate_masks_gives_known_figures_and_names_what_it_cannot_score(run, 
     result = run("evaluate", "masks", tmp_path / "ours", tmp_path / "truth", "--json", status=2)
     assert result.json["images"] == 1
     assert "b_sclera.png: no predictions" in result.stderr and "c_sclera.png: the prediction is 10x5" in result.stderr
+
+
+def test_segment_writes_ssbcs_layout_and_evaluate_masks_reads_it(run, fast, sbvpi, tmp_path):
+    run("segment", sbvpi / "1", "--out", tmp_path, "--layout", "ssbc")
+    binary, grey = (np.asarray(Image.open(tmp_path / name / "1L_s_1.png")) for name in ("Binarised", "Predictions"))
+    np.testing.assert_array_equal(binary, 255 * fast(sbvpi / "1" / "1L_s_1.jpg").sclera)
+    assert len(np.unique(grey)) > 100 and ((grey > 127) != (binary > 0)).mean() < 1e-4
+    figures = run("evaluate", "masks", tmp_path, sbvpi / "1", "--plot", tmp_path / "curve.svg", "--json").json
+    assert figures["images"] == 8 and figures["pooled"]["f1"] > 0.85 and (tmp_path / "curve.svg").exists()

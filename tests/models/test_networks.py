@@ -4,13 +4,17 @@ import sys
 import keras
 import numpy as np
 import pytest
+import safetensors.numpy
 import tensorflow as tf
 
-from sclera_keras import models
+from sclera_keras import InputError, models
+from sclera_keras.models.folding import fold_batch_norm
+from sclera_keras.models.resnet import load_encoder
 
 SEGMENTERS = {
     "segnet": lambda: models.segnet(width=1 / 16),
     "unet": lambda: models.unet(width=1 / 16),
+    "refinenet": lambda: models.refinenet(width=1 / 32),
     "light_unet": lambda: models.light_unet(filters=(4, 6, 8)),
 }
 
@@ -59,6 +63,42 @@ def test_segnet_has_the_published_shape():
 
 def test_unet_has_the_originals_size():
     assert models.unet().count_params() == pytest.approx(31.04e6, rel=0.002)
+
+
+@pytest.mark.parametrize(("depth", "parameters"), [(50, 23_508_032), (101, 42_500_160)])
+def test_refinenets_encoder_has_the_size_of_a_resnet_without_its_classifier(depth, parameters):
+    with keras.StatelessScope(initialize_variables=False):
+        encoder = [layer for layer in models.refinenet(depth=depth).layers if layer.name.startswith("resnet.")]
+    assert sum(np.prod(weight.shape) for layer in encoder for weight in layer.trainable_weights) == parameters
+
+
+def test_an_encoders_weights_are_read_by_their_usual_names(tmp_path):
+    rng, arrays = np.random.default_rng(0), {}
+    for layer in models.refinenet(width=1 / 64).layers:
+        name = layer.name.removeprefix("resnet.")
+        if name != layer.name and isinstance(layer, keras.layers.Conv2D):
+            arrays[f"{name}.weight"] = rng.random(np.take(layer.kernel.shape, (3, 2, 0, 1)), np.float32)
+        elif isinstance(layer, keras.layers.BatchNormalization):
+            for part in ("weight", "bias", "running_mean", "running_var"):
+                arrays[f"{name}.{part}"] = rng.random(layer.gamma.shape, np.float32)
+    safetensors.numpy.save_file(arrays, tmp_path / "resnet.safetensors")
+
+    model = models.refinenet(width=1 / 64, encoder=tmp_path / "resnet.safetensors")
+    assert model.get_layer("resnet.conv1").kernel[5, 1, 2, 0] == arrays["conv1.weight"][0, 2, 5, 1]
+    assert model.get_layer("resnet.layer4.2.bn3").moving_variance[3] == arrays["layer4.2.bn3.running_var"][3]
+    (tmp_path / "other.safetensors").write_bytes(b"no weights")
+    with pytest.raises(InputError, match="not the ImageNet weights"):
+        load_encoder(model, tmp_path / "other.safetensors")
+
+
+@pytest.mark.parametrize("name", ["segnet", "light_unet"])
+def test_folding_batch_normalisation_changes_no_output(name):
+    model, batch = SEGMENTERS[name](), pictures(2, 40, 56)
+    for _ in range(30):
+        model(batch, training=True)  # moves the statistics off their start
+    folded = fold_batch_norm(model)
+    assert len(folded.weights) < len(model.weights) / 2
+    assert np.median(np.abs(folded(batch) - model(batch))) < 1e-5 < np.std(model(batch))
 
 
 def test_scleranet_follows_table_13_2():

@@ -12,7 +12,7 @@ from sclera_keras.eye import WINDOW, WINDOW_IRIS
 from sclera_keras.gallery.schemes import SCLERA_THRESHOLD
 from sclera_keras.recognition import geometric, shortlist, sphere
 from sclera_keras.recognition.features import Features, extract
-from sclera_keras.recognition.pattern import ridge_strength
+from sclera_keras.segmentation.pattern import ridge_strength
 from sclera_keras.synthetic import Capture, Identity, Vessels
 from sclera_keras.synthetic.view import View
 

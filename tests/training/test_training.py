@@ -4,15 +4,19 @@ from dataclasses import replace
 import keras
 import numpy as np
 import pytest
+import tensorflow as tf
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from sclera_keras import InputError, Pipeline, images, models
+from sclera_keras import InputError, Pipeline, images
 from sclera_keras.datasets import read_dataset
+from sclera_keras.datasets.split_files import Split
 from sclera_keras.metrics import Overlap, mask_figures
 from sclera_keras.presets import Network, Preset
+from sclera_keras.segmentation.classical import VESSEL_METHODS
 from sclera_keras.training.augmentation import AUGMENTATIONS, augment
 from sclera_keras.training.fit import train
 from sclera_keras.training.recipes import RECIPES
+from sclera_keras.training.trainer import Trainer
 
 TINY = replace(
     RECIPES["sclera"]["cpu"],
@@ -40,12 +44,12 @@ def test_the_paper_recipes_hold_the_papers_numbers():
 
 
 def test_weight_decay_passes_through_the_momentum_as_in_caffe():
-    x = keras.Input((1,))
+    x = keras.Input((1, 1, 1))
     model = keras.Model(x, keras.layers.Dense(2, "softmax", use_bias=False)(x))
-    replace(RECIPES["sclera"]["paper"], learning_rate=1.0, weight_decay=0.1).compile(model, steps=2)
+    trainer = Trainer(lambda: model, replace(RECIPES["sclera"]["paper"], learning_rate=1.0, weight_decay=0.1), 2)
     weights, velocity = model.get_weights()[0], 0
     for _ in range(2):
-        model.train_on_batch(np.zeros((1, 1)), np.zeros(1))  # no gradient but the decay's
+        trainer.step((tf.zeros((1, 1, 1, 1)), tf.zeros((1, 1, 1), tf.uint8)))  # no gradient but the decay's
         velocity = 0.9 * velocity - 0.1 * weights
         weights = weights + velocity
     np.testing.assert_allclose(model.get_weights()[0], weights, rtol=1e-5)
@@ -166,10 +170,26 @@ def test_augmentation_is_seeded_and_moves_labels_with_the_image(name):
     ] > 0.95
 
 
-def test_the_gaze_head_is_weighted_by_lambda():
-    model, maps = models.scleranet(3, (32, 32, 1), width=1 / 32), np.random.default_rng(0).random((2, 32, 32, 1))
-    replace(RECIPES["scleranet"]["paper"], gaze_weight=0.25).compile(model, steps=1)
-    heads = model.predict_on_batch(maps)
-    expected = -np.log(heads["identity"][:, 2]).mean() - 0.25 * np.log(heads["gaze"][:, 1]).mean()
-    loss = model.test_on_batch(maps, {"identity": np.full(2, 2), "gaze": np.full(2, 1)}, return_dict=True)["loss"]
-    assert loss == pytest.approx(expected, rel=1e-4)
+def test_the_gaze_head_is_weighted_by_lambda_and_an_unknown_gaze_is_left_out():
+    heads = {"identity": tf.constant([[0.2, 0.8]] * 2), "gaze": tf.constant([[0.1, 0.2, 0.3, 0.4]] * 2)}
+    targets = {"identity": tf.constant([1, 0]), "gaze": tf.constant([2, -1])}
+    losses = replace(RECIPES["scleranet"]["paper"], gaze_weight=0.25).losses(heads, targets)
+    np.testing.assert_allclose(losses, [-np.log(0.8) - 0.25 * np.log(0.3), -np.log(0.2)], rtol=1e-5)
+
+
+def test_the_command_tunes_a_classical_method_on_the_validation_part_of_a_split(run, sbvpi, tmp_path):
+    run("dataset", "split", sbvpi, "--out", tmp_path / "split.csv")
+    options = ["--data", sbvpi, "--split", tmp_path / "split.csv", "--preset", "fast", "--out", tmp_path / "agt"]
+    tuned = run("train", "vessels", "--method", "agt", *options, "--json").json
+
+    records = Split.read(tmp_path / "split.csv", sbvpi, read_dataset(sbvpi)).validation
+    method, settings = VESSEL_METHODS["agt"], Preset.load(tmp_path / "agt").networks["vessels"].arguments
+
+    def mean_f1(threshold, **settings):
+        maps = [method(images.read_image(r.path), r.masks["sclera"].read(), **settings) for r in records]
+        truths = [record.masks["vessels"].read() for record in records]
+        return mask_figures([Overlap.of(m > threshold, t) for m, t in zip(maps, truths, strict=True)])[:, 2].mean()
+
+    assert tuned["photographs"] == len(records) == 8
+    assert mean_f1(tuned["threshold"], **settings) == pytest.approx(tuned["f1"], abs=0.005)
+    assert tuned["f1"] > mean_f1(method.threshold)

@@ -12,7 +12,7 @@ def coye(image: np.ndarray, mask: np.ndarray, window: int = 9, least_area: int =
     darker = np.maximum(cv2.blur(lightness, (window, window)) - lightness, 0) * mask
     vessels = squashed(darker, max(isodata(darker[mask]) - 0.008, 1 / 255))
     _, parts, statistics, _ = cv2.connectedComponentsWithStats((vessels > 0.5).astype(np.uint8))
-    small = (statistics[:, cv2.CC_STAT_AREA] < least_area)[parts] & (parts > 0)
+    small = (statistics[:, cv2.CC_STAT_AREA] < least_area).take(parts.astype(int)) & (parts > 0)
     return np.where(small, vessels / 2, vessels)
 
 

@@ -33,7 +33,8 @@ def count_visits(grey: np.ndarray, mask: np.ndarray, profile: int, walks: int, s
     sense = rng.choice([-1, 1], (walks, 2))
     # For each walk, the moves on its horizontal side, those on its vertical side, and all eight.
     allowed = np.stack([sense[:, 1:] == _MOVES[:, 1], sense[:, :1] == _MOVES[:, 0], np.ones((walks, 8), bool)], 1)
-    been, trodden = np.full((walks, _MEMORY**2), -1, np.int32), []
+    been = np.full((walks, _MEMORY**2), -1, np.int32)
+    trodden: list[np.ndarray] = []
     while len(walker) and len(trodden) < _LONGEST_WALK:
         been[walker, slot(place)] = place
         ahead = place[:, None] + moves

@@ -11,7 +11,7 @@ DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))  # down, across
 def max_curvature(image: np.ndarray, mask: np.ndarray, sigma: float = 5) -> np.ndarray:
     """Cut at 0.5, it is the authors' binary result."""
     curved = zip(curvatures(image[..., 1] / np.float32(255), sigma), DIRECTIONS, strict=True)
-    lines = connected(sum(run_scores(curvature * mask, direction) for curvature, direction in curved)) * mask
+    lines = connected(np.sum([run_scores(curvature * mask, direction) for curvature, direction in curved], 0)) * mask
     return squashed(lines, median_positive(lines))
 
 

@@ -1,0 +1,38 @@
+import io
+import pickle
+
+import apache_beam as beam
+import numpy as np
+from apache_beam.options.pipeline_options import PipelineOptions
+
+from sclera_keras import Pipeline, images
+from sclera_keras.recognition.features import extract
+from sclera_keras.serving.beam import ReadEyes
+
+
+def test_the_local_runner_agrees_with_segment_loads_once_and_sets_bad_files_apart(
+    run, fast, photographs, tmp_path, monkeypatch
+):
+    loads = []
+    monkeypatch.setattr(Pipeline, "from_preset", lambda name: loads.append(name) or fast)
+    (tmp_path / "empty.jpg").touch()
+    good, bad = sorted((photographs / "ann").iterdir()), [tmp_path / "empty.jpg", tmp_path / "gone.jpg"]
+
+    def keep(result, kind):
+        (tmp_path / f"{kind} {result.path.rpartition('/')[2]}").write_bytes(pickle.dumps(result))
+
+    options = PipelineOptions([], direct_num_workers=2, direct_running_mode="multi_threading")
+    with beam.Pipeline("FnApiRunner", options) as pipeline:
+        read = pipeline | beam.Create(list(map(str, good + bad))) | ReadEyes()
+        read.eyes | "Keep eyes" >> beam.Map(keep, "eye")
+        read.bad | "Keep bad files" >> beam.Map(keep, "bad")
+
+    assert loads == ["fast"]
+    assert sorted(path.name for path in tmp_path.glob("bad *")) == ["bad empty.jpg", "bad gone.jpg"]
+    run("segment", *good, "--out", tmp_path / "out")
+    for path in good:
+        eye = pickle.loads((tmp_path / f"eye {path.name}").read_bytes())
+        for part, png in {"sclera": eye.sclera_png, "vessels": eye.vessels_png}.items():
+            written = images.read_grey(tmp_path / "out" / f"{path.stem}_{part}.png")
+            np.testing.assert_array_equal(images.read_grey(io.BytesIO(png)), written)
+        assert eye.features == extract(fast(path).pattern).to_bytes()

@@ -1,0 +1,136 @@
+import io
+import struct
+import subprocess
+import sys
+import zlib
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from PIL import Image
+from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
+
+from sclera_keras import InputError, Pipeline, images
+from sclera_keras.presets import Preset
+from sclera_keras.serving import export, networks
+from sclera_keras.serving.answers import description_of, eye_of
+from sclera_keras.serving.decoding import decode
+
+
+def row(outputs, index):
+    return {name: batch[index] for name, batch in outputs.items()}
+
+
+def test_a_batch_of_jpeg_png_and_corrupt_files_gives_what_python_gives(predict, fast, shoot):
+    first, second = shoot(0), shoot(1, size=(701, 433))
+    batch = [first.jpeg, first.jpeg[:900], images.encode_png(second.image), b"", b"not an image"]
+    outputs = predict(batch)
+    assert {len(values) for values in outputs.values()} == {5}
+    assert outputs["usable"].tolist() == [True, False, True, False, False]
+    assert set(outputs["reason"][~outputs["usable"]]) == {b"unreadable"}
+    for index, shot in [(0, first), (2, second)]:
+        served, own = eye_of(row(outputs, index)), fast(shot.image)
+        assert (served.gaze, served.fingerprint) == (own.gaze, own.fingerprint)
+        assert (served.sclera != own.sclera).mean() < 1e-4 and np.abs(served.vessels - own.vessels).mean() < 1e-4
+        np.testing.assert_allclose(served.descriptor, own.descriptor, atol=2e-3)
+
+    described = predict([first.jpeg], "describe")
+    assert set(outputs) - set(described) == {"sclera_png_bytes", "vessels_png_bytes"}
+    assert description_of(row(described, 0)).iris == pytest.approx(fast(first.image).iris, abs=0.01)
+
+
+@pytest.fixture(scope="module")
+def decoded():
+    return tf.function(decode, input_signature=[tf.TensorSpec([], tf.string)], autograph=False)
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG"])
+@pytest.mark.parametrize("endian", "<>")
+def test_the_graph_turns_every_exif_orientation_upright_as_pillow_does(decoded, shoot, kind, endian):
+    picture = Image.fromarray(shoot(0, size=(96, 64)).image)
+    for orientation in range(1, 9):
+        exif, file = Image.Exif(), io.BytesIO()
+        exif.endian, exif[0x010F], exif[0x0112] = endian, "A maker", orientation
+        picture.save(file, kind, exif=exif)
+        np.testing.assert_allclose(decoded(file.getvalue())[0], images.read_image(file), atol=1)
+
+
+def test_the_graph_refuses_a_picture_past_the_limit_from_its_header(decoded):
+    png = bytearray(images.encode_png(np.zeros((8, 8), np.uint8)))
+    png[16:24] = struct.pack(">II", 20_000, 20_000)
+    png[29:33] = struct.pack(">I", zlib.crc32(png[12:29]))
+    assert not decoded(bytes(png))[1]
+
+
+def test_weights_are_stored_once_and_both_signatures_are_warmed_up(exported, fast, predict):
+    stored = sum(file.stat().st_size for file in (exported / "variables").iterdir())
+    assert 1 <= stored / sum(4 * np.prod(weight.shape) for weight in fast.graph.weights) < 1.1
+    assert (exported / "saved_model.pb").stat().st_size < stored / 2
+
+    records = tf.data.TFRecordDataset([str(exported / "assets.extra" / "tf_serving_warmup_requests")])
+    requests = [PredictionLog.FromString(record.numpy()).predict_log.request for record in records]
+    assert [request.model_spec.signature_name for request in requests] == ["serving_default", "describe"]
+    assert predict(tf.make_ndarray(requests[0].inputs["image_bytes"]))["usable"].all()
+
+
+RUN_AS_A_SERVER = """
+import sys
+sys.modules["sclera_keras"] = sys.modules["keras"] = None
+import numpy, tensorflow as tf
+photograph, *folders = sys.argv[1:]
+for number, folder in enumerate(folders):
+    with tf.compat.v1.Session(graph=tf.Graph()) as session:
+        loaded = tf.compat.v1.saved_model.load(session, ["serve"], folder)
+        signature = loaded.signature_def["serving_default"]
+        feed = {signature.inputs["image_bytes"].name: [open(photograph, "rb").read()]}
+        numpy.save(f"{number}.npy", session.run(signature.outputs["descriptor"].name, feed))
+"""
+
+
+def test_both_presets_run_as_a_server_runs_them_without_this_package(exported, fast, photographs, tmp_path):
+    augmented, photograph = Pipeline.from_preset("segnet", augment=1), photographs / "ann" / "0.jpg"
+    folders = [exported, export.export_pipeline(augmented, tmp_path / "models")]
+    subprocess.run([sys.executable, "-c", RUN_AS_A_SERVER, photograph, *folders], check=True, cwd=tmp_path)
+    for number, (pipeline, folder) in enumerate(zip([fast, augmented], folders, strict=True)):
+        np.testing.assert_allclose(np.load(tmp_path / f"{number}.npy")[0], pipeline(photograph).descriptor, atol=5e-3)
+        graph = (folder / "saved_model.pb").read_bytes()
+        assert b"Conv2D" in graph and b"PyFunc" not in graph and b"XlaCallModule" not in graph
+        assert b"_XlaMustCompile\x12\x02\x28\x01" not in graph  # that attribute, set to true
+
+
+def test_a_version_appears_whole_under_the_next_number_or_not_at_all(tmp_path):
+    def write(folder):
+        folder.mkdir()
+        (folder / "saved_model.pb").touch()
+        seen.append(sorted(path.name for path in tmp_path.iterdir() if not path.name.startswith(".")))
+
+    def differ(folder):
+        write(folder)
+        export.check_agreement("descriptor", np.ones(3), np.zeros(3), 1e-3)
+
+    seen = []
+    assert [export.publish(tmp_path, version, write).name for version in (None, 9, None)] == ["1", "9", "10"]
+    assert seen == [[], ["1"], ["1", "9"]]
+    with pytest.raises(InputError, match="this version exists"):
+        export.publish(tmp_path, 9, write)
+    with pytest.raises(InputError, match="its descriptor differs"):
+        export.publish(tmp_path, None, differ)
+    assert len(list(tmp_path.iterdir())) == 3
+
+
+def test_the_command_exports_scleranet_alone_and_refuses_a_classical_method(run, fast, tmp_path):
+    assert run("export", "--out", tmp_path, "--network", "scleranet", "--json").json["version"] == 1
+    vessels = np.random.default_rng(0).random((1, *fast.preset.settings.map_size, 1), np.float32) ** 8
+    expected = fast.preset.networks["scleranet"].build()(vessels)
+    for name, values in networks.run_litert(tmp_path / "1" / "model.tflite", "vessels", vessels).items():
+        np.testing.assert_allclose(values, expected[name], rtol=1e-3, atol=1e-3)
+    assert "cannot export agt" in run("export", "--out", tmp_path, "--vessels", "agt", status=2).stderr
+
+
+@pytest.mark.parametrize("name", ["fast", "segnet"])
+def test_a_sclera_network_runs_in_litert_with_built_in_ops(name, shoot, tmp_path):
+    preset = Preset.load(name)
+    folder, network = networks.export_network(preset, "sclera", tmp_path), preset.networks["sclera"].build()
+    image = tf.image.resize(shoot(0).image, preset.settings.sclera_size).numpy()[None]
+    found = networks.run_litert(folder / "model.tflite", "image", image)["probabilities"]
+    assert np.abs(found - network(image)).mean() < 1e-3 < found[..., 1].mean()
