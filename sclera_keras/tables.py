@@ -15,6 +15,7 @@ from sclera_keras.files import replacing
 MAX_MEGABYTES = 100
 _NO_VALUE = ("", "nan", "na", "n/a", "#n/a", "none", "null")
 _NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|inf(inity)?)", re.ASCII)
+_PLAIN_HEADER = re.compile(r"[a-z]+([\t;,])[a-z]+(\1[a-z]+)*\r?\n")  # as we write them
 _DECIMAL_COMMA_AFTER_BLANKS = re.compile(r"([^\s,]+\s+)+[-+]?\d+,\d+([eE][-+]?\d+)?\s*")
 
 
@@ -33,7 +34,10 @@ class Table:
             raise InputError(f"{path}: not a text file; from a spreadsheet, save it as CSV")
         # A title may stand above the rows, so the last of them say how cells are parted.
         sample = [line.strip(" ") for line in self._text[-4000:].splitlines()[-20:] if line.strip() and line[0] != "#"]
-        self.delimiter = _delimiter_of([re.sub(r'"[^"]*"', "_", line) for line in sample[-10:]])
+        header = _PLAIN_HEADER.match(self._text)
+        self.delimiter = (
+            header[1] if header else _delimiter_of([re.sub(r'"[^"]*"', "_", line) for line in sample[-10:]])
+        )
 
     def __iter__(self) -> Iterator[tuple[int, list[str]]]:
         """Each row's line number and cells, less the empty cells at its end."""

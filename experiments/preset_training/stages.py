@@ -107,12 +107,11 @@ def train_descriptor(
     tracer = vessel_network.build()
     levels = ops.cast(ops.round(tracer.output[..., 1] * 255), "uint8")
     tracer = keras.Model(tracer.input, levels)
+    tracer.trainable = False  # or PyTorch keeps every activation for a gradient
 
     def trace(patches: np.ndarray) -> np.ndarray:
-        padded = np.pad(patches, [(0, -len(patches) % run.batch), (0, 0), (0, 0), (0, 0)])  # one shape to compile
-        return np.concatenate([tracer.predict_on_batch(x) for x in np.split(padded, len(padded) // run.batch)])[
-            : len(patches)
-        ]
+        padded = np.pad(patches, [(0, -len(patches) % 4), (0, 0), (0, 0), (0, 0)])  # one shape to compile
+        return np.concatenate([tracer.predict_on_batch(x) for x in np.split(padded, len(padded) // 4)])[: len(patches)]
 
     patch = (384, 704) if windowed else settings.patch_size
     traced = map_material.traced_maps(material.close_ups_to_trace(), trace, patch, windowed)

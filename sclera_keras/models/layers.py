@@ -43,6 +43,7 @@ class MaxUnpool(keras.layers.Layer):
     def call(self, inputs: Sequence[Tensor]) -> Tensor:
         values, indices, before = inputs
         batch, rows, columns, channels = ops.shape(values)
+        indices = ops.cast(indices, values.dtype)  # LiteRT cannot compare int8
         places = [values * ops.cast(indices == index, values.dtype) for index in range(4)]
         windows = ops.stack([ops.concatenate(places[:2], axis=-1), ops.concatenate(places[2:], axis=-1)], axis=2)
         return _crop(ops.reshape(windows, (batch, 2 * rows, 2 * columns, channels)), before)

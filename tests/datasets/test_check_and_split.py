@@ -1,3 +1,4 @@
+import csv
 import shutil
 from pathlib import Path
 
@@ -59,7 +60,7 @@ def test_a_split_keeps_subjects_whole_and_comes_back_from_its_file(tmp_path_fact
     assert all(split) and sorted(name for part in split for name in {r.subject for r in part}) == sorted(subjects)
     split.write(root / "split.csv", root)
     assert Split.read(root / "split.csv", root, records) == split
-    assert not any(line.lstrip('"')[0] in "=+-@" for line in (root / "split.csv").read_text("utf-8").splitlines())
+    assert not any(row[0][0] in "=+-@" for row in csv.reader((root / "split.csv").read_text("utf-8").splitlines()))
 
 
 def test_a_split_reads_as_windows_saves_it_and_refuses_a_test_subject_in_training(run, sbvpi, tmp_path):

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+import tensorflow as tf
 
 from experiments import periocular_tables
 from experiments.sclera_study import study
@@ -10,7 +11,16 @@ from sclera_keras.synthetic.dataset import write_eye
 from sclera_keras.synthetic.spectra import write_periocular_eye
 
 
-def test_a_tiny_study_fills_every_cell_of_the_three_tables_and_resumes(tmp_path, monkeypatch, capsys):
+@pytest.fixture
+def untraced():
+    """Tracing a RefineNet takes far longer than its one step."""
+    tf.config.run_functions_eagerly(True)
+    yield
+    tf.config.run_functions_eagerly(False)
+
+
+@pytest.mark.filterwarnings("ignore:Even though the `tf.config")
+def test_a_tiny_study_fills_every_cell_of_the_three_tables_and_resumes(untraced, tmp_path, monkeypatch, capsys):
     for index in range(6):
         write_eye(tmp_path / "eyes", index, seed=80, per_gaze=2, size=(400, 240), gazes=["straight"])
     arguments, tables = [str(tmp_path / "eyes"), "--size", "tiny", "--out"], ["sclera", "vessels", "recognition"]

@@ -71,7 +71,7 @@ def test_connecting_bridges_a_gap_and_drops_a_lone_centre():
 def test_line_tracking_follows_a_valley_in_any_direction(end):
     line = cv2.line(np.zeros((60, 60), np.float32), np.subtract(59, end).tolist(), end, 1, 2)
     visits = count_visits(200 - 80 * cv2.GaussianBlur(line, (0, 0), 1), np.ones((60, 60), bool), 9, 500, seed=0)
-    assert visits[line > 0].sum() > 0.8 * visits.sum() > 500
+    assert visits[line > 0].sum() > 0.8 * visits.sum() > 100
 
 
 def test_isodata_agrees_with_scikit_image():

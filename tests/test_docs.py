@@ -1,0 +1,81 @@
+"""The commands and examples of each page, run in order among the files that they name."""
+
+import argparse
+import re
+import runpy
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from sclera_keras import Pipeline
+from sclera_keras.synthetic.spectra import write_periocular_eye
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("weights/*/README.md"))]
+SETTING_UP = ("python3 -m venv", ".ci/run", "pip install", "docker run")
+URL = "http://localhost:8501/v1/models/sclera"
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
+
+
+class Parsed(Exception):
+    pass
+
+
+def check_options(module, arguments, monkeypatch):
+    """An experiment takes minutes or hours, so it is stopped once it has accepted its options."""
+    parse = argparse.ArgumentParser.parse_args
+
+    def parse_and_stop(parser, given=None):
+        raise Parsed(parse(parser, given))
+
+    with monkeypatch.context() as patch, pytest.raises(Parsed):
+        patch.setattr(argparse.ArgumentParser, "parse_args", parse_and_stop)
+        patch.setattr(sys, "argv", [module, *arguments])
+        runpy.run_path(str(ROOT / f"{module.replace('.', '/')}.py"), run_name="__main__")
+
+
+@pytest.fixture(scope="module")
+def files(photographs, sbvpi, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("files")
+    shutil.copytree(photographs, folder / "photographs")
+    for subject in "123":
+        shutil.copytree(sbvpi / subject, folder / "SBVPI" / subject, ignore=shutil.ignore_patterns("*R_*", "*_[lu]_*"))
+    for number, name in enumerate(["eye.jpg", "other.jpg"]):
+        shutil.copy(photographs / "ann" / f"{number}.jpg", folder / name)
+    for index in range(6):
+        write_periocular_eye(folder / "periocular", index, seed=83, count=3, size=(120, 110))
+    return folder
+
+
+@every_page
+def test_commands_and_examples_run(page, files, run, fast, request, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(files, tmp_path / "here"))
+    for language, block in re.findall(r"```(sh|python)\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
+        if language == "python":
+            with monkeypatch.context() as patch:
+                patch.setattr(Pipeline, "from_preset", lambda name="fast": request.getfixturevalue(name))
+                exec(block, {"__name__": "example"})
+            continue
+        for line in block.splitlines():
+            line = line.replace(URL, request.getfixturevalue("server").url) if URL in line else line
+            words = shlex.split(line)
+            if words[0] == "sclera-keras":
+                run(*words[1:], *(["--steps", 1] if words[1] == "train" else []))
+            elif words[:2] == ["python", "-m"]:
+                check_options(words[2], words[3:], monkeypatch)
+            elif "curl" in words:
+                assert not shutil.which("curl") or b'"usable": true' in subprocess.check_output(line, shell=True)
+            else:
+                assert line.startswith(SETTING_UP), line
+
+
+@every_page
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        file = page.parent / target if target else page
+        assert file.exists(), target
+        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in file.read_text("utf-8").lower(), anchor
