@@ -20,7 +20,7 @@ from sclera_keras import images
 from sclera_keras.methods import SCLERA_NETWORKS
 from sclera_keras.metrics import Overlap, summarise_masks
 
-SIZE = (192, 256)  # the crops are smaller still
+SIZE = (128, 160)  # about that of the crops
 
 
 def train(model: keras.Model, steps: int, batch: int) -> None:
@@ -33,7 +33,7 @@ def train(model: keras.Model, steps: int, batch: int) -> None:
         }
         for _ in itertools.count()
     )
-    run = stages.Run(math.inf, batch, learning_rate=5e-4, seed=0, keep=lambda model: None, steps=steps)
+    run = stages.Run(math.inf, batch, learning_rate=2e-3, seed=0, keep=lambda model: None, steps=steps)
     stages.fit(RegionLesson(model, SIZE, run.seed), batches, run, lambda: model)
 
 
@@ -53,9 +53,9 @@ def main(arguments: list[str] | None = None) -> None:
     """Print one line of JSON."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("network", choices=SCLERA_NETWORKS)
-    parser.add_argument("--width", type=float, default=1.0)
-    parser.add_argument("--steps", type=int, default=800)
-    parser.add_argument("--batch", type=int, default=16)
+    parser.add_argument("--width", type=float, default=0.125)
+    parser.add_argument("--steps", type=int, default=600)
+    parser.add_argument("--batch", type=int, default=4)
     parser.add_argument("--precision", default="float32")
     options = parser.parse_args(arguments)
     keras.config.set_dtype_policy(options.precision)

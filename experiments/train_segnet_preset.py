@@ -5,12 +5,13 @@ from sclera_keras.presets import Network, Preset, Settings
 
 DESIGN = Preset(
     "segnet",
-    Settings(sclera_size=(144, 192)),
+    # A ScleraNET this small needs the eye brought to one place and scale, where the paper's takes the whole map.
+    Settings(sclera_size=(144, 192), map_view="window", map_size=(160, 240)),
     {
         "sclera": Network("segnet", {"width": [0.25, 0.125, 0.125, 0.125, 0.125]}),
         # Thin lines reach the decoder through the first blocks' indices, so the width is spent there.
         "vessels": Network("segnet", {"width": [0.25, 0.25, 0.125, 0.0625, 0.0625]}),
-        "scleranet": Network("scleranet", {"identities": None, "width": 0.25}),
+        "scleranet": Network("scleranet", {"identities": None, "input_shape": [160, 240, 1], "width": 0.25}),
     },
 )
 BATCHES = {"sclera": 24, "vessels": 16, "scleranet": 256}

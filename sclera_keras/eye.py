@@ -21,7 +21,7 @@ ADVICE = {
     "no_eye": "no open eye was found: open the eye wide, and crop the photograph to that one eye",
     "too_far": "the eye is a small part of the picture: crop the photograph to one eye",
     "too_small": "the eye is too small to show vessels: move closer, until the iris is 100 px wide, and crop to it",
-    "little_sclera": "too little of the white is visible: open the eye wide, and crop to it with both corners in the frame",
+    "little_sclera": "too little of the white is visible: open the eye wide, and crop to it with both its corners",
     "blurred": "the photograph is blurred: hold still and focus on the eye",
     "burnt_out": "the white of the eye is burnt out: lower the exposure, or turn off the flash",
     "no_vessels": "no vessels are visible: move closer and focus on the white of the eye",

@@ -142,5 +142,5 @@ def train_descriptor(
 
     # From scratch it learns far faster with batch normalisation, which is folded away afterwards.
     model = network.build(batch_norm=not network.arrays)
-    lesson = DescriptorLesson(model, settings.map_size, run.seed, whole_frame=not windowed)
+    lesson = DescriptorLesson(model, settings.map_size, run.seed, whole_frame=settings.map_view == "whole")
     fit(lesson, batches(), run, lambda: fold_batch_norm(model))

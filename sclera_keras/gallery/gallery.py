@@ -129,9 +129,10 @@ class Gallery:
             trait_of(sample)
             sample.require_usable()  # before any file is made
         with transaction(self.path, create=True) as store:
-            settings = store.settings() or fresh
+            settings = store.settings()
             if "fingerprint" not in settings:
-                store.update_settings(settings := {**settings, **(source or {}), "fingerprint": samples[0].fingerprint})
+                settings = {"fingerprint": samples[0].fingerprint, **(settings or fresh), **(source or {})}
+                store.update_settings(settings)
             held = store.templates(eye_id)
             # The same photograph again, as when a command is repeated, adds nothing.
             new = [template for template in self._templates(settings, samples) if template not in held]

@@ -154,7 +154,6 @@ def _design(stage: str, recipe: Recipe, start: Preset) -> Preset:
     if recipe.input_size:
         settings = replace(settings, **{"sclera_size" if stage == "sclera" else "map_size": recipe.input_size})  # type: ignore[arg-type]
     if stage == "scleranet":
-        settings = replace(settings, map_view=start.settings.map_view)
         network = replace(network, arguments={**network.arguments, "input_shape": [*settings.map_size, 1]})
     return start.with_stage(stage, network, settings)
 

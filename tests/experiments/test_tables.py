@@ -1,26 +1,30 @@
 import json
+from dataclasses import replace
+from importlib import import_module
 
 import pytest
-import tensorflow as tf
 
 from experiments import periocular_tables
 from experiments.sclera_study import study
 from experiments.sclera_study.command import main
 from sclera_keras import images
+from sclera_keras.models import resnet
+from sclera_keras.segmentation.classical import VESSEL_METHODS
 from sclera_keras.synthetic.dataset import write_eye
 from sclera_keras.synthetic.spectra import write_periocular_eye
 
 
 @pytest.fixture
-def untraced():
-    """Tracing a RefineNet takes far longer than its one step."""
-    tf.config.run_functions_eagerly(True)
-    yield
-    tf.config.run_functions_eagerly(False)
+def tinier(monkeypatch):
+    """Tracing a deep ResNet takes a minute, and the classical methods would enlarge these small pictures."""
+    monkeypatch.setattr(resnet, "_UNITS", {50: (1, 1, 1, 1), 101: (1, 1, 2, 1)})
+    monkeypatch.setattr(import_module("sclera_keras.models.refinenet"), "_residual_units", lambda x, count, name: x)
+    for name, method in VESSEL_METHODS.items():
+        small = replace(method, settings={**method.settings, "side": 200}, choices={"side": (300,)})
+        monkeypatch.setitem(VESSEL_METHODS, name, small)
 
 
-@pytest.mark.filterwarnings("ignore:Even though the `tf.config")
-def test_a_tiny_study_fills_every_cell_of_the_three_tables_and_resumes(untraced, tmp_path, monkeypatch, capsys):
+def test_a_tiny_study_fills_every_cell_of_the_three_tables_and_resumes(tinier, tmp_path, monkeypatch, capsys):
     for index in range(6):
         write_eye(tmp_path / "eyes", index, seed=80, per_gaze=2, size=(400, 240), gazes=["straight"])
     arguments, tables = [str(tmp_path / "eyes"), "--size", "tiny", "--out"], ["sclera", "vessels", "recognition"]
