@@ -72,13 +72,12 @@ if __name__ == "__main__":
     parser.add_argument("--preset", default="fast")
     parser.add_argument("--work", type=Path, default=Path("work"))
     parser.add_argument("--identities", type=int, default=100)
-    parser.add_argument("--per-gaze", type=int, default=4)
     parser.add_argument("--development", action="store_true", help="use the eyes that settings are chosen on")
     options = parser.parse_args()
     pipeline, base = Pipeline.from_preset(options.preset), "development" if options.development else "test"
 
     def read_set(name: str) -> list[Reading]:
-        read = readings(pipeline, name, options.work, options.identities, options.per_gaze)
+        read = readings(pipeline, name, options.work, options.identities)
         refused = Counter(reading.quality.reason for reading in read if not reading.quality.usable)
         gaze = np.mean([reading.gaze == reading.record.gaze for reading in read])
         print(f"{name}: {len(read)} photographs, gaze right in {gaze:.0%}, refused {dict(refused)}")
@@ -98,7 +97,7 @@ if __name__ == "__main__":
                 pair_by_pair(f"harsh, {name} skin", [r for r in read if int(3 * r.skin_tone) == third], operator.eq)
             )
     if "gazes" in options.parts:
-        read = [reading for reading in read_set(base) if reading.record.path.stem[-1] in "12"]
+        read = read_set(base)
         for pair in combinations_with_replacement(GAZES, 2):
             rows.append(pair_by_pair(" and ".join(pair), read, lambda *gazes, pair=pair: gazes in (pair, pair[::-1])))  # type: ignore[misc]
     show(None, False, rows)

@@ -71,15 +71,12 @@ if __name__ == "__main__":
     parser.add_argument("--preset", default="fast")
     parser.add_argument("--work", type=Path, default=Path("work"))
     parser.add_argument("--identities", type=int, default=50)
-    parser.add_argument("--per-gaze", type=int, default=4)
     parser.add_argument("--development", action="store_true", help="use the subjects that settings are chosen on")
     options = parser.parse_args()
 
     pipeline = Pipeline.from_preset(options.preset)
     rows = london(pipeline, "validation" if options.development else "test")
-    read = readings(
-        pipeline, "development" if options.development else "test", options.work, options.identities, options.per_gaze
-    )
+    read = readings(pipeline, "development" if options.development else "test", options.work, options.identities)
     for part in ("sclera", "vessels"):
         overlaps = [getattr(reading, part) for reading in read]
         rows += [

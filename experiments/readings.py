@@ -34,13 +34,9 @@ class Reading:
     features: Features
 
 
-def readings(pipeline: Pipeline, name: str, work: Path, identities: int = 100, per_gaze: int = 4) -> list[Reading]:
-    """Of the first `identities` eyes of a set, and the first `per_gaze` photographs at each gaze."""
-    records = [
-        record
-        for record in read_dataset(folder_of(name, work))
-        if int(record.subject) <= identities // 2 and int(record.path.stem[-1]) <= per_gaze
-    ]
+def readings(pipeline: Pipeline, name: str, work: Path, identities: int = 100) -> list[Reading]:
+    """Of the first `identities` eyes of a set."""
+    records = [record for record in read_dataset(folder_of(name, work)) if int(record.subject) <= identities // 2]
     folder = work / "readings" / pipeline.fingerprint / name
     folder.mkdir(parents=True, exist_ok=True)
     return list(ordered_map(partial(_reading, pipeline, SETS[name].seed, folder), records))

@@ -7,6 +7,10 @@ class InputError(ValueError):
     """A file, folder or argument cannot be used as given."""
 
 
+class WriteError(InputError):
+    """The disk is full, or a folder cannot be written to. Unlike a bad file, this ends a batch."""
+
+
 class UnusablePhotograph(ValueError):
     """A photograph was read, but shows too little of an eye to be recognised."""
 

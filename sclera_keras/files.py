@@ -1,5 +1,6 @@
 """Writing a file whole or not at all, and the array files that weights and keys are kept in."""
 
+import errno
 import os
 import secrets
 import zipfile
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sclera_keras.errors import InputError
+from sclera_keras.errors import InputError, WriteError
 
 
 @contextmanager
@@ -32,7 +33,8 @@ def replacing(path: Path, secret: bool = False, durable: bool = True) -> Iterato
                 os.fsync(file.fileno())
         (os.link if secret else os.replace)(draft, path)
     except OSError as error:
-        raise InputError(f"{path}: cannot write the file: {error.strerror}") from None
+        kind = InputError if error.errno == errno.ENAMETOOLONG else WriteError
+        raise kind(f"{path}: cannot write the file: {error.strerror or error}") from None
     finally:
         if draft.exists():
             draft.unlink()

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from sclera_keras.errors import InputError
+from sclera_keras.errors import InputError, WriteError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -43,6 +43,8 @@ def each_file(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator
     def attempt(item: Item) -> Result | InputError:
         try:
             return work(item)
+        except WriteError:
+            raise
         except InputError as error:
             return error
 

@@ -17,6 +17,12 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.fixture(autouse=True)
+def seeded_secrets(monkeypatch):
+    rng = np.random.default_rng(0)
+    monkeypatch.setattr("sclera_keras.protection.hasher.new_secret", lambda: rng.bytes(32))
+
+
 @pytest.fixture(scope="session")
 def real_data():
     folder = os.environ.get("SCLERA_KERAS_DATA")

@@ -50,9 +50,12 @@ class Scores:
 
     @property
     def eer_threshold(self) -> float:
-        """The threshold (accept at or above it) whose two error rates are closest."""
+        """Where the two error rates are closest: midway between two scores, as bob.measure puts it."""
         false_accepts, verified, thresholds = self.roc
-        return float(thresholds[1 + np.argmin(np.abs(false_accepts + verified - 1)[1:])])
+        place = 1 + np.argmin(np.abs(false_accepts + verified - 1)[1:])
+        accepted, rejected = float(thresholds[place]), float(thresholds[place : place + 2][-1])
+        midway = accepted / 2 + rejected / 2
+        return midway if rejected < midway < accepted else accepted
 
     @property
     def auc(self) -> float:

@@ -7,6 +7,7 @@ import numpy as np
 
 from sclera_keras import images
 from sclera_keras.eye import GAZES
+from sclera_keras.files import replacing
 from sclera_keras.synthetic.capture import FRAME, Capture
 from sclera_keras.synthetic.identity import Identity
 from sclera_keras.synthetic.render import render
@@ -59,4 +60,5 @@ def write_eye(
         rendering = render(identity, capture)
         for part, mask in (("sclera", rendering.sclera), ("iris", rendering.iris), ("vessels", rendering.vessels)):
             images.write_png(folder / f"{stem}_{part}.png", mask)
-        (folder / f"{stem}.jpg").write_bytes(rendering.jpeg)
+        with replacing(folder / f"{stem}.jpg", durable=False) as draft:
+            draft.write_bytes(rendering.jpeg)

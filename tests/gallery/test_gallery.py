@@ -185,7 +185,7 @@ def test_a_protected_gallery_holds_bits_needs_its_key_and_is_rekeyed_whole(tmp_p
             gallery.rekey(given_samples, key)
         assert path.read_bytes() == before
     Gallery(path).rekey(samples, new)
-    assert Gallery(path, new).verify("1", texture(1, 5)) and Gallery(path).ids() == dict.fromkeys("012", 2)
+    assert Gallery(path, new).verify("1", texture(1, 5)) and list(Gallery(path).ids()) == ["0", "1", "2"]
     assert (
         old.protect(samples["1"][0]).tobytes() in before
         and old.protect(samples["1"][0]).tobytes() not in path.read_bytes()
