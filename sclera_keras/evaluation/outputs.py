@@ -39,7 +39,8 @@ def segment_to_files(reader: EyeReader, photograph: Path, stem: Path) -> Eye:
     for path in mask_paths:
         if path.exists() and not overlay_path.exists():
             raise InputError(f"{path}: a mask that `segment` did not write is in the way; choose another --out")
-    image, eye = images.read_image(photograph), reader(photograph)
+    image = images.read_image(photograph)
+    eye = reader(image if isinstance(reader, Pipeline) else photograph)  # a server is sent the file, which is smaller
     for path, pixels in zip((overlay_path, *mask_paths), (overlay(image, eye), eye.sclera, eye.vessels), strict=True):
         images.write_png(path, pixels)
     return eye

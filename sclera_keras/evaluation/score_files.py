@@ -58,7 +58,7 @@ def _below_any_heading(table: Table) -> Iterator[_Row]:
 
     rows = dropwhile(is_heading, table)
     if (first := next(rows, None)) is None:
-        raise InputError(f"{table.path}: no scores in the file")
+        raise InputError(f"{table.path}: no scores in the file: expected numbers, or columns reference,probe,score")
     yield first
     yield from rows
 
