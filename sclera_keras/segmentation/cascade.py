@@ -7,6 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 import tensorflow as tf
 
+from sclera_keras.eye import WINDOW
 from sclera_keras.image_ops import resize
 from sclera_keras.segmentation import perturb
 from sclera_keras.segmentation.iris import fit_iris
@@ -91,7 +92,8 @@ class Cascade:
 
     @cached_property
     def window_image(self) -> tf.Tensor:
-        return self.window.view(self.image)
+        """Black outside `box`, which no later step reads."""
+        return tf.ensure_shape(self.box.paste(self.window.view(self.image, self.box)), [*WINDOW, 3])
 
     @cached_property
     def window_sclera(self) -> tf.Tensor:

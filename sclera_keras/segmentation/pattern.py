@@ -1,12 +1,13 @@
 """The vessel pattern that the geometric matcher reads, in graph ops."""
 
+import numpy as np
 import tensorflow as tf
 
-from sclera_keras.image_ops import blur, resize
+from sclera_keras.image_ops import blur, resize, separable
 from sclera_keras.segmentation.cascade import Cascade
 
 _RIDGE_SIGMAS = (1.4, 2.5)  # window pixels
-_RIM = 3  # the mask's own edge is the strongest ridge of all
+_RIM = np.ones(7)  # three pixels are left out all round, since the mask's own edge is the strongest ridge of all
 
 
 def vessel_pattern(found: Cascade) -> tf.Tensor:
@@ -17,7 +18,7 @@ def vessel_pattern(found: Cascade) -> tf.Tensor:
     """
     box = found.box
     sclera = tf.cast(box.cut(found.window_sclera), tf.float32)
-    inside = -tf.nn.max_pool2d(-sclera[None, ..., None], 2 * _RIM + 1, 1, "SAME")[0, ..., 0]
+    inside = tf.cast(separable(1 - sclera, _RIM, _RIM) < 0.5, tf.float32)
     ridges = inside * ridge_strength(tf.math.log1p(box.cut(found.window_image)[..., 1]))
     relative = tf.minimum(ridges / (4 * _local_mean(ridges, inside) + 1e-5), 1)
     strength = tf.sqrt(relative * tf.maximum(box.cut(found.window_vessels), 0))

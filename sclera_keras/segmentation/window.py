@@ -13,14 +13,16 @@ class Window:
         self.zoom = WINDOW_IRIS / tf.maximum(2 * iris[2], 4.0)
         self.shift = tf.constant(WINDOW, tf.float32) / 2 - self.zoom * iris[1::-1]
 
-    def view(self, picture: tf.Tensor) -> tf.Tensor:
-        """The window's part of a (rows, columns, channels) picture that spans the photograph, at any resolution."""
+    def view(self, picture: tf.Tensor, box: "Box | None" = None) -> tf.Tensor:
+        """The window, or a `box` in it, of a (rows, columns, channels) picture that spans the photograph."""
+        corner, size = (tf.cast(box.first, tf.float32), box.size) if box else (0.0, tf.constant(WINDOW))
         shape = tf.shape(picture)[:2]
         zoom = self.zoom * tf.cast(self.size, tf.float32) / tf.cast(shape, tf.float32)
         # Cropping first spares the resampler the rest of the picture.
-        first, last = _span(-self.shift / zoom - 2, (WINDOW - self.shift) / zoom + 2, shape)
+        shift = self.shift - corner
+        first, last = _span(-(shift + 1) / zoom - 2, (tf.cast(size, tf.float32) + 1 - shift) / zoom + 2, shape)
         part = picture[first[0] : last[0], first[1] : last[1]]
-        return _resample(part, WINDOW, zoom, self.shift + zoom * tf.cast(first, tf.float32))
+        return _resample(part, size, zoom, shift + zoom * tf.cast(first, tf.float32))
 
     def restore(self, plane: tf.Tensor) -> tf.Tensor:
         """A (rows, columns) plane of the window at the photograph's size, 0 outside the window."""
@@ -64,9 +66,10 @@ class Box:
             reduced, size, tf.cast(self.shape, tf.float32) / inside, -tf.cast(self.first * size, tf.float32) / inside
         )
 
-    def paste(self, plane: tf.Tensor) -> tf.Tensor:
-        """A plane of the box's size, back in place among zeros."""
-        return tf.pad(plane, tf.stack([self.first, self.shape - self.last], 1))
+    def paste(self, picture: tf.Tensor) -> tf.Tensor:
+        """A picture of the box's size, back in place among zeros."""
+        margins = tf.stack([self.first, self.shape - self.last], 1)
+        return tf.pad(picture, tf.pad(margins, [[0, len(picture.shape) - 2], [0, 0]]))
 
 
 def _span(low: tf.Tensor, high: tf.Tensor, shape: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
