@@ -15,7 +15,8 @@ from sclera_keras.protection.filters import BITS, Banks, read_mat_banks, shipped
 SIDE = 128
 # In grey levels under a filter of length 1. It is above the FFT's rounding, so a flat area always gets code 0.
 FLAT = 1e-3
-_BIT_VALUES = 2 ** np.arange(BITS - 1, -1, -1, dtype=np.uint16)  # the first filter is the highest bit
+_PAIRS = (BITS + 1) // 2
+_BIT_VALUES = 2 ** np.arange(_PAIRS, dtype=np.uint16)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,14 +53,16 @@ class Bsif:
 
     def codes(self, grey: np.ndarray) -> np.ndarray:
         """(banks, SIDE, SIDE) codes of a grey (SIDE, SIDE) picture. Edges wrap around, so filtering is a product."""
-        spectrum = cv2.dft(np.subtract(grey, grey.mean(), dtype=np.float32))
+        centred = np.subtract(grey, grey.mean(), dtype=np.float32)
+        spectrum = cv2.dft(centred, flags=cv2.DFT_COMPLEX_OUTPUT).view(np.complex64)
         codes = np.empty((len(self.banks), SIDE, SIDE), np.uint16)
-        responses = np.empty((BITS, SIDE, SIDE), np.float32)
+        responses = np.empty((_PAIRS, SIDE, SIDE, 2), np.float32)
         for bank, out in zip(self._spectra, codes, strict=True):
-            for taps, response in zip(bank, responses, strict=True):
-                # OpenCV's FFT takes two thirds of the time of SciPy's. The conjugate makes this a correlation.
-                cv2.idft(cv2.mulSpectrums(spectrum, taps, 0, conjB=True), response, cv2.DFT_REAL_OUTPUT)
-            np.einsum("f,frc->rc", _BIT_VALUES, (responses > FLAT).astype(np.uint16), out=out)
+            for pair, response in zip(bank, responses, strict=True):
+                cv2.idft((spectrum * pair).view(np.float32), response)  # twice as quick as SciPy's
+            # Read as one number, a pair's two booleans are its low and its high byte.
+            halves = np.einsum("p,prc->rc", _BIT_VALUES, (responses > FLAT).view("<u2")[..., 0])
+            out[:] = halves & 255 | halves >> 8 << _PAIRS
         return codes
 
     def histograms(self, grey: np.ndarray) -> np.ndarray:
@@ -68,10 +71,15 @@ class Bsif:
         return np.concatenate(counts, dtype=np.float32) / SIDE**2
 
 
-def _spectra(bank: np.ndarray) -> list[np.ndarray]:
-    """Of each filter, brought to sum 0 and length 1, with the inverse transform's scale folded in."""
+def _spectra(bank: np.ndarray) -> np.ndarray:
+    """(pairs, SIDE, SIDE, 1). One complex transform gives two real responses: those of bit n and bit n + `_PAIRS`.
+
+    Each filter is brought to sum 0 and length 1, with the inverse transform's scale folded in.
+    """
     filters = bank - bank.mean((0, 1), dtype=float)
     filters /= np.linalg.norm(filters, axis=(0, 1)) * SIDE**2
-    padded = np.pad(filters, [(0, SIDE - len(bank)), (0, SIDE - len(bank)), (0, 0)])
+    by_bit = filters[..., ::-1]  # the first filter is the highest bit
+    padded = np.pad(by_bit, [(0, SIDE - len(bank)), (0, SIDE - len(bank)), (0, 2 * _PAIRS - BITS)])
     centred = np.roll(padded, (-(len(bank) // 2),) * 2, axis=(0, 1))
-    return [cv2.dft(np.ascontiguousarray(taps)).astype(np.float32) for taps in np.moveaxis(centred, -1, 0)]
+    spectra = np.fft.fft2(np.moveaxis(centred, -1, 0)).conj()  # the conjugate makes the product a correlation
+    return np.ascontiguousarray(spectra[:_PAIRS] + 1j * spectra[_PAIRS:], np.complex64)[..., None]
