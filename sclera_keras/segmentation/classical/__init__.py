@@ -25,7 +25,7 @@ class VesselMethod:
     filter: Callable[..., np.ndarray]
     settings: Mapping[str, Any]
     choices: Mapping[str, Sequence[Any]]
-    threshold: float = 0.5  # where its map is cut for a binary mask
+    threshold: float  # where its map is cut for a binary mask
 
     def __call__(self, image: np.ndarray, mask: np.ndarray, **settings: Any) -> np.ndarray:
         """The map at the photograph's size, 0 off the mask. The filter runs with the longer side scaled to `side`."""
@@ -55,20 +55,24 @@ _SIDES = (500, 750, 1000, 1500)
 SCLERA_METHODS = {"uss": uss}
 # The settings were tuned on rendered eyes; `train vessels --method` tunes them on yours.
 VESSEL_METHODS = {
-    "agt": VesselMethod(agt, {"side": 1000, "window": 21}, {"side": _SIDES, "window": (11, 21, 41, 81, 161)}),
-    "max-curvature": VesselMethod(max_curvature, {"side": 750, "sigma": 2}, {"side": _SIDES, "sigma": (1, 2, 3, 5)}),
+    "agt": VesselMethod(agt, {"side": 1500, "window": 11}, {"side": _SIDES, "window": (11, 21, 41, 81, 161)}, 0.37),
+    "max-curvature": VesselMethod(
+        max_curvature, {"side": 1500, "sigma": 1}, {"side": _SIDES, "sigma": (1, 2, 3, 5)}, 0.8
+    ),
     "line-tracking": VesselMethod(
         line_tracking,
-        {"side": 750, "profile": 9, "walks": 3000},
+        {"side": 1000, "profile": 5, "walks": 10000},
         {"side": _SIDES, "profile": (5, 9, 13, 21), "walks": (3000, 10000)},
+        0.52,
     ),
     "coye": VesselMethod(
         coye,
-        {"side": 1000, "window": 9, "least_area": 100},
+        {"side": 1500, "window": 9, "least_area": 25},
         {"side": _SIDES, "window": (9, 15, 25, 41), "least_area": (25, 100, 400)},
+        0.25,
     ),
     "bcosfire": VesselMethod(
-        bcosfire, {"side": 1000, "scale": 0.5}, {"side": _SIDES, "scale": (0.25, 0.35, 0.5, 0.7, 1.0)}
+        bcosfire, {"side": 1500, "scale": 0.25}, {"side": _SIDES, "scale": (0.25, 0.35, 0.5, 0.7, 1.0)}, 0.4
     ),
 }
 
