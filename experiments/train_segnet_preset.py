@@ -6,7 +6,7 @@ from sclera_keras.presets import Network, Preset, Settings
 DESIGN = Preset(
     "segnet",
     # A ScleraNET this small needs the eye brought to one place and scale, where the paper's takes the whole map.
-    Settings(sclera_size=(144, 192), map_view="window", map_size=(160, 240)),
+    Settings(sclera_size=(144, 192), second_look=True, map_view="window", map_size=(160, 240)),
     {
         "sclera": Network("segnet", {"width": [0.25, 0.125, 0.125, 0.125, 0.125]}),
         # Thin lines reach the decoder through the first blocks' indices, so the width is spent there.

@@ -24,6 +24,7 @@ def main(design: Preset, batches: Mapping[str, int], arguments: list[str] | None
     parser.add_argument("--batch", type=int)
     parser.add_argument("--tile", type=int, help="side of the vessel tiles; small ones give a CPU more steps")
     parser.add_argument("--size", type=int, nargs=2, help="a smaller input for an early spell of the sclera stage")
+    parser.add_argument("--london-share", type=float, default=stages.Run.london_share, help="of the sclera pictures")
     parser.add_argument("--learning-rate", type=float, default=3e-3)
     parser.add_argument("--precision", default="float32", help="or mixed_float16, or mixed_bfloat16")
     parser.add_argument("--out", type=Path, default=Path("weights") / design.name, help="where assemble writes")
@@ -55,6 +56,7 @@ def main(design: Preset, batches: Mapping[str, int], arguments: list[str] | None
         keep=lambda model: write_arrays(file_of(options.stage), network.with_weights_of(model, half=True).arrays),
         steps=options.steps,
         tile=options.tile,
+        london_share=options.london_share,
     )
     if options.size:
         design = replace(design, settings=replace(design.settings, sclera_size=options.size))

@@ -32,6 +32,7 @@ class Run:
     keep: Callable[[keras.Model], None]  # is given the network every minute, and at the end
     steps: float = math.inf  # the run ends after these, if that is before the deadline
     tile: int | None = None  # side of the vessel tiles, where it is to be smaller than the network's patches
+    london_share: float = 0.24  # of the sclera network's pictures
 
 
 class _Schedule(keras.callbacks.Callback):
@@ -74,7 +75,7 @@ def train_regions(network: Network, settings: Settings, material: Material, run:
 
     def batches() -> Batches:
         while True:
-            pool = rng.choice(3, run.batch, p=(0.71, 0.24, 0.05))
+            pool = rng.choice(3, run.batch, p=(0.95 - run.london_share, run.london_share, 0.05))
             # A London eye is small in its crop, so it is zoomed further.
             zoom = np.exp(rng.uniform(np.log(0.85), np.log(np.array([1.6, 3.2, 2])[pool])))
             chosen = rng.integers(starts[pool], starts[pool + 1])

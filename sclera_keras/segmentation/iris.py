@@ -3,11 +3,16 @@
 Its classes are background, sclera and, where it has them, the visible iris and the iris behind the lids.
 """
 
+import numpy as np
 import tensorflow as tf
 
 from sclera_keras.image_ops import blur
+from sclera_keras.segmentation.window import resample
 
 _SCLERA_PER_IRIS = 0.7  # a typical sclera's area over the square of the iris's width
+# With the sclera alone, circles are tried in a small view, in which an iris of typical size has this radius.
+_TYPICAL, _REACH, _SEARCHED = 8, 19, np.array([48, 64])
+_RADII = (_TYPICAL * 1.07 ** np.arange(-6, 11)).astype(np.float32)
 
 
 def fit_iris(regions: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
@@ -21,13 +26,7 @@ def fit_iris(regions: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
     if classes > 2:
         return _largest_disc(_firm(tf.reduce_sum(regions[..., 2:], -1)), x, y, pitch)
 
-    # With the sclera alone, the iris is the gap between its two halves, or of typical size where there is no gap.
-    sclera = _firm(regions[..., 1])
-    to_the_left = tf.cumsum(sclera, 1)
-    gap = (1 - sclera) * tf.clip_by_value(tf.minimum(to_the_left, to_the_left[:, -1:] - to_the_left) - 1, 0, 1)
-    centre_x, centre_y, radius = tf.unstack(_largest_disc(gap + 0.01 * sclera, x, y, pitch))
-    typical = tf.sqrt(tf.reduce_sum(sclera) * pitch[0] * pitch[1] / _SCLERA_PER_IRIS) / 2
-    return tf.stack([centre_x, centre_y, tf.where(radius > 0.6 * typical, tf.minimum(radius, 3 * typical), typical)])
+    return _hollow_of(_firm(regions[..., 1]), x, y, pitch)
 
 
 def _firm(probability: tf.Tensor) -> tf.Tensor:
@@ -51,3 +50,25 @@ def _largest_disc(disc: tf.Tensor, x: tf.Tensor, y: tf.Tensor, pitch: tf.Tensor)
         height, width = (tf.reduce_max(tf.reduce_sum(near, axis)) * pitch[axis] for axis in (0, 1))
         radius = tf.maximum(height, width) / 2
     return tf.stack([centre_x, centre_y, radius])
+
+
+def _hollow_of(sclera: tf.Tensor, x: tf.Tensor, y: tf.Tensor, pitch: tf.Tensor) -> tf.Tensor:
+    """The circle with the most sclera just outside it and the least inside, which one crescent is enough to place."""
+    mass = tf.reduce_sum(sclera)
+    typical = tf.sqrt(mass * pitch[0] * pitch[1] / _SCLERA_PER_IRIS) / 2
+    middle = tf.stack([tf.math.divide_no_nan(tf.reduce_sum(sclera * axis), mass) for axis in (y, x)])
+    zoom, size = _TYPICAL / tf.maximum(typical, 1.0), _SEARCHED + 2 * _REACH
+    view = resample(sclera[..., None], tuple(size.tolist()), zoom * pitch, np.float32(size / 2) - zoom * middle)
+    fits = tf.reshape(tf.nn.conv2d(view[None], _rings(), 1, "VALID"), [-1])
+    best = tf.unravel_index(tf.argmax(fits, output_type=tf.int32), [*_SEARCHED.tolist(), len(_RADII)])
+    centre = middle + (tf.cast(best[:2], tf.float32) - np.float32(_SEARCHED - 1) / 2) / zoom
+    # The search finds the clear disc, which is a little narrower than the iris.
+    return tf.stack([centre[1], centre[0], 1.04 * tf.gather(_RADII, best[2]) * typical / _TYPICAL])
+
+
+def _rings() -> np.ndarray:
+    """A kernel for each of `_RADII`. Larger ones get a little more weight, as a small circle fits any notch."""
+    distance = np.hypot(*np.indices((2 * _REACH + 1,) * 2) - _REACH)[..., None, None]
+    disc, wider = (np.clip(radii + 0.5 - distance, 0, 1) for radii in (_RADII, 1.17 * _RADII))
+    ring = wider - disc
+    return np.float32((ring / ring.sum((0, 1)) - 3 * disc / disc.sum((0, 1))) * _RADII**0.3)

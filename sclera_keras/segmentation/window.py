@@ -22,12 +22,12 @@ class Window:
         shift = self.shift - corner
         first, last = _span(-(shift + 1) / zoom - 2, (tf.cast(size, tf.float32) + 1 - shift) / zoom + 2, shape)
         part = picture[first[0] : last[0], first[1] : last[1]]
-        return _resample(part, size, zoom, shift + zoom * tf.cast(first, tf.float32))
+        return resample(part, size, zoom, shift + zoom * tf.cast(first, tf.float32))
 
     def restore(self, plane: tf.Tensor) -> tf.Tensor:
         """A (rows, columns) plane of the window at the photograph's size, 0 outside the window."""
         zoom = tf.fill([2], 1 / self.zoom)
-        return _resample(plane[..., None], self.size, zoom, -self.shift * zoom)[..., 0]
+        return resample(plane[..., None], self.size, zoom, -self.shift * zoom)[..., 0]
 
 
 class Box:
@@ -62,7 +62,7 @@ class Box:
     def magnify(self, reduced: tf.Tensor) -> tf.Tensor:
         """The box's part of a reduced copy of the picture, enlarged to the size of that copy."""
         size, inside = reduced.shape[:2], tf.cast(self.size, tf.float32)
-        return _resample(
+        return resample(
             reduced, size, tf.cast(self.shape, tf.float32) / inside, -tf.cast(self.first * size, tf.float32) / inside
         )
 
@@ -77,7 +77,8 @@ def _span(low: tf.Tensor, high: tf.Tensor, shape: tf.Tensor) -> tuple[tf.Tensor,
     return first, tf.clip_by_value(tf.cast(high, tf.int32), first + 1, shape)
 
 
-def _resample(picture: tf.Tensor, size: tf.Tensor, zoom: tf.Tensor, shift: tf.Tensor) -> tf.Tensor:
+def resample(picture: tf.Tensor, size: tf.Tensor, zoom: tf.Tensor, shift: tf.Tensor) -> tf.Tensor:
+    """(rows, columns, channels), zoomed and then shifted by (down, across), at `size`. It is 0 beyond its edges."""
     resampled = tf.raw_ops.ScaleAndTranslate(
         images=picture[None], size=size, scale=zoom, translation=shift, kernel_type="triangle"
     )

@@ -92,7 +92,13 @@ def regions_with(discs, size, classes=4):
 )
 def test_the_iris_is_found_in_a_squeezed_frame(discs, classes):
     found = fit_iris(regions_with(discs, (600, 1100), classes), tf.constant([600, 1100]))
-    np.testing.assert_allclose(found, discs[0], atol=7)
+    np.testing.assert_allclose(found, discs[0], atol=7 if classes > 2 else 10)
+
+
+def test_one_half_of_the_sclera_is_enough_to_place_the_iris():
+    regions = regions_with([(500, 300, 120)], (600, 1100), 2).numpy()
+    regions[:, :73] = 1, 0
+    np.testing.assert_allclose(fit_iris(tf.constant(regions), tf.constant([600, 1100])), (500, 300, 120), atol=25)
 
 
 @pytest.mark.parametrize("classes", [2, 4])
