@@ -20,7 +20,8 @@ def write_jittered(folder: Path, seed: int = 0) -> Path:
             image = images.read_image(path)
             size = np.array(image.shape[1::-1])
             for copy in range(1, COPIES + 1):
-                move = cv2.getRotationMatrix2D((size / 2).tolist(), rng.uniform(-8, 8), 1.25 ** rng.uniform(-1, 1))
+                turn, zoom = rng.uniform(-8, 8), 1.25 ** rng.uniform(-1, 1)
+                move: np.ndarray = cv2.getRotationMatrix2D((size / 2).tolist(), turn, zoom)
                 move[:, 2] += size * rng.uniform(-0.08, 0.08, 2)
                 moved = cv2.warpAffine(image, move, size.tolist(), borderMode=cv2.BORDER_REFLECT)
                 images.write_png(folder / smiling.parent.name / f"{eye}_{COPIES * session + copy}.png", moved)

@@ -78,7 +78,7 @@ def _lines(strength: np.ndarray, inside: np.ndarray) -> np.ndarray:
     """(rows, columns, 3), pooled over a cell: the amount of line, and the cosine and sine of twice its direction."""
     xx, yy, xy = (cv2.Sobel(strength, -1, dx, dy) for dx, dy in ((2, 0), (0, 2), (1, 1)))
     line = np.maximum(-(xx + yy), 0)
-    weight = 2 * line / (np.abs(xx + yy) + cv2.magnitude(xx - yy, 2 * xy) + 1e-6)
+    weight = 2 * line / (np.abs(xx + yy) + np.sqrt((xx - yy) ** 2 + 4 * xy**2) + 1e-6)
     # Less its local mean, the amount is 0 on average on the sclera and off it, so the mask's shape matches nothing.
     amount = line - inside * _blur(line, 12) / (_blur(inside, 12) + 1e-3)
     return _blur(cv2.merge([amount, (xx - yy) * weight, 2 * xy * weight]), 4.0)

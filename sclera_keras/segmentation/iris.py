@@ -71,4 +71,4 @@ def _rings() -> np.ndarray:
     distance = np.hypot(*np.indices((2 * _REACH + 1,) * 2) - _REACH)[..., None, None]
     disc, wider = (np.clip(radii + 0.5 - distance, 0, 1) for radii in (_RADII, 1.17 * _RADII))
     ring = wider - disc
-    return np.float32((ring / ring.sum((0, 1)) - 3 * disc / disc.sum((0, 1))) * _RADII**0.3)
+    return ((ring / ring.sum((0, 1)) - 3 * disc / disc.sum((0, 1))) * _RADII**0.3).astype(np.float32)

@@ -47,7 +47,8 @@ def cluster_levels(levels: np.ndarray) -> np.ndarray:
 
     offsets = [axis - mean_by_level(axis)[flat] for axis in np.indices(levels.shape).reshape(2, -1)]
     spread, mass = mean_by_level(np.hypot(*offsets)), counts / flat.size * np.arange(256)
-    numbers, firsts = np.zeros(256, int), np.zeros(0, int)
+    numbers = np.zeros(256, int)
+    firsts: np.ndarray = np.zeros(0, int)
     for level in np.flatnonzero(counts):
         narrow, wide = np.minimum(spread[firsts], spread[level]), np.maximum(spread[firsts], spread[level])
         apart = np.abs(mass[firsts] - mass[level]) + np.log(level - firsts + 1) + narrow / (wide + 1)
