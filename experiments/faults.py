@@ -174,10 +174,10 @@ def _enroll_each(folder: Path, eyes: dict[str, Path]) -> None:
             expect(not cli.main(list(map(str, arguments)), standalone_mode=False), f"{eye_id} was not enrolled")
 
 
-def writers(folder: Path, processes: int) -> int:
+def writers(folder: Path, processes: int, each: int) -> int:
     """All begin at once, on a gallery that does not exist yet. Returns the number of enrolments, none of them lost."""
     eyes = protected_gallery(folder)
-    shares = [{f"{writer}.{n}": eyes[n % EYES] for n in range(10)} for writer in range(processes)]
+    shares = [{f"{writer}.{n}": eyes[n % EYES] for n in range(each)} for writer in range(processes)]
     running = [PROCESSES.Process(target=_enroll_each, args=(folder, share)) for share in shares]
     for process in running:
         process.start()
@@ -197,6 +197,7 @@ if __name__ == "__main__":
     for trial, kills in trials.items():
         parser.add_argument(f"--{trial.__name__}", type=int, default=kills, metavar="KILLS")
     parser.add_argument("--writers", type=int, default=8)
+    parser.add_argument("--each", type=int, default=10, help="enrolments of each writer")
     options = vars(parser.parse_args())
     PROCESSES.set_forkserver_preload(["sclera_keras.cli", "sclera_keras.gallery", "sclera_keras.protection.keys"])
     with tempfile.TemporaryDirectory() as scratch:
@@ -204,5 +205,5 @@ if __name__ == "__main__":
             if kills := options[trial.__name__]:
                 killer = trial(Path(scratch, trial.__name__), kills)
                 print(f"{trial.__name__}: {killer.kills} kills survived, {killer.during_writes} of them during a write")
-        enrolled = writers(Path(scratch, "writers"), options["writers"])
+        enrolled = writers(Path(scratch, "writers"), options["writers"], options["each"])
         print(f"{options['writers']} writers at once: all {enrolled} enrolments kept")

@@ -1,5 +1,6 @@
 import json
 import os
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -49,6 +50,7 @@ def segnet():
 def shoot():
     """Renders photograph `number` of eye `subject`, with any changes to its pose."""
 
+    @cache
     def shoot(subject, number=0, gaze="straight", size=(900, 520), **pose):
         capture = Capture.draw(np.random.default_rng([77, subject, number]), gaze, size)
         pose = {"iris_width": size[0] / 3, "centre": (size[0] / 2, size[1] / 2)} | pose

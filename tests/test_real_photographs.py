@@ -22,7 +22,7 @@ CLOSEUPS = ["eye_with_vessels.png", "eye_anterior_view.png"]
 def test_sclera_f1_on_the_london_test_subjects(request, real_data, preset, least):
     pipeline = request.getfixturevalue(preset)
     records = [record for record in read_dataset(real_data / "london") if record.masks and int(record.subject) >= 126]
-    overlaps = [Overlap.of(pipeline(record.path).sclera, record.masks["sclera"].read()) for record in records]
+    overlaps = [Overlap.of(pipeline.probability(r.path, "sclera") > 0.5, r.masks["sclera"].read()) for r in records]
     assert len(overlaps) > 35 and summarise_masks(overlaps)["mean"]["f1"] >= least
 
 

@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -153,7 +154,11 @@ class Maps:
     def __init__(self, study: Study, part: str, method: str) -> None:
         self.preset = study.sclera(method) if part == "sclera" else study.vessels(method)
         self.key = f"{part}-{method}-{self.preset.fingerprint}"
-        self._study, self._part, self._pipeline = study, part, Pipeline(self.preset)
+        self._study, self._part = study, part
+
+    @cached_property
+    def _pipeline(self) -> Pipeline:
+        return Pipeline(self.preset)
 
     def __getitem__(self, record: Record) -> np.ndarray:
         file = self._study.out / "cache" / self.key / f"{record.path.relative_to(self._study.dataset)}.png"

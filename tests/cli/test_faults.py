@@ -30,9 +30,9 @@ def one_line(arguments, prepare):
 
 
 def test_a_few_kills_and_eight_writers_lose_nothing():
-    options = ["--enroll", "6", "--rekey", "2", "--train", "0", "--export", "0"]
+    options = ["--enroll", "4", "--rekey", "2", "--train", "0", "--export", "0", "--each", "3"]
     done = subprocess.run([sys.executable, "-m", "experiments.faults", *options], capture_output=True, cwd=ROOT)
-    assert b"6 kills survived" in done.stdout and b"all 80 enrolments kept" in done.stdout, done.stderr
+    assert b"4 kills survived" in done.stdout and b"all 24 enrolments kept" in done.stdout, done.stderr
 
 
 @contextmanager

@@ -126,12 +126,13 @@ def test_evaluate_protection_reports_what_its_score_file_holds(run, cross_eyed, 
 
 def test_help_evaluation_and_the_periocular_trait_never_load_tensorflow(cross_eyed, tmp_path):
     eye, gallery, key = cross_eyed / "L" / "001" / "VW", tmp_path / "eyes.db", tmp_path / "k"
+    few = shutil.copytree(cross_eyed / "L", tmp_path / "few" / "L", ignore=shutil.ignore_patterns("NIR"))
     commands = [
         ["--help"],
         ["compare", eye, "--trait", "periocular"],
         ["evaluate", "masks", eye, eye],
-        ["evaluate", "protection", cross_eyed / "L", "--enroll", 3],
-        ["gallery", "create", gallery, "--protect", "ksh", "--key", key, "--fit", cross_eyed / "L"],
+        ["evaluate", "protection", few, "--enroll", 3],
+        ["gallery", "create", gallery, "--protect", "ksh", "--key", key, "--fit", few],
         ["enroll", gallery, "x", eye, "--key", key],
     ]
     script = (

@@ -34,7 +34,7 @@ designs = {
     "vessels": Network("light_unet", {"filters": [2, 2]}),
     "scleranet": Network("scleranet", {"identities": None, "width": 1 / 64, "input_shape": [32, 32, 1]}),
 }
-settings = Settings(sclera_size=(32, 48), sclera_threshold=0.1, tracing="window", map_size=(32, 32))
+settings = Settings(sclera_size=(32, 48), sclera_threshold=0.1, patch_size=(96, 128), map_size=(32, 32))
 preset = Preset(
     "tiny", settings, {stage: net.with_weights_of(net.build(), half=True) for stage, net in designs.items()}
 )

@@ -58,7 +58,7 @@ def test_weight_decay_passes_through_the_momentum_as_in_caffe():
 @pytest.mark.parametrize(("stage", "parameters"), [("sclera", 29.4e6), ("scleranet", 5.0e6)])
 def test_full_size_networks_take_steps_under_the_papers_recipes(sbvpi, tmp_path, stage, parameters):
     records = [record for record in read_dataset(sbvpi) if record.identity in ("1L", "2L") and record.gaze < "t"]
-    recipe = replace(RECIPES[stage]["paper"], batch=2)
+    recipe = replace(RECIPES[stage]["paper"], batch=1 if stage == "sclera" else 2)
     outcome = train(stage, records[1:5], tmp_path / "out", recipe, preset="fast", steps=1)
     arrays = Preset.load(tmp_path / "out").networks[stage].arrays
     assert outcome.steps == 1 and np.isfinite(outcome.validation_loss)
@@ -74,7 +74,7 @@ def test_a_narrow_segnet_learns_to_find_the_sclera_of_new_eyes(sbvpi, tmp_path, 
     )  # fmt: skip
     train("sclera", sbvpi, tmp_path, recipe)
     pipeline, shots = Pipeline.from_preset(tmp_path), [shoot(subject, size=(320, 180)) for subject in range(4)]
-    learned = np.sum([Overlap.of(pipeline(shot.image).sclera, shot.sclera) for shot in shots], 0)
+    learned = np.sum([Overlap.of(pipeline.probability(shot.image, "sclera") > 0.5, shot.sclera) for shot in shots], 0)
     everywhere = np.sum([Overlap.of(np.ones_like(shot.sclera), shot.sclera) for shot in shots], 0)
     assert mask_figures(learned)[2] > 0.5 > 2 * mask_figures(everywhere)[2]
 
