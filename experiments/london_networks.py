@@ -14,7 +14,7 @@ import numpy as np
 from keras import ops
 
 from experiments import real_data
-from experiments.preset_training import region_material, stages
+from experiments.preset_training import region_material, stages, torch_cpu
 from experiments.preset_training.lessons import RegionLesson
 from sclera_keras import images
 from sclera_keras.methods import SCLERA_NETWORKS
@@ -58,6 +58,8 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--batch", type=int, default=4)
     parser.add_argument("--precision", default="float32")
     options = parser.parse_args(arguments)
+    if keras.backend.backend() == "torch":
+        torch_cpu.tune()
     keras.config.set_dtype_policy(options.precision)
     keras.utils.set_random_seed(0)
     model = SCLERA_NETWORKS[options.network].build(width=options.width)
