@@ -12,7 +12,7 @@ from sclera_keras.models.layers import Tensor
 
 _UNITS = {50: (3, 4, 6, 3), 101: (3, 4, 23, 3)}
 _IMAGENET_MEAN, _IMAGENET_SPREAD = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
-_PREFIX = "resnet."
+_PREFIX = "resnet-"  # Layers are named as in the weights' file, with hyphens for the dots that PyTorch refuses.
 
 
 def resnet_stages(image: Tensor, depth: int, width: float) -> list[Tensor]:
@@ -26,18 +26,18 @@ def resnet_stages(image: Tensor, depth: int, width: float) -> list[Tensor]:
     for stage, units in enumerate(_UNITS[depth]):
         for unit in range(units):
             stride = 2 if stage and not unit else 1
-            x = _bottleneck(x, scaled(64 * 2**stage, width), stride, not unit, f"layer{stage + 1}.{unit}")
+            x = _bottleneck(x, scaled(64 * 2**stage, width), stride, not unit, f"layer{stage + 1}-{unit}")
         stages.append(x)
     return stages
 
 
 def _bottleneck(x: Tensor, filters: int, stride: int, projected: bool, name: str) -> Tensor:
-    branch = layers.ReLU()(_conv_bn(x, filters, 1, 1, f"{name}.conv1", f"{name}.bn1"))
-    branch = layers.ReLU()(_conv_bn(branch, filters, 3, stride, f"{name}.conv2", f"{name}.bn2"))
+    branch = layers.ReLU()(_conv_bn(x, filters, 1, 1, f"{name}-conv1", f"{name}-bn1"))
+    branch = layers.ReLU()(_conv_bn(branch, filters, 3, stride, f"{name}-conv2", f"{name}-bn2"))
     # A branch that starts at zero lets 101 layers learn from scratch.
-    branch = _conv_bn(branch, 4 * filters, 1, 1, f"{name}.conv3", f"{name}.bn3", gamma="zeros")
+    branch = _conv_bn(branch, 4 * filters, 1, 1, f"{name}-conv3", f"{name}-bn3", gamma="zeros")
     if projected:
-        x = _conv_bn(x, 4 * filters, 1, stride, f"{name}.downsample.0", f"{name}.downsample.1")
+        x = _conv_bn(x, 4 * filters, 1, stride, f"{name}-downsample-0", f"{name}-downsample-1")
     return layers.ReLU(name=_PREFIX + name)(layers.Add()([x, branch]))
 
 
@@ -56,11 +56,11 @@ def load_encoder(model: keras.Model, file: str | os.PathLike[str]) -> None:
     try:
         arrays = safetensors.numpy.load_file(file)
         for layer in model.layers:
-            name = layer.name.removeprefix(_PREFIX)
-            if name != layer.name and isinstance(layer, layers.Conv2D):
-                layer.set_weights([arrays[f"{name}.weight"].transpose(2, 3, 1, 0)])
+            key = layer.name.removeprefix(_PREFIX).replace("-", ".")
+            if layer.name.startswith(_PREFIX) and isinstance(layer, layers.Conv2D):
+                layer.set_weights([arrays[f"{key}.weight"].transpose(2, 3, 1, 0)])
             elif isinstance(layer, layers.BatchNormalization):
                 parts = ("weight", "bias", "running_mean", "running_var")
-                layer.set_weights([arrays[f"{name}.{part}"] for part in parts])
+                layer.set_weights([arrays[f"{key}.{part}"] for part in parts])
     except (OSError, KeyError, ValueError, safetensors.SafetensorError) as error:
         raise InputError(f"{file}: not the ImageNet weights of {model.name}'s encoder at width 1 ({error})") from None

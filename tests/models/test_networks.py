@@ -68,15 +68,15 @@ def test_unet_has_the_originals_size():
 @pytest.mark.parametrize(("depth", "parameters"), [(50, 23_508_032), (101, 42_500_160)])
 def test_refinenets_encoder_has_the_size_of_a_resnet_without_its_classifier(depth, parameters):
     with keras.StatelessScope(initialize_variables=False):
-        encoder = [layer for layer in models.refinenet(depth=depth).layers if layer.name.startswith("resnet.")]
+        encoder = [layer for layer in models.refinenet(depth=depth).layers if layer.name.startswith("resnet-")]
     assert sum(np.prod(weight.shape) for layer in encoder for weight in layer.trainable_weights) == parameters
 
 
 def test_an_encoders_weights_are_read_by_their_usual_names(tmp_path):
     rng, arrays = np.random.default_rng(0), {}
     for layer in models.refinenet(width=1 / 64).layers:
-        name = layer.name.removeprefix("resnet.")
-        if name != layer.name and isinstance(layer, keras.layers.Conv2D):
+        name = layer.name.removeprefix("resnet-").replace("-", ".")
+        if layer.name.startswith("resnet-") and isinstance(layer, keras.layers.Conv2D):
             arrays[f"{name}.weight"] = rng.random(np.take(layer.kernel.shape, (3, 2, 0, 1)), np.float32)
         elif isinstance(layer, keras.layers.BatchNormalization):
             for part in ("weight", "bias", "running_mean", "running_var"):
@@ -84,8 +84,8 @@ def test_an_encoders_weights_are_read_by_their_usual_names(tmp_path):
     safetensors.numpy.save_file(arrays, tmp_path / "resnet.safetensors")
 
     model = models.refinenet(width=1 / 64, encoder=tmp_path / "resnet.safetensors")
-    assert model.get_layer("resnet.conv1").kernel[5, 1, 2, 0] == arrays["conv1.weight"][0, 2, 5, 1]
-    assert model.get_layer("resnet.layer4.2.bn3").moving_variance[3] == arrays["layer4.2.bn3.running_var"][3]
+    assert model.get_layer("resnet-conv1").kernel[5, 1, 2, 0] == arrays["conv1.weight"][0, 2, 5, 1]
+    assert model.get_layer("resnet-layer4-2-bn3").moving_variance[3] == arrays["layer4.2.bn3.running_var"][3]
     (tmp_path / "other.safetensors").write_bytes(b"no weights")
     with pytest.raises(InputError, match="not the ImageNet weights"):
         load_encoder(model, tmp_path / "other.safetensors")
