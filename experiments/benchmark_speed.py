@@ -113,13 +113,11 @@ def training_input(file: Path) -> None:
     preset, recipe = Pipeline.from_preset().preset, replace(RECIPES["sclera"]["finetune"], batch=8)
     reduced = resize(images.read_image(file), preset.settings.sclera_size).numpy().astype(np.uint8)
     np.save(example := file.with_suffix(".npy"), np.dstack([reduced, reduced[..., 1] > 150]))
-    stream = Stream([Example(example, Record(file, "plain", "1"))], recipe, seed=0)
-    for workers in sorted({1, cores()}):
-        options = tf.data.Options()
-        options.threading.private_threadpool_size = workers
-        batches = iter(stream.training(range(1000), 1, 0, recipe.batch).with_options(options))
+    for processes in sorted({1, cores()}):
+        stream = Stream([Example(example, Record(file, "plain", "1"))], recipe, seed=0, processes=processes)
+        batches = iter(stream.training(range(1000), 1, 0, recipe.batch))
         seconds = median_seconds(lambda batches=batches: list(islice(batches, 10)), 5)  # type: ignore[misc]
-        print(f"input on {workers} threads: {10 * recipe.batch / seconds:.0f} images/s")
+        print(f"input in {processes} processes: {10 * recipe.batch / seconds:.0f} images/s")
     trainer, batch = Trainer(preset.networks["sclera"].build, recipe, 1000), next(batches)
     del batches
     seconds = median_seconds(lambda: trainer.step(batch).numpy(), 5)

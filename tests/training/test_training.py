@@ -8,13 +8,15 @@ import tensorflow as tf
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from sclera_keras import InputError, Pipeline, images
-from sclera_keras.datasets import read_dataset
+from sclera_keras.datasets import Record, read_dataset
 from sclera_keras.datasets.split_files import Split
 from sclera_keras.metrics import Overlap, mask_figures
 from sclera_keras.presets import Network, Preset
 from sclera_keras.segmentation.classical import VESSEL_METHODS
 from sclera_keras.training.augmentation import AUGMENTATIONS, augment
+from sclera_keras.training.examples import Example
 from sclera_keras.training.fit import train
+from sclera_keras.training.inputs import Stream
 from sclera_keras.training.recipes import RECIPES
 from sclera_keras.training.trainer import Trainer
 
@@ -193,3 +195,16 @@ def test_the_command_tunes_a_classical_method_on_the_validation_part_of_a_split(
     assert tuned["photographs"] == len(records) == 8
     assert mean_f1(tuned["threshold"], **settings) == pytest.approx(tuned["f1"], abs=0.005)
     assert tuned["f1"] > mean_f1(method.threshold)
+
+
+def test_input_is_the_same_from_one_process_as_from_two(tmp_path):
+    rng, examples = np.random.default_rng(0), []
+    for number in range(5):
+        np.save(path := tmp_path / f"{number}.npy", rng.integers(2, size=(32, 48, 4), dtype=np.uint8) * np.uint8(200))
+        examples.append(Example(path, Record(path, "plain", str(number))))
+    one, two = (
+        list(Stream(examples, TINY, 0, processes=processes).training(range(3), 1, 0, TINY.batch).as_numpy_iterator())
+        for processes in (1, 2)
+    )
+    np.testing.assert_equal(one, two)
+    assert len(one) == 3 and not np.array_equal(one[0][0], one[1][0])
