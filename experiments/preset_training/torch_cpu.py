@@ -25,7 +25,7 @@ def tune() -> None:
     def convolve(layer: Any, x: Any, kernel: Any) -> Any:
         # Keras' "same" puts an odd pixel of padding at the end.
         rows, columns = (
-            max(size - 1 - (length - 1) % stride, 0)
+            max(size - 1 - (length - 1) % stride, 0) if layer.padding == "same" else 0
             for length, size, stride in zip(x.shape[1:3], layer.kernel_size, layer.strides, strict=True)
         )
         if rows % 2 or columns % 2:
