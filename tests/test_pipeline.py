@@ -41,9 +41,11 @@ def test_a_file_an_array_and_a_description_agree(fast, photographs):
 
 @pytest.mark.parametrize("shape", [(1, 1, 3), (3, 900, 3), (900, 2), (40, 50, 4)])
 def test_any_size_gives_an_eye_of_that_size_without_retracing(fast, shape):
+    fast(np.zeros((5, 7, 3), np.uint8))
+    traces = fast.graph.segment.experimental_get_tracing_count()  # an export in another test makes one of its own
     eye = fast(np.random.default_rng(0).integers(0, 256, shape, np.uint8))
     assert eye.sclera.shape == eye.vessels.shape == shape[:2] and not eye.quality.usable
-    assert fast.graph.segment.experimental_get_tracing_count() == 1
+    assert fast.graph.segment.experimental_get_tracing_count() == traces
 
 
 def test_resolution_does_not_change_the_vessel_map(fast, shoot):

@@ -11,7 +11,7 @@ class Window:
     def __init__(self, iris: tf.Tensor, size: tf.Tensor) -> None:
         self.size = size
         self.zoom = WINDOW_IRIS / tf.maximum(2 * iris[2], 4.0)
-        self.shift = tf.constant(WINDOW, tf.float32) / 2 - self.zoom * iris[1::-1]
+        self.shift = tf.constant(WINDOW, tf.float32) / 2 - self.zoom * _centre(iris)
 
     def view(self, picture: tf.Tensor, box: "Box | None" = None) -> tf.Tensor:
         """The window, or a `box` in it, of a (rows, columns, channels) picture that spans the photograph."""
@@ -49,7 +49,7 @@ class Box:
     def around_iris(cls, iris: tf.Tensor, shape: tf.Tensor) -> "Box":
         """A little more than the window takes; or everything, where there is no iris."""
         reach = tf.where(iris[2] < 2, tf.cast(shape, tf.float32), iris[2] * [2.6, 3.6])
-        return cls(shape, *_span(iris[1::-1] - reach, iris[1::-1] + reach + 1, shape))
+        return cls(shape, *_span(_centre(iris) - reach, _centre(iris) + reach + 1, shape))
 
     @property
     def corner(self) -> tf.Tensor:
@@ -70,6 +70,11 @@ class Box:
         """A picture of the box's size, back in place among zeros."""
         margins = tf.stack([self.first, self.shape - self.last], 1)
         return tf.pad(picture, tf.pad(margins, [[0, len(picture.shape) - 2], [0, 0]]))
+
+
+def _centre(iris: tf.Tensor) -> tf.Tensor:
+    """As (row, column). Grappler's shape inference fails on the slice `[1::-1]`, and says so on stderr."""
+    return tf.stack([iris[1], iris[0]])
 
 
 def _span(low: tf.Tensor, high: tf.Tensor, shape: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

@@ -30,7 +30,7 @@ tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfigur
 strategy = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"]) if devices == "2" else trainer.default_strategy()
 
 read, load = set(), inputs.Stream._load
-inputs.Stream._load = lambda self, at, training: (training and read.add(int(at))) or load(self, at, training)
+inputs.Stream._load = lambda self, at, training: (training and read.update(at.tolist())) or load(self, at, training)
 recipe = dataclasses.replace(recipes.RECIPES["sclera"]["finetune"], **json.loads(changes))
 outcome = fit.train("sclera", read_dataset(data)[::3], out, recipe, preset=start, strategy=strategy)
 print(json.dumps({"loss": outcome.validation_loss, "read": sorted(read), "replicas": strategy.num_replicas_in_sync}))
