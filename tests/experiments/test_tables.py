@@ -3,6 +3,7 @@ from dataclasses import replace
 from importlib import import_module
 
 import pytest
+from matplotlib.figure import Figure
 
 from experiments import periocular_tables
 from experiments.sclera_study import study
@@ -39,6 +40,7 @@ def test_a_tiny_study_fills_every_cell_of_the_three_tables_and_resumes(tinier, t
 
     monkeypatch.setattr(study.fit, "train", None)
     monkeypatch.setattr(study.Pipeline, "probability", None)
+    monkeypatch.setattr(Figure, "savefig", lambda *arguments, **options: None)  # drawn once is enough
     main(tables, [*arguments, str(tmp_path / "out")])
     assert (tmp_path / "out" / "report.json").read_text() == figures
     with pytest.raises(SystemExit):
@@ -46,7 +48,7 @@ def test_a_tiny_study_fills_every_cell_of_the_three_tables_and_resumes(tinier, t
     assert "a study of other photographs, size or seed" in capsys.readouterr().err
 
 
-def test_the_periocular_tables_report_three_quarters_of_the_subjects_beside_the_paper(tmp_path, capsys):
+def test_the_periocular_tables_report_three_quarters_of_the_subjects_beside_the_paper(short_hashes, tmp_path, capsys):
     for index in range(8):
         write_periocular_eye(tmp_path / "eyes", index, seed=81, count=3, size=(120, 110))
     periocular_tables.main([str(tmp_path / "eyes"), "--out", str(tmp_path), "--enroll", "2"])
