@@ -7,12 +7,13 @@ import argparse
 import multiprocessing
 import os
 import random
+import shutil
 import sys
 import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from itertools import count
 from pathlib import Path
 
@@ -75,15 +76,20 @@ class Killer:
         return not process.exitcode
 
 
-def protected_gallery(folder: Path) -> list[Path]:
-    """Makes `eyes.db` and `0.key`, and returns a folder of two photographs for each eye."""
+@cache
+def _original(folder: Path) -> Path:
     for index in range(EYES):
         write_periocular_eye(folder / "eyes", index, seed=32, count=2, size=(120, 110))
     eyes, bsif = sorted(folder.glob("eyes/*/*/VW")), Bsif()
     key = Key.fit("ksh", [(str(eye), bsif(path)) for eye in eyes for path in eye.iterdir()])
     key.save(folder / "0.key")
     Gallery.create(folder / "eyes.db", key=key)
-    return eyes
+    return folder
+
+
+def protected_gallery(folder: Path) -> list[Path]:
+    """Makes `eyes.db` and `0.key`, and returns a folder of two photographs for each eye."""
+    return sorted(shutil.copytree(_original(folder.with_name("original")), folder).glob("eyes/*/*/VW"))
 
 
 def expect_whole(gallery: Gallery, eye_id: str, photographs: Path) -> None:

@@ -64,6 +64,12 @@ def segnet():
 
 
 @pytest.fixture(scope="session")
+def tiny_preset():
+    """The folder of a preset that traces by patches, as `segnet` does, with the least of networks."""
+    return Path(__file__).parent / "stored" / "format1" / "preset"
+
+
+@pytest.fixture(scope="session")
 def shoot():
     """Renders photograph `number` of eye `subject`, with any changes to its pose."""
 

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from experiments import periocular_tables
 from experiments.sclera_study import study
 from experiments.sclera_study.command import main
-from sclera_keras import images
+from sclera_keras import images, presets
 from sclera_keras.models import resnet
 from sclera_keras.segmentation.classical import VESSEL_METHODS
 from sclera_keras.synthetic.dataset import write_eye
@@ -16,10 +16,15 @@ from sclera_keras.synthetic.spectra import write_periocular_eye
 
 
 @pytest.fixture
-def tinier(monkeypatch):
-    """Tracing a deep ResNet takes a minute, and the classical methods would enlarge these small pictures."""
+def tinier(tiny_preset, monkeypatch):
+    """Tracing deep networks takes minutes, and the classical methods would enlarge these small pictures."""
+    start = presets.shipped_presets() | {"segnet": tiny_preset}
+    monkeypatch.setattr(presets, "shipped_presets", lambda: start)
+    monkeypatch.setattr(import_module("sclera_keras.models.segnet"), "_VGG16_DEPTHS", (1,) * 5)
     monkeypatch.setattr(resnet, "_UNITS", {50: (1, 1, 1, 1), 101: (1, 1, 2, 1)})
-    monkeypatch.setattr(import_module("sclera_keras.models.refinenet"), "_residual_units", lambda x, count, name: x)
+    refinenet = import_module("sclera_keras.models.refinenet")
+    monkeypatch.setattr(refinenet, "_residual_units", lambda x, count, name: x)
+    monkeypatch.setattr(refinenet, "_POOLING_BLOCKS", 1)
     for name, method in VESSEL_METHODS.items():
         small = replace(method, settings={**method.settings, "side": 200}, choices={"side": (300,)})
         monkeypatch.setitem(VESSEL_METHODS, name, small)

@@ -3,7 +3,6 @@ import struct
 import subprocess
 import sys
 import zlib
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -88,9 +87,10 @@ for number, folder in enumerate(folders):
 """
 
 
-def test_both_cascades_run_as_a_server_runs_them_without_this_package(exported, fast, photographs, tmp_path):
-    by_patches = Path(__file__).parents[1] / "stored" / "format1" / "preset"
-    augmented, photograph = Pipeline.from_preset(by_patches, augment=1), photographs / "ann" / "0.jpg"
+def test_both_cascades_run_as_a_server_runs_them_without_this_package(
+    exported, fast, tiny_preset, photographs, tmp_path
+):
+    augmented, photograph = Pipeline.from_preset(tiny_preset, augment=1), photographs / "ann" / "0.jpg"
     folders = [exported, export.export_pipeline(augmented, tmp_path / "models")]
     subprocess.run([sys.executable, "-c", RUN_AS_A_SERVER, photograph, *folders], check=True, cwd=tmp_path)
     for number, (pipeline, folder) in enumerate(zip([fast, augmented], folders, strict=True)):

@@ -60,7 +60,9 @@ def test_weight_decay_passes_through_the_momentum_as_in_caffe():
 @pytest.mark.parametrize(("stage", "parameters"), [("sclera", 29.4e6), ("scleranet", 5.0e6)])
 def test_full_size_networks_take_steps_under_the_papers_recipes(sbvpi, tmp_path, stage, parameters):
     records = [record for record in read_dataset(sbvpi) if record.identity in ("1L", "2L") and record.gaze < "t"]
-    recipe = replace(RECIPES[stage]["paper"], batch=1 if stage == "sclera" else 2)
+    recipe = replace(RECIPES[stage]["paper"], batch=2)
+    if stage == "sclera":
+        recipe = replace(recipe, batch=1, input_size=(90, 120))  # as odd to pool as the paper's 360x480, and quicker
     outcome = train(stage, records[1:5], tmp_path / "out", recipe, preset="fast", steps=1)
     arrays = Preset.load(tmp_path / "out").networks[stage].arrays
     assert outcome.steps == 1 and np.isfinite(outcome.validation_loss)
@@ -112,8 +114,11 @@ def test_training_stops_early_and_keeps_the_best_weights(sbvpi, tmp_path):
     assert all(np.array_equal(before[name], after[name]) for name in before)
 
 
-@pytest.mark.parametrize("preset", ["fast", "segnet"])
-def test_the_command_fine_tunes_one_stage_from_a_plain_folder_and_keeps_the_others(run, sbvpi, tmp_path, preset):
+@pytest.mark.parametrize("by_patches", [False, True])
+def test_the_command_fine_tunes_one_stage_from_a_plain_folder_and_keeps_the_others(
+    run, sbvpi, tiny_preset, tmp_path, by_patches
+):
+    preset = tiny_preset if by_patches else "fast"
     for number, record in enumerate(read_dataset(sbvpi)[::8]):
         for folder, name, source in [
             ("images", f"{number}.jpg", record.path),
