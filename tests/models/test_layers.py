@@ -54,7 +54,7 @@ def test_a_window_of_equal_values_restores_one_and_gets_one_gradient():
     assert np.count_nonzero(restored) == np.count_nonzero(tape.gradient(restored, x)) == 1
 
 
-@pytest.mark.parametrize(("policy", "jit"), [("mixed_float16", True), ("mixed_bfloat16", False)])
+@pytest.mark.parametrize(("policy", "jit"), [("float32", True), ("mixed_float16", True), ("mixed_bfloat16", False)])
 def test_a_training_step_runs_under_xla_and_in_mixed_precision(policy, jit):
     keras.config.set_dtype_policy(policy)
     try:

@@ -114,11 +114,8 @@ def test_training_stops_early_and_keeps_the_best_weights(sbvpi, tmp_path):
     assert all(np.array_equal(before[name], after[name]) for name in before)
 
 
-@pytest.mark.parametrize("by_patches", [False, True])
-def test_the_command_fine_tunes_one_stage_from_a_plain_folder_and_keeps_the_others(
-    run, sbvpi, tiny_preset, tmp_path, by_patches
-):
-    preset = tiny_preset if by_patches else "fast"
+@pytest.mark.parametrize("preset", ["fast", "segnet"])
+def test_the_command_fine_tunes_one_stage_from_a_plain_folder_and_keeps_the_others(run, sbvpi, tmp_path, preset):
     for number, record in enumerate(read_dataset(sbvpi)[::8]):
         for folder, name, source in [
             ("images", f"{number}.jpg", record.path),
