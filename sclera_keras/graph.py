@@ -10,6 +10,7 @@ from sclera_keras.errors import InputError
 from sclera_keras.eye import GAZES, WINDOW
 from sclera_keras.image_ops import to_levels
 from sclera_keras.models.folding import fold_batch_norm
+from sclera_keras.prediction import predict
 from sclera_keras.presets import STAGES, Network, Preset
 from sclera_keras.recognition import quality
 from sclera_keras.segmentation.cascade import Cascade, Classical
@@ -42,7 +43,7 @@ class EyeGraph(tf.Module):
         model = network.build() if network.foreign else fold_batch_norm(network.build())
         self.weights += [weight.value for weight in model.weights]
         # Behind `partial`, the model is hidden from a SavedModel, which then stores each weight once.
-        return partial(model, training=False)
+        return partial(predict, model)
 
     def cascade(self, image: tf.Tensor) -> Cascade:
         """The segmentation's steps on one photograph."""

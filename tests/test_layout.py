@@ -12,7 +12,7 @@ LAYERS = [
     {"training"},
     {"pipeline", "gallery"},
     {"graph", "methods"},
-    {"presets"},
+    {"presets", "prediction"},
     {"segmentation"},
     {"recognition"},
     {"protection"},

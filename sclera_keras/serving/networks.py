@@ -13,6 +13,7 @@ from sclera_keras.errors import InputError
 from sclera_keras.eye import WINDOW
 from sclera_keras.image_ops import resize
 from sclera_keras.models.folding import fold_batch_norm
+from sclera_keras.prediction import predict
 from sclera_keras.presets import Preset
 from sclera_keras.serving.export import check_agreement, publish, sample_photograph, served_from
 
@@ -28,7 +29,7 @@ def export_network(preset: Preset, stage: str, out: Path, version: int | None = 
     name = "vessels" if stage == "scleranet" else "image"
 
     def run(inputs: tf.Tensor) -> dict[str, tf.Tensor]:
-        outputs = model(inputs, training=False)
+        outputs = predict(model, inputs)
         return outputs if isinstance(outputs, dict) else {"probabilities": outputs}
 
     def traced(batch: int | None) -> tf.types.experimental.ConcreteFunction:

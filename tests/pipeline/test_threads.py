@@ -1,0 +1,71 @@
+"""oneDNN is on by default on newer processors alone, so these turn it on, in a process that imports TensorFlow first."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+PRELUDE = """
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import keras
+import numpy as np
+import tensorflow as tf
+from tensorflow.python.eager import context
+
+tf.zeros(1)
+from sclera_keras import Pipeline
+from sclera_keras.prediction import predict
+
+def fused_additions(call):
+    with context.collect_graphs(optimized=True) as graphs:
+        call()
+    return sum(b"Add" in node.attr["fused_ops"].list.s for graph in graphs for node in graph.node)
+"""
+
+OWN_LAYERS = """
+class Residual(keras.layers.Layer):
+    def build(self, shape):
+        self.convolution = keras.layers.Conv2D(8, 3, padding="same")
+        self.convolution.build(shape)
+
+    def call(self, x):
+        return 0.5 * keras.ops.relu(x + self.convolution(x)) + 0.1 * x
+
+model = keras.Sequential([keras.Input((16, 16, 8)), *(Residual() for _ in range(20))])
+x = tf.random.normal((1, 16, 16, 8), seed=0)
+bare, guarded = tf.function(lambda x: model(x)), tf.function(lambda x: predict(model, x))
+if not fused_additions(lambda: bare(x)):
+    sys.exit(77)
+assert not fused_additions(lambda: guarded(x))
+expected = bare(x).numpy()
+with ThreadPoolExecutor(8) as pool:
+    assert all(pool.map(lambda _: np.allclose(guarded(x), expected, atol=1e-5), range(2000)))
+"""
+
+SHIPPED = """
+pipeline, photographs = Pipeline.from_preset(), sys.argv[1:]
+assert not fused_additions(lambda: pipeline.describe(photographs[0]))
+alone = [pipeline.describe(photograph).pattern for photograph in photographs]
+with ThreadPoolExecutor(4) as pool:
+    together = [eye.pattern for eye in pool.map(pipeline.describe, 2 * photographs)]
+np.testing.assert_allclose(together, 2 * alone, atol=1)
+"""
+
+
+def run_with_onednn(script, *arguments):
+    environment = os.environ | {"TF_ENABLE_ONEDNN_OPTS": "1"}
+    done = subprocess.run([sys.executable, "-c", PRELUDE + script, *arguments], env=environment, capture_output=True)
+    if done.returncode == 77:
+        pytest.skip("this build of TensorFlow fuses no addition into a convolution")
+    assert done.returncode == 0, done.stderr.decode()[-2000:]
+
+
+def test_a_users_residual_network_is_safe_under_threads():
+    run_with_onednn(OWN_LAYERS)
+
+
+def test_threads_that_share_a_pipeline_get_what_one_thread_does(photographs):
+    run_with_onednn(SHIPPED, *sorted(photographs.glob("*/*.jpg")))
