@@ -1,0 +1,128 @@
+"""The released presets and template versions give what they gave at release.
+
+Each step starts from the stored result of the step before it, so that rounding cannot add up. The tolerances are a few
+times what changed between oneDNN on and off, and between OpenCV with and without AVX.
+"""
+
+import sqlite3
+from contextlib import closing
+from dataclasses import astuple
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from sclera_keras import Gallery
+from sclera_keras.eye import Description, Iris, Quality
+from sclera_keras.protection.bsif import Bsif
+from sclera_keras.protection.keys import Key
+from sclera_keras.recognition import geometric
+from sclera_keras.recognition.features import Features
+from sclera_keras.recognition.fusion import Both
+
+HERE = Path(__file__).parent
+NAMES = ["ann_0", "ann_1", "bob_0", "bob_1"]
+PHOTOGRAPHS = [HERE / "readings1" / f"{name}.jpg" for name in NAMES]
+POINT = np.dtype([("position", "<c8"), ("descriptor", "i1", 87)])  # spelt out, since it is the stored format
+both_presets = pytest.mark.parametrize("preset", ["fast", "segnet"])
+
+
+@cache
+def stored(name):
+    return dict(np.load(HERE / "readings1" / f"{name}.npz"))
+
+
+def stored_eyes(preset):
+    arrays = stored(preset)
+    columns = zip(*(arrays[name] for name in ("descriptors", "patterns", "gazes", "irises", "measures")), strict=True)
+    return [
+        Description(descriptor, pattern, gaze, Iris(*iris), Quality(*measures, ""), str(arrays["fingerprint"]))
+        for descriptor, pattern, gaze, iris, measures in columns
+    ]
+
+
+def enrolled(samples, folder, key=None):
+    """A gallery of the samples, and each one's summary and detail as the file holds them."""
+    gallery = Gallery(folder / "eyes.db", key)
+    for name, sample in zip(NAMES, samples, strict=True):
+        gallery.enroll(name, sample)
+    with closing(sqlite3.connect(gallery.path)) as connection:
+        return gallery, connection.execute("SELECT summary, detail FROM templates ORDER BY number").fetchall()
+
+
+def every_score(gallery, samples):
+    return [[gallery.verify(name, sample, threshold=0).score for sample in samples] for name in NAMES]
+
+
+def assert_same_points(ours, theirs):
+    """Rounding may swap two points of equal strength, or drop the weakest."""
+    ours, theirs = np.frombuffer(ours, POINT), np.frombuffer(theirs, POINT)
+    assert len(ours) == pytest.approx(len(theirs), rel=0.01)
+    distances = np.abs(ours["position"][:, None] - theirs["position"])
+    in_both = distances.min(1) < 1e-3
+    assert in_both.mean() > 0.95
+    partners = distances.argmin(1)[in_both]
+    assert np.abs(partners - np.flatnonzero(in_both)).mean() < 1.5
+    assert np.abs(ours["descriptor"][in_both].astype(int) - theirs["descriptor"][partners]).mean() < 0.03
+
+
+@both_presets
+def test_a_photograph_gives_the_same_eye(request, preset):
+    pipeline = request.getfixturevalue(preset)
+    for path, before, sclera in zip(PHOTOGRAPHS, stored_eyes(preset), stored(preset)["scleras"], strict=True):
+        eye = pipeline(path)
+        assert (eye.fingerprint, eye.gaze, eye.quality.reason) == (before.fingerprint, before.gaze, "")
+        assert eye.iris == pytest.approx(before.iris, abs=1e-2)
+        assert astuple(eye.quality)[:6] == pytest.approx(astuple(before.quality)[:6], rel=2e-3)
+        np.testing.assert_allclose(eye.descriptor, before.descriptor, atol=3e-4)
+        assert (eye.sclera != sclera).sum() <= 5
+        difference = np.abs(eye.pattern.astype(int) - before.pattern)
+        assert (difference > 0).sum() < 2000 and (difference > 1).sum() < 200
+
+
+@both_presets
+def test_a_pattern_gives_the_same_template_and_summary(preset, tmp_path):
+    _, rows = enrolled(stored_eyes(preset), tmp_path)
+    for name, (summary, detail) in zip(NAMES, rows, strict=True):
+        summary_before, detail_before = (stored(preset)[f"{name}.{part}"].tobytes() for part in ("summary", "detail"))
+        assert np.frombuffer(detail, "<c8", 1) == pytest.approx(np.frombuffer(detail_before, "<c8", 1), abs=1e-6)
+        assert_same_points(detail[8:], detail_before[8:])
+        assert len(summary) == len(summary_before) == 48 * POINT.itemsize
+        assert_same_points(summary, summary_before)
+
+
+@both_presets
+def test_two_templates_give_the_same_score(preset):
+    features = [Features.from_bytes(stored(preset)[f"{name}.detail"].tobytes()) for name in NAMES]
+    scores = [[geometric.score(first, second) for second in features] for first in features]
+    np.testing.assert_allclose(scores, stored(preset)["scores"], atol=1e-6)
+
+
+@pytest.mark.parametrize("kind", ["periocular", "ksh", "keyed"])
+def test_a_photograph_gives_the_same_periocular_template_and_scores(kind, tmp_path):
+    key = None if kind == "periocular" else Key.load(HERE / "format1" / f"{kind}.key")
+    samples = [Bsif()(path) for path in PHOTOGRAPHS]
+    gallery, rows = enrolled(samples, tmp_path, key)
+    for name, (summary, detail) in zip(NAMES, rows, strict=True):
+        ours, before = np.frombuffer(summary, np.uint8), stored(kind)[f"{name}.summary"]
+        assert not detail
+        if key:
+            assert np.unpackbits(ours ^ before).mean() <= 0.004
+        else:  # at most ten of a bank's 16,384 pixels change their code
+            assert np.abs(ours.view("<f4") - before.view("<f4")).sum() <= 5 * 20 / 16_384
+    np.testing.assert_allclose(every_score(gallery, samples), stored(kind)["scores"], atol=0.005)
+
+
+def test_both_traits_are_stored_and_fused_as_they_were(tmp_path):
+    samples = [Both(eye, Bsif()(path)) for eye, path in zip(stored_eyes("fast"), PHOTOGRAPHS, strict=True)]
+    gallery, rows = enrolled(samples, tmp_path)
+    detail, before, histograms = rows[0][1], stored("both")["ann_0.detail"].tobytes(), 4 * 10_240
+    np.testing.assert_allclose(*(np.frombuffer(blob[:histograms], "<f4") for blob in (detail, before)), atol=2e-4)
+    assert_same_points(detail[histograms + 8 :], before[histograms + 8 :])
+
+    (tmp_path / "plain").mkdir()
+    eyes = [sample.eye for sample in samples]
+    vessels_alone = every_score(enrolled(eyes, tmp_path / "plain")[0], eyes)
+    periocular_part = np.subtract(every_score(gallery, samples), vessels_alone)
+    np.testing.assert_allclose(periocular_part, stored("both")["scores"] - stored("fast")["scores"], atol=0.02)
