@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from sclera_keras import _moved
+
 if TYPE_CHECKING:
     from sclera_keras import models
     from sclera_keras.errors import InputError, ServerError, UnusablePhotograph
@@ -10,6 +12,8 @@ if TYPE_CHECKING:
     from sclera_keras.gallery import Gallery
     from sclera_keras.pipeline import Pipeline
     from sclera_keras.serving.client import ServedPipeline
+
+_moved.install()
 
 __version__ = "0.1.0"
 __all__ = ["Eye", "Gallery", "InputError", "Pipeline", "ServedPipeline", "ServerError", "UnusablePhotograph", "models"]
@@ -26,8 +30,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name == "models":
-        return import_module("sclera_keras.models")
+    if name == "models" or name in _moved.MOVED:
+        return import_module(f"sclera_keras.{name}")
     if name in _HOMES:
         return getattr(import_module(f"sclera_keras.{_HOMES[name]}"), name)
     raise AttributeError(f"module 'sclera_keras' has no attribute {name!r}")

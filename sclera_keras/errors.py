@@ -1,25 +1,172 @@
-"""The errors that a user can put right. Each message is one line and names the cause."""
+"""The errors that a user can put right.
+
+A message is one line that names the cause, and may be reworded. A `code` never changes: docs/errors.md lists them.
+"""
 
 from importlib.util import find_spec
 
 
-class InputError(ValueError):
+class CodedError(Exception):
+    """What all of this package's errors share.
+
+    Attributes:
+        code: A stable name for the cause, for a program to act on.
+    """
+
+    code: str
+
+    def __init__(self, *args: object, code: str | None = None) -> None:
+        super().__init__(*args)
+        if code is not None:
+            self.code = code
+
+
+class InputError(CodedError, ValueError):
     """A file, folder or argument cannot be used as given."""
+
+    code = "invalid_input"
+
+
+class UnreadablePhotograph(InputError):
+    """What was given as a photograph is missing, damaged, too large or no image."""
+
+    code = "unreadable"
+
+
+class InvalidId(InputError):
+    """An ID is empty, too long or not plain text."""
+
+    code = "invalid_id"
+
+
+class UnknownId(InputError):
+    """Nothing is enrolled under an ID."""
+
+    code = "unknown_id"
+
+
+class NoGallery(InputError):
+    """There is no file at a gallery's path, or an empty one."""
+
+    code = "no_gallery"
+
+
+class GalleryExists(InputError):
+    """A new gallery would replace one."""
+
+    code = "gallery_exists"
+
+
+class GalleryUnavailable(InputError):
+    """A gallery is locked for too long, read-only, or on a full disk. Another try may succeed."""
+
+    code = "gallery_unavailable"
+
+
+class NoThreshold(InputError):
+    """A gallery cannot decide until it is calibrated, or is given a threshold."""
+
+    code = "no_threshold"
+
+
+class TraitMismatch(InputError):
+    """A sample, key or option is for another trait than the gallery's."""
+
+    code = "trait_mismatch"
+
+
+class FingerprintMismatch(InputError):
+    """Two samples, or a sample and a gallery or key, come from different presets or BSIF filters."""
+
+    code = "fingerprint_mismatch"
+
+
+class WrongKey(InputError):
+    """A gallery needs another key (`wrong_key`), needs one (`missing_key`) or takes none (`unexpected_key`)."""
+
+    code = "wrong_key"
+
+
+class DamagedFile(InputError):
+    """A gallery, key, preset or weights file is damaged, or is some other kind of file."""
+
+    code = "damaged_file"
+
+
+class NewerFormat(InputError):
+    """A gallery, key or preset was written by a later release."""
+
+    code = "newer_format"
+
+
+class MissingExtra(InputError):
+    """An optional dependency is not installed."""
+
+    code = "missing_extra"
 
 
 class WriteError(InputError):
     """The disk is full, or a folder cannot be written to. Unlike a bad file, this ends a batch."""
 
-
-class UnusablePhotograph(ValueError):
-    """A photograph was read, but shows too little of an eye to be recognised."""
+    code = "write_failed"
 
 
-class ServerError(RuntimeError):
+class UnusablePhotograph(CodedError, ValueError):
+    """A refusal: the photograph was read, but shows too little of an eye to be recognised.
+
+    Attributes:
+        reason: Why, such as `blurred`. It is also the `code`.
+        advice: What to tell the person.
+    """
+
+    code = "unusable"
+
+    def __init__(self, *args: object, reason: str | None = None, advice: str | None = None) -> None:
+        super().__init__(*args, code=reason)
+        self.reason = self.code
+        self.advice = advice or str(self)
+
+
+class ServerError(CodedError, RuntimeError):
     """A served model gave no usable answer. Unlike a bad file, this ends a batch."""
+
+    code = "server_error"
+
+
+class ServerUnavailable(ServerError):
+    """A server cannot be reached (`server_unavailable`) or is too slow (`server_timeout`). Another try may succeed."""
+
+    code = "server_unavailable"
 
 
 def require(module: str, extra: str) -> None:
-    """Name the command that installs an optional dependency, if it is missing."""
+    """Check that an optional dependency is installed.
+
+    Args:
+        module: Its importable name.
+        extra: The extra of this package that brings it.
+
+    Raises:
+        MissingExtra: It is not. The message gives the command that installs it.
+    """
     if find_spec(module) is None:
-        raise InputError(f'this needs {module}: in the project\'s folder, run pip install ".[{extra}]"')
+        raise MissingExtra(f'this needs {module}: in the project\'s folder, run pip install ".[{extra}]"')
+
+
+def check_format(source: object, kind: str, found: object, newest: int) -> None:
+    """Accept every format from the first to the newest.
+
+    Args:
+        source: The file, for the message.
+        kind: What the file is, such as "key".
+        found: The format that the file states.
+        newest: The one that this release writes.
+
+    Raises:
+        NewerFormat: A later release wrote the file.
+        DamagedFile: No release wrote that format.
+    """
+    if not isinstance(found, int) or found < 1:
+        raise DamagedFile(f"{source}: the {kind} is damaged: its format is {found!r:.40}")
+    if found > newest:
+        raise NewerFormat(f"{source}: {kind} format {found} needs a newer sclera_keras")

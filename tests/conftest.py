@@ -24,14 +24,6 @@ def seeded_secrets(monkeypatch):
     monkeypatch.setattr("sclera_keras.protection.hasher.new_secret", lambda: rng.bytes(32))
 
 
-@pytest.fixture(scope="session", autouse=True)
-def graphs_as_traced():
-    """Optimising a graph costs more than its few runs save. What runs in another process is still optimised."""
-    import tensorflow as tf
-
-    tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
-
-
 @pytest.fixture
 def short_hashes(monkeypatch):
     """An evaluation fits dozens of hashes, and a few eyes need few bits."""

@@ -15,7 +15,7 @@ from sclera_keras import Pipeline
 from sclera_keras.synthetic.spectra import write_periocular_eye
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("weights/*/README.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("sclera_keras/weights/*/README.md"))]
 SETTING_UP = ("python3 -m venv", ".ci/run", "pip install", "docker run")
 URL = "http://localhost:8501/v1/models/sclera"
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())

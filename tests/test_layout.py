@@ -1,34 +1,24 @@
 import ast
+import re
 from pathlib import Path
 
 import sclera_keras
+from sclera_keras._moved import MOVED
 
-# From the top down. A module imports from its own part, and from the lines below its own.
-LAYERS = [
-    {"__main__"},
-    {"cli"},
-    {"serving"},
-    {"evaluation"},
-    {"training"},
-    {"pipeline", "gallery"},
-    {"graph", "methods"},
-    {"presets", "prediction"},
-    {"segmentation"},
-    {"recognition"},
-    {"protection"},
-    {"models"},
-    {"datasets", "synthetic"},
-    {"images", "image_ops", "tables"},
-    {"eye", "metrics", "thresholds", "parallel", "files"},
-    {"errors", "__version__"},
-]
-DEPTHS = {part: depth for depth, parts in enumerate(LAYERS) for part in parts}
 PACKAGE = Path(sclera_keras.__file__).parent
+ARCHITECTURE = Path(__file__).parents[1] / "docs" / "architecture.md"
+
+
+def documented_parts():
+    """The first column of the manual's table, from the top down."""
+    section = ARCHITECTURE.read_text("utf-8").split("## The layout")[1].split("\n## ")[0]
+    cells = re.findall(r"^\| (`.*?) \|", section, re.MULTILINE)
+    return [name for cell in cells for name in re.findall(r"`(\w+)(?:/|\.py)`", cell)]
 
 
 def imports():
     """Each part of the package with each dotted name that it imports, inside functions too."""
-    for file in set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"}:
+    for file in set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py", PACKAGE / "__main__.py"}:
         part = file.relative_to(PACKAGE).with_suffix("").parts[0]
         for node in ast.walk(ast.parse(file.read_bytes())):
             if isinstance(node, ast.Import | ast.ImportFrom):
@@ -40,15 +30,27 @@ def importers(library):
     return {part for part, name in imports() if name[0] == library}
 
 
-def test_imports_point_down():
+def test_the_manual_lists_every_part():
+    parts = {file.relative_to(PACKAGE).with_suffix("").parts[0] for file in PACKAGE.rglob("*.py")}
+    assert sorted(documented_parts()) == sorted(parts - {"__init__", "__main__"})
+
+
+def test_imports_point_down_the_manuals_table():
+    depths = {part: depth for depth, part in enumerate([*documented_parts(), "__version__"])}
     edges = {(part, name[1]) for part, name in imports() if name[0] == "sclera_keras" and name[1] != part}
-    assert ("cli", "gallery") in edges
-    assert [(upper, lower) for upper, lower in edges if DEPTHS[upper] >= DEPTHS[lower]] == []
+    assert ("cli", "recogniser") in edges
+    assert [(upper, lower) for upper, lower in edges if depths[upper] >= depths[lower]] == []
+
+
+def test_nothing_imports_through_an_old_path():
+    imported = {".".join(name[1:length]) for _, name in imports() if name[0] == "sclera_keras" for length in (2, 3)}
+    assert "io.images" in imported and imported.isdisjoint(MOVED)
 
 
 def test_libraries_stay_where_they_belong():
-    assert importers("PIL") == {"images"} and importers("click") == {"cli"} and importers("sqlite3") == {"gallery"}
-    assert importers("tensorflow").isdisjoint({"models", "protection", "evaluation", "gallery", "datasets", "metrics"})
+    assert importers("PIL") == {"io"} and importers("click") == {"cli"} and importers("sqlite3") == {"gallery"}
+    assert importers("matplotlib") == {"reports"}
+    assert importers("tensorflow") == {"cli", "serving", "training", "pipeline", "segmentation"}
     assert not importers("pickle") and not importers("experiments")
 
 

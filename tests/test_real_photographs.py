@@ -6,10 +6,11 @@ import cv2
 import numpy as np
 import pytest
 
-from experiments.measure_baselines import RETINAL, chase_auc
+from experiments.benchmarks.baselines import RETINAL, chase_auc
 from experiments.real_data import chase
-from sclera_keras import Gallery, images
+from sclera_keras import Gallery
 from sclera_keras.datasets import read_dataset
+from sclera_keras.io import images
 from sclera_keras.metrics import Overlap, Scores, summarise_masks
 from sclera_keras.protection.bsif import Bsif
 from sclera_keras.protection.distances import chi2

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from sclera_keras.cli import console
 from sclera_keras.errors import InputError
-from sclera_keras.parallel import each_file
+from sclera_keras.io.parallel import each_file
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -14,7 +14,7 @@ Result = TypeVar("Result")
 
 def require_an_image(photographs: Sequence[Path]) -> None:
     """If no file has a header that we accept, name each and end there, without the wait for TensorFlow."""
-    from sclera_keras.images import check_header
+    from sclera_keras.io.images import check_header
 
     errors = []
     for path in photographs:

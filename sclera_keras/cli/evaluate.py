@@ -108,8 +108,8 @@ def protection(
     import numpy as np
 
     from sclera_keras.datasets import read_labelled
-    from sclera_keras.evaluation import protection_report as report
     from sclera_keras.evaluation.protection import MOST_PHOTOGRAPHS, Photographs, measure_all
+    from sclera_keras.reports import protection as report
 
     records = {record.path: record for record in read_labelled(folder)}
     if len(records) > MOST_PHOTOGRAPHS:

@@ -108,7 +108,7 @@ class ReaderChoice:
 
     def open_local(self) -> "Pipeline":
         from sclera_keras.pipeline import Pipeline
-        from sclera_keras.presets import DEFAULT_PRESET
+        from sclera_keras.pipeline.presets import DEFAULT_PRESET
 
         start_tensorflow()
         return Pipeline.from_preset(

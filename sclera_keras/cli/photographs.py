@@ -17,7 +17,7 @@ from sclera_keras.cli.samples import open_sampler
 @options.as_json
 def demo(out: Path, preset: str | None, seed: int, as_json: bool) -> None:
     """Render a few eyes, recognise them and save a figure."""
-    from sclera_keras.evaluation.demo import save_figure, score_shots, take_shots
+    from sclera_keras.reports.demo import save_figure, score_shots, take_shots
 
     reader, figure = options.ReaderChoice(preset).open(), out / "demo.png"
     shots = take_shots(reader, seed, console.progress)
@@ -39,7 +39,7 @@ def demo(out: Path, preset: str | None, seed: int, as_json: bool) -> None:
 def segment(paths: tuple[Path, ...], out: Path, layout: str, as_json: bool, **choice: Any) -> None:
     """Write each photograph's sclera mask, vessel map and overlay."""
     from sclera_keras.datasets import find_photographs
-    from sclera_keras.evaluation.outputs import output_stems, segment_for_ssbc, segment_to_files
+    from sclera_keras.reports.outputs import output_stems, segment_for_ssbc, segment_to_files
 
     found = find_photographs(paths)
     jobs = [(photograph.path, stem) for photograph, stem in zip(found, output_stems(found), strict=True)]
@@ -93,8 +93,8 @@ def compare(
     from sclera_keras.datasets import find_photographs
     from sclera_keras.evaluation import comparison
     from sclera_keras.eye import Description
-    from sclera_keras.recognition.matchers import MATCHERS, matcher_name
-    from sclera_keras.tables import write_table
+    from sclera_keras.io.tables import write_table
+    from sclera_keras.matching.matchers import MATCHERS, matcher_name
 
     if choice["descriptor"] and not matcher:
         matcher = choice.pop("descriptor") if choice["descriptor"] in MATCHERS["sclera"] else "scleranet"

@@ -9,7 +9,7 @@ from sclera_keras.cli import batches, console, options
 from sclera_keras.errors import InputError, UnusablePhotograph
 
 if TYPE_CHECKING:
-    from sclera_keras.recognition.matchers import Sample
+    from sclera_keras.matching.matchers import Sample
 
 
 @dataclass(frozen=True)
@@ -48,9 +48,9 @@ def open_sampler(
     trait: str, choice: options.ReaderChoice | None = None, filters: Path | str | None = None, pictures: bool = False
 ) -> Sampler:
     """The periocular trait alone never starts TensorFlow. With `pictures`, the sclera's samples are whole Eyes."""
-    from sclera_keras.presets import DEFAULT_PRESET, shipped_presets
+    from sclera_keras.matching.fusion import Both
+    from sclera_keras.pipeline.presets import DEFAULT_PRESET, shipped_presets
     from sclera_keras.protection.bsif import Bsif
-    from sclera_keras.recognition.fusion import Both
 
     if trait == "sclera" and filters:
         raise InputError("--filters is for the periocular trait")

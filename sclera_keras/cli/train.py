@@ -49,7 +49,7 @@ def train(
     """
     from sclera_keras.datasets import read_dataset
     from sclera_keras.datasets.split_files import Split
-    from sclera_keras.methods import CLASSICAL
+    from sclera_keras.pipeline.methods import CLASSICAL
     from sclera_keras.training.recipes import recipe_named
     from sclera_keras.training.runs import divided
 

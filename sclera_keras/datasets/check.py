@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sclera_keras import images
 from sclera_keras.datasets.records import Record
 from sclera_keras.datasets.search import image_files, split_mask_name
 from sclera_keras.errors import InputError
-from sclera_keras.parallel import Progress, ordered_map, silently
+from sclera_keras.io import images
+from sclera_keras.io.parallel import Progress, ordered_map, silently
 
 
 class _Inspected(NamedTuple):

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from sclera_keras import images
 from sclera_keras.errors import InputError
+from sclera_keras.io import images
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sclera_keras.errors import InputError
-from sclera_keras.images import SUFFIXES, looks_like_mask
+from sclera_keras.io.images import SUFFIXES, looks_like_mask
 
 # What may follow a photograph's stem in the name of its mask, and the folders that hold masks and no photographs.
 MASK_PARTS = ("sclera", "vessels", "iris", "pupil", "canthus", "eyelashes", "periocular", "overlay", "mask")

@@ -10,7 +10,7 @@ import numpy as np
 from sclera_keras.datasets.records import Record
 from sclera_keras.datasets.splits import grouped
 from sclera_keras.errors import InputError
-from sclera_keras.tables import Table, write_table
+from sclera_keras.io.tables import Table, write_table
 
 # The paper tests on 50 of its 110 eyes, and validates on 15 % of the remaining photographs.
 TEST_SHARE, VALIDATION_SHARE = 50 / 110, 0.15

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sclera_keras import images
-from sclera_keras.evaluation.pictures import side_by_side
-from sclera_keras.parallel import ordered_map
-from sclera_keras.recognition import features, geometric
-from sclera_keras.recognition.matchers import Matcher
+from sclera_keras.io import images
+from sclera_keras.io.parallel import ordered_map
+from sclera_keras.matching import features, geometric
+from sclera_keras.matching.matchers import Matcher
+from sclera_keras.reports.pictures import side_by_side
 
 MOST_COMPARED = 2000  # photographs, which make two million pairs
 MOST_DRAWN = 30  # photographs, which make 435 pictures

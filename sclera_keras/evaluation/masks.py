@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from sclera_keras import images
 from sclera_keras.datasets.layouts import record_of
 from sclera_keras.datasets.search import MASK_FOLDERS, image_files, split_mask_name
 from sclera_keras.errors import InputError
+from sclera_keras.io import images
 from sclera_keras.metrics import (
     THRESHOLDS,
     best_threshold,
@@ -72,7 +72,7 @@ def figures_of(curves: Mapping[Path, np.ndarray], threshold: float, root: Path) 
 
 def save_curve(curves: Sequence[np.ndarray], part: str, path: Path) -> None:
     """Precision against recall."""
-    from sclera_keras.evaluation import plots
+    from sclera_keras.reports import plots
 
     figure, (axes,) = plots.panels(1)
     plots.draw_precision_recall(axes, {f"{len(curves)} images": np.stack(curves)}, part.capitalize())

@@ -14,12 +14,12 @@ from sclera_keras.datasets import Record
 from sclera_keras.errors import InputError
 from sclera_keras.evaluation.inversion import closest_photographs, find_features
 from sclera_keras.evaluation.linkage import across_keys
+from sclera_keras.io.parallel import Progress, silently
 from sclera_keras.metrics import Scores
-from sclera_keras.parallel import Progress, silently
+from sclera_keras.metrics.thresholds import fit_threshold
 from sclera_keras.protection.distances import agreement, chi2
 from sclera_keras.protection.hasher import FEWEST_SAMPLES, Hasher
 from sclera_keras.protection.keys import HASHERS
-from sclera_keras.thresholds import fit_threshold
 
 SCHEMES = ("unprotected", *HASHERS)
 ACROSS, FITTED_ON_BOTH = "across spectra", "across, fitted on both"

@@ -11,8 +11,8 @@ import numpy as np
 
 from sclera_keras.datasets.layouts import record_of
 from sclera_keras.errors import InputError
+from sclera_keras.io.tables import Table, is_number
 from sclera_keras.metrics import Scores, Trials
-from sclera_keras.tables import Table, is_number
 
 _GENUINE = {
     **dict.fromkeys(("1", "+1", "true", "genuine"), True),

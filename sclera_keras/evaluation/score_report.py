@@ -62,7 +62,7 @@ def in_words(figures: dict[str, Any]) -> dict[str, Any]:
 
 def save_curves(found: Scores | Trials, path: Path, distance: bool = False) -> None:
     """Histograms, DET, ROC and, where the photographs are known, CMC."""
-    from sclera_keras.evaluation import plots
+    from sclera_keras.reports import plots
 
     scores, ranks = (found.scores, identification_rates(found)) if isinstance(found, Trials) else (found, np.zeros(0))
     figure, row = plots.panels(4 if len(ranks) else 3)

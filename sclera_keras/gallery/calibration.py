@@ -7,8 +7,8 @@ import numpy as np
 
 from sclera_keras.gallery.schemes import Scheme
 from sclera_keras.gallery.store import Template
-from sclera_keras.parallel import Progress
-from sclera_keras.thresholds import check_measurable
+from sclera_keras.io.parallel import Progress
+from sclera_keras.metrics.thresholds import check_measurable
 
 _ENOUGH_FALSE_MATCHES = 100
 

@@ -11,9 +11,9 @@ from sclera_keras.errors import InputError
 from sclera_keras.gallery.calibration import Calibration, score_labelled
 from sclera_keras.gallery.schemes import PLAIN_SCHEMES, ProtectedScheme, Scheme, trait_of
 from sclera_keras.gallery.store import NoGallery, Store, Template, transaction
-from sclera_keras.parallel import Progress, silently
-from sclera_keras.recognition.matchers import Sample
-from sclera_keras.thresholds import Threshold, fit_threshold
+from sclera_keras.io.parallel import Progress, silently
+from sclera_keras.matching.matchers import Sample
+from sclera_keras.metrics.thresholds import Threshold, fit_threshold
 
 if TYPE_CHECKING:
     from sclera_keras.protection.keys import Key

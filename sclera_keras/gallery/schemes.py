@@ -10,13 +10,13 @@ import numpy as np
 from sclera_keras.errors import InputError
 from sclera_keras.eye import Description
 from sclera_keras.gallery.store import Template
+from sclera_keras.matching.features import Features
+from sclera_keras.matching.fusion import MOST_POINTS, Both
+from sclera_keras.matching.matchers import CHI2, FUSED, GEOMETRIC, Matcher
+from sclera_keras.matching.shortlist import landmarks, rough_scores
+from sclera_keras.metrics.thresholds import Threshold
 from sclera_keras.protection.bsif import Periocular
 from sclera_keras.protection.distances import agreement, chi2, nearest
-from sclera_keras.recognition.features import Features
-from sclera_keras.recognition.fusion import MOST_POINTS, Both
-from sclera_keras.recognition.matchers import CHI2, FUSED, GEOMETRIC, Matcher
-from sclera_keras.recognition.shortlist import landmarks, rough_scores
-from sclera_keras.thresholds import Threshold
 
 if TYPE_CHECKING:
     from sclera_keras.protection.keys import Key

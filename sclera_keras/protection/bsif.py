@@ -8,8 +8,8 @@ from typing import Self
 import cv2
 import numpy as np
 
-from sclera_keras import images
 from sclera_keras.errors import UnusablePhotograph
+from sclera_keras.io import images
 from sclera_keras.protection.filters import BITS, Banks, read_mat_banks, shipped_banks
 
 SIDE = 128

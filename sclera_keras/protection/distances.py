@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sclera_keras.parallel import ordered_map
+from sclera_keras.io.parallel import ordered_map
 
 _BLOCK = 16  # rows at a time, to stay in the processor's cache
 

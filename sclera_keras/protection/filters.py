@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from sclera_keras.errors import InputError
-from sclera_keras.files import read_arrays
+from sclera_keras.io.files import read_arrays
 
 SIZES = (9, 11, 13, 15, 17)
 BITS = 11

@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 
 from sclera_keras.errors import InputError
-from sclera_keras.files import read_arrays, write_arrays
+from sclera_keras.io.files import read_arrays, write_arrays
+from sclera_keras.metrics.thresholds import DEFAULT_PAIR_FAR, Threshold, fit_threshold
 from sclera_keras.protection.bsif import Periocular
 from sclera_keras.protection.distances import agreement
 from sclera_keras.protection.hasher import Hasher
 from sclera_keras.protection.keyed import KeyedHasher
 from sclera_keras.protection.ksh import KernelHasher
-from sclera_keras.thresholds import DEFAULT_PAIR_FAR, Threshold, fit_threshold
 
 FORMAT = 1
 HASHERS: dict[str, type[Hasher]] = {"ksh": KernelHasher, "keyed": KeyedHasher}

@@ -8,8 +8,8 @@ import numpy as np
 import tensorflow as tf
 
 from sclera_keras.eye import WINDOW
-from sclera_keras.image_ops import resize
 from sclera_keras.segmentation import perturb
+from sclera_keras.segmentation.image_ops import resize
 from sclera_keras.segmentation.iris import fit_iris
 from sclera_keras.segmentation.patches import trace_by_patches
 from sclera_keras.segmentation.settings import Settings

@@ -6,7 +6,7 @@ Its classes are background, sclera and, where it has them, the visible iris and 
 import numpy as np
 import tensorflow as tf
 
-from sclera_keras.image_ops import blur
+from sclera_keras.segmentation.image_ops import blur
 from sclera_keras.segmentation.window import resample
 
 _SCLERA_PER_IRIS = 0.7  # a typical sclera's area over the square of the iris's width

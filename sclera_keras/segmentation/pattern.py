@@ -3,8 +3,8 @@
 import numpy as np
 import tensorflow as tf
 
-from sclera_keras.image_ops import blur, resize, separable
 from sclera_keras.segmentation.cascade import Cascade
+from sclera_keras.segmentation.image_ops import blur, resize, separable
 
 _RIDGE_SIGMAS = (1.4, 2.5)  # window pixels
 _RIM = np.ones(7)  # three pixels are left out all round, since the mask's own edge is the strongest ridge of all

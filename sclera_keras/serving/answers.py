@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from sclera_keras import images
 from sclera_keras.eye import Description, Eye
+from sclera_keras.io import images
 
 
 def description_of(row: Mapping[str, Any]) -> Description:

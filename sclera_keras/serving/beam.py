@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sclera_keras import images
 from sclera_keras.errors import InputError, require
 from sclera_keras.eye import Quality
+from sclera_keras.io import images
+from sclera_keras.matching.features import extract
 from sclera_keras.pipeline import Pipeline
-from sclera_keras.presets import DEFAULT_PRESET
-from sclera_keras.recognition.features import extract
+from sclera_keras.pipeline.presets import DEFAULT_PRESET
 
 require("apache_beam", "beam")
 import apache_beam as beam  # noqa: E402

@@ -10,10 +10,10 @@ from urllib.parse import urlsplit
 import numpy as np
 import requests
 
-from sclera_keras import images
 from sclera_keras.errors import InputError, ServerError
 from sclera_keras.eye import Description, Eye
-from sclera_keras.images import Photograph
+from sclera_keras.io import images
+from sclera_keras.io.images import Photograph
 from sclera_keras.pipeline import EyeReader
 from sclera_keras.serving.answers import description_of, eye_of
 

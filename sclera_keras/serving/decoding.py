@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-from sclera_keras.images import MAX_MEGAPIXELS
+from sclera_keras.io.images import MAX_MEGAPIXELS
 
 _HEAD = 8192  # bytes in which an EXIF block must begin
 _BLOCK = 4096  # its first bytes, which hold the first directory

@@ -13,7 +13,7 @@ from tensorflow_serving.apis import prediction_log_pb2
 
 from sclera_keras.errors import InputError
 from sclera_keras.pipeline import Pipeline
-from sclera_keras.presets import Preset
+from sclera_keras.pipeline.presets import Preset
 from sclera_keras.serving.answers import eye_of
 from sclera_keras.serving.signatures import ServedModel
 from sclera_keras.synthetic import Capture, Identity, Rendering, render

@@ -11,10 +11,10 @@ from tensorflow.python.framework.convert_to_constants import convert_variables_t
 
 from sclera_keras.errors import InputError
 from sclera_keras.eye import WINDOW
-from sclera_keras.image_ops import resize
 from sclera_keras.models.folding import fold_batch_norm
-from sclera_keras.prediction import predict
-from sclera_keras.presets import Preset
+from sclera_keras.pipeline.prediction import predict
+from sclera_keras.pipeline.presets import Preset
+from sclera_keras.segmentation.image_ops import resize
 from sclera_keras.serving.export import check_agreement, publish, sample_photograph, served_from
 
 LITERT_FILE = "model.tflite"

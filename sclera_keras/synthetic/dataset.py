@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from sclera_keras import images
 from sclera_keras.eye import GAZES
-from sclera_keras.files import replacing
+from sclera_keras.io import images
+from sclera_keras.io.files import replacing
 from sclera_keras.synthetic.capture import FRAME, Capture
 from sclera_keras.synthetic.identity import Identity
 from sclera_keras.synthetic.render import render

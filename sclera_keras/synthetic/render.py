@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sclera_keras import images
+from sclera_keras.io import images
 from sclera_keras.synthetic.capture import Capture
 from sclera_keras.synthetic.eyeball import paint_eyeball
 from sclera_keras.synthetic.fields import colour, mix

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sclera_keras import images
+from sclera_keras.io import images
 from sclera_keras.synthetic.capture import Capture
 from sclera_keras.synthetic.dataset import subject_and_side
 from sclera_keras.synthetic.identity import Identity

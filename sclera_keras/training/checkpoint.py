@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sclera_keras.files import read_arrays, write_arrays
+from sclera_keras.io.files import read_arrays, write_arrays
 from sclera_keras.training.trainer import Trainer
 
 

@@ -11,16 +11,16 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
-from sclera_keras import images
 from sclera_keras.datasets import Record
 from sclera_keras.errors import InputError
-from sclera_keras.files import replacing
-from sclera_keras.graph import IMAGE, EyeGraph
-from sclera_keras.image_ops import resize, to_levels
-from sclera_keras.parallel import Progress, each_file
-from sclera_keras.presets import Preset
+from sclera_keras.io import images
+from sclera_keras.io.files import replacing
+from sclera_keras.io.parallel import Progress, each_file
+from sclera_keras.pipeline.graph import IMAGE, EyeGraph
+from sclera_keras.pipeline.presets import Preset
 from sclera_keras.segmentation import patches
 from sclera_keras.segmentation.cascade import apply_mask
+from sclera_keras.segmentation.image_ops import resize, to_levels
 
 _WINDOW_PATCH = (256, 256)
 

@@ -17,9 +17,9 @@ from sclera_keras import models
 from sclera_keras.datasets import Record, read_dataset
 from sclera_keras.datasets.split_files import Split
 from sclera_keras.errors import InputError, require
-from sclera_keras.files import replacing
-from sclera_keras.parallel import Progress, silently
-from sclera_keras.presets import Preset, Settings
+from sclera_keras.io.files import replacing
+from sclera_keras.io.parallel import Progress, silently
+from sclera_keras.pipeline.presets import Preset, Settings
 from sclera_keras.training.checkpoint import Checkpoint
 from sclera_keras.training.examples import ExampleMaker
 from sclera_keras.training.recipes import DEFAULT_RECIPE, Recipe, recipe_named

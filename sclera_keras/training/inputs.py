@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from sclera_keras.eye import GAZES
-from sclera_keras.parallel import cores
+from sclera_keras.io.parallel import cores
 from sclera_keras.training.examples import Example
 from sclera_keras.training.loading import load_batch
 from sclera_keras.training.recipes import Recipe

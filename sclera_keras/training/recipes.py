@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from sclera_keras.errors import InputError
-from sclera_keras.methods import CLASSICAL, SCLERA_NETWORKS
-from sclera_keras.presets import DEFAULT_PRESET, Network
+from sclera_keras.pipeline.methods import CLASSICAL, SCLERA_NETWORKS
+from sclera_keras.pipeline.presets import DEFAULT_PRESET, Network
 
 if TYPE_CHECKING:
     import keras

@@ -6,7 +6,7 @@ from pathlib import Path
 from sclera_keras.datasets import Record, splits
 from sclera_keras.datasets.split_files import Split
 from sclera_keras.errors import InputError
-from sclera_keras.presets import shipped_presets
+from sclera_keras.pipeline.presets import shipped_presets
 
 
 def reraise(error: InputError) -> None:

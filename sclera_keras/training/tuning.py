@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from sclera_keras import images
 from sclera_keras.datasets import Record
 from sclera_keras.errors import InputError
-from sclera_keras.methods import with_classical
+from sclera_keras.io import images
+from sclera_keras.io.parallel import Progress, each_file, ordered_map, silently
 from sclera_keras.metrics import THRESHOLDS, best_threshold, mask_figures, overlaps_by_threshold
-from sclera_keras.parallel import Progress, each_file, ordered_map, silently
 from sclera_keras.pipeline import Pipeline
-from sclera_keras.presets import Preset
+from sclera_keras.pipeline.methods import with_classical
+from sclera_keras.pipeline.presets import Preset
 from sclera_keras.segmentation.classical import VESSEL_METHODS
 from sclera_keras.training.runs import check_writable, labelled_for, reraise
 

@@ -12,7 +12,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from sclera_keras import Gallery, errors, images
+from sclera_keras import Gallery, errors
+from sclera_keras.io import images
 
 resource = pytest.importorskip("resource")
 PROGRAM = [sys.executable, "-m", "sclera_keras"]
@@ -31,7 +32,9 @@ def one_line(arguments, prepare):
 
 def test_a_few_kills_and_eight_writers_lose_nothing():
     options = ["--enroll", "4", "--rekey", "2", "--train", "0", "--export", "0", "--each", "3"]
-    done = subprocess.run([sys.executable, "-m", "experiments.faults", *options], capture_output=True, cwd=ROOT)
+    done = subprocess.run(
+        [sys.executable, "-m", "experiments.benchmarks.faults", *options], capture_output=True, cwd=ROOT
+    )
     assert b"4 kills survived" in done.stdout and b"all 24 enrolments kept" in done.stdout, done.stderr
 
 

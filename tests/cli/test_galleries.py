@@ -6,8 +6,8 @@ import sys
 import numpy as np
 import pytest
 
-from sclera_keras import images
 from sclera_keras.datasets import read_dataset
+from sclera_keras.io import images
 from sclera_keras.metrics import Scores
 from sclera_keras.synthetic.spectra import write_periocular_eye
 

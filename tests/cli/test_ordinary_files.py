@@ -7,7 +7,8 @@ import pytest
 from PIL import Image
 from skimage import data
 
-from sclera_keras import Gallery, images
+from sclera_keras import Gallery
+from sclera_keras.io import images
 from sclera_keras.metrics import Overlap, mask_figures
 
 TURNS = Image.Transpose

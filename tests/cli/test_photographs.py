@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from sclera_keras import images
 from sclera_keras.datasets import read_dataset
+from sclera_keras.io import images
 
 
 def rows_of(path):

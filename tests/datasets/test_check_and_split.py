@@ -7,10 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sclera_keras import InputError, images
+from sclera_keras import InputError
 from sclera_keras.datasets import Record, read_dataset
 from sclera_keras.datasets.layouts import record_of
 from sclera_keras.datasets.split_files import Split
+from sclera_keras.io import images
 
 
 def test_check_counts_a_clean_dataset_and_names_every_problem_of_a_spoilt_one(run, sbvpi, tmp_path):

@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sclera_keras import InputError, images
+from sclera_keras import InputError
 from sclera_keras.datasets import Record, find_photographs, read_dataset, splits
+from sclera_keras.io import images
 
 
 def make(root, *names):

@@ -9,9 +9,9 @@ from scipy.stats import norm
 from sclera_keras.datasets import Record
 from sclera_keras.datasets.search import Found
 from sclera_keras.evaluation.linkage import across_keys, d_sys
-from sclera_keras.evaluation.outputs import output_stems
 from sclera_keras.evaluation.protocol import one_against_one, paper_protocol
 from sclera_keras.eye import GAZES
+from sclera_keras.reports.outputs import output_stems
 
 RECORDS = [
     Record(Path(f"{eye}{gaze}{number}"), "SBVPI", str(eye), str(eye), gaze)

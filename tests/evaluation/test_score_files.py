@@ -3,8 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sclera_keras import InputError, images, tables
+from sclera_keras import InputError
 from sclera_keras.evaluation.score_files import read_one_kind, read_scores
+from sclera_keras.io import images, tables
 from sclera_keras.metrics import Scores, Trials
 
 PAIRS = [

@@ -5,11 +5,12 @@ from importlib import import_module
 import pytest
 from matplotlib.figure import Figure
 
-from experiments import periocular_tables
-from experiments.sclera_study import study
-from experiments.sclera_study.command import main
-from sclera_keras import images, presets
+from experiments.papers import periocular_tables
+from experiments.papers.sclera_study import study
+from experiments.papers.sclera_study.command import main
+from sclera_keras.io import images
 from sclera_keras.models import resnet
+from sclera_keras.pipeline import presets
 from sclera_keras.segmentation.classical import VESSEL_METHODS
 from sclera_keras.synthetic.dataset import write_eye
 from sclera_keras.synthetic.spectra import write_periocular_eye

@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sclera_keras import Gallery, InputError, UnusablePhotograph
+from sclera_keras.matching.fusion import Both
+from sclera_keras.metrics.thresholds import fit_threshold
 from sclera_keras.protection.bsif import Bsif, Periocular
 from sclera_keras.protection.keys import Key
-from sclera_keras.recognition.fusion import Both
-from sclera_keras.thresholds import fit_threshold
 
 
 @pytest.fixture(scope="module")

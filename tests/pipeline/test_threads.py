@@ -1,4 +1,4 @@
-"""oneDNN is on by default on newer processors alone, so these turn it on, in a process that imports TensorFlow first."""
+"""oneDNN is off on older processors, so these turn it on, in a process that imports TensorFlow before us."""
 
 import os
 import subprocess
@@ -17,7 +17,7 @@ from tensorflow.python.eager import context
 
 tf.zeros(1)
 from sclera_keras import Pipeline
-from sclera_keras.prediction import predict
+from sclera_keras.pipeline.prediction import predict
 
 def fused_additions(call):
     with context.collect_graphs(optimized=True) as graphs:

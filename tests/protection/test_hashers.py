@@ -9,7 +9,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 from sclera_keras import InputError
-from sclera_keras.files import read_arrays, write_arrays
+from sclera_keras.io.files import read_arrays, write_arrays
 from sclera_keras.metrics import Scores
 from sclera_keras.protection import secret
 from sclera_keras.protection.bsif import Periocular

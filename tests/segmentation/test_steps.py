@@ -6,9 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from sclera_keras import image_ops
 from sclera_keras.eye import WINDOW, WINDOW_IRIS
-from sclera_keras.segmentation import patches, perturb
+from sclera_keras.segmentation import image_ops, patches, perturb
 from sclera_keras.segmentation.iris import fit_iris
 from sclera_keras.segmentation.window import Box, Window
 

@@ -5,8 +5,9 @@ import apache_beam as beam
 import numpy as np
 from apache_beam.options.pipeline_options import PipelineOptions
 
-from sclera_keras import Pipeline, images
-from sclera_keras.recognition.features import extract
+from sclera_keras import Pipeline
+from sclera_keras.io import images
+from sclera_keras.matching.features import extract
 from sclera_keras.serving.beam import ReadEyes
 
 

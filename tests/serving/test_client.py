@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from sclera_keras import ServedPipeline, ServerError, images
+from sclera_keras import ServedPipeline, ServerError
+from sclera_keras.io import images
 
 
 def test_a_served_model_gives_the_same_files_and_scores_as_a_local_one(run, server, photographs, tmp_path):

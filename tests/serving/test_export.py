@@ -10,8 +10,9 @@ import tensorflow as tf
 from PIL import Image
 from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
-from sclera_keras import InputError, Pipeline, images
-from sclera_keras.presets import Preset
+from sclera_keras import InputError, Pipeline
+from sclera_keras.io import images
+from sclera_keras.pipeline.presets import Preset
 from sclera_keras.serving import export, networks
 from sclera_keras.serving.answers import description_of, eye_of
 from sclera_keras.serving.decoding import decode

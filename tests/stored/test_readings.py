@@ -15,11 +15,11 @@ import pytest
 
 from sclera_keras import Gallery
 from sclera_keras.eye import Description, Iris, Quality
+from sclera_keras.matching import geometric
+from sclera_keras.matching.features import Features
+from sclera_keras.matching.fusion import Both
 from sclera_keras.protection.bsif import Bsif
 from sclera_keras.protection.keys import Key
-from sclera_keras.recognition import geometric
-from sclera_keras.recognition.features import Features
-from sclera_keras.recognition.fusion import Both
 
 HERE = Path(__file__).parent
 NAMES = ["ann_0", "ann_1", "bob_0", "bob_1"]

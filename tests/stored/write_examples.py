@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from sclera_keras import Gallery, Pipeline
-from sclera_keras.presets import Network, Preset, Settings
+from sclera_keras.matching.fusion import Both
+from sclera_keras.pipeline.presets import Network, Preset, Settings
 from sclera_keras.protection.bsif import Bsif
 from sclera_keras.protection.keys import Key
-from sclera_keras.recognition.fusion import Both
 from sclera_keras.synthetic import Capture, Identity, render
 
 

@@ -13,10 +13,10 @@ from pathlib import Path
 import numpy as np
 
 from sclera_keras import Gallery, Pipeline
-from sclera_keras.presets import shipped_presets
+from sclera_keras.matching.fusion import Both
+from sclera_keras.pipeline.presets import shipped_presets
 from sclera_keras.protection.bsif import Bsif
 from sclera_keras.protection.keys import Key
-from sclera_keras.recognition.fusion import Both
 from sclera_keras.synthetic import Capture, Identity, render
 
 # Subject, gaze and the iris's width. The boxes around their scleras all differ in size.

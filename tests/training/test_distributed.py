@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from sclera_keras.datasets import read_dataset
-from sclera_keras.presets import Network, Preset, Settings
+from sclera_keras.pipeline.presets import Network, Preset, Settings
 from sclera_keras.training.fit import train
 from sclera_keras.training.recipes import RECIPES
 

@@ -7,11 +7,12 @@ import pytest
 import tensorflow as tf
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from sclera_keras import InputError, Pipeline, images
+from sclera_keras import InputError, Pipeline
 from sclera_keras.datasets import Record, read_dataset
 from sclera_keras.datasets.split_files import Split
+from sclera_keras.io import images
 from sclera_keras.metrics import Overlap, mask_figures
-from sclera_keras.presets import Network, Preset
+from sclera_keras.pipeline.presets import Network, Preset
 from sclera_keras.segmentation.classical import VESSEL_METHODS
 from sclera_keras.training.augmentation import AUGMENTATIONS, augment
 from sclera_keras.training.examples import Example

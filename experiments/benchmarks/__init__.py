@@ -1,0 +1,1 @@
+"""Speed, accuracy and faults of the shipped product."""

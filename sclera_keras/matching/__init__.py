@@ -1,0 +1,1 @@
+"""Vessel features and the matchers that compare them, in NumPy."""

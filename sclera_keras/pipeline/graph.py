@@ -1,0 +1,84 @@
+"""The whole neural path, from pixels to the fields of an `Eye`, as one TensorFlow module."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import tensorflow as tf
+
+from sclera_keras.errors import InputError
+from sclera_keras.eye import GAZES, WINDOW
+from sclera_keras.models.folding import fold_batch_norm
+from sclera_keras.pipeline import quality
+from sclera_keras.pipeline.prediction import predict
+from sclera_keras.pipeline.presets import STAGES, Network, Preset
+from sclera_keras.segmentation.cascade import Cascade, Classical
+from sclera_keras.segmentation.classical import SCLERA_METHODS, VESSEL_METHODS
+from sclera_keras.segmentation.image_ops import to_levels
+from sclera_keras.segmentation.pattern import vessel_pattern
+
+IMAGE = tf.TensorSpec([None, None, 3], tf.uint8, "image")
+_traced_once = tf.function(input_signature=[IMAGE], autograph=False)
+
+
+def _untrained(inputs: tf.Tensor) -> tf.Tensor:
+    """Stands for the stage that is about to be trained, while its examples are made by the stages before it."""
+    raise InputError("this preset has a stage with no weights")
+
+
+class EyeGraph(tf.Module):
+    """Each function takes one RGB uint8 photograph of any size, and is traced once."""
+
+    def __init__(self, preset: Preset) -> None:
+        super().__init__()
+        self._settings, self._fingerprint = preset.settings, preset.fingerprint
+        self.weights: list[tf.Variable] = []
+        self._stages = {stage: self._runnable(preset.networks[stage]) for stage in STAGES}
+
+    def _runnable(self, network: Network) -> Callable[..., Any]:
+        if network.classical:
+            return Classical(partial((SCLERA_METHODS | VESSEL_METHODS)[network.architecture], **network.arguments))  # type: ignore[arg-type]
+        if not (network.arrays or network.foreign):
+            return _untrained
+        model = network.build() if network.foreign else fold_batch_norm(network.build())
+        self.weights += [weight.value for weight in model.weights]
+        # Behind `partial`, the model is hidden from a SavedModel, which then stores each weight once.
+        return partial(predict, model)
+
+    def cascade(self, image: tf.Tensor) -> Cascade:
+        """The segmentation's steps on one photograph."""
+        return Cascade(image, self._settings, self._stages["sclera"], self._stages["vessels"])
+
+    @_traced_once
+    def describe(self, image: tf.Tensor) -> dict[str, tf.Tensor]:
+        """The fields of a `Description`."""
+        return self._described(self.cascade(image))
+
+    @_traced_once
+    def segment(self, image: tf.Tensor) -> dict[str, tf.Tensor]:
+        """As `describe`, with `sclera` (bool) and `vessels` (uint8) at the photograph's size."""
+        found = self.cascade(image)
+        return self._described(found) | {"sclera": found.sclera, "vessels": to_levels(found.vessels)}
+
+    @_traced_once
+    def sclera_probability(self, image: tf.Tensor) -> tf.Tensor:
+        return self.cascade(image).sclera_probability
+
+    @_traced_once
+    def vessel_probability(self, image: tf.Tensor) -> tf.Tensor:
+        return self.cascade(image).vessels
+
+    def _described(self, found: Cascade) -> dict[str, tf.Tensor]:
+        heads = self._stages["scleranet"](found.vessel_map[None])
+        around_sclera = map(found.box.cut, (found.window_image, found.window_sclera, found.window_vessels))
+        measures = quality.measure(*around_sclera, iris=found.iris, overview=found.reduced)  # type: ignore[misc]
+        reason = quality.judge(measures, found.size)
+        return measures | {
+            "descriptor": tf.math.l2_normalize(heads["descriptor"][0]),
+            "gaze": tf.gather(GAZES, tf.argmax(heads["gaze"][0])) if "gaze" in heads else tf.constant(""),
+            "pattern": tf.ensure_shape(vessel_pattern(found), WINDOW),
+            "iris": found.iris,
+            "reason": reason,
+            "usable": tf.equal(reason, ""),
+            "fingerprint": tf.constant(self._fingerprint),
+        }

@@ -1,0 +1,148 @@
+"""A preset: three networks and the settings that they were trained for, kept in one folder."""
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from importlib import resources
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from sclera_keras.errors import InputError
+from sclera_keras.io.files import read_arrays, replacing, write_arrays
+from sclera_keras.segmentation.settings import STAGE_SETTINGS, Settings
+
+if TYPE_CHECKING:
+    import keras
+
+FORMAT = 1
+DEFAULT_PRESET = "fast"
+STAGES = ("sclera", "vessels", "scleranet")
+MANIFEST = "preset.json"
+
+
+@dataclass(frozen=True)
+class Network:
+    """A builder in `sclera_keras.models` with its arguments and weights, or a classical method with its settings."""
+
+    foreign: ClassVar[bool] = False  # a user's own model: see `methods.OwnModel`
+    architecture: str
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    arrays: Mapping[str, np.ndarray] = field(default_factory=dict, repr=False)
+
+    @cached_property
+    def digest(self) -> str:
+        """Of the weights."""
+        digest = hashlib.sha256()
+        for name, array in sorted(self.arrays.items()):
+            digest.update(name.encode() + array.tobytes())
+        return digest.hexdigest()
+
+    @property
+    def classical(self) -> bool:
+        """Whether it is one of `segmentation.classical`, which have no weights."""
+        from sclera_keras.segmentation.classical import SCLERA_METHODS, VESSEL_METHODS
+
+        return not self.arrays and self.architecture in SCLERA_METHODS | VESSEL_METHODS
+
+    def build(self, **overrides: Any) -> "keras.Model":
+        """A new Keras model that holds these weights."""
+        from sclera_keras.models import ARCHITECTURES, storage
+
+        if self.architecture not in ARCHITECTURES:
+            raise InputError(f"unknown architecture {self.architecture!r}: expected one of {', '.join(ARCHITECTURES)}")
+        try:
+            model = ARCHITECTURES[self.architecture](**{**self.arguments, **overrides})
+        except (TypeError, ValueError) as error:
+            raise InputError(f"cannot build {self.architecture}: {error}") from None
+        if self.arrays:
+            storage.set_arrays(model, self.arrays)
+        return model
+
+    def with_weights_of(self, model: "keras.Model", half: bool = False) -> "Network":
+        """This network as `model` has trained it."""
+        from sclera_keras.models import storage
+
+        return replace(self, arrays=storage.get_arrays(model, half))
+
+
+@dataclass(frozen=True)
+class Preset:
+    """Everything that decides what `Eye` a photograph gives."""
+
+    name: str
+    settings: Settings
+    networks: Mapping[str, Network]  # by stage
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes with any weight or setting. Eyes are compared only under equal fingerprints."""
+        # Settings at their default are left out, so that adding one later changes no fingerprint.
+        defaults = asdict(Settings())
+        chosen = {key: value for key, value in asdict(self.settings).items() if value != defaults[key]}
+        digest = hashlib.sha256(json.dumps([chosen, self._architectures()], sort_keys=True).encode())
+        for stage in STAGES:
+            digest.update(self.networks[stage].digest.encode())
+        return digest.hexdigest()[:16]
+
+    @classmethod
+    def load(cls, source: str | os.PathLike[str] = DEFAULT_PRESET) -> "Preset":
+        """A shipped preset by name, or a folder that `train` wrote."""
+        folder = shipped_presets().get(source, Path(source)) if isinstance(source, str) else Path(source)
+        if not (folder / MANIFEST).is_file():
+            raise InputError(f"{source}: not a preset ({', '.join(shipped_presets())}, or a folder with {MANIFEST})")
+        try:
+            manifest = json.loads((folder / MANIFEST).read_bytes())
+            if manifest["format"] > FORMAT:
+                raise InputError(f"{source}: preset format {manifest['format']} needs a newer sclera_keras")
+            networks = {stage: Network(**manifest["networks"][stage]) for stage in STAGES}
+            for stage, network in networks.items():
+                if not network.classical:
+                    file = folder / Path(manifest["weights"][stage]).name
+                    networks[stage] = replace(network, arrays=read_arrays(file))
+            return cls(manifest["name"], Settings(**manifest["settings"]), networks)
+        except InputError:
+            raise
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{folder / MANIFEST}: the preset is damaged ({type(error).__name__}: {error})") from None
+
+    def save(self, folder: Path) -> None:
+        """Write a folder that `load` accepts.
+
+        Weights are named for their contents and the manifest comes last, so a preset there is replaced in one step.
+        """
+        if any(network.foreign for network in self.networks.values()):
+            raise InputError("a preset's folder cannot hold your own Keras model: keep that in its .keras file")
+        weights = {stage: f"{stage}-{net.digest[:12]}.npz" for stage, net in self.networks.items() if not net.classical}
+        for stage, name in weights.items():
+            write_arrays(folder / name, self.networks[stage].arrays)
+        manifest = {"format": FORMAT, "name": self.name, "settings": asdict(self.settings)}
+        with replacing(folder / MANIFEST) as draft:
+            draft.write_text(
+                json.dumps(manifest | {"networks": self._architectures(), "weights": weights}, indent=2) + "\n"
+            )
+        for stage in STAGES:
+            for file in folder.glob(f"{stage}-{'[0-9a-f]' * 12}.npz"):
+                if file.name != weights.get(stage):
+                    file.unlink()
+
+    def with_stage(self, stage: str, network: Network, settings: Settings) -> "Preset":
+        """This preset with another network for one stage, and with those of `settings` that belong to that stage."""
+        own = {name: getattr(settings, name) for name in STAGE_SETTINGS[stage]}
+        return replace(self, settings=replace(self.settings, **own), networks={**self.networks, stage: network})
+
+    def _architectures(self) -> dict[str, dict[str, Any]]:
+        return {
+            stage: {"architecture": network.architecture, "arguments": dict(network.arguments)}
+            for stage, network in self.networks.items()
+        }
+
+
+def shipped_presets() -> dict[str, Path]:
+    """The folders of the presets installed with the package, by name."""
+    root = Path(str(resources.files("sclera_keras.weights")))
+    return {manifest.parent.name: manifest.parent for manifest in sorted(root.glob(f"*/{MANIFEST}"))}

@@ -1,1 +1,0 @@
-"""Describing vessels, judging whether they can be used, and comparing them."""

@@ -1,0 +1,1 @@
+"""Figures and results as tables, plots and pictures."""

@@ -1,0 +1,142 @@
+import dataclasses
+import io
+import json
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+from skimage import data
+
+from sclera_keras import InputError, Pipeline
+from sclera_keras.io import images
+from sclera_keras.metrics import Overlap, mask_figures
+from sclera_keras.pipeline.presets import Preset, shipped_presets
+
+
+def f1(predicted, truth):
+    return mask_figures(Overlap.of(predicted, truth))[2]
+
+
+@pytest.mark.parametrize("preset", ["fast", "segnet"])
+def test_shipped_presets_find_the_sclera_and_vessels_of_a_rendered_eye(request, preset, shoot):
+    pipeline, shot = request.getfixturevalue(preset), shoot(0, size=(1500, 850))
+    eye = pipeline(shot.image)
+    assert eye.quality.usable and eye.iris.radius == pytest.approx(250, rel=0.15)
+    assert f1(eye.sclera, shot.sclera) > 0.85 and f1(pipeline.vessel_mask(eye), shot.vessels) > 0.45
+    assert not eye.vessels[~eye.sclera].any()
+    assert eye.descriptor.shape == (512,) and np.linalg.norm(eye.descriptor) == pytest.approx(1)
+
+
+def test_a_file_an_array_and_a_description_agree(fast, photographs):
+    path = photographs / "ann" / "0.jpg"
+    eye, described = fast(str(path)), fast.describe(images.read_image(path))
+    np.testing.assert_allclose(eye.descriptor, described.descriptor, atol=1e-5)
+    assert eye.iris == pytest.approx(described.iris)
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        eye.gaze = "up"
+    with pytest.raises(ValueError, match="read-only"):
+        eye.vessels[0, 0] = 1
+    assert "array" not in repr(eye)
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 3), (3, 900, 3), (900, 2), (40, 50, 4)])
+def test_any_size_gives_an_eye_of_that_size_without_retracing(fast, shape):
+    fast(np.zeros((5, 7, 3), np.uint8))
+    traces = fast.graph.segment.experimental_get_tracing_count()  # an export in another test makes one of its own
+    eye = fast(np.random.default_rng(0).integers(0, 256, shape, np.uint8))
+    assert eye.sclera.shape == eye.vessels.shape == shape[:2] and not eye.quality.usable
+    assert fast.graph.segment.experimental_get_tracing_count() == traces
+
+
+def test_resolution_does_not_change_the_vessel_map(fast, shoot):
+    image = shoot(1, size=(1330, 750)).image
+    small, large = fast.describe(image), fast.describe(cv2.resize(image, (4620, 2605), interpolation=cv2.INTER_CUBIC))
+    both = (small.pattern > 0) & (large.pattern > 0)
+    assert np.corrcoef(small.pattern[both], large.pattern[both])[0, 1] > 0.85
+
+
+def test_a_grey_photograph_is_segmented(fast, shoot):
+    shot = shoot(0)
+    assert f1(fast(cv2.cvtColor(shot.image, cv2.COLOR_RGB2GRAY)).sclera, shot.sclera) > 0.8
+
+
+@pytest.mark.parametrize(
+    ("picture", "reasons"),
+    [
+        (lambda shoot: np.zeros((600, 800, 3), np.uint8), {"too_dark"}),
+        (lambda shoot: np.full((600, 800, 3), 255, np.uint8), {"no_eye"}),
+        (lambda shoot: shoot(0, opening=0.0).image, {"no_eye", "little_sclera", "too_small"}),
+        (lambda shoot: cv2.resize(data.astronaut()[250:], (1600, 820)), {"no_eye", "little_sclera", "too_small"}),
+        (lambda shoot: shoot(0, size=(240, 140)).image, {"too_small"}),
+        (lambda shoot: cv2.GaussianBlur(shoot(0).image, (0, 0), 7), {"blurred"}),
+    ],
+    ids=["black", "white", "closed", "no eye", "small", "blurred"],
+)
+def test_an_unusable_photograph_gets_a_reason_and_never_a_score(fast, shoot, picture, reasons):
+    eye = fast(picture(shoot))
+    assert eye.quality.reason in reasons and ":" in eye.quality.advice
+    assert np.isnan(fast.compare(eye, eye)) and np.isnan(fast.compare(eye, eye, "scleranet"))
+
+
+def test_runtime_augmentation_is_seeded_and_changes_the_fingerprint(fast, photographs):
+    augmented = Pipeline.from_preset(augment=2, seed=1)
+    plain, first, again = (pipeline(photographs / "ann" / "0.jpg") for pipeline in (fast, augmented, augmented))
+    np.testing.assert_array_equal(first.vessels, again.vessels)
+    assert 0.9 < np.corrcoef(first.vessels[plain.sclera], plain.vessels[plain.sclera])[0, 1] < 0.9999
+    with pytest.raises(InputError, match="different presets"):
+        fast.compare(plain, first)
+
+
+@pytest.fixture
+def preset_folder(tmp_path):
+    return shutil.copytree(shipped_presets()["fast"], tmp_path / "mine")
+
+
+def edit_manifest(folder, **changes):
+    manifest = json.loads((folder / "preset.json").read_text())
+    (folder / "preset.json").write_text(json.dumps(manifest | changes))
+
+
+def test_a_fingerprint_follows_weights_and_settings_and_not_the_name(preset_folder, tmp_path):
+    preset = Preset.load("fast")
+    edit_manifest(preset_folder, name="other")
+    assert Preset.load(preset_folder).fingerprint == preset.fingerprint
+    arrays = preset.networks["vessels"].arrays
+    nudged = dataclasses.replace(
+        preset.networks["vessels"], arrays={**arrays, "logits.bias": arrays["logits.bias"] + 1}
+    )
+    changed = [
+        dataclasses.replace(preset, networks={**preset.networks, "vessels": nudged}),
+        dataclasses.replace(preset, settings=dataclasses.replace(preset.settings, sclera_threshold=0.61)),
+    ]
+    assert len({other.fingerprint for other in (preset, *changed)}) == 3
+    changed[0].save(tmp_path / "saved")
+    assert Preset.load(tmp_path / "saved").fingerprint == changed[0].fingerprint
+
+
+def weights(folder, stage):
+    return next(folder.glob(f"{stage}-*.npz"))
+
+
+def pickled(folder):
+    buffer = io.BytesIO()
+    np.savez(buffer, weights=np.array([{"runs": "code"}]))
+    weights(folder, "sclera").write_bytes(buffer.getvalue())
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda folder: (folder / "preset.json").unlink(), "not a preset"),
+        (lambda folder: (folder / "preset.json").write_text("{"), "damaged"),
+        (lambda folder: edit_manifest(folder, format=2), "needs a newer"),
+        (lambda folder: weights(folder, "vessels").write_bytes(b"PK"), "vessels-.*npz: not a weights file"),
+        (lambda folder: shutil.copy(weights(folder, "vessels"), weights(folder, "sclera")), "do not fit"),
+        (pickled, "sclera-.*npz: not a weights file"),
+    ],
+)
+def test_a_broken_preset_is_refused_with_its_cause(preset_folder, damage, message):
+    damage(preset_folder)
+    with pytest.raises(InputError, match=message):
+        Pipeline.from_preset(preset_folder)
