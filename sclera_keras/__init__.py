@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from sclera_keras import _moved
+from sclera_keras import _moved, errors
 
 if TYPE_CHECKING:
     from sclera_keras import models
@@ -11,18 +11,31 @@ if TYPE_CHECKING:
     from sclera_keras.eye import Eye
     from sclera_keras.gallery import Gallery
     from sclera_keras.pipeline import Pipeline
+    from sclera_keras.recogniser import Recogniser
     from sclera_keras.serving.client import ServedPipeline
 
 _moved.install()
 
 __version__ = "0.1.0"
-__all__ = ["Eye", "Gallery", "InputError", "Pipeline", "ServedPipeline", "ServerError", "UnusablePhotograph", "models"]
+__all__ = [
+    "Eye",
+    "Gallery",
+    "InputError",
+    "Pipeline",
+    "Recogniser",
+    "ServedPipeline",
+    "ServerError",
+    "UnusablePhotograph",
+    "errors",
+    "models",
+]
 
 _HOMES = {
     "Eye": "eye",
     "Gallery": "gallery",
     "InputError": "errors",
     "Pipeline": "pipeline",
+    "Recogniser": "recogniser",
     "ServedPipeline": "serving.client",
     "ServerError": "errors",
     "UnusablePhotograph": "errors",

@@ -38,7 +38,7 @@ class Iris(NamedTuple):
 
 @dataclass(frozen=True)
 class Quality:
-    """What was measured of a photograph, and the verdict. `recognition.quality` defines both."""
+    """What was measured of a photograph, and the verdict. `pipeline.quality` defines both."""
 
     iris_width: float
     visible_sclera: float
@@ -64,14 +64,23 @@ MEASURES = tuple(measure.name for measure in fields(Quality) if measure.name != 
 
 @dataclass(frozen=True, eq=False)
 class Description:
-    """What recognition needs of a photograph: an `Eye` without the full-size pictures. Arrays are read-only."""
+    """What recognition needs of a photograph: an `Eye` without the full-size pictures. Arrays are read-only.
 
-    descriptor: np.ndarray = field(repr=False)  # float32 (512,), of length 1
-    pattern: np.ndarray = field(repr=False)  # uint8 WINDOW: 0 off the sclera; on it, from 1 up with vessel strength
-    gaze: str  # one of GAZES; empty under a descriptor model that has no gaze head
+    Attributes:
+        descriptor: ScleraNET's: float32 (512,), of length 1.
+        pattern: uint8 `WINDOW`: 0 off the sclera; on it, from 1 up with the vessels' strength.
+        gaze: One of `GAZES`. Empty under a descriptor model that has no gaze head.
+        iris: Where the iris is in the photograph.
+        quality: Whether the photograph is usable, and if not, why.
+        fingerprint: Of the preset that read it.
+    """
+
+    descriptor: np.ndarray = field(repr=False)
+    pattern: np.ndarray = field(repr=False)
+    gaze: str
     iris: Iris
     quality: Quality
-    fingerprint: str  # of the preset that made it
+    fingerprint: str
 
     def __post_init__(self) -> None:
         for value in vars(self).values():
@@ -80,7 +89,7 @@ class Description:
 
     @classmethod
     def from_outputs(cls, outputs: Mapping[str, Any], **pictures: np.ndarray) -> Self:
-        """From the graph's outputs for one photograph, with strings decoded."""
+        """From the graph's `outputs` for one photograph, with strings decoded, and an `Eye`'s two `pictures`."""
         return cls(
             descriptor=np.asarray(outputs["descriptor"], np.float32),
             pattern=outputs["pattern"],
@@ -92,15 +101,24 @@ class Description:
         )
 
     def require_usable(self) -> Self:
-        """This, or UnusablePhotograph with the advice."""
+        """This eye.
+
+        Raises:
+            UnusablePhotograph: It is refused. The error has the quality's `reason` and `advice`.
+        """
         if not self.quality.usable:
-            raise UnusablePhotograph(self.quality.advice)
+            raise UnusablePhotograph(self.quality.advice, reason=self.quality.reason)
         return self
 
 
 @dataclass(frozen=True, eq=False)
 class Eye(Description):
-    """All that was found in one photograph. Both pictures have its upright size."""
+    """All that was found in one photograph: a `Description`, and two pictures of the photograph's upright size.
 
-    sclera: np.ndarray = field(repr=False)  # bool (rows, columns)
-    vessels: np.ndarray = field(repr=False)  # float32 (rows, columns), a probability in steps of 1/255
+    Attributes:
+        sclera: bool (rows, columns).
+        vessels: float32 (rows, columns): a probability, in steps of 1/255.
+    """
+
+    sclera: np.ndarray = field(repr=False)
+    vessels: np.ndarray = field(repr=False)

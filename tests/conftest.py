@@ -96,7 +96,10 @@ def sbvpi(tmp_path_factory):
 
 @pytest.fixture
 def run(monkeypatch, request):
-    """Runs the program in this process. The default pipeline is shared, since tracing it takes seconds."""
+    """Runs the program in this process, sharing the shipped pipelines, since tracing one takes seconds.
+
+    `cli/test_as_a_program.py` goes the whole way.
+    """
     from sclera_keras.cli import options
 
     open_local = options.ReaderChoice.open_local

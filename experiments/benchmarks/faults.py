@@ -1,4 +1,4 @@
-"""Kills `enroll`, `gallery rekey`, `train` and `export` at random moments, and checks what each left behind.
+"""Kills `enroll`, `gallery rekey`, `gallery upgrade`, `train` and `export` at random, and checks what each left.
 
 A write is a small part of a command's time, so every other kill waits for one to begin. It needs Linux or macOS.
 """
@@ -8,10 +8,12 @@ import multiprocessing
 import os
 import random
 import shutil
+import sqlite3
 import sys
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import count
@@ -27,6 +29,7 @@ from sclera_keras.synthetic.spectra import write_periocular_eye
 
 PROCESSES = multiprocessing.get_context("forkserver")
 EYES = 6
+FORMAT_1_GALLERY = Path(__file__).parents[2] / "tests" / "stored" / "format1" / "sclera.db"
 
 
 def expect(holds: object, what: str) -> None:
@@ -52,7 +55,8 @@ class Killer:
 
     def finishes(self, work: Callable[[], object], write_seconds: float = 0.004) -> bool:
         """Whether the work reported success before its kill came."""
-        earlier, process = set(self.folder.glob(self.drafts)), PROCESSES.Process(target=work)
+        earlier = set(self.folder.glob(self.drafts))
+        process = PROCESSES.Process(target=work)
 
         def writing() -> bool:
             return bool(set(self.folder.glob(self.drafts)) - earlier)
@@ -72,7 +76,8 @@ class Killer:
         process.join()
         expect(process.exitcode in (0, -9), f"a run ended with status {process.exitcode}")
         if process.exitcode:
-            self.kills, self.during_writes = self.kills + 1, self.during_writes + writing()
+            self.kills += 1
+            self.during_writes += writing()
         return not process.exitcode
 
 
@@ -80,7 +85,8 @@ class Killer:
 def _original(folder: Path) -> Path:
     for index in range(EYES):
         write_periocular_eye(folder / "eyes", index, seed=32, count=2, size=(120, 110))
-    eyes, bsif = sorted(folder.glob("eyes/*/*/VW")), Bsif()
+    eyes = sorted(folder.glob("eyes/*/*/VW"))
+    bsif = Bsif()
     key = Key.fit("ksh", [(str(eye), bsif(path)) for eye in eyes for path in eye.iterdir()])
     key.save(folder / "0.key")
     Gallery.create(folder / "eyes.db", key=key)
@@ -99,10 +105,15 @@ def expect_whole(gallery: Gallery, eye_id: str, photographs: Path) -> None:
 
 def enroll(folder: Path, kills: int) -> Killer:
     """Every confirmed eye is there, and any other is there whole or not at all."""
-    eyes, killer, confirmed = protected_gallery(folder), Killer(folder, "*-journal"), set()
-    gallery, numbers = Gallery(folder / "eyes.db", Key.load(folder / "0.key")), count()
+    eyes = protected_gallery(folder)
+    gallery = Gallery(folder / "eyes.db", Key.load(folder / "0.key"))
+    killer = Killer(folder, "*-journal")
+    confirmed = set()
+    numbers = count()
     while killer.kills < kills:
-        eye_id, photographs = str(number := next(numbers)), eyes[number % EYES]
+        number = next(numbers)
+        eye_id = str(number)
+        photographs = eyes[number % EYES]
         if killer.finishes(partial(command, "enroll", gallery.path, eye_id, photographs, "--key", folder / "0.key")):
             confirmed.add(eye_id)
         expect(confirmed <= set(gallery.ids()), "a confirmed enrolment was lost")
@@ -115,7 +126,10 @@ def enroll(folder: Path, kills: int) -> Killer:
 def rekey(folder: Path, kills: int) -> Killer:
     """Every eye is under one key, the old or the new, and that key's file opens."""
     eyes = {f"{eye.parts[-2]}{eye.parts[-3]}": eye for eye in protected_gallery(folder)}
-    path, key, killer, numbers = folder / "eyes.db", Key.load(folder / "0.key"), Killer(folder, "*-journal"), count(1)
+    path = folder / "eyes.db"
+    key = Key.load(folder / "0.key")
+    killer = Killer(folder, "*-journal")
+    numbers = count(1)
     for eye_id, photographs in eyes.items():
         Gallery(path, key).enroll(eye_id, *map(Bsif(), photographs.iterdir()))
     for infrared in folder.glob("eyes/*/*/NIR/*"):
@@ -124,9 +138,36 @@ def rekey(folder: Path, kills: int) -> Killer:
         file = folder / f"{next(numbers)}.key"
         confirmed = killer.finishes(partial(command, "gallery", "rekey", path, folder / "eyes", "--key", file))
         new = Key.load(file) if file.exists() else key
-        key = new if confirmed or Gallery(path).settings()["key"] == new.fingerprint else key
+        if confirmed or Gallery(path).settings()["key"] == new.fingerprint:
+            key = new
         for eye_id, photographs in eyes.items():
             expect_whole(Gallery(path, key), eye_id, photographs)
+    return killer
+
+
+def _templates_in(path: Path) -> list[tuple[str, bytes, bytes]]:
+    with closing(sqlite3.connect(path)) as connection:
+        return connection.execute("SELECT id, summary, detail FROM templates ORDER BY number").fetchall()
+
+
+def upgrade(folder: Path, kills: int) -> Killer:
+    """Every template is there, in a gallery that is wholly of one format or the other."""
+    folder.mkdir()
+    original = Path(shutil.copy(FORMAT_1_GALLERY, folder / "original.db"))
+    with closing(sqlite3.connect(original, isolation_level=None)) as connection:
+        for _ in range(9):  # to more than SQLite's cache holds, so that the file changes before the commit
+            connection.execute("INSERT INTO templates SELECT NULL, id || number, summary, detail FROM templates")
+    templates = _templates_in(original)
+    killer = Killer(folder, "*/*-journal")
+    while killer.kills < kills:
+        with tempfile.TemporaryDirectory(dir=folder) as run:
+            gallery = Gallery(shutil.copy(original, run))
+            confirmed = killer.finishes(partial(command, "gallery", "upgrade", gallery.path), write_seconds=0.05)
+            upgraded = gallery.format() == 2
+            expect(upgraded or not confirmed, "a confirmed upgrade was lost")
+            expect(upgraded == ("template_version" in gallery.settings()), "a gallery is half upgraded")
+            gallery.upgrade()
+            expect(_templates_in(gallery.path) == templates, "a template was lost or changed")
     return killer
 
 
@@ -143,10 +184,13 @@ def train(folder: Path, kills: int) -> Killer:
     """A checkpoint never goes back, and a run that was killed ends with the weights of one that was not."""
     for index in range(3):
         write_eye(folder / "eyes", index, seed=32, per_gaze=1, size=(160, 96))
-    killer, run, step = Killer(folder, "*/.training/*/.*.npz"), 0, 0
+    killer = Killer(folder, "*/.training/*/.*.npz")
+    run = 0
+    step = 0
     while killer.kills < kills or step:
         out = folder / f"run{run}"
-        killer.seconds *= killer.kills < kills  # the last run is left to finish
+        if killer.kills >= kills:
+            killer.seconds = 0  # the last run is left to finish
         finished = killer.finishes(partial(_train, folder / "eyes", out), write_seconds=0.002)
         steps = [read_arrays(file)["steps"][0] for file in out.glob(".training/*/checkpoint.npz")]
         expect(max(steps, default=0) >= step, "a checkpoint was lost")
@@ -154,7 +198,8 @@ def train(folder: Path, kills: int) -> Killer:
         if finished or (out / MANIFEST).exists():
             whole, resumed = (Preset.load(preset).networks["sclera"].arrays for preset in (folder / "run0", out))
             expect(all(abs(whole[name] - resumed[name]).max() < 1e-3 for name in whole), "resuming changed the weights")
-            run, step = run + 1, 0
+            run += 1
+            step = 0
     return killer
 
 
@@ -164,7 +209,8 @@ def export(folder: Path, kills: int) -> Killer:
     def sizes(version: Path) -> dict[Path, int]:
         return {file.relative_to(version): file.stat().st_size // 1000 for file in version.rglob("*") if file.is_file()}
 
-    killer, confirmed = Killer(folder, ".export-*/model"), 0
+    killer = Killer(folder, ".export-*/model")
+    confirmed = 0
     while killer.kills < kills:
         confirmed += killer.finishes(partial(command, "export", "--out", folder), write_seconds=2)
         versions = list(folder.glob("[0-9]*"))
@@ -198,7 +244,7 @@ def writers(folder: Path, processes: int, each: int) -> int:
 
 
 if __name__ == "__main__":
-    trials = {enroll: 100, rekey: 70, train: 20, export: 10}
+    trials = {enroll: 100, rekey: 70, upgrade: 50, train: 20, export: 10}
     parser = argparse.ArgumentParser(description=__doc__)
     for trial, kills in trials.items():
         parser.add_argument(f"--{trial.__name__}", type=int, default=kills, metavar="KILLS")

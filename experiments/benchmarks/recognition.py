@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import combinations_with_replacement
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -15,11 +14,12 @@ from sclera_keras import Pipeline
 from sclera_keras.cli.console import show
 from sclera_keras.evaluation.protocol import one_against_one, paper_protocol
 from sclera_keras.eye import GAZES
-from sclera_keras.gallery.schemes import SCLERA_THRESHOLD
+from sclera_keras.traits.sclera import SCLERA_THRESHOLD
 
 REPEATS = 5
 IMPOSTORS = 1200  # attempts in a repeat or a row: a random share, since the geometric matcher takes 1 ms a pair
-Row = dict[str, Any]
+Row = dict[str, object]
+GazeFilter = Callable[[str | None, str | None], bool]
 
 
 def under_the_papers_protocol(what: str, read: Sequence[Reading]) -> Row:
@@ -35,9 +35,7 @@ def under_the_papers_protocol(what: str, read: Sequence[Reading]) -> Row:
     return row
 
 
-def pair_by_pair(
-    what: str, read: Sequence[Reading], gazes: Callable[[Any, Any], bool], impostors: int = IMPOSTORS
-) -> Row:
+def pair_by_pair(what: str, read: Sequence[Reading], gazes: GazeFilter, impostors: int = IMPOSTORS) -> Row:
     """EER in per cent of one photograph against one."""
     row: Row = {"rendered eyes": what}
     for name, score in scorers(read).items():
@@ -47,9 +45,15 @@ def pair_by_pair(
     return row
 
 
+def either_way(gazes: tuple[str, str]) -> GazeFilter:
+    """Takes a pair of photographs at these two `gazes`, in either order."""
+    return lambda first, second: (first, second) in (gazes, gazes[::-1])
+
+
 def at_the_shipped_threshold(read: Sequence[Reading], attempts: int = 6000) -> Row:
     """Of an eye's photographs at one gaze, the last probes and the others enrol."""
-    score, threshold = scorers(read)["geometric"], SCLERA_THRESHOLD.value
+    score = scorers(read)["geometric"]
+    threshold = SCLERA_THRESHOLD.value
     groups: dict[tuple, list[int]] = {}
     for index, reading in enumerate(read):
         groups.setdefault((reading.record.gaze, reading.record.identity), []).append(index)
@@ -74,7 +78,8 @@ if __name__ == "__main__":
     parser.add_argument("--identities", type=int, default=100)
     parser.add_argument("--development", action="store_true", help="use the eyes that settings are chosen on")
     options = parser.parse_args()
-    pipeline, base = Pipeline.from_preset(options.preset), "development" if options.development else "test"
+    pipeline = Pipeline.from_preset(options.preset)
+    base = "development" if options.development else "test"
 
     def read_set(name: str) -> list[Reading]:
         read = readings(pipeline, name, options.work, options.identities)
@@ -93,13 +98,12 @@ if __name__ == "__main__":
     if "tones" in options.parts:
         read = read_set(f"{base}_harsh")
         for third, name in enumerate(("lightest", "middle", "darkest")):
-            rows.append(
-                pair_by_pair(f"harsh, {name} skin", [r for r in read if int(3 * r.skin_tone) == third], operator.eq)
-            )
+            of_tone = [reading for reading in read if int(3 * reading.skin_tone) == third]
+            rows.append(pair_by_pair(f"harsh, {name} skin", of_tone, operator.eq))
     if "gazes" in options.parts:
         read = read_set(base)
         for pair in combinations_with_replacement(GAZES, 2):
-            rows.append(pair_by_pair(" and ".join(pair), read, lambda *gazes, pair=pair: gazes in (pair, pair[::-1])))  # type: ignore[misc]
+            rows.append(pair_by_pair(" and ".join(pair), read, either_way(pair)))
     show(None, False, rows)
     if "threshold" in options.parts:
         for name in (base, f"{base}_harsh"):

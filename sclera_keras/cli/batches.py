@@ -22,8 +22,8 @@ def require_an_image(photographs: Sequence[Path]) -> None:
             return check_header(path)
         except InputError as error:
             errors.append(error)
-    for refusal in errors:
-        console.complain(refusal)
+    for unreadable in errors:
+        console.complain(unreadable)
     console.finish()
 
 

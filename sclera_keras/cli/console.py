@@ -13,7 +13,11 @@ import click
 from sclera_keras.errors import InputError, ServerError, UnusablePhotograph
 
 Item = TypeVar("Item")
-NO_MATCH, BAD_INPUT, UNUSABLE = 1, 2, 3
+
+# Exit statuses.
+NO_MATCH = 1
+BAD_INPUT = 2
+UNUSABLE = 3
 
 
 def complain(error: InputError | ServerError | UnusablePhotograph) -> None:
@@ -26,7 +30,10 @@ def complain(error: InputError | ServerError | UnusablePhotograph) -> None:
 def finish(status: int = 0, forgiving_unusable: bool = False) -> None:
     """Exit with `status`, unless there was a complaint. Bad input wins over an unusable photograph."""
     context = click.get_current_context()
-    context.exit(min(context.meta.get("statuses", set()) - {UNUSABLE if forgiving_unusable else None}, default=status))
+    complaints = context.meta.get("statuses", set())
+    if forgiving_unusable:
+        complaints = complaints - {UNUSABLE}
+    context.exit(min(complaints, default=status))
 
 
 @contextmanager
@@ -49,9 +56,10 @@ def progress(items: Iterable[Item], total: int, doing: str) -> Iterator[Item]:
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
-    columns, terminal = (*Progress.get_default_columns(), MofNCompleteColumn()), Console(stderr=True)
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    stderr = Console(stderr=True)
     with Progress(
-        *columns, console=terminal, transient=True, redirect_stdout=False, disable=not terminal.is_terminal
+        *columns, console=stderr, transient=True, redirect_stdout=False, disable=not stderr.is_terminal
     ) as bar:
         yield from bar.track(items, total, description=doing)
 
@@ -77,7 +85,8 @@ def _cell(value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
-        return "" if math.isnan(value) else f"{value:.4f}" if abs(value) < 10 else f"{value:.1f}"
+        decimals = 4 if abs(value) < 10 else 1
+        return "" if math.isnan(value) else f"{value:.{decimals}f}"
     if isinstance(value, Mapping):
         return ", ".join(f"{_cell(key)}: {_cell(item)}" for key, item in value.items())
     return "" if value is None else _printable(str(value))
@@ -85,7 +94,7 @@ def _cell(value: Any) -> str:
 
 def _printable(text: str) -> str:
     """A name may hold line breaks or a terminal's control codes."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
 
 
 def _without_nan(value: Any) -> Any:

@@ -6,7 +6,6 @@ from typing import Any
 import click
 
 from sclera_keras.cli import batches, console, options
-from sclera_keras.cli.samples import open_sampler
 from sclera_keras.errors import InputError
 
 
@@ -114,8 +113,13 @@ def protection(
     records = {record.path: record for record in read_labelled(folder)}
     if len(records) > MOST_PHOTOGRAPHS:
         raise InputError(f"{folder}: {len(records)} photographs are over the limit of {MOST_PHOTOGRAPHS}")
-    read = {path: sample for path, sample in open_sampler("periocular", filters=filters).each(list(records)) if sample}
-    features = np.array([sample.features for sample in read.values()])  # type: ignore[union-attr]
+    from sclera_keras.traits import ReaderOptions
+    from sclera_keras.traits.periocular import PeriocularV1
+
+    sampler = PeriocularV1().sampler(ReaderOptions(filters=filters))
+    readings = zip(records, sampler.each(list(records), console.progress, console.complain), strict=True)
+    read = {path: reading.sample for path, reading in readings if reading.sample}
+    features = np.array([sample.features for sample in read.values()])
     results = measure_all(Photographs([records[path] for path in read], features), enroll, seed, console.progress)
     if csv_file:
         report.write_pairs(results, csv_file)

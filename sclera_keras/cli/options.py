@@ -2,9 +2,9 @@
 
 import math
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,7 +15,7 @@ from sclera_keras.cli import console
 
 if TYPE_CHECKING:
     from sclera_keras.pipeline import EyeReader, Pipeline
-    from sclera_keras.protection.keys import Key
+    from sclera_keras.traits import ReaderOptions
 
 Command = Callable[..., None]
 PATH = click.Path(path_type=Path, readable=False)  # readers name a bad file themselves, and the batch goes on
@@ -23,7 +23,22 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 FILE = click.Path(dir_okay=False, path_type=Path)
 SEED = click.IntRange(0, 2**31 - 1)
 SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
-TRAIT = click.Choice(["sclera", "periocular", "both"])
+
+
+class _TraitChoice(click.Choice[str]):
+    """Looks the traits up when it is asked, so that the program starts without importing them."""
+
+    def __init__(self) -> None:
+        self.case_sensitive = True
+
+    @property
+    def choices(self) -> Sequence[str]:  # type: ignore[override]
+        from sclera_keras.traits import trait_names
+
+        return trait_names()
+
+
+TRAIT = _TraitChoice()
 
 
 def check_plot(context: click.Context, parameter: click.Parameter, path: Path | None) -> Path | None:
@@ -51,21 +66,13 @@ augment = click.option(
 )
 
 
-def load_key(path: Path | None) -> "Key | None":
-    """scikit-learn is slow to import, so it waits until there is a key."""
-    if path is None:
-        return None
-    from sclera_keras.protection.keys import Key
-
-    return Key.load(path)
-
-
-def _together(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
+def together(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    """Several options as one decorator, in the order that the help lists them."""
     return lambda command: reduce(lambda inner, decorate: decorate(inner), reversed(decorators), command)
 
 
 _OTHERS = "a preset's name or folder, or a .keras file."
-methods = _together(
+methods = together(
     click.option("--sclera", metavar="METHOD", help=f"In place of the preset's: uss, {_OTHERS}"),
     click.option(
         "--vessels",
@@ -74,13 +81,13 @@ methods = _together(
     ),
     click.option("--descriptor", metavar="METHOD", help=f"In place of the preset's ScleraNET: {_OTHERS}"),
 )
-server = _together(
+server = together(
     click.option("--server", metavar="URL", help="Use a served model, such as http://localhost:8501/v1/models/sclera."),
     click.option(
         "--timeout", type=click.FloatRange(0, 3600, min_open=True), default=30, help="Seconds to wait for it."
     ),
 )
-reader = _together(preset, methods, augment, seed, server)
+reader = together(preset, methods, augment, seed, server)
 
 
 @dataclass(frozen=True)
@@ -98,8 +105,12 @@ class ReaderChoice:
 
     def open(self) -> "EyeReader":
         """The served model if one is named, and otherwise a pipeline here."""
+        return self.served() or self.open_local()
+
+    def served(self) -> "EyeReader | None":
+        """The served model, if one is named."""
         if self.server is None:
-            return self.open_local()
+            return None
         if self.preset or self.sclera or self.vessels or self.descriptor or self.augment:
             raise click.UsageError("--server runs the model that was exported, so it takes no preset or method")
         from sclera_keras.serving.client import ServedPipeline
@@ -107,14 +118,29 @@ class ReaderChoice:
         return ServedPipeline(self.server, self.timeout)
 
     def open_local(self) -> "Pipeline":
+        """A pipeline in this process."""
         from sclera_keras.pipeline import Pipeline
         from sclera_keras.pipeline.presets import DEFAULT_PRESET
 
         start_tensorflow()
         return Pipeline.from_preset(
-            self.preset or DEFAULT_PRESET, augment=self.augment, seed=self.seed, sclera=self.sclera,
-            vessels=self.vessels, descriptor=self.descriptor,
-        )  # fmt: skip
+            self.preset or DEFAULT_PRESET,
+            augment=self.augment,
+            seed=self.seed,
+            sclera=self.sclera,
+            vessels=self.vessels,
+            descriptor=self.descriptor,
+        )
+
+    def open_preset(self, preset: str) -> "Pipeline":
+        """As `open_local`, with the preset that a trait or a gallery settled on."""
+        return replace(self, preset=preset).open_local()
+
+    def for_trait(self, filters: Path | None, pictures: bool) -> "ReaderOptions":
+        """As a trait takes them. One that needs no pipeline opens none."""
+        from sclera_keras.traits import ReaderOptions
+
+        return ReaderOptions(self.preset, self.served(), filters, self.open_preset, pictures)
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from sclera_keras.cli import batches, console, options
-from sclera_keras.cli.samples import open_sampler
+from sclera_keras.errors import UnusablePhotograph
 
 
 @click.command()
@@ -19,7 +19,8 @@ def demo(out: Path, preset: str | None, seed: int, as_json: bool) -> None:
     """Render a few eyes, recognise them and save a figure."""
     from sclera_keras.reports.demo import save_figure, score_shots, take_shots
 
-    reader, figure = options.ReaderChoice(preset).open(), out / "demo.png"
+    reader = options.ReaderChoice(preset).open()
+    figure = out / "demo.png"
     shots = take_shots(reader, seed, console.progress)
     rows = score_shots(reader, shots)
     save_figure(shots, figure)
@@ -47,18 +48,20 @@ def segment(paths: tuple[Path, ...], out: Path, layout: str, as_json: bool, **ch
         raise click.UsageError("--layout ssbc needs the sclera's probability, which a served model does not give")
     batches.require_an_image([path for path, _ in jobs])
     out.mkdir(parents=True, exist_ok=True)
-    reader: Any = options.ReaderChoice(**choice).open()
     if layout == "ssbc":
-        done = list(batches.through(lambda job: segment_for_ssbc(reader, job[0], out, job[1]), jobs, "Segmenting"))
+        pipeline = options.ReaderChoice(**choice).open_local()
+        done = list(batches.through(lambda job: segment_for_ssbc(pipeline, job[0], out, job[1]), jobs, "Segmenting"))
         console.show({"photographs": len(done), "folder": out}, as_json)
         console.finish()
-    rows, details = [], []
-    for (path, stem), eye in batches.through(
-        lambda job: segment_to_files(reader, job[0], out / job[1]), jobs, "Segmenting"
-    ):
-        quality = eye.quality
-        rows.append({"photograph": path, "gaze": eye.gaze, "usable": quality.usable, "advice": quality.advice})
-        details.append(rows[-1] | {"stem": out / stem, "iris": eye.iris._asdict(), "quality": asdict(quality)})
+
+    reader = options.ReaderChoice(**choice).open()
+    segmented = batches.through(lambda job: segment_to_files(reader, job[0], out / job[1]), jobs, "Segmenting")
+    rows = []
+    details = []
+    for (path, stem), eye in segmented:
+        row = {"photograph": path, "gaze": eye.gaze, "usable": eye.quality.usable, "advice": eye.quality.advice}
+        rows.append(row)
+        details.append(row | {"stem": out / stem, "iris": eye.iris._asdict(), "quality": asdict(eye.quality)})
     console.show({"photographs": details}, as_json, rows)
     console.finish()
 
@@ -94,27 +97,36 @@ def compare(
     from sclera_keras.evaluation import comparison
     from sclera_keras.eye import Description
     from sclera_keras.io.tables import write_table
-    from sclera_keras.matching.matchers import MATCHERS, matcher_name
+    from sclera_keras.matching.matchers import MATCHERS
+    from sclera_keras.traits import trait_named, trait_with_matcher
 
     if choice["descriptor"] and not matcher:
-        matcher = choice.pop("descriptor") if choice["descriptor"] in MATCHERS["sclera"] else "scleranet"
-    trait = trait or ("periocular" if matcher == "chi2" else "sclera")
-    matcher, photographs = matcher_name(trait, matcher), [found.path for found in find_photographs(paths)]
+        matcher = choice.pop("descriptor") if choice["descriptor"] in MATCHERS else "scleranet"
+    compared = trait_named(trait) if trait else trait_with_matcher(matcher)
+    matcher = compared.matcher_name(matcher)
+    method = compared.matchers[matcher]
+
+    photographs = [found.path for found in find_photographs(paths)]
     if len(photographs) < 2:
         raise click.UsageError(f"compare needs at least 2 photographs, and found only {photographs[0]}")
     if len(photographs) > comparison.MOST_COMPARED:
         raise click.UsageError(
             f"{len(photographs)} photographs are over the limit of {comparison.MOST_COMPARED}: use a gallery"
         )
-    if draw and (trait != "sclera" or len(photographs) > comparison.MOST_DRAWN):
+    if draw and (compared.sample_type is not Description or len(photographs) > comparison.MOST_DRAWN):
         raise click.UsageError(f"--draw takes the sclera trait, and at most {comparison.MOST_DRAWN} photographs")
     batches.require_an_image(photographs)
-    method, templates, patterns = MATCHERS[trait][matcher], [], []
-    sampler = open_sampler(trait, options.ReaderChoice(**choice), filters, method.needs_pictures)
-    for path, sample in sampler.each(photographs):
-        templates.append((path, None if sample is None else method.template(sample)))
-        if draw and isinstance(sample, Description):
-            patterns.append((path, sample.pattern))
+
+    sampler = compared.sampler(options.ReaderChoice(**choice).for_trait(filters, method.needs_pictures))
+    templates: list[tuple[Path, object]] = []
+    patterns = []
+    for path, reading in zip(photographs, sampler.each(photographs, console.progress, console.complain), strict=True):
+        if reading.sample is not None:
+            templates.append((path, method.template(reading.sample)))
+            if draw:
+                patterns.append((path, reading.sample.pattern))
+        elif isinstance(reading.error, UnusablePhotograph):
+            templates.append((path, None))
     count = comparison.count_pairs(len(templates))
     pairs = list(console.progress(comparison.score_pairs(templates, method), count, "Scoring"))
 
@@ -124,7 +136,7 @@ def compare(
         write_table(csv_file, comparison.Scored._fields, pairs)
     if as_json or not csv_file:
         rows = [pair._asdict() for pair in pairs]
-        console.show({"trait": trait, "matcher": matcher, "pairs": rows}, as_json, rows)
+        console.show({"trait": compared.name, "matcher": matcher, "pairs": rows}, as_json, rows)
     else:
         console.show({"pairs": count, "csv": csv_file}, as_json)
     console.finish()

@@ -1,17 +1,18 @@
 """`enroll`, `verify`, `identify` and `calibrate`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from sclera_keras.cli import batches, console, options
-from sclera_keras.cli.samples import Sampler, open_sampler
-from sclera_keras.errors import InputError
+from sclera_keras.errors import UnreadablePhotograph, UnusablePhotograph
 
 if TYPE_CHECKING:
-    from sclera_keras.gallery import Gallery
+    from sclera_keras.recogniser import Recogniser
 
 
 _threshold = click.option(
@@ -21,40 +22,28 @@ _image = click.argument("image", type=options.FILE)
 
 
 def _gallery_options(command: Callable[..., None]) -> Callable[..., None]:
-    """What `_open` takes."""
+    """What `_recogniser` takes, and `--json`."""
     trait = click.option("--trait", type=options.TRAIT, help="The gallery's own by default; sclera for a new one.")
     key = click.option("--key", type=options.FILE, help="The key file of a protected gallery.")
     preset = click.option("--preset", metavar="NAME|DIR", help="The gallery's own by default; fast for a new one.")
-    return trait(key(preset(options.filters(options.server(options.as_json(command))))))
+    return options.together(trait, key, preset, options.filters, options.server, options.as_json)(command)
 
 
-def _open(
-    path: Path,
-    trait: str | None,
-    key: Path | None,
-    preset: str | None,
-    filters: Path | None,
-    server: str | None,
-    timeout: float,
-    may_be_new: bool = False,
-) -> tuple["Gallery", Sampler]:
-    """The gallery, and a sampler that reads photographs as its own were read."""
-    from sclera_keras.gallery import Gallery
+def _recogniser(
+    gallery: Path, trait: str | None, key: Path | None, filters: Path | None, **choice: Any
+) -> "Recogniser":
+    from sclera_keras.recogniser import Recogniser
 
-    gallery = Gallery(path, options.load_key(key))
-    new = may_be_new and not gallery.exists()
-    settings: dict[str, Any] = {"trait": "periocular" if key else trait or "sclera"} if new else gallery.settings()
-    if trait not in (None, settings["trait"]):
-        raise InputError(f"{path}: this gallery's trait is {settings['trait']}, not {trait}")
-    if not new:
-        gallery.check()
-    choice = options.ReaderChoice(
-        preset or (None if server else settings.get("preset")), server=server, timeout=timeout
+    reader = options.ReaderChoice(**choice)
+    return Recogniser(
+        gallery,
+        key,
+        trait=trait,
+        preset=reader.preset,
+        pipeline=reader.served(),
+        filters=filters,
+        open_pipeline=reader.open_preset,
     )
-    sampler = open_sampler(settings["trait"], choice, filters or settings.get("filters"))
-    if not new:
-        gallery.check(sampler.fingerprint)
-    return gallery, sampler
 
 
 @click.command()
@@ -68,19 +57,16 @@ def enroll(gallery: Path, eye_id: str, paths: tuple[Path, ...], as_json: bool, *
     Makes a plain gallery if there is none. The usable photographs are kept, and the others named.
     """
     from sclera_keras.datasets import find_photographs
-    from sclera_keras.gallery import check_id
 
-    check_id(eye_id)
     photographs = [found.path for found in find_photographs(paths)]
     batches.require_an_image(photographs)
-    opened, sampler = _open(gallery, **how, may_be_new=True)
-    usable = {path: sample for path, sample in sampler.each(photographs) if sample}
-    held = opened.enroll(eye_id, *usable.values(), source=sampler.source) if usable else None
-    refused = [path for path in photographs if path not in usable]
+    recogniser = _recogniser(gallery, **how)
+    enrolment = recogniser.enroll(eye_id, *photographs, progress=console.progress, on_error=console.complain)
+    refused = [refusal.photograph for refusal in enrolment.refused]
     result = {
         "id": eye_id,
-        "enrolled": len(usable),
-        "photographs_held": held,
+        "enrolled": enrolment.enrolled,
+        "photographs_held": enrolment.photographs_held,
         "refused": refused if as_json else len(refused),
     }
     console.show(result, as_json)
@@ -95,11 +81,15 @@ def enroll(gallery: Path, eye_id: str, paths: tuple[Path, ...], as_json: bool, *
 @_gallery_options
 def verify(gallery: Path, eye_id: str, image: Path, threshold: float | None, as_json: bool, **how: Any) -> None:
     """Say whether a photograph shows the eye enrolled as ID."""
-    batches.require_an_image([image])
-    opened, sampler = _open(gallery, **how)
-    opened.check(eye_id=eye_id)
-    decision = opened.verify(eye_id, sampler.one(image), threshold)
-    console.show({"id": eye_id, **decision._asdict()}, as_json)
+    with _answering_if_unreadable({"id": eye_id, "match": False, "score": None, "threshold": None}, as_json):
+        decision = _recogniser(gallery, **how).verify(eye_id, image, threshold=threshold)
+    if decision.reason:
+        console.complain(UnusablePhotograph(f"{image}: {decision.advice}"))
+    if as_json:
+        console.show({"id": eye_id, **asdict(decision)}, as_json)
+    elif not decision.reason:
+        result = {"id": eye_id, "match": decision.match, "score": decision.score, "threshold": decision.threshold}
+        console.show(result, as_json)
     console.finish(0 if decision.match else console.NO_MATCH)
 
 
@@ -114,12 +104,14 @@ def identify(gallery: Path, image: Path, top: int, threshold: float | None, as_j
 
     The threshold rises with the size of the gallery.
     """
-    batches.require_an_image([image])
-    opened, sampler = _open(gallery, **how)
-    threshold = opened.threshold(len(opened.ids())) if threshold is None else threshold
-    candidates = [candidate._asdict() for candidate in opened.identify(sampler.one(image), top, threshold)]
-    console.show({"candidates": candidates, "threshold": threshold}, as_json, candidates)
-    console.finish(0 if any(candidate["match"] for candidate in candidates) else console.NO_MATCH)
+    with _answering_if_unreadable({"candidates": [], "threshold": None}, as_json):
+        found = _recogniser(gallery, **how).identify(image, top=top, threshold=threshold)
+    if found.reason:
+        console.complain(UnusablePhotograph(f"{image}: {found.advice}"))
+    candidates = [candidate._asdict() for candidate in found]
+    result = {"candidates": candidates, "threshold": found.threshold, "reason": found.reason, "advice": found.advice}
+    console.show(result, as_json, candidates)
+    console.finish(0 if found.match else console.NO_MATCH)
 
 
 @click.command()
@@ -132,6 +124,18 @@ def calibrate(gallery: Path, folder: Path, far: float, as_json: bool, **how: Any
 
     DIR has a sub-folder for each eye, or a known dataset's names. Its photographs are not enrolled.
     """
-    opened, sampler = _open(gallery, **how)
-    console.show(opened.calibrate(sampler.labelled(folder), far, console.progress)._asdict(), as_json)
+    recogniser = _recogniser(gallery, **how)
+    calibration = recogniser.calibrate(folder, far, progress=console.progress, on_error=console.complain)
+    console.show(calibration._asdict(), as_json)
     console.finish(forgiving_unusable=True)
+
+
+@contextmanager
+def _answering_if_unreadable(no_match: dict[str, object], as_json: bool) -> Iterator[None]:
+    """A program that asked for JSON gets its usual keys, with the reason, whatever the photograph was."""
+    try:
+        yield
+    except UnreadablePhotograph as error:
+        if as_json:
+            console.show(no_match | {"reason": error.code, "advice": str(error)}, as_json)
+        raise

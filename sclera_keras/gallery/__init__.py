@@ -1,5 +1,6 @@
-"""Enrolling eyes and recognising them again, on one SQLite file."""
+"""Enrolling samples and recognising them again."""
 
-from sclera_keras.gallery.gallery import Candidate, Decision, Gallery, check_id
+from sclera_keras.gallery.gallery import Candidate, Decision, Gallery
+from sclera_keras.gallery.ids import check_id
 
 __all__ = ["Candidate", "Decision", "Gallery", "check_id"]

@@ -2,27 +2,31 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from sclera_keras.errors import InputError
+from sclera_keras.errors import GalleryExists, InputError, NoGallery, UnknownId, WrongKey
 from sclera_keras.gallery.calibration import Calibration, score_labelled
-from sclera_keras.gallery.schemes import PLAIN_SCHEMES, ProtectedScheme, Scheme, trait_of
-from sclera_keras.gallery.store import NoGallery, Store, Template, transaction
+from sclera_keras.gallery.ids import check_id
+from sclera_keras.gallery.index import Index, check_summaries
+from sclera_keras.gallery.migrations import migrate
+from sclera_keras.gallery.settings import GallerySettings
+from sclera_keras.gallery.stores.sqlite import Store, transaction
 from sclera_keras.io.parallel import Progress, silently
-from sclera_keras.matching.matchers import Sample
-from sclera_keras.metrics.thresholds import Threshold, fit_threshold
+from sclera_keras.metrics.thresholds import fit_threshold
+from sclera_keras.traits import DEFAULT_TRAIT, Sample, Template, trait_named, trait_of
 
 if TYPE_CHECKING:
     from sclera_keras.protection.keys import Key
 
-LONGEST_ID = 256
+_IDS_NAMED = 5  # in a message about many
 
 
 class Decision(NamedTuple):
-    """True only when it is a match."""
+    """The answer of `Gallery.verify`. It is true only when it is a match."""
 
     match: bool
     score: float
@@ -33,67 +37,82 @@ class Decision(NamedTuple):
 
 
 class Candidate(NamedTuple):
+    """An enrolled ID, with its best score in a search and whether that is a match."""
+
     id: str
     score: float
     match: bool
 
 
-class _Index(NamedTuple):
-    """Every summary, kept in memory from one search to the next."""
-
-    revision: object
-    numbers: Sequence[int]
-    ids: Sequence[str]
-    eyes: int
-    summaries: np.ndarray
-
-
-def check_id(eye_id: str) -> None:
-    """Any line of text is an ID, and stays that text."""
-    unfit = not isinstance(eye_id, str) or any(ord(c) < 32 or 0xD800 <= ord(c) <= 0xDFFF for c in eye_id)
-    if unfit or not eye_id.strip() or len(eye_id) > LONGEST_ID:
-        raise InputError(f"an ID is 1 to {LONGEST_ID} characters of text, with no control characters")
-
-
 class Gallery:
-    """Templates of enrolled eyes, never photographs, in one SQLite file that `create` or the first enrolment makes.
+    """Templates of enrolled eyes, never photographs, in one SQLite file.
 
-    A protected gallery needs its `key` for all but listing and removing. Nothing stays open between calls, and any
-    number of processes may share the file.
+    It takes samples that you have read yourself; a `Recogniser` takes photographs. Nothing stays open between calls,
+    and any number of processes may share the file. Every method that opens the file may raise `NoGallery`,
+    `GalleryUnavailable`, `DamagedFile` or `NewerFormat`, and each that takes a sample, `WrongKey`, `TraitMismatch`,
+    `FingerprintMismatch` or `UnusablePhotograph`.
+
+    Args:
+        path: The file, which `create` or the first enrolment makes.
+        key: A protected gallery's, which is needed for all but listing, removing and upgrading.
+        trait: The trait that the gallery must have, or is to get. By default, the first that takes its first sample.
     """
 
-    def __init__(self, path: str | os.PathLike[str], key: "Key | None" = None) -> None:
-        self.path, self._key = Path(path), key
-        self._index: _Index | None = None
+    def __init__(self, path: str | os.PathLike[str], key: "Key | None" = None, trait: str | None = None) -> None:
+        self.path = Path(path)
+        self.key = key
+        self._trait_name = trait
+        self._index: Index | None = None
 
     @classmethod
     def create(
         cls,
         path: str | os.PathLike[str],
-        trait: str = "sclera",
+        trait: str = DEFAULT_TRAIT,
         key: "Key | None" = None,
         source: Mapping[str, str] | None = None,
     ) -> "Gallery":
-        """A new, empty gallery. With a `key` it is protected, and its trait is the periocular one."""
-        if trait not in PLAIN_SCHEMES:
-            raise InputError(f"unknown trait {trait!r}: expected one of {', '.join(PLAIN_SCHEMES)}")
-        with transaction(Path(path), create=True) as store:
+        """Make an empty gallery.
+
+        Args:
+            path: The file.
+            trait: The name of its trait.
+            key: Makes it protected, and its trait the periocular one.
+            source: As for `enroll`.
+
+        Raises:
+            GalleryExists: There is one already.
+            InputError: No trait has that name.
+        """
+        path = Path(path)
+        settings = GallerySettings.new(path, trait_named(trait).name, key, source)
+        with transaction(path, create=True) as store:
             if store.settings():
-                raise InputError(f"{path}: the gallery already exists")
-            store.update_settings({**(_protection(key) if key else {"trait": trait}), **(source or {})})
+                raise GalleryExists(f"{path}: the gallery already exists")
+            settings.write(store)
         return cls(path, key)
 
     def exists(self) -> bool:
-        """Whether it has been made. A file that is something else raises InputError."""
+        """Whether it has been made. A file that is something else raises `DamagedFile`."""
         try:
             return bool(self.settings())
         except NoGallery:
             return False
 
+    def format(self) -> int:
+        """The file's format."""
+        with transaction(self.path) as store:
+            return store.format
+
     def settings(self) -> dict[str, Any]:
-        """What the file records of itself: docs/gallery.md lists the names."""
+        """What the file records of itself, as it is stored: docs/gallery.md lists the names."""
         with transaction(self.path) as store:
             return store.settings()
+
+    def checked_settings(self) -> GallerySettings:
+        """The same, checked and typed."""
+        with transaction(self.path) as store:
+            return self._settings_in(store)
 
     def ids(self) -> dict[str, int]:
         """Each enrolled ID, with its number of photographs."""
@@ -101,175 +120,287 @@ class Gallery:
             return store.counts()
 
     def check(self, fingerprint: str | None = None, eye_id: str | None = None) -> None:
-        """Refuse a wrong or missing key, a `fingerprint` other than the enrolled samples', or an unknown `eye_id`."""
+        """Raise what a later call would, before a photograph is read for it.
+
+        Args:
+            fingerprint: Of the samples that will be given.
+            eye_id: The ID that will be verified.
+
+        Raises:
+            WrongKey: The key is wrong or missing.
+            FingerprintMismatch: The enrolled samples had another fingerprint.
+            UnknownId: Nothing is enrolled under `eye_id`.
+        """
         with transaction(self.path) as store:
-            self._scheme(store.settings(), fingerprint)
+            settings = self._settings_in(store)
+            if fingerprint:
+                settings.check_fingerprint(fingerprint)
+            settings.trait_under(self.key)
             if eye_id is not None:
                 self._enrolled(store, eye_id)
 
     def check_covered(self, samples: Mapping[str, Sequence[Sample]]) -> None:
-        """Refuse samples that `rekey` could not use, since they leave out an enrolled eye."""
+        """Raises `InputError` if `rekey` could not use these `samples` by ID, since they leave out an enrolled one."""
         self._check_covered(self.ids(), samples)
 
     def threshold(self, eyes: int = 1) -> float:
-        """The score of a match, in a search among so many `eyes`: the calibrated one, or else the shipped one."""
-        settings = self.settings()
-        return _threshold(settings, self._scheme(settings)).among(eyes)
+        """The lowest matching score: the calibrated one, or else the shipped one.
+
+        Args:
+            eyes: How many IDs are searched. Each is another chance of a false match.
+
+        Raises:
+            NoThreshold: The trait ships none, and the gallery has not been calibrated.
+        """
+        return self._threshold(self.checked_settings(), eyes)
 
     def enroll(self, eye_id: str, *samples: Sample, source: Mapping[str, str] | None = None) -> int:
-        """Add photographs of one eye, all or none, and return how many it now has.
+        """Add photographs of one eye, all or none. One that the ID already holds adds nothing.
 
-        `source` says where the first samples' `preset` or `filters` are, so that the command line finds them again.
+        Args:
+            eye_id: Any line of text.
+            *samples: Eyes from `Pipeline.describe`, or another trait's samples.
+            source: Where their `preset` or `filters` are, so that a `Recogniser` finds them again.
+
+        Returns:
+            How many photographs the ID now has.
+
+        Raises:
+            InvalidId: The ID is blank, too long or not plain text.
         """
         check_id(eye_id)
         if not samples:
             raise InputError("nothing to enrol: give at least one photograph")
-        fresh = _protection(self._key) if self._key else {"trait": trait_of(samples[0])}
-        for sample in samples:
+        for sample in samples:  # before any file is made
             trait_of(sample)
-            sample.require_usable()  # before any file is made
+            sample.require_usable()
+        fresh = GallerySettings.new(self.path, self._trait_name or trait_of(samples[0]), self.key, source)
+
         with transaction(self.path, create=True) as store:
-            settings = store.settings()
-            if "fingerprint" not in settings:
-                settings = {"fingerprint": samples[0].fingerprint, **(settings or fresh), **(source or {})}
-                store.update_settings(settings)
+            stored = self._settings_in(store) if store.settings() else None
+            settings = _first_read_by(stored or fresh, samples[0], source)
+            if settings != stored:
+                settings.write(store)
             held = store.templates(eye_id)
-            # The same photograph again, as when a command is repeated, adds nothing.
-            new = [template for template in self._templates(settings, samples) if template not in held]
-            store.add(eye_id, new)
-        return len(held) + len(new)
+            added = [template for template in _templates(settings, self.key, samples) if template not in held]
+            store.add(eye_id, added, samples[0].fingerprint)
+        return len(held) + len(added)
 
     def verify(self, eye_id: str, sample: Sample, threshold: float | None = None) -> Decision:
-        """Whether a photograph shows the eye enrolled as `eye_id`, by its best score against that eye's photographs."""
+        """Check a photograph against one enrolled ID.
+
+        Args:
+            eye_id: The ID given to `enroll`.
+            sample: An eye from `Pipeline.describe`, or another trait's sample.
+            threshold: The lowest matching score. By default, the gallery's own.
+
+        Returns:
+            A `Decision`, whose score is the best over the ID's templates.
+
+        Raises:
+            UnknownId: Nothing is enrolled under `eye_id`.
+            NoThreshold: None is given, and the gallery has none.
+        """
         with transaction(self.path) as store:
-            settings, references = store.settings(), self._enrolled(store, eye_id)
-        scheme, (probe,) = self._scheme(settings), self._templates(settings, [sample])
-        score = float(scheme.scores(probe, references).max())
-        threshold = _threshold(settings, scheme).value if threshold is None else threshold
+            settings = self._settings_in(store)
+            references = self._enrolled(store, eye_id)
+        probe = _template(settings, self.key, sample)
+        check_summaries(self.path, (reference.summary for reference in references), probe)
+        score = float(settings.trait_under(self.key).scores(probe, references).max())
+        if threshold is None:
+            threshold = self._threshold(settings)
         return Decision(score >= threshold, score, threshold)
 
     def identify(self, sample: Sample, top: int = 5, threshold: float | None = None) -> list[Candidate]:
-        """The `top` likeliest eyes, best first. Unless `threshold` is given, it rises with the number of eyes."""
-        if top < 1:
-            raise InputError(f"`top` must be at least 1, got {top}")
+        """Search every enrolled ID for a photograph.
+
+        Args:
+            sample: An eye from `Pipeline.describe`, or another trait's sample.
+            top: How many candidates to return.
+            threshold: The lowest matching score. By default the gallery's own, which rises with its number of IDs.
+
+        Returns:
+            The likeliest IDs, best first.
+
+        Raises:
+            NoThreshold: None is given, and the gallery has none.
+        """
+        check_top(top)
         with transaction(self.path) as store:
-            settings = store.settings()
-            scheme, (probe,), index = self._scheme(settings), self._templates(settings, [sample]), self._indexed(store)
-            if index is None:
+            settings = self._settings_in(store)
+            trait = settings.trait_under(self.key)
+            probe = _template(settings, self.key, sample)
+            if store.is_empty():
                 return []
-            shortlist = scheme.shortlist(probe, index.summaries)
-            references = [store.template(index.numbers[row]) for row in shortlist]
-        scores = scheme.scores(probe, references)
+            index = self._index_of(store, probe)
+            shortlist = index.numbers[trait.shortlist(probe, index.summaries)].tolist()
+            references = [store.template(number) for number in shortlist]
+            ids = [store.id_of(number) for number in shortlist]
+        if threshold is None:
+            threshold = self._threshold(settings, index.eyes)
+
+        scores = trait.scores(probe, references)
         best: dict[str, float] = {}
-        for place in np.argsort(-scores, kind="stable"):
-            best.setdefault(index.ids[shortlist[place]], float(scores[place]))
-        threshold = _threshold(settings, scheme).among(index.eyes) if threshold is None else threshold
+        for row in np.argsort(-scores, kind="stable"):
+            best.setdefault(ids[row], float(scores[row]))
         return [Candidate(eye_id, score, score >= threshold) for eye_id, score in best.items()][:top]
 
     def remove(self, eye_id: str) -> int:
-        """Erase an eye, overwriting its templates and its ID in the file. Returns how many photographs it had."""
+        """Erase an ID, overwriting it and its templates in the file.
+
+        Args:
+            eye_id: The ID given to `enroll`.
+
+        Returns:
+            How many photographs it had.
+
+        Raises:
+            UnknownId: Nothing is enrolled under `eye_id`.
+        """
         with transaction(self.path, erase=True) as store:
             removed = len(self._enrolled(store, eye_id))
             store.remove(eye_id)
-        self._index = None
+        self._index = None  # its summaries leave the memory too
         return removed
 
     def calibrate(
-        self, labelled: Iterable[tuple[str, Sample]], far: float, progress: Progress = silently
+        self,
+        labelled: Iterable[tuple[str, Sample]],
+        far: float,
+        progress: Progress = silently,
+        source: Mapping[str, str] | None = None,
     ) -> Calibration:
-        """Set the threshold for a false-match rate `far`, from photographs labelled by eye. They are not enrolled."""
-        settings, labels, templates = self.settings(), [], []
+        """Set the threshold from photographs that are labelled by eye. They are not enrolled.
+
+        Args:
+            labelled: Pairs of a label and a sample.
+            far: The false-match rate of one verification, such as 0.001.
+            progress: Reports on the scoring.
+            source: As for `enroll`.
+
+        Returns:
+            The new threshold, and its errors on these photographs.
+
+        Raises:
+            InputError: There are too few pairs of different eyes to show `far`.
+        """
+        settings = self.checked_settings()
+        trait = settings.trait_under(self.key)
+        labels = []
+        templates = []
         for label, sample in labelled:
-            settings.setdefault("fingerprint", sample.fingerprint)
+            settings = _first_read_by(settings, sample, source)
             labels.append(label)
-            templates += self._templates(settings, [sample])
-        scheme = self._scheme(settings)
-        genuine, impostor = score_labelled(scheme, labels, templates, far, progress)
+            templates.append(_template(settings, self.key, sample))
+        genuine, impostor = score_labelled(trait, labels, templates, far, progress)
+
         with transaction(self.path, write=True) as store:
-            self._scheme(store.settings(), settings["fingerprint"])  # it may have been rekeyed meanwhile
+            current = _first_read_by(self._settings_in(store), sample, source)
+            _template(current, self.key, sample)  # raises if the gallery was rekeyed meanwhile
             # Each enrolled photograph is another chance of a false match.
-            photographs = float(np.mean([*store.counts().values()] or 1))
-            threshold = fit_threshold(impostor, far / photographs).within(scheme.top_score)
-            store.update_settings({"threshold": threshold, "fingerprint": settings["fingerprint"]})
+            photographs_per_id = float(np.mean([*store.counts().values()] or 1))
+            threshold = fit_threshold(impostor, far / photographs_per_id).within(trait.top_score)
+            replace(current, threshold=threshold).write(store)
         return Calibration.of(threshold.value, genuine, impostor)
 
     def rekey(
         self, samples: Mapping[str, Sequence[Sample]], key: "Key | None" = None, source: Mapping[str, str] | None = None
     ) -> None:
-        """Replace every template, all or none, from new `samples` by ID, under a new `key` or a new preset.
+        """Replace every template, all or none, under a new key or a new preset.
 
         The old key is not needed. The old templates are erased, and a calibrated threshold goes with them.
+
+        Args:
+            samples: New samples of every enrolled ID.
+            key: The new key, which a protected gallery must have. It makes a plain one protected.
+            source: As for `enroll`.
+
+        Raises:
+            InputError: An enrolled ID has no sample.
+            WrongKey: A protected gallery is given no key, or its present one.
         """
-        successor = Gallery(self.path, key)
         with transaction(self.path, erase=True) as store:
-            old, enrolled = store.settings(), store.counts()
-            if "key" in old and (key is None or key.fingerprint == old["key"]):
-                raise InputError(f"{self.path}: a protected gallery is rekeyed under a new key")
+            old = self._settings_in(store)
+            if old.protection and (key is None or key.fingerprint == old.protection.key):
+                raise WrongKey(f"{self.path}: a protected gallery is rekeyed under a new key")
+            enrolled = store.counts()
             self._check_covered(enrolled, samples)
-            settings = {**(_protection(key) if key else {"trait": old["trait"]}), **(source or {})}
+            settings = GallerySettings.new(self.path, old.plain_trait().name, key, source, store.format)
             store.clear()
             for eye_id in enrolled:
-                settings.setdefault("fingerprint", samples[eye_id][0].fingerprint)
-                store.add(eye_id, successor._templates(settings, samples[eye_id]))
-            store.update_settings(settings)
-        self._key, self._index = key, None
+                first = samples[eye_id][0]
+                settings = _first_read_by(settings, first, source)
+                store.add(eye_id, _templates(settings, key, samples[eye_id]), first.fingerprint)
+            settings.write(store)
+        self.key = key
+        self._trait_name = None
+        self._index = None
+
+    def upgrade(self) -> int:
+        """Bring the file to the newest format, whole or not at all. Earlier releases then refuse it.
+
+        Returns:
+            The format that it had.
+        """
+        with transaction(self.path, write=True) as store:
+            before = store.format
+            migrate(self.path, store)
+        return before
+
+    def _settings_in(self, store: Store) -> GallerySettings:
+        settings = GallerySettings.read(self.path, store)
+        settings.check_trait(self._trait_name)
+        return settings
+
+    def _threshold(self, settings: GallerySettings, eyes: int = 1) -> float:
+        return settings.threshold_for(settings.trait_under(self.key)).among(eyes)
 
     def _enrolled(self, store: Store, eye_id: str) -> list[Template]:
         check_id(eye_id)
-        if not (templates := store.templates(eye_id)):
-            raise InputError(f"{self.path}: no eye is enrolled as {eye_id!r}")
+        templates = store.templates(eye_id)
+        if not templates:
+            raise UnknownId(f"{self.path}: no eye is enrolled as {eye_id!r}")
         return templates
 
     def _check_covered(self, enrolled: Iterable[str], samples: Mapping[str, Sequence[Sample]]) -> None:
-        if missing := [eye_id for eye_id in enrolled if not samples.get(eye_id)]:
-            named = ", ".join(map(repr, missing[:5])) + (f" and {len(missing) - 5} more" if missing[5:] else "")
-            raise InputError(f"{self.path}: nothing was changed, since there is no usable photograph of {named}")
+        missing = [eye_id for eye_id in enrolled if not samples.get(eye_id)]
+        if not missing:
+            return
+        named = ", ".join(map(repr, missing[:_IDS_NAMED]))
+        if len(missing) > _IDS_NAMED:
+            named += f" and {len(missing) - _IDS_NAMED} more"
+        raise InputError(f"{self.path}: nothing was changed, since there is no usable photograph of {named}")
 
-    def _templates(self, settings: Mapping[str, Any], samples: Iterable[Sample]) -> list[Template]:
-        """Without repeats."""
-        templates = []
-        for sample in samples:
-            if trait_of(sample) != settings["trait"]:
-                raise InputError(f"{self.path}: this gallery's trait is {settings['trait']}, not {trait_of(sample)}")
-            templates.append(self._scheme(settings, sample.fingerprint).template_of(sample))
-        return list(dict.fromkeys(templates))
-
-    def _scheme(self, settings: Mapping[str, Any], fingerprint: str | None = None) -> Scheme:
-        if fingerprint and settings.get("fingerprint", fingerprint) != fingerprint:
-            what = (
-                "BSIF filters" if settings["trait"] == "periocular" else f"preset {settings.get('preset', '')}".strip()
-            )
-            raise InputError(
-                f"{self.path}: enrolled under {what} with fingerprint {settings['fingerprint']}, "
-                f"but the weights and settings given have {fingerprint}"
-            )
-        if "key" not in settings:
-            if self._key:
-                raise InputError(f"{self.path}: this gallery is not protected, and takes no key")
-            return PLAIN_SCHEMES[settings["trait"]]
-        if not self._key:
-            raise InputError(f"{self.path}: the key is missing: this gallery is protected by key {settings['key']}")
-        if self._key.fingerprint != settings["key"]:
-            raise InputError(f"{self.path}: wrong key: it needs {settings['key']}, and got {self._key.fingerprint}")
-        return ProtectedScheme(self._key)
-
-    def _indexed(self, store: Store) -> _Index | None:
-        revision = store.revision()
-        if not revision[0]:
-            return None
-        if self._index is None or self._index.revision != revision:
-            numbers, ids, summaries = zip(*store.summaries(), strict=True)
-            matrix = np.frombuffer(b"".join(summaries), np.uint8).reshape(len(ids), -1)
-            self._index = _Index(revision, numbers, ids, len(set(ids)), matrix)
-        return self._index
+    def _index_of(self, store: Store, probe: Template) -> Index:
+        index = self._index
+        if index is None or index.revision != store.revision():
+            index = self._index = Index.read(self.path, store, probe)
+        return index
 
 
-def _protection(key: "Key") -> dict[str, Any]:
-    return {"trait": "periocular", "protect": key.scheme, "key": key.fingerprint, "fingerprint": key.filters}
+def check_top(top: int) -> None:
+    """Raises `InputError` unless a search is asked for at least one candidate."""
+    if top < 1:
+        raise InputError(f"`top` must be at least 1, got {top}")
 
 
-def _threshold(settings: Mapping[str, Any], scheme: Scheme) -> Threshold:
-    threshold = settings.get("threshold", scheme.default_threshold)
-    if threshold is None:
-        raise InputError("an unprotected periocular gallery has no threshold until it is calibrated, or one is given")
-    return Threshold(*threshold)
+def _first_read_by(settings: GallerySettings, sample: Sample, source: Mapping[str, str] | None) -> GallerySettings:
+    """A gallery that has no fingerprint yet takes that of its first sample."""
+    if settings.fingerprint is not None:
+        return settings
+    trait_of(sample)
+    return replace(settings, fingerprint=sample.fingerprint, source={**settings.source, **(source or {})})
+
+
+def _template(settings: GallerySettings, key: "Key | None", sample: Sample) -> Template:
+    """Every sample comes through here, so each check guards enrolment and recognition alike."""
+    trait = settings.trait_under(key)
+    if not isinstance(sample, trait.sample_type):
+        settings.check_trait(trait_of(sample))
+    settings.check_fingerprint(sample.fingerprint)
+    return trait.template_of(sample)
+
+
+def _templates(settings: GallerySettings, key: "Key | None", samples: Iterable[Sample]) -> list[Template]:
+    """Without repeats."""
+    return list(dict.fromkeys(_template(settings, key, sample) for sample in samples))

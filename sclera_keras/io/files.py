@@ -11,15 +11,24 @@ from pathlib import Path
 
 import numpy as np
 
-from sclera_keras.errors import InputError, WriteError
+from sclera_keras.errors import DamagedFile, InputError, WriteError
 
 
 @contextmanager
 def replacing(path: Path, secret: bool = False, durable: bool = True) -> Iterator[Path]:
-    """A draft beside `path` to write to, which takes its place in one step if the block succeeds.
+    """Write a file whole or not at all.
 
-    A `secret` file is readable by its owner alone from the start, and never replaces another. One that need not be
-    `durable`, since it can be made again, does not wait for the disk.
+    Args:
+        path: The file. Its folder is made.
+        secret: It is readable by its owner alone from the start, and never replaces another.
+        durable: Wait for the disk. A file that can be made again need not.
+
+    Yields:
+        A draft beside `path`, which takes its place in one step if the block succeeds.
+
+    Raises:
+        WriteError: The disk is full, or the folder cannot be written to.
+        InputError: The name is too long, or a secret file exists.
     """
     if secret and path.exists():
         raise InputError(f"{path}: the file exists, and a key is never overwritten")
@@ -31,7 +40,10 @@ def replacing(path: Path, secret: bool = False, durable: bool = True) -> Iterato
         if durable:
             with draft.open("rb+") as file:
                 os.fsync(file.fileno())
-        (os.link if secret else os.replace)(draft, path)
+        if secret:
+            os.link(draft, path)  # fails if another process made the file meanwhile
+        else:
+            os.replace(draft, path)
     except OSError as error:
         kind = InputError if error.errno == errno.ENAMETOOLONG else WriteError
         raise kind(f"{path}: cannot write the file: {error.strerror or error}") from None
@@ -41,7 +53,19 @@ def replacing(path: Path, secret: bool = False, durable: bool = True) -> Iterato
 
 
 def read_arrays(path: Path, kind: str = "weights file") -> dict[str, np.ndarray]:
-    """The arrays of an .npz file. Pickled objects are refused."""
+    """Read an .npz file, running no code from it.
+
+    Args:
+        path: The file.
+        kind: What it should be, for messages.
+
+    Returns:
+        Its arrays by name.
+
+    Raises:
+        InputError: There is no such file.
+        DamagedFile: It is damaged, holds pickled objects or is another kind of file.
+    """
     if not path.is_file():
         raise InputError(f"{path}: no such {kind}")
     with path.open("rb") as file:
@@ -50,11 +74,11 @@ def read_arrays(path: Path, kind: str = "weights file") -> dict[str, np.ndarray]
         except (OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error):
             arrays = {}
     if not arrays or not all(isinstance(array, np.ndarray) for array in arrays.values()):
-        raise InputError(f"{path}: not a {kind}, or a damaged one")
+        raise DamagedFile(f"{path}: not a {kind}, or a damaged one")
     return arrays
 
 
 def write_arrays(path: Path, arrays: Mapping[str, np.ndarray], secret: bool = False) -> None:
-    """Write an .npz file, whole or not at all."""
+    """Write `arrays` by name to an .npz file. `path`, `secret` and the errors are those of `replacing`."""
     with replacing(path, secret) as draft, draft.open("wb") as file:
         np.savez(file, allow_pickle=False, **arrays)

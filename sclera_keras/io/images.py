@@ -8,51 +8,128 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Protocol, runtime_checkable
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
-from sclera_keras.errors import InputError
+from sclera_keras.errors import UnreadablePhotograph
 from sclera_keras.io.files import replacing
 
 MAX_MEGAPIXELS = 120
 SUFFIXES = frozenset({".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp", ".heic", ".heif"})
 _TOO_LARGE = f"it is over the limit of {MAX_MEGAPIXELS} megapixels"
+_MAX_MASK_COLOURS = 8
 
-Source = str | os.PathLike[str] | BinaryIO
-Photograph = str | os.PathLike[str] | np.ndarray
+
+@runtime_checkable
+class Tensor(Protocol):
+    """What NumPy can make an array of, such as TensorFlow's, JAX's and PyTorch's tensors."""
+
+    def __array__(self) -> np.ndarray: ...
+
+
+Source = str | os.PathLike[str] | bytes | BinaryIO  # an image file
+Photograph = Source | Image.Image | np.ndarray | Tensor
+Rereadable = str | os.PathLike[str] | bytes | np.ndarray
+
+
+def rereadable(photograph: Photograph) -> Rereadable:
+    """Bring a photograph to a form that can be read many times, from any thread.
+
+    Args:
+        photograph: A path, a file's bytes, an open binary file (read from its start), a PIL image, or a uint8 array
+            or tensor. A string tensor stands for a file's bytes, as `tf.io.read_file` gives them.
+
+    Returns:
+        A path, a file's bytes, or RGB uint8 (rows, columns, 3).
+
+    Raises:
+        UnreadablePhotograph: It is none of those.
+    """
+    if isinstance(photograph, str | os.PathLike):
+        return photograph
+    if isinstance(photograph, bytes | bytearray | memoryview):
+        return bytes(photograph)
+    if isinstance(photograph, Image.Image):
+        with _named_failures(photograph):
+            _check_size(photograph)
+            pixels = _rgb_pixels(ImageOps.exif_transpose(photograph))
+        return as_rgb(pixels)
+    if isinstance(photograph, Tensor):
+        return _tensor_content(photograph)
+    if hasattr(photograph, "read"):
+        return _file_content(photograph)
+    raise UnreadablePhotograph(
+        "a photograph is a path, a file's bytes, an open binary file, a PIL image, or a uint8 array or tensor, "
+        f"not {type(photograph).__name__}"
+    )
+
+
+def name_of(photograph: Photograph) -> str:
+    """What a message calls a photograph: its path, or else "image". Never its contents."""
+    return os.fspath(photograph) if isinstance(photograph, str | os.PathLike) else "image"
+
+
+def pixels_of(photograph: Photograph) -> np.ndarray:
+    """Read anything that `rereadable` takes.
+
+    Args:
+        photograph: A file or pixels.
+
+    Returns:
+        The upright picture as RGB uint8 (rows, columns, 3).
+
+    Raises:
+        UnreadablePhotograph: It is missing, damaged, too large or no image.
+    """
+    photograph = rereadable(photograph)
+    return photograph if isinstance(photograph, np.ndarray) else read_image(photograph)
+
+
+def check_header(source: Photograph) -> None:
+    """Check a photograph without decoding its file.
+
+    Args:
+        source: A file or pixels.
+
+    Raises:
+        UnreadablePhotograph: It is missing, too large or no image.
+    """
+    source = rereadable(source)
+    if not isinstance(source, np.ndarray):
+        with _opened(source, upright=False):
+            pass
 
 
 def read_image(source: Source) -> np.ndarray:
-    """The upright picture as RGB uint8 (rows, columns, 3). Raises InputError, naming the file and the cause."""
+    """Decode an image file.
+
+    Args:
+        source: Its path, its bytes or the open file.
+
+    Returns:
+        The upright picture as RGB uint8 (rows, columns, 3).
+
+    Raises:
+        UnreadablePhotograph: The message names the file and the cause.
+    """
     with _opened(source) as picture:
-        return np.asarray(picture if picture.mode == "RGB" else _eight_bit(picture).convert("RGB"))
+        return _rgb_pixels(picture)
 
 
 def read_grey(source: Source) -> np.ndarray:
-    """The upright picture's luma as uint8 (rows, columns)."""
+    """As `read_image`, but the picture's luma: uint8 (rows, columns)."""
     with _opened(source) as picture:
         return np.asarray(_eight_bit(picture).convert("L"))
 
 
-def check_header(source: Source) -> None:
-    """Raises what `read_image` would for a file that is missing, no image or too large. It decodes nothing."""
-    with _opened(source, upright=False):
-        pass
-
-
-def is_plain_jpeg(source: BinaryIO) -> bool:
-    """Whether a readable image is an RGB or grey JPEG that is stored upright."""
-    with warnings.catch_warnings(action="ignore"), Image.open(source) as picture:
-        upright = picture.getexif().get(ExifTags.Base.Orientation, 1) == 1
-        return picture.format in ("JPEG", "MPO") and picture.mode in ("RGB", "L") and upright
-
-
 def read_mask(source: Source) -> np.ndarray:
-    """A mask as bool (rows, columns), whether it was saved as 0/1, 0/255, 1-bit, palette, RGB, RGBA or JPEG."""
+    """As `read_image`, but bool (rows, columns), whether saved as 0/1, 0/255, 1-bit, palette, RGB, RGBA or JPEG."""
     with _opened(source) as picture:
-        if picture.mode.startswith(("I", "F")) or (picture.mode in ("1", "L") and "transparency" not in picture.info):
+        is_deep = picture.mode.startswith(("I", "F"))
+        is_opaque_grey = picture.mode in ("1", "L") and "transparency" not in picture.info
+        if is_deep or is_opaque_grey:
             levels = np.asarray(picture)
         else:
             rgba = np.asarray(picture.convert("RGBA"))
@@ -62,49 +139,72 @@ def read_mask(source: Source) -> np.ndarray:
 
 
 def read_probability(source: Source) -> np.ndarray:
-    """A grey map, or a mask, as float32 in 0-1."""
+    """As `read_image`, but a grey map or a mask: float32 (rows, columns) in 0-1."""
     levels = read_image(source).max(-1)
-    return read_mask(source).astype(np.float32) if len(np.unique(levels)) <= 2 else levels / np.float32(255)
+    if len(np.unique(levels)) <= 2:
+        return read_mask(source).astype(np.float32)
+    return levels / np.float32(255)
+
+
+def is_plain_jpeg(source: BinaryIO) -> bool:
+    """Whether the readable image in `source` is an RGB or grey JPEG that is stored upright."""
+    with warnings.catch_warnings(action="ignore"), Image.open(source) as picture:
+        upright = picture.getexif().get(ExifTags.Base.Orientation, 1) == 1
+        return picture.format in ("JPEG", "MPO") and picture.mode in ("RGB", "L") and upright
 
 
 def looks_like_mask(source: Source) -> bool:
-    """Whether a file holds just a few flat colours. One that cannot be read is left for its reader to name."""
+    """Whether `source` holds just a few flat colours. One that cannot be read is left for its reader to name."""
     try:
         with _opened(source) as picture:
-            return picture.convert("RGB").getcolors(8) is not None
-    except InputError:
+            return picture.convert("RGB").getcolors(_MAX_MASK_COLOURS) is not None
+    except UnreadablePhotograph:
         return False
 
 
 def as_rgb(array: np.ndarray) -> np.ndarray:
-    """A caller's grey, RGB or RGBA uint8 array as RGB."""
-    shaped = array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (1, 3, 4))
-    if array.dtype != np.uint8 or not shaped or not array.size:
-        raise InputError(f"expected a uint8 image of shape (rows, columns, 3), got {array.dtype} {array.shape}")
+    """Check a caller's pixels.
+
+    Args:
+        array: Grey, RGB or RGBA uint8.
+
+    Returns:
+        RGB uint8 (rows, columns, 3).
+
+    Raises:
+        UnreadablePhotograph: It has another type or shape, or is too large.
+    """
+    is_picture = array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (1, 3, 4))
+    if array.dtype != np.uint8 or not is_picture or not array.size:
+        got = f"{array.dtype} {array.shape}"
+        raise UnreadablePhotograph(f"expected a uint8 image of shape (rows, columns, 3), got {got}")
     if array.shape[0] * array.shape[1] > MAX_MEGAPIXELS * 1e6:
-        raise InputError(f"cannot take the image: {_TOO_LARGE}")
+        raise UnreadablePhotograph(f"cannot take the image: {_TOO_LARGE}")
     array = np.atleast_3d(array)
     return np.repeat(array, 3, axis=2) if array.shape[2] == 1 else array[..., :3]
 
 
-def pixels_of(photograph: Photograph) -> np.ndarray:
-    """RGB uint8, from a file or an array."""
-    return as_rgb(photograph) if isinstance(photograph, np.ndarray) else read_image(photograph)
-
-
 def grey_square(image: np.ndarray, side: int) -> np.ndarray:
-    """RGB uint8 as its luma, squeezed to uint8 (side, side)."""
+    """The luma of an RGB uint8 `image`, squeezed to uint8 (`side`, `side`)."""
     return np.asarray(Image.fromarray(image).convert("L").resize((side, side), Image.Resampling.BICUBIC))
 
 
 def write_png(path: Path, pixels: np.ndarray) -> None:
-    """Save what `encode_png` takes, whole or not at all. Makes the folder."""
+    """Save a PNG file, whole or not at all.
+
+    Args:
+        path: The file. Its folder is made.
+        pixels: As for `encode_png`.
+
+    Raises:
+        WriteError: The disk is full, or the folder cannot be written to.
+    """
     with replacing(path, durable=False) as draft:
         draft.write_bytes(encode_png(pixels))
 
 
 def encode_png(pixels: np.ndarray) -> bytes:
-    """The bytes of a PNG file: uint8 grey or RGB as it is, bool as 0/255, and a float map in 0-1 as 0-255."""
+    """The bytes of a PNG file of `pixels`: uint8 grey or RGB as it is, bool as 0/255, and floats in 0-1 as 0-255."""
     if pixels.dtype == bool:
         pixels = pixels * np.uint8(255)
     elif pixels.dtype != np.uint8:
@@ -115,10 +215,31 @@ def encode_png(pixels: np.ndarray) -> bytes:
 
 
 def encode_jpeg(image: np.ndarray, quality: int) -> bytes:
-    """RGB uint8 as the bytes of a JPEG file."""
+    """The bytes of a JPEG file of an RGB uint8 `image`, at a `quality` from 1 to 100."""
     buffer = io.BytesIO()
     Image.fromarray(image).save(buffer, "JPEG", quality=quality)
     return buffer.getvalue()
+
+
+def _tensor_content(tensor: Tensor) -> bytes | np.ndarray:
+    try:
+        array = np.asarray(tensor)
+    except (NotImplementedError, TypeError, RuntimeError):
+        raise UnreadablePhotograph("the tensor has no values here: give an eager one that NumPy can read") from None
+    if array.ndim == 0 and isinstance(array.item(), bytes):
+        return array.item()
+    return as_rgb(array)
+
+
+def _file_content(file: BinaryIO) -> bytes:
+    if isinstance(file, io.TextIOBase):
+        raise UnreadablePhotograph("the file is open as text: open it with 'rb'")
+    try:
+        if hasattr(file, "seekable") and file.seekable():
+            file.seek(0)  # a web framework has often read an upload already
+        return file.read()
+    except (OSError, ValueError) as error:
+        raise UnreadablePhotograph(f"cannot read the open file: {error}") from None
 
 
 @cache
@@ -130,25 +251,39 @@ def _register_heif() -> None:
 
 @contextmanager
 def _opened(source: Source, upright: bool = True) -> Iterator[Image.Image]:
-    """The picture, with every failure to decode it turned into one line."""
     _register_heif()
-    name = os.fspath(source) if isinstance(source, str | os.PathLike) else "image"
+    with _named_failures(source), Image.open(io.BytesIO(source) if isinstance(source, bytes) else source) as picture:
+        _check_size(picture)
+        if upright:
+            ImageOps.exif_transpose(picture, in_place=True)
+        yield picture
+
+
+@contextmanager
+def _named_failures(source: Source | Image.Image) -> Iterator[None]:
+    """Turns every failure to decode into one line."""
+    name = name_of(source)
     try:
         # Pillow warns of pictures that are within our limit, and of damaged tags that it then skips.
-        with warnings.catch_warnings(action="ignore"), Image.open(source) as picture:
-            if picture.width * picture.height > MAX_MEGAPIXELS * 1e6:
-                raise Image.DecompressionBombError
-            if upright:
-                ImageOps.exif_transpose(picture, in_place=True)
-            yield picture
+        with warnings.catch_warnings(action="ignore"):
+            yield
     except Image.DecompressionBombError:
-        raise InputError(f"{name}: {_TOO_LARGE}") from None
+        raise UnreadablePhotograph(f"{name}: {_TOO_LARGE}") from None
     except UnidentifiedImageError:
-        empty = os.path.isfile(name) and not os.path.getsize(name)
-        raise InputError(f"{name}: {'the file is empty' if empty else 'it is not an image'}") from None
+        is_empty = not os.path.getsize(source) if isinstance(source, str | os.PathLike) else source == b""
+        raise UnreadablePhotograph(f"{name}: {'the file is empty' if is_empty else 'it is not an image'}") from None
     except (OSError, SyntaxError, ValueError, EOFError, struct.error) as error:
         cause = getattr(error, "strerror", None) or f"the image is damaged or cut off ({str(error).strip()})"
-        raise InputError(f"{name}: {cause}") from None
+        raise UnreadablePhotograph(f"{name}: {cause}") from None
+
+
+def _check_size(picture: Image.Image) -> None:
+    if picture.width * picture.height > MAX_MEGAPIXELS * 1e6:
+        raise Image.DecompressionBombError
+
+
+def _rgb_pixels(picture: Image.Image) -> np.ndarray:
+    return np.asarray(picture if picture.mode == "RGB" else _eight_bit(picture).convert("RGB"))
 
 
 def _eight_bit(picture: Image.Image) -> Image.Image:

@@ -10,6 +10,7 @@ from sclera_keras.errors import InputError, WriteError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+_MAX_READERS = 4  # each thread holds a decoded photograph, and TensorFlow spreads one over further cores
 # Reports on a batch as it goes by: takes the items, their number and what is being done.
 Progress = Callable[[Iterable[Any], int, str], Iterable[Any]]
 
@@ -25,7 +26,16 @@ def cores() -> int:
 
 
 def ordered_map(work: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None) -> Iterator[Result]:
-    """As `map`, on threads. Unlike `Executor.map`, it runs only a few items ahead of its reader."""
+    """As `map`, on threads. Unlike `Executor.map`, it runs only a few items ahead of its reader.
+
+    Args:
+        work: Takes an item to its result.
+        items: The batch.
+        threads: One for each core by default.
+
+    Yields:
+        The results, in the items' order.
+    """
     threads = threads or cores()
     pending: deque[Future[Result]] = deque()
     with ThreadPoolExecutor(threads) as pool:
@@ -38,7 +48,18 @@ def ordered_map(work: Callable[[Item], Result], items: Iterable[Item], threads: 
 
 
 def each_file(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result | InputError]:
-    """As `ordered_map`, but a bad file gives its error and the batch goes on."""
+    """As `ordered_map`, but a bad file does not end the batch.
+
+    Args:
+        work: Takes an item to its result.
+        items: The batch.
+
+    Returns:
+        For each item, its result or the `InputError` that it raised.
+
+    Raises:
+        WriteError: A result cannot be saved, and so no other could.
+    """
 
     def attempt(item: Item) -> Result | InputError:
         try:
@@ -48,5 +69,4 @@ def each_file(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator
         except InputError as error:
             return error
 
-    # Each thread holds a decoded photograph, and TensorFlow spreads one over further cores.
-    return ordered_map(attempt, items, min(cores(), 4))
+    return ordered_map(attempt, items, min(cores(), _MAX_READERS))

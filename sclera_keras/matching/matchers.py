@@ -1,68 +1,80 @@
-"""The ways to compare two eyes, by trait and name."""
+"""The ways to compare two scleras, by name."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from sclera_keras.errors import InputError
-from sclera_keras.eye import Description
-from sclera_keras.matching import features, geometric, keypoints
-from sclera_keras.matching.fusion import Both, fuse
-from sclera_keras.protection.bsif import Periocular
-from sclera_keras.protection.distances import chi2
+from sclera_keras.eye import Description, Eye
+from sclera_keras.matching import geometric, keypoints
+from sclera_keras.matching.features import Features, extract
 
-Sample = Description | Periocular | Both  # a photograph, read for the trait "sclera", "periocular" or "both"
+SampleT = TypeVar("SampleT")
+TemplateT = TypeVar("TemplateT")
 
 
 @dataclass(frozen=True)
-class Matcher:
-    """`template` is worked out once for each sample. `scores` sets one template against many; higher is more alike."""
+class Matcher(Generic[SampleT, TemplateT]):
+    """One way to compare two samples.
 
-    template: Callable[[Any], Any]
-    scores: Callable[[Any, Sequence[Any]], np.ndarray]
-    needs_pictures: bool = False  # an `Eye`, where the others take a `Description`
+    Attributes:
+        template: Takes a sample to what is compared. It is called once for each sample.
+        scores: Takes one template and several others to a score for each. Higher is more alike.
+        needs_pictures: Whether it reads an `Eye`'s full-size pictures, which a `Description` lacks.
+    """
 
-    def score(self, first: Any, second: Any) -> float:
-        """Of two templates."""
+    template: Callable[[SampleT], TemplateT]
+    scores: Callable[[TemplateT, Sequence[TemplateT]], np.ndarray]
+    needs_pictures: bool = False
+
+    def score(self, first: TemplateT, second: TemplateT) -> float:
+        """The score of two templates."""
         return float(self.scores(first, [second])[0])
 
 
-def _cosines(descriptor: np.ndarray, others: Sequence[np.ndarray]) -> np.ndarray:
-    return np.clip(np.stack(others) @ descriptor, -1, 1)
+Matchers = Mapping[str, Matcher[Any, Any]]  # by name, the default first
 
 
-def _fused(template: tuple, others: Sequence[tuple]) -> np.ndarray:
-    vessels, textures = zip(*others, strict=True)
-    return fuse(GEOMETRIC.scores(template[0], vessels), -CHI2.scores(template[1], textures))
+def _geometric_scores(probe: Features, references: Sequence[Features]) -> np.ndarray:
+    return np.array([geometric.score(probe, reference) for reference in references])
 
 
-def _baseline(descriptor: keypoints.Descriptor) -> Matcher:
+def _cosines(probe: np.ndarray, references: Sequence[np.ndarray]) -> np.ndarray:
+    return np.clip(np.stack(references) @ probe, -1, 1)
+
+
+def _baseline(descriptor: keypoints.Descriptor) -> Matcher[Eye, np.ndarray]:
     return Matcher(lambda eye: descriptor.describe(eye.vessels), descriptor.scores, needs_pictures=True)
 
 
-GEOMETRIC = Matcher(
-    lambda eye: features.extract(eye.pattern),
-    lambda one, others: np.array([geometric.score(one, other) for other in others]),
-)
-SCLERANET = Matcher(lambda eye: eye.descriptor, _cosines)
-CHI2 = Matcher(lambda sample: sample.features, lambda one, others: 0 - chi2(one[None], np.stack(others))[0])
-FUSED = Matcher(lambda both: (GEOMETRIC.template(both.eye), CHI2.template(both.periocular)), _fused)
+GEOMETRIC: Matcher[Description, Features] = Matcher(lambda eye: extract(eye.pattern), _geometric_scores)
+SCLERANET: Matcher[Description, np.ndarray] = Matcher(lambda eye: eye.descriptor, _cosines)
 
-# The first of each trait is its default.
-MATCHERS = {
-    "sclera": {"geometric": GEOMETRIC, "scleranet": SCLERANET}
-    | {name: _baseline(descriptor) for name, descriptor in keypoints.DESCRIPTORS.items()},
-    "periocular": {"chi2": CHI2},
-    "both": {"geometric+chi2": FUSED},
+MATCHERS: dict[str, Matcher[Any, Any]] = {
+    "geometric": GEOMETRIC,
+    "scleranet": SCLERANET,
+    **{name: _baseline(descriptor) for name, descriptor in keypoints.DESCRIPTORS.items()},
 }
 
 
-def matcher_name(trait: str, name: str | None = None) -> str:
-    """A key of `MATCHERS[trait]`: `name` once checked, or the default."""
-    if trait == "both" and name in ("geometric", "chi2"):
-        name = None
-    if name is not None and name not in MATCHERS[trait]:
-        raise InputError(f"no matcher {name!r} for the {trait} trait: expected {', '.join(MATCHERS[trait])}")
-    return name or next(iter(MATCHERS[trait]))
+def choose_matcher(matchers: Matchers, name: str | None, trait: str) -> str:
+    """Check a matcher's name.
+
+    Args:
+        matchers: Those on offer.
+        name: The one asked for, or None for the default.
+        trait: Whose they are, for the message.
+
+    Returns:
+        A key of `matchers`.
+
+    Raises:
+        InputError: There is no such matcher.
+    """
+    if name is None:
+        return next(iter(matchers))
+    if name not in matchers:
+        raise InputError(f"no matcher {name!r} for the {trait} trait: expected {', '.join(matchers)}")
+    return name

@@ -27,17 +27,19 @@ def _untrained(inputs: tf.Tensor) -> tf.Tensor:
 
 
 class EyeGraph(tf.Module):
-    """Each function takes one RGB uint8 photograph of any size, and is traced once."""
+    """A preset's stages, joined. Each function takes one RGB uint8 `image` of any size, and is traced once."""
 
     def __init__(self, preset: Preset) -> None:
         super().__init__()
-        self._settings, self._fingerprint = preset.settings, preset.fingerprint
+        self._settings = preset.settings
+        self._fingerprint = preset.fingerprint
         self.weights: list[tf.Variable] = []
         self._stages = {stage: self._runnable(preset.networks[stage]) for stage in STAGES}
 
     def _runnable(self, network: Network) -> Callable[..., Any]:
         if network.classical:
-            return Classical(partial((SCLERA_METHODS | VESSEL_METHODS)[network.architecture], **network.arguments))  # type: ignore[arg-type]
+            method = (SCLERA_METHODS | VESSEL_METHODS)[network.architecture]
+            return Classical(partial(method, **network.arguments))  # type: ignore[arg-type]
         if not (network.arrays or network.foreign):
             return _untrained
         model = network.build() if network.foreign else fold_batch_norm(network.build())
@@ -62,16 +64,20 @@ class EyeGraph(tf.Module):
 
     @_traced_once
     def sclera_probability(self, image: tf.Tensor) -> tf.Tensor:
+        """float32 (rows, columns) in 0-1."""
         return self.cascade(image).sclera_probability
 
     @_traced_once
     def vessel_probability(self, image: tf.Tensor) -> tf.Tensor:
+        """float32 (rows, columns) in 0-1."""
         return self.cascade(image).vessels
 
     def _described(self, found: Cascade) -> dict[str, tf.Tensor]:
         heads = self._stages["scleranet"](found.vessel_map[None])
-        around_sclera = map(found.box.cut, (found.window_image, found.window_sclera, found.window_vessels))
-        measures = quality.measure(*around_sclera, iris=found.iris, overview=found.reduced)  # type: ignore[misc]
+        image = found.box.cut(found.window_image)
+        sclera = found.box.cut(found.window_sclera)
+        vessels = found.box.cut(found.window_vessels)
+        measures = quality.measure(image, sclera, vessels, iris=found.iris, overview=found.reduced)
         reason = quality.judge(measures, found.size)
         return measures | {
             "descriptor": tf.math.l2_normalize(heads["descriptor"][0]),

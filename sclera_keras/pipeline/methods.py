@@ -33,14 +33,26 @@ class OwnModel(Network):
     """A user's model. Its weights are listed for the fingerprint alone: a preset's folder cannot hold it."""
 
     foreign: ClassVar[bool] = True
-    model: Any = field(default=None, repr=False)
+    model: "keras.Model" = field(default=None, repr=False)
 
     def build(self, **overrides: Any) -> "keras.Model":
         return self.model
 
 
 def with_method(preset: Preset, stage: str, method: Method) -> Preset:
-    """`preset` with `stage` replaced, together with the settings that go with that stage."""
+    """Replace one stage of a preset, together with the settings that go with that stage.
+
+    Args:
+        preset: It is left as it is.
+        stage: One of `STAGES`.
+        method: A classical method's name, a preset's name or folder, or a Keras model or its `.keras` file.
+
+    Returns:
+        A new preset, with another fingerprint.
+
+    Raises:
+        InputError: The method is unknown, or the model's inputs or outputs do not fit the stage.
+    """
     if not isinstance(method, str | os.PathLike):
         return _with_model(preset, stage, method, method.name)
     if method in CLASSICAL[stage]:
@@ -57,7 +69,18 @@ def with_method(preset: Preset, stage: str, method: Method) -> Preset:
 
 
 def with_classical(preset: Preset, stage: str, name: str, threshold: float | None = None, **settings: Any) -> Preset:
-    """`settings` and `threshold` are a vessel method's, where they are not to be the shipped ones."""
+    """Replace one stage of a preset with a classical method.
+
+    Args:
+        preset: It is left as it is.
+        stage: `sclera` or `vessels`.
+        name: One of `CLASSICAL[stage]`.
+        threshold: Where a vessel method's map is cut into a mask, in place of the shipped value.
+        **settings: In place of some of a vessel method's shipped ones.
+
+    Returns:
+        A new preset.
+    """
     if stage == "sclera":
         return preset.with_stage(stage, Network(name), Settings())
     method = VESSEL_METHODS[name]
@@ -81,13 +104,15 @@ def _loaded(path: Path) -> "keras.Model":
 def _with_model(preset: Preset, stage: str, model: "keras.Model", name: str) -> Preset:
     import keras
 
-    channels, shapes = 1 if stage == "scleranet" else 3, [tensor.shape for tensor in getattr(model, "inputs", ())]
+    is_descriptor = stage == "scleranet"
+    channels = 1 if is_descriptor else 3
+    shapes = [tensor.shape for tensor in getattr(model, "inputs", ())]
     if len(shapes) != 1 or len(shapes[0]) != 4 or shapes[0][3] != channels:
         raise InputError(f"{name}: a {stage} model takes one input of (batch, rows, columns, {channels}), not {shapes}")
     size = tuple(own or free for own, free in zip(shapes[0][1:3], _FREE_SIZE[stage], strict=True))
     inputs = keras.Input((*size, channels))
     try:
-        adapted = keras.Model(inputs, _heads(model, inputs) if channels == 1 else _two_classes(model, inputs))
+        adapted = keras.Model(inputs, _heads(model, inputs) if is_descriptor else _two_classes(model, inputs))
     except ValueError as error:
         raise InputError(f"{name}: {_first_line(error)}") from None
     arrays = {str(index): array for index, array in enumerate(model.get_weights())}
@@ -96,7 +121,7 @@ def _with_model(preset: Preset, stage: str, model: "keras.Model", name: str) -> 
     return preset.with_stage(stage, network, Settings(**settings))
 
 
-def _heads(model: "keras.Model", maps: Any) -> dict[str, Any]:
+def _heads(model: "keras.Model", maps: "keras.KerasTensor") -> dict[str, "keras.KerasTensor"]:
     """A ScleraNET's descriptor and gaze, or whatever one vector another model gives."""
     import keras
 
@@ -108,7 +133,8 @@ def _heads(model: "keras.Model", maps: Any) -> dict[str, Any]:
     return {"descriptor": keras.layers.Flatten()(keras.tree.flatten(model(maps))[0])}
 
 
-def _two_classes(model: "keras.Model", images: Any) -> Any:
+def _two_classes(model: "keras.Model", images: "keras.KerasTensor") -> "keras.KerasTensor":
+    """The probabilities of the background and of the stage's class, from a sigmoid or any softmax."""
     import keras
 
     found, *others = keras.tree.flatten(model(images))

@@ -7,10 +7,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from sclera_keras.errors import InputError
+from sclera_keras.errors import FingerprintMismatch, InputError
 from sclera_keras.eye import Description, Eye
 from sclera_keras.io.images import Photograph, pixels_of
-from sclera_keras.matching.matchers import MATCHERS, matcher_name
+from sclera_keras.matching.matchers import MATCHERS, choose_matcher
 from sclera_keras.pipeline.methods import Method, with_method
 from sclera_keras.pipeline.presets import DEFAULT_PRESET, STAGES, Preset
 
@@ -25,17 +25,41 @@ class EyeReader(ABC):
 
     @abstractmethod
     def __call__(self, photograph: Photograph) -> Eye:
-        """From a file or an RGB uint8 array. An unusable photograph gives an Eye too: see its `quality`."""
+        """Find the sclera and its vessels in one photograph.
+
+        Args:
+            photograph: A path, a file's bytes, an open binary file, a PIL image, or an RGB uint8 array or tensor.
+
+        Returns:
+            Its `Eye`. An unusable photograph gives one too, whose `quality` says why.
+
+        Raises:
+            UnreadablePhotograph: It is missing, damaged, too large or no image.
+        """
 
     @abstractmethod
     def describe(self, photograph: Photograph) -> Description:
         """As calling, but quicker: without the two full-size pictures."""
 
     def compare(self, first: Description, second: Description, matcher: str = "geometric") -> float:
-        """Higher is more alike. NaN if either photograph is unusable, so that no threshold is ever met."""
+        """Score two eyes.
+
+        Args:
+            first: An eye from this reader, or from `describe`.
+            second: Another.
+            matcher: `geometric` or `scleranet`; or for whole `Eye`s, `sift`, `surf`, `orb` or `dense-sift`.
+
+        Returns:
+            Higher is more alike. NaN if either photograph is unusable, so that no threshold is ever met.
+
+        Raises:
+            FingerprintMismatch: Different presets read the two.
+            InputError: The matcher is unknown, or needs whole `Eye`s.
+        """
         if first.fingerprint != second.fingerprint:
-            raise InputError(f"cannot compare eyes from different presets ({first.fingerprint}, {second.fingerprint})")
-        method = MATCHERS["sclera"][matcher_name("sclera", matcher)]
+            both = f"{first.fingerprint}, {second.fingerprint}"
+            raise FingerprintMismatch(f"cannot compare eyes from different presets ({both})")
+        method = MATCHERS[choose_matcher(MATCHERS, matcher, "sclera")]
         if method.needs_pictures and not (isinstance(first, Eye) and isinstance(second, Eye)):
             raise InputError(f"{matcher} reads the vessel maps, which `describe` leaves out: call the pipeline instead")
         if not (first.quality.usable and second.quality.usable):
@@ -44,12 +68,22 @@ class EyeReader(ABC):
 
 
 class Pipeline(EyeReader):
-    """Runs a preset in this process."""
+    """Runs a preset in this process. `from_preset` opens one by name.
+
+    Args:
+        preset: The networks and their settings.
+
+    Example:
+        >>> pipeline = Pipeline.from_preset()
+        >>> eye = pipeline("eye.jpg")
+        >>> pipeline.compare(eye, pipeline("other.jpg"))
+    """
 
     def __init__(self, preset: Preset) -> None:
         from sclera_keras.pipeline.graph import EyeGraph
 
-        self.preset, self.graph = preset, EyeGraph(preset)
+        self.preset = preset
+        self.graph = EyeGraph(preset)
 
     @classmethod
     def from_preset(
@@ -62,22 +96,31 @@ class Pipeline(EyeReader):
         vessels: Method | None = None,
         descriptor: Method | None = None,
     ) -> "Pipeline":
-        """A shipped preset by name, or a folder. `augment` perturbed copies, drawn from `seed`, are traced as well.
+        """Open a preset, with any of its stages replaced.
 
-        `sclera`, `vessels` and `descriptor` each replace one stage: with a classical method by name, with that stage
-        of another preset, or with a Keras model or its `.keras` file.
+        Args:
+            preset: A shipped preset's name, or a folder.
+            augment: How many perturbed copies of each photograph are traced as well, and averaged.
+            seed: Draws those perturbations.
+            sclera: In place of that stage: a classical method's name, another preset's name or folder, or a Keras
+                model or its `.keras` file.
+            vessels: Likewise.
+            descriptor: Likewise, in place of ScleraNET.
+
+        Raises:
+            InputError: The preset or a method cannot be opened, or `augment` does not go with it.
         """
         loaded = Preset.load(preset)
         for stage, method in zip(STAGES, (sclera, vessels, descriptor), strict=True):
-            loaded = loaded if method is None else with_method(loaded, stage, method)
+            if method is not None:
+                loaded = with_method(loaded, stage, method)
         if augment < 0:
             raise InputError(f"`augment` must be 0 or more, got {augment}")
         if augment and loaded.networks["vessels"].classical:
             raise InputError("the run-time augmentation is for vessel networks, not for classical methods")
         if augment:
-            loaded = replace(
-                loaded, settings=replace(loaded.settings, augmented_copies=augment, augmentation_seed=seed)
-            )
+            settings = replace(loaded.settings, augmented_copies=augment, augmentation_seed=seed)
+            loaded = replace(loaded, settings=settings)
         return cls(loaded)
 
     @property
@@ -85,27 +128,46 @@ class Pipeline(EyeReader):
         return self.preset.fingerprint
 
     def __call__(self, photograph: Photograph) -> Eye:
-        outputs = _plain(self.graph.segment(pixels_of(photograph)))
+        outputs = _as_numpy(self.graph.segment(pixels_of(photograph)))
         return Eye.from_outputs(outputs, sclera=outputs["sclera"], vessels=outputs["vessels"] / np.float32(255))
 
     def describe(self, photograph: Photograph) -> Description:
-        return Description.from_outputs(_plain(self.graph.describe(pixels_of(photograph))))
+        return Description.from_outputs(_as_numpy(self.graph.describe(pixels_of(photograph))))
 
     def probability(self, photograph: Photograph, part: Literal["sclera", "vessels"]) -> np.ndarray:
-        """One stage's map alone, before any threshold: float32 (rows, columns) in 0-1."""
+        """Run the cascade as far as one map.
+
+        Args:
+            photograph: As for calling the pipeline.
+            part: Which map.
+
+        Returns:
+            float32 (rows, columns) in 0-1, before any threshold.
+
+        Raises:
+            UnreadablePhotograph: It is missing, damaged, too large or no image.
+        """
         step = {"sclera": self.graph.sclera_probability, "vessels": self.graph.vessel_probability}[part]
         return step(pixels_of(photograph)).numpy()
 
     def vessel_mask(self, eye: Eye) -> np.ndarray:
-        """The vessels as bool, by adaptive Gaussian thresholding. For scoring: recognition takes the probability."""
+        """Cut the vessel map by adaptive Gaussian thresholding, to score it. Recognition takes the probability.
+
+        Args:
+            eye: From this pipeline.
+
+        Returns:
+            bool (rows, columns).
+        """
         from sclera_keras.segmentation.image_ops import adaptive_gaussian_threshold
         from sclera_keras.segmentation.window import Box
 
-        window, offset = self.preset.settings.agt_window, self.preset.settings.agt_offset
+        settings = self.preset.settings
         box = Box.around_mask(eye.sclera, margin=1)
-        return box.paste(adaptive_gaussian_threshold(box.cut(eye.vessels), window, offset)).numpy()
+        mask = adaptive_gaussian_threshold(box.cut(eye.vessels), settings.agt_window, settings.agt_offset)
+        return box.paste(mask).numpy()
 
 
-def _plain(outputs: dict[str, Any]) -> dict[str, Any]:
+def _as_numpy(outputs: dict[str, Any]) -> dict[str, Any]:
     values = {name: tensor.numpy() for name, tensor in outputs.items()}
     return {name: value.decode() if isinstance(value, bytes) else value for name, value in values.items()}

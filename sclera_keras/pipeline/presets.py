@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from sclera_keras.errors import InputError
+from sclera_keras.errors import DamagedFile, InputError, check_format
 from sclera_keras.io.files import read_arrays, replacing, write_arrays
 from sclera_keras.segmentation.settings import STAGE_SETTINGS, Settings
 
@@ -23,11 +23,18 @@ FORMAT = 1
 DEFAULT_PRESET = "fast"
 STAGES = ("sclera", "vessels", "scleranet")
 MANIFEST = "preset.json"
+_NAME_DIGITS = 12  # of its digest, in a weights file's name
 
 
 @dataclass(frozen=True)
 class Network:
-    """A builder in `sclera_keras.models` with its arguments and weights, or a classical method with its settings."""
+    """One stage of a preset.
+
+    Attributes:
+        architecture: The name of a builder in `sclera_keras.models`, or of a classical method.
+        arguments: The builder's arguments, or the method's settings.
+        arrays: The weights by name. A classical or untrained stage has none.
+    """
 
     foreign: ClassVar[bool] = False  # a user's own model: see `methods.OwnModel`
     architecture: str
@@ -50,7 +57,14 @@ class Network:
         return not self.arrays and self.architecture in SCLERA_METHODS | VESSEL_METHODS
 
     def build(self, **overrides: Any) -> "keras.Model":
-        """A new Keras model that holds these weights."""
+        """Make a new Keras model that holds these weights.
+
+        Args:
+            **overrides: In place of some of `arguments`.
+
+        Raises:
+            InputError: The architecture is unknown, or does not fit the arguments or the weights.
+        """
         from sclera_keras.models import ARCHITECTURES, storage
 
         if self.architecture not in ARCHITECTURES:
@@ -64,7 +78,7 @@ class Network:
         return model
 
     def with_weights_of(self, model: "keras.Model", half: bool = False) -> "Network":
-        """This network as `model` has trained it."""
+        """This network as `model` has trained it; with `half`, in float16."""
         from sclera_keras.models import storage
 
         return replace(self, arrays=storage.get_arrays(model, half))
@@ -72,11 +86,17 @@ class Network:
 
 @dataclass(frozen=True)
 class Preset:
-    """Everything that decides what `Eye` a photograph gives."""
+    """Everything that decides what `Eye` a photograph gives.
+
+    Attributes:
+        name: For people. It is no part of the fingerprint.
+        settings: The sizes and thresholds that the networks were trained for.
+        networks: One for each of `STAGES`.
+    """
 
     name: str
     settings: Settings
-    networks: Mapping[str, Network]  # by stage
+    networks: Mapping[str, Network]
 
     @cached_property
     def fingerprint(self) -> str:
@@ -91,14 +111,22 @@ class Preset:
 
     @classmethod
     def load(cls, source: str | os.PathLike[str] = DEFAULT_PRESET) -> "Preset":
-        """A shipped preset by name, or a folder that `train` wrote."""
+        """Open a preset of this format or any earlier one.
+
+        Args:
+            source: A shipped preset's name, or a folder that `train` wrote.
+
+        Raises:
+            InputError: It is neither.
+            DamagedFile: Its manifest or weights are damaged.
+            NewerFormat: A later release wrote it.
+        """
         folder = shipped_presets().get(source, Path(source)) if isinstance(source, str) else Path(source)
         if not (folder / MANIFEST).is_file():
             raise InputError(f"{source}: not a preset ({', '.join(shipped_presets())}, or a folder with {MANIFEST})")
         try:
             manifest = json.loads((folder / MANIFEST).read_bytes())
-            if manifest["format"] > FORMAT:
-                raise InputError(f"{source}: preset format {manifest['format']} needs a newer sclera_keras")
+            check_format(source, "preset", manifest["format"], FORMAT)
             networks = {stage: Network(**manifest["networks"][stage]) for stage in STAGES}
             for stage, network in networks.items():
                 if not network.classical:
@@ -108,30 +136,45 @@ class Preset:
         except InputError:
             raise
         except (ValueError, KeyError, TypeError) as error:
-            raise InputError(f"{folder / MANIFEST}: the preset is damaged ({type(error).__name__}: {error})") from None
+            raise DamagedFile(f"{folder / MANIFEST}: the preset is damaged ({type(error).__name__}: {error})") from None
 
     def save(self, folder: Path) -> None:
         """Write a folder that `load` accepts.
 
         Weights are named for their contents and the manifest comes last, so a preset there is replaced in one step.
+
+        Args:
+            folder: It is made if it is missing.
+
+        Raises:
+            InputError: A stage is the user's own Keras model.
+            WriteError: The disk is full, or the folder cannot be written to.
         """
         if any(network.foreign for network in self.networks.values()):
             raise InputError("a preset's folder cannot hold your own Keras model: keep that in its .keras file")
-        weights = {stage: f"{stage}-{net.digest[:12]}.npz" for stage, net in self.networks.items() if not net.classical}
+        weights = {
+            stage: f"{stage}-{network.digest[:_NAME_DIGITS]}.npz"
+            for stage, network in self.networks.items()
+            if not network.classical
+        }
         for stage, name in weights.items():
             write_arrays(folder / name, self.networks[stage].arrays)
-        manifest = {"format": FORMAT, "name": self.name, "settings": asdict(self.settings)}
+        manifest = {
+            "format": FORMAT,
+            "name": self.name,
+            "settings": asdict(self.settings),
+            "networks": self._architectures(),
+            "weights": weights,
+        }
         with replacing(folder / MANIFEST) as draft:
-            draft.write_text(
-                json.dumps(manifest | {"networks": self._architectures(), "weights": weights}, indent=2) + "\n"
-            )
+            draft.write_text(json.dumps(manifest, indent=2) + "\n")
         for stage in STAGES:
-            for file in folder.glob(f"{stage}-{'[0-9a-f]' * 12}.npz"):
+            for file in folder.glob(f"{stage}-{'[0-9a-f]' * _NAME_DIGITS}.npz"):
                 if file.name != weights.get(stage):
                     file.unlink()
 
     def with_stage(self, stage: str, network: Network, settings: Settings) -> "Preset":
-        """This preset with another network for one stage, and with those of `settings` that belong to that stage."""
+        """This preset with another `network` for one `stage`, and with those of `settings` that belong to the stage."""
         own = {name: getattr(settings, name) for name in STAGE_SETTINGS[stage]}
         return replace(self, settings=replace(self.settings, **own), networks={**self.networks, stage: network})
 
@@ -146,3 +189,9 @@ def shipped_presets() -> dict[str, Path]:
     """The folders of the presets installed with the package, by name."""
     root = Path(str(resources.files("sclera_keras.weights")))
     return {manifest.parent.name: manifest.parent for manifest in sorted(root.glob(f"*/{MANIFEST}"))}
+
+
+def shipped_preset_with(fingerprint: str) -> str | None:
+    """The name of the shipped preset that has this `fingerprint`, if any has."""
+    default_first = sorted(shipped_presets(), key=lambda name: name != DEFAULT_PRESET)
+    return next((name for name in default_first if Preset.load(name).fingerprint == fingerprint), None)

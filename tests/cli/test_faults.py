@@ -31,10 +31,11 @@ def one_line(arguments, prepare):
 
 
 def test_a_few_kills_and_eight_writers_lose_nothing():
-    options = ["--enroll", "4", "--rekey", "2", "--train", "0", "--export", "0", "--each", "3"]
+    options = ["--enroll", "4", "--rekey", "2", "--upgrade", "3", "--train", "0", "--export", "0", "--each", "3"]
     done = subprocess.run(
         [sys.executable, "-m", "experiments.benchmarks.faults", *options], capture_output=True, cwd=ROOT
     )
+    assert b"upgrade: 3 kills survived" in done.stdout, done.stderr
     assert b"4 kills survived" in done.stdout and b"all 24 enrolments kept" in done.stdout, done.stderr
 
 

@@ -46,6 +46,23 @@ def test_from_enrolment_to_removal(run, photographs, tmp_path):
     run("verify", gallery, "007", ann[2], status=2)
 
 
+def test_json_is_printed_for_a_refused_or_unreadable_photograph_too(run, photographs, tmp_path):
+    gallery = tmp_path / "eyes.db"
+    images.write_png(tmp_path / "black.png", np.zeros((99, 99, 3), np.uint8))
+    (tmp_path / "empty.jpg").touch()
+    run("enroll", gallery, "ann", photographs / "ann" / "0.jpg")
+    for command, no_match in [
+        (["verify", gallery, "ann"], {"match": False, "score": None}),
+        (["identify", gallery], {"candidates": []}),
+    ]:
+        usual = run(*command, photographs / "ann" / "1.jpg", "--json").json
+        for name, status, reason in [("black.png", 3, "too_dark"), ("empty.jpg", 2, "unreadable")]:
+            done = run(*command, tmp_path / name, "--json", status=status)
+            assert done.json.keys() == usual.keys() and done.json.items() >= no_match.items()
+            assert done.json["reason"] == reason and done.json["advice"] in done.stderr
+            assert run(*command, tmp_path / name, status=status).stdout == ""
+
+
 def test_a_gallery_refuses_another_preset_until_it_is_rekeyed_and_then_remembers_it(run, photographs, tmp_path):
     gallery, probe = tmp_path / "eyes.db", photographs / "ann" / "0.jpg"
     run("enroll", gallery, "ann", probe, "--preset", "segnet")

@@ -9,10 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sclera_keras import Gallery, InputError, UnusablePhotograph
-from sclera_keras.matching.fusion import Both
 from sclera_keras.metrics.thresholds import fit_threshold
-from sclera_keras.protection.bsif import Bsif, Periocular
+from sclera_keras.protection.bsif import Bsif
 from sclera_keras.protection.keys import Key
+from sclera_keras.traits.fused import Both
+from tests.samples import texture
 
 
 @pytest.fixture(scope="module")
@@ -26,11 +27,6 @@ def gallery(tmp_path, eyes):
     for name in ("ann", "bob"):
         gallery.enroll(name, *eyes[name][:2])
     return gallery
-
-
-def texture(person, number=0):
-    own, noise = (np.random.default_rng(seed).random(10_240) for seed in ([person], [person, number + 1]))
-    return Periocular(np.float32((own + 0.3 * noise) ** 4 / 1000), "filters")
 
 
 def test_verify_accepts_the_eye_and_rejects_others(gallery, eyes):
@@ -105,7 +101,7 @@ def test_writers_at_once_lose_nothing(tmp_path):
 
 def test_files_that_are_not_our_galleries_are_named_and_left_alone(gallery, tmp_path):
     (tmp_path / "notes.db").write_text("not a database, and longer than its header would be " * 9)
-    for path, statement in [(tmp_path / "other.db", "CREATE TABLE t (x)"), (gallery.path, "PRAGMA user_version = 2")]:
+    for path, statement in [(tmp_path / "other.db", "CREATE TABLE t (x)"), (gallery.path, "PRAGMA user_version = 3")]:
         connection = sqlite3.connect(path)
         connection.execute(statement)
         connection.close()

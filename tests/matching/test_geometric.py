@@ -9,12 +9,12 @@ from scipy.spatial.transform import Rotation
 from skimage.feature import hessian_matrix, hessian_matrix_eigvals
 
 from sclera_keras.eye import WINDOW, WINDOW_IRIS
-from sclera_keras.gallery.schemes import SCLERA_THRESHOLD
 from sclera_keras.matching import geometric, shortlist, sphere
 from sclera_keras.matching.features import Features, extract
 from sclera_keras.segmentation.pattern import ridge_strength
 from sclera_keras.synthetic import Capture, Identity, Vessels
 from sclera_keras.synthetic.view import View
+from sclera_keras.traits.sclera import SCLERA_THRESHOLD
 
 MATCH = SCLERA_THRESHOLD.value
 

@@ -7,39 +7,24 @@ times what changed between oneDNN on and off, and between OpenCV with and withou
 import sqlite3
 from contextlib import closing
 from dataclasses import astuple
-from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from sclera_keras import Gallery
-from sclera_keras.eye import Description, Iris, Quality
 from sclera_keras.matching import geometric
 from sclera_keras.matching.features import Features
-from sclera_keras.matching.fusion import Both
 from sclera_keras.protection.bsif import Bsif
 from sclera_keras.protection.keys import Key
+from sclera_keras.traits.fused import Both
+from tests.samples import stored, stored_eyes
 
 HERE = Path(__file__).parent
 NAMES = ["ann_0", "ann_1", "bob_0", "bob_1"]
 PHOTOGRAPHS = [HERE / "readings1" / f"{name}.jpg" for name in NAMES]
 POINT = np.dtype([("position", "<c8"), ("descriptor", "i1", 87)])  # spelt out, since it is the stored format
 both_presets = pytest.mark.parametrize("preset", ["fast", "segnet"])
-
-
-@cache
-def stored(name):
-    return dict(np.load(HERE / "readings1" / f"{name}.npz"))
-
-
-def stored_eyes(preset):
-    arrays = stored(preset)
-    columns = zip(*(arrays[name] for name in ("descriptors", "patterns", "gazes", "irises", "measures")), strict=True)
-    return [
-        Description(descriptor, pattern, gaze, Iris(*iris), Quality(*measures, ""), str(arrays["fingerprint"]))
-        for descriptor, pattern, gaze, iris, measures in columns
-    ]
 
 
 def enrolled(samples, folder, key=None):

@@ -1,4 +1,4 @@
-"""What users stored under a released format opens whole, and decides as it did."""
+"""Stored presets and keys open whole, and a damaged file is refused. `test_galleries.py` has the sound galleries."""
 
 import json
 import shutil
@@ -10,6 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sclera_keras import Gallery, InputError, Pipeline
+from sclera_keras.errors import DamagedFile, NewerFormat
+from sclera_keras.pipeline import presets
+from sclera_keras.protection import keys
 from sclera_keras.protection.bsif import Bsif
 from sclera_keras.protection.keys import Key
 
@@ -17,25 +20,25 @@ FOLDER = Path(__file__).parent / "format1"
 EXPECTED = json.loads((FOLDER / "expected.json").read_bytes())
 
 
-@pytest.mark.parametrize("name", ["sclera", "both", "periocular", "ksh", "keyed"])
-def test_a_stored_gallery_gives_the_same_decisions(run, tmp_path, name):
-    gallery = shutil.copy(FOLDER / f"{name}.db", tmp_path)
-    key = ["--key", FOLDER / f"{name}.key"] if name in ("ksh", "keyed") else []
-    for probe, status in {"own.jpg": 0, "stranger.jpg": 1}.items():
-        decision, before = (
-            run("verify", gallery, "007", FOLDER / probe, *key, "--json", status=status).json,
-            EXPECTED[name][probe],
-        )
-        assert decision["threshold"] == before["threshold"]
-        # Another processor's rounding can move a few vessel matches.
-        tolerance = {"rel": 0.15, "abs": 5} if name in ("sclera", "both") else {"abs": 0.01}
-        assert decision["score"] == pytest.approx(before["score"], **tolerance)
-
-
 def test_a_stored_preset_gives_the_same_fingerprint_and_descriptor():
     eye = Pipeline.from_preset(FOLDER / "preset").describe(FOLDER / "own.jpg")
     assert eye.fingerprint == EXPECTED["preset"]["fingerprint"]
     assert eye.descriptor[:8].tolist() == pytest.approx(EXPECTED["preset"]["descriptor"], abs=1e-3)
+
+
+@pytest.mark.parametrize("module", [presets, keys])
+def test_a_release_with_a_newer_format_still_opens_this_one(module, monkeypatch):
+    monkeypatch.setattr(module, "FORMAT", module.FORMAT + 1)
+    assert presets.Preset.load(FOLDER / "preset").fingerprint == EXPECTED["preset"]["fingerprint"]
+    assert Key.load(FOLDER / "keyed.key").fingerprint == Gallery(FOLDER / "keyed.db").settings()["key"]
+
+
+@pytest.mark.parametrize(("written", "error"), [(2, NewerFormat), (0, DamagedFile), ("1", DamagedFile)])
+def test_a_preset_of_no_known_format_is_refused(tmp_path, written, error):
+    manifest = shutil.copytree(FOLDER / "preset", tmp_path / "preset") / "preset.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": written}))
+    with pytest.raises(error):
+        presets.Preset.load(manifest.parent)
 
 
 def damaged(name, folder, place, noise, cut):

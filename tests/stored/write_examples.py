@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from sclera_keras import Gallery, Pipeline
-from sclera_keras.matching.fusion import Both
 from sclera_keras.pipeline.presets import Network, Preset, Settings
 from sclera_keras.protection.bsif import Bsif
 from sclera_keras.protection.keys import Key
 from sclera_keras.synthetic import Capture, Identity, render
+from sclera_keras.traits.fused import Both
 
 
 def shoot(subject, number):

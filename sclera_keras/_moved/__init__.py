@@ -18,6 +18,8 @@ MOVED: dict[str, tuple[str, ...]] = {
     "evaluation.plots": ("reports.plots",),
     "evaluation.protection_report": ("reports.protection",),
     "files": ("io.files",),
+    "gallery.schemes": ("traits.trait", "traits.sclera"),
+    "gallery.store": ("gallery.stores.sqlite",),
     "graph": ("pipeline.graph",),
     "image_ops": ("segmentation.image_ops",),
     "images": ("io.images",),
@@ -26,7 +28,7 @@ MOVED: dict[str, tuple[str, ...]] = {
     "presets": ("pipeline.presets",),
     "recognition": (),
     "recognition.features": ("matching.features",),
-    "recognition.fusion": ("matching.fusion",),
+    "recognition.fusion": ("traits.fused.fusion",),
     "recognition.geometric": ("matching.geometric",),
     "recognition.keypoints": ("matching.keypoints",),
     "recognition.matchers": ("matching.matchers",),
@@ -38,7 +40,27 @@ MOVED: dict[str, tuple[str, ...]] = {
 }
 
 # Names in those modules that have changed too.
-RENAMED: dict[str, dict[str, str]] = {}
+RENAMED: dict[str, dict[str, str]] = {
+    "gallery.schemes": {
+        "FusedScheme": "traits.fused:FusedV1",
+        "PLAIN_SCHEMES": "_moved.by_trait:PLAIN_SCHEMES",
+        "PeriocularScheme": "traits.periocular:PeriocularV1",
+        "ProtectedScheme": "traits.periocular:ProtectedPeriocularV1",
+        "Scheme": "traits:Trait",
+        "ScleraScheme": "traits.sclera:ScleraV1",
+        "trait_of": "traits:trait_of",
+    },
+    "recognition.fusion": {
+        "MOST_POINTS": "traits.fused.fusion:MAX_ADJUSTMENT",
+    },
+    "recognition.matchers": {
+        "CHI2": "traits.periocular:CHI2",
+        "FUSED": "traits.fused:FUSED",
+        "MATCHERS": "_moved.by_trait:MATCHERS",
+        "Sample": "traits:Sample",
+        "matcher_name": "_moved.by_trait:matcher_name",
+    },
+}
 
 
 class _MovedModules(MetaPathFinder, Loader):

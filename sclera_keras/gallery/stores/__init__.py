@@ -1,0 +1,1 @@
+"""Where a gallery is kept: one file for each database. A store knows rows and bytes, and nothing of eyes."""

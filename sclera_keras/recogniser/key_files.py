@@ -1,0 +1,63 @@
+"""The key that a gallery is opened, made or rekeyed under. scikit-learn is slow to import, so it waits for a key."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Union
+
+from sclera_keras.errors import InputError, WrongKey
+from sclera_keras.protection.bsif import Periocular
+
+if TYPE_CHECKING:
+    from sclera_keras.protection.keys import Key
+
+KeyOrFile = Union["Key", str, os.PathLike[str]]
+
+
+def open_key(key: KeyOrFile, scheme: str | None = None) -> "Key":
+    """A key as it is, or from its file.
+
+    Args:
+        key: The key, or its file.
+        scheme: The scheme that it must have, if any.
+
+    Raises:
+        InputError: There is no such file, or it holds no key.
+        WrongKey: It is of another scheme.
+    """
+    from sclera_keras.protection.keys import Key
+
+    opened = Key.load(key) if isinstance(key, str | os.PathLike) else key
+    if not isinstance(opened, Key):
+        raise InputError(f"a key is a Key or the path of its file, not {type(key).__name__}")
+    if scheme not in (None, opened.scheme):
+        raise WrongKey(f"the key's scheme is {opened.scheme}, not {scheme}")
+    return opened
+
+
+def is_new_file(key: KeyOrFile) -> bool:
+    """Whether `key` is a path where there is no file yet."""
+    return isinstance(key, str | os.PathLike) and not Path(key).exists()
+
+
+def write_new_key(key: KeyOrFile, scheme: str, labelled: Iterable[tuple[str, Periocular]], gallery: Path) -> "Key":
+    """Fit a key and save it, so that it reaches the disk before any template that needs it.
+
+    Args:
+        key: The file to write.
+        scheme: `keyed` or `ksh`.
+        labelled: Pairs of a label and a sample to fit it to. They are read only once the file is known to be free.
+        gallery: The gallery that it is for.
+
+    Raises:
+        InputError: The file exists or is the gallery's, or there are too few eyes.
+    """
+    from sclera_keras.protection.keys import Key
+
+    if not isinstance(key, str | os.PathLike):
+        raise InputError("a new key needs the path of a new file, not a Key")
+    if Path(key).exists() or Path(key).resolve() == gallery.resolve():
+        raise InputError(f"{key}: a new key needs a new file, apart from the gallery; a key is never overwritten")
+    fitted = Key.fit(scheme, list(labelled))
+    fitted.save(key)
+    return fitted

@@ -1,0 +1,314 @@
+"""A gallery, with the pipeline and the key that it needs."""
+
+import math
+import os
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from sclera_keras.datasets import find_photographs
+from sclera_keras.errors import GalleryExists, InputError, TraitMismatch, UnusablePhotograph
+from sclera_keras.gallery import Gallery, check_id
+from sclera_keras.gallery.calibration import Calibration
+from sclera_keras.gallery.gallery import check_top
+from sclera_keras.gallery.settings import GallerySettings
+from sclera_keras.io.images import Photograph, check_header, rereadable
+from sclera_keras.io.parallel import Progress, silently
+from sclera_keras.pipeline import EyeReader, Pipeline
+from sclera_keras.recogniser.answers import Enrolment, Identification, Refusal, Verification
+from sclera_keras.recogniser.key_files import KeyOrFile, is_new_file, open_key, write_new_key
+from sclera_keras.traits import DEFAULT_TRAIT, KEY_TRAIT, ReaderOptions, Sample, Sampler, trait_named
+from sclera_keras.traits.sampling import OnError
+
+PathLike = str | os.PathLike[str]
+
+
+class Recogniser:
+    """Enrols and recognises people from photographs.
+
+    A photograph is a path, the bytes of a file, an open binary file, a PIL image, or an RGB uint8 array or tensor.
+    The gallery's own trait and preset read it, and are opened on first use. Threads may share a recogniser, and other
+    processes its gallery. Any method may raise the errors of `Gallery`.
+
+    Args:
+        gallery: The gallery's file, which the first enrolment makes if there is none.
+        key: A protected gallery's key, or the key's file.
+        trait: The trait that the gallery must have, or is to get: `sclera` for a new one by default.
+        preset: A shipped preset's name, or a folder. By default, the gallery's own.
+        pipeline: An open `Pipeline` or `ServedPipeline`, in place of a preset.
+        filters: A folder of the BSIF authors' filters. By default, the gallery's own.
+        open_pipeline: Takes a preset's name or folder to a pipeline. A cached one lets galleries share a pipeline.
+
+    Raises:
+        InputError: The key cannot be read, the trait is unknown, or both a preset and a pipeline are given.
+
+    Attributes:
+        gallery: The `Gallery`, which also lists, removes and upgrades.
+
+    Example:
+        >>> door = Recogniser("people.db")
+        >>> door.enroll("ann", "first.jpg", "second.jpg")
+        >>> decision = door.verify("ann", upload)
+        >>> print("Welcome" if decision.match else decision.advice or "Not recognised")
+    """
+
+    def __init__(
+        self,
+        gallery: PathLike,
+        key: KeyOrFile | None = None,
+        *,
+        trait: str | None = None,
+        preset: PathLike | None = None,
+        pipeline: EyeReader | None = None,
+        filters: PathLike | None = None,
+        open_pipeline: Callable[[str], EyeReader] = Pipeline.from_preset,
+    ) -> None:
+        if preset and pipeline:
+            raise InputError("a pipeline has its own preset: give one or the other")
+        self._trait_name = trait and trait_named(trait).name
+        self.gallery = Gallery(gallery, None if key is None else open_key(key), self._trait_name)
+        self._options = ReaderOptions(preset, pipeline, filters, open_pipeline)
+        self._samplers: dict[str, Sampler[Any]] = {}  # by template version
+        self._opening = threading.Lock()
+
+    @classmethod
+    def create(
+        cls,
+        gallery: PathLike,
+        trait: str | None = None,
+        *,
+        protect: str | None = None,
+        key: KeyOrFile | None = None,
+        fit: PathLike | None = None,
+        filters: PathLike | None = None,
+        progress: Progress = silently,
+        on_error: OnError | None = None,
+    ) -> "Recogniser":
+        """Make an empty gallery. A plain one needs no such call: its first enrolment makes it.
+
+        Args:
+            gallery: The file to make.
+            trait: `sclera` by default, and `periocular` for a protected gallery.
+            protect: The scheme of a protected gallery: `keyed` or `ksh`.
+            key: With `fit`, the key file to write. Without, an existing key or its file.
+            fit: A labelled folder to fit a new key to.
+            filters: A folder of the BSIF authors' filters.
+            progress: Reports on the reading of `fit`.
+            on_error: Hears of each photograph of `fit` that is left out. Without it, an unreadable one raises.
+
+        Raises:
+            GalleryExists: There is one already.
+            InputError: The arguments do not go together, or a new key's file exists.
+        """
+        path = Path(gallery)
+        if bool(protect) != bool(key) or (fit and not protect):
+            raise InputError("a protected gallery takes `protect` and `key` together, and `fit` for a new key")
+        if protect and trait not in (None, KEY_TRAIT):
+            raise TraitMismatch(f"a protected gallery holds the {KEY_TRAIT} trait alone")
+        if Gallery(path).exists():
+            raise GalleryExists(f"{path}: the gallery already exists")
+
+        opened = None
+        if protect and key and fit:
+            sampler = trait_named(KEY_TRAIT).sampler(ReaderOptions(filters=filters))
+            opened = write_new_key(key, protect, sampler.labelled(Path(fit), (), progress, on_error), path)
+        elif key and is_new_file(key):
+            raise InputError(f"{key}: no such key file; to make a new one, give `fit`")
+        elif key:
+            opened = open_key(key, protect)
+        source = {"filters": str(Path(filters).resolve())} if filters else None
+        Gallery.create(path, trait or DEFAULT_TRAIT, opened, source)
+        return cls(path, opened)
+
+    def enroll(
+        self, eye_id: str, *photographs: Photograph, progress: Progress = silently, on_error: OnError | None = None
+    ) -> Enrolment:
+        """Add the usable photographs of one eye.
+
+        Args:
+            eye_id: Any line of text.
+            *photographs: Photographs, or folders of them.
+            progress: Reports on the reading.
+            on_error: Hears of each photograph that is left out. With it, none of them raises.
+
+        Returns:
+            What was stored, and the `reason` and `advice` of each photograph that was not.
+
+        Raises:
+            InvalidId: The ID is blank, too long or not plain text.
+            UnreadablePhotograph: One cannot be read. Nothing is stored.
+            UnusablePhotograph: All were refused. It has the first one's `reason` and `advice`.
+        """
+        check_id(eye_id)
+        given = _without_folders(photographs)
+        if on_error is None:
+            for photograph in given:
+                check_header(photograph)
+        sampler = self._sampler(self._settings(may_be_new=True))
+        readings = list(sampler.each(given, progress, on_error))
+
+        samples = [reading.sample for reading in readings if reading.sample is not None]
+        errors = [(reading.photograph, reading.error) for reading in readings if reading.error]
+        if not samples and on_error is None:
+            raise errors[0][1]
+        held = self.gallery.enroll(eye_id, *samples, source=sampler.source) if samples else None
+        return Enrolment(eye_id, len(samples), held, tuple(Refusal.of(*error) for error in errors))
+
+    def verify(self, eye_id: str, photograph: Photograph, *, threshold: float | None = None) -> Verification:
+        """Check a photograph against one enrolled ID.
+
+        Args:
+            eye_id: The ID given to `enroll`.
+            photograph: The probe.
+            threshold: The lowest matching score. By default, the gallery's own.
+
+        Returns:
+            The decision. A refused photograph is no match, and has a `reason` and `advice`.
+
+        Raises:
+            UnknownId: Nothing is enrolled under `eye_id`.
+            UnreadablePhotograph: The photograph is missing, damaged, too large or no image.
+            NoThreshold: None is given, and the gallery has none.
+        """
+        check_id(eye_id)
+        self.gallery.check(eye_id=eye_id)
+        own_threshold = self.gallery.threshold() if threshold is None else threshold
+        sample = self._read(photograph)
+        try:
+            return Verification(*self.gallery.verify(eye_id, sample, threshold))
+        except UnusablePhotograph as refusal:
+            return Verification(False, math.nan, own_threshold, refusal.reason, refusal.advice)
+
+    def identify(self, photograph: Photograph, *, top: int = 5, threshold: float | None = None) -> Identification:
+        """Search every enrolled ID for a photograph.
+
+        Args:
+            photograph: The probe.
+            top: How many candidates to return.
+            threshold: The lowest matching score. By default the gallery's own, which rises with its number of IDs.
+
+        Returns:
+            The candidates, best first, each with an `id`, a `score` and a `match`. For a refused photograph there
+            are none, and the list has a `reason` and `advice`.
+
+        Raises:
+            UnreadablePhotograph: The photograph is missing, damaged, too large or no image.
+            NoThreshold: None is given, and the gallery has none.
+        """
+        check_top(top)
+        self.gallery.check()
+        sample = self._read(photograph)
+        if threshold is None:
+            threshold = self.gallery.threshold(eyes=len(self.gallery.ids()))
+        try:
+            return Identification(self.gallery.identify(sample, top, threshold), threshold)
+        except UnusablePhotograph as refusal:
+            return Identification([], threshold, refusal.reason, refusal.advice)
+
+    def calibrate(
+        self, folder: PathLike, far: float, *, progress: Progress = silently, on_error: OnError | None = None
+    ) -> Calibration:
+        """Set the gallery's threshold from photographs that are not enrolled.
+
+        Args:
+            folder: It has a sub-folder for each eye, or a known dataset's names.
+            far: The false-match rate of one verification, such as 0.001.
+            progress: Reports on the reading and scoring.
+            on_error: Hears of each photograph that is left out. Without it, an unreadable one raises.
+
+        Returns:
+            The new threshold, and its errors on these photographs.
+
+        Raises:
+            InputError: There are too few pairs of different eyes to show `far`.
+        """
+        sampler = self._sampler(self._settings())
+        labelled = sampler.labelled(Path(folder), (), progress, on_error)
+        return self.gallery.calibrate(labelled, far, progress, sampler.source)
+
+    def rekey(
+        self,
+        folder: PathLike,
+        *,
+        key: KeyOrFile | None = None,
+        protect: str | None = None,
+        fit: PathLike | None = None,
+        preset: PathLike | None = None,
+        progress: Progress = silently,
+        on_error: OnError | None = None,
+    ) -> None:
+        """Enrol every ID again, all or none, under a new key or preset. The old key is not needed.
+
+        Args:
+            folder: It has a sub-folder for each ID.
+            key: For a protected gallery, the new key file to write; or an existing key other than the present one.
+            protect: The new scheme. By default the gallery's own, if it has one.
+            fit: A labelled folder to fit the new key to, in place of `folder`.
+            preset: The new preset. By default this recogniser's if it was given one, and otherwise the default preset.
+            progress: Reports on the reading.
+            on_error: Hears of each photograph that is left out. Without it, an unreadable one raises.
+
+        Raises:
+            InputError: An enrolled ID has no usable photograph, or the arguments do not go together.
+        """
+        old = self.gallery.checked_settings()
+        protect = protect or (old.protection and old.protection.scheme)
+        if bool(protect) != bool(key):
+            raise InputError("a protected gallery takes a new `key`; to protect a plain one, give `protect` too")
+        options = replace(self._options, preset=preset, pipeline=None) if preset else self._options
+        trait = KEY_TRAIT if protect else old.plain_trait().name
+        new = GallerySettings.new(old.path, trait, None, None, self.gallery.format())
+        noted = {name: place for name, place in old.source.items() if name != "preset"}
+        sampler = new.plain_trait().sampler(replace(options, noted=noted))
+
+        labelled = list(sampler.labelled(Path(folder), self.gallery.ids(), progress, on_error))
+        samples = defaultdict(list)
+        for label, sample in labelled:
+            samples[label].append(sample)
+        self.gallery.check_covered(samples)
+
+        opened = None
+        if protect and key and (fit or is_new_file(key)):
+            fitting = sampler.labelled(Path(fit), (), progress, on_error) if fit else labelled
+            opened = write_new_key(key, protect, fitting, old.path)
+        elif key:  # as when an interrupted run is repeated
+            opened = open_key(key, protect)
+        self.gallery.rekey(samples, opened, sampler.source)
+        self._options = options
+        self._samplers = {new.template_version: sampler}
+
+    def _settings(self, may_be_new: bool = False) -> GallerySettings:
+        """Read for each call, since another process may have made or rekeyed the gallery."""
+        if not may_be_new or self.gallery.exists():
+            return self.gallery.checked_settings()
+        settings = GallerySettings.new(self.gallery.path, self._trait_name or DEFAULT_TRAIT, self.gallery.key, None)
+        settings.check_trait(self._trait_name)
+        return settings
+
+    def _sampler(self, settings: GallerySettings) -> Sampler[Any]:
+        trait = settings.trait_under(self.gallery.key)
+        with self._opening:
+            sampler = self._samplers.get(trait.version)
+            if sampler is None or not settings.takes(sampler.fingerprint):
+                sampler = trait.sampler(replace(self._options, noted=settings.source), settings.fingerprint)
+                self._samplers[trait.version] = sampler
+        settings.check_fingerprint(sampler.fingerprint)
+        return sampler
+
+    def _read(self, photograph: Photograph) -> Sample:
+        photograph = rereadable(photograph)
+        check_header(photograph)  # before the wait for a pipeline
+        return self._sampler(self._settings()).read(photograph)
+
+
+def _without_folders(photographs: Sequence[Photograph]) -> list[Photograph]:
+    """The files that the paths name or hold, once each, and then all that is no path."""
+    if not photographs:
+        raise InputError("nothing to enrol: give at least one photograph")
+    paths = [photograph for photograph in photographs if isinstance(photograph, str | os.PathLike)]
+    others = [rereadable(photograph) for photograph in photographs if not isinstance(photograph, str | os.PathLike)]
+    files = [found.path for found in find_photographs(paths)] if paths else []
+    return [*files, *others]

@@ -1,0 +1,5 @@
+"""The sclera trait: where the vessels lie on the white of the eye."""
+
+from sclera_keras.traits.sclera.v1 import SCLERA_THRESHOLD, ScleraV1
+
+__all__ = ["SCLERA_THRESHOLD", "ScleraV1"]

@@ -1,0 +1,35 @@
+"""Choosing the pipeline that reads scleras for a gallery."""
+
+from pathlib import Path
+
+from sclera_keras.errors import FingerprintMismatch, InputError
+from sclera_keras.eye import Description
+from sclera_keras.pipeline.presets import DEFAULT_PRESET, shipped_preset_with, shipped_presets
+from sclera_keras.traits.sampling import ReaderOptions, Sampler
+
+
+def sclera_sampler(options: ReaderOptions, fingerprint: str | None) -> Sampler[Description]:
+    """Open the pipeline or preset that was asked for, or else the gallery's own. See `Trait.sampler`."""
+    if options.filters:
+        raise InputError("BSIF filters are for the periocular trait")
+    source = {}
+    pipeline = options.pipeline
+    if pipeline is None:
+        source["preset"] = _preset_for(options, fingerprint)
+        pipeline = options.open_pipeline(source["preset"])
+    return Sampler(pipeline if options.pictures else pipeline.describe, pipeline.fingerprint, source)
+
+
+def _preset_for(options: ReaderOptions, fingerprint: str | None) -> str:
+    """A shipped preset's name, or a folder that can be found from any working directory."""
+    if options.preset in shipped_presets():
+        return str(options.preset)
+    if options.preset:
+        folder = Path(options.preset)
+        return str(folder.resolve() if folder.is_dir() else folder)
+    if fingerprint is None:
+        return options.noted.get("preset", DEFAULT_PRESET)
+    # A gallery that was filled from Python or through a server notes no name.
+    if preset := shipped_preset_with(fingerprint) or options.noted.get("preset"):
+        return preset
+    raise FingerprintMismatch(f"no shipped preset has the gallery's fingerprint, {fingerprint}: name its own preset")

@@ -1,0 +1,116 @@
+"""What every trait provides."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Generic, NamedTuple
+
+import numpy as np
+
+from sclera_keras.errors import TraitMismatch
+from sclera_keras.matching.matchers import Matcher, Matchers, choose_matcher
+from sclera_keras.metrics.thresholds import Threshold
+from sclera_keras.traits.sampling import ReaderOptions, Sampler, SampleT
+
+if TYPE_CHECKING:
+    from sclera_keras.protection.keys import Key
+
+SHORTLIST = 400  # templates that get a full score in a search; docs/gallery.md gives the share of matches that it keeps
+
+
+class Template(NamedTuple):
+    """One photograph, as stored.
+
+    Attributes:
+        summary: Of one length throughout a gallery. A search reads them all, to draw up its shortlist.
+        detail: Read only for the shortlist, or to verify.
+    """
+
+    summary: bytes
+    detail: bytes = b""
+
+    def __repr__(self) -> str:
+        return "Template(...)"
+
+
+class Trait(ABC, Generic[SampleT]):
+    """What is kept of an eye, and how two are scored, in one template version.
+
+    A released version is frozen: a better method is a new class beside it, under the same `name`.
+
+    Attributes:
+        name: What `--trait` takes.
+        version: The name of this template version, which galleries record.
+        sample_type: What its sampler gives.
+        read_by: What its samples' fingerprint is of, for messages.
+        default_threshold: For a gallery that has not been calibrated. None makes calibration a must.
+        top_score: The highest score that there can be.
+    """
+
+    name: str
+    version: str
+    sample_type: type[SampleT]
+    read_by: str = "a reader"
+    default_threshold: Threshold | None = None
+    top_score: float = math.inf
+
+    @abstractmethod
+    def sampler(self, options: ReaderOptions, fingerprint: str | None = None) -> Sampler[SampleT]:
+        """Open whatever reads photographs for this trait.
+
+        Args:
+            options: What the caller chose, and what the gallery noted.
+            fingerprint: That of the gallery's templates, where it has any.
+
+        Raises:
+            InputError: An option is for another trait, or names something that cannot be opened.
+        """
+
+    @abstractmethod
+    def encode(self, sample: SampleT) -> Template:
+        """The template of a usable sample."""
+
+    @abstractmethod
+    def scores(self, probe: Template, references: Sequence[Template]) -> np.ndarray:
+        """A score against each reference. Higher is more alike."""
+
+    def shortlist(self, probe: Template, summaries: np.ndarray) -> np.ndarray:
+        """Pick the templates that are worth a full score: by default, all.
+
+        Args:
+            probe: What is searched for.
+            summaries: uint8 (templates, bytes).
+
+        Returns:
+            Rows of `summaries`.
+        """
+        return np.arange(len(summaries))
+
+    def template_of(self, sample: SampleT) -> Template:
+        """The template of a sample.
+
+        Raises:
+            UnusablePhotograph: The sample is refused.
+        """
+        return self.encode(sample.require_usable())
+
+    def protected_by(self, key: "Key") -> "Trait[SampleT]":
+        """This trait, with its templates hashed under `key`.
+
+        Raises:
+            TraitMismatch: It has no protected form.
+        """
+        raise TraitMismatch(f"the {self.name} trait has no protected form")
+
+    @property
+    def matchers(self) -> Matchers:
+        """The ways to compare two samples outside a gallery: by default, as a gallery does."""
+        return {self.name: Matcher(self.template_of, self.scores)}
+
+    def matcher_name(self, name: str | None = None) -> str:
+        """The key of `matchers` that `name` asks for, or else the default one.
+
+        Raises:
+            InputError: There is no such matcher.
+        """
+        return choose_matcher(self.matchers, name, self.name)

@@ -1,0 +1,27 @@
+"""The program in a process of its own, with nothing replaced."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from sclera_keras import Recogniser
+
+
+def program(*arguments):
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("TF_")}
+    command = [sys.executable, "-m", "sclera_keras", *map(str, arguments), "--json"]
+    done = subprocess.run(command, capture_output=True, text=True, env=environment)
+    assert (done.returncode, done.stderr) == (0, "")
+    return json.loads(done.stdout)
+
+
+def test_it_enrols_and_verifies_in_silence_as_a_recogniser_does(photographs, fast, tmp_path):
+    gallery, probe = tmp_path / "eyes.db", photographs / "bob" / "0.jpg"
+    assert program("enroll", gallery, "bob", *(photographs / "bob").glob("[12].jpg"))["photographs_held"] == 2
+    printed = program("verify", gallery, "bob", probe)
+    decision = Recogniser(gallery, pipeline=fast).verify("bob", probe)
+    assert printed.pop("score") == pytest.approx(decision.score, rel=0.03)
+    assert printed == {"id": "bob", "match": True, "threshold": decision.threshold, "reason": "", "advice": ""}

@@ -1,0 +1,39 @@
+"""Samples that need no network to make."""
+
+import sqlite3
+from contextlib import closing
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from sclera_keras.eye import Description, Iris, Quality
+from sclera_keras.protection.bsif import Periocular
+
+STORED = Path(__file__).parent / "stored"
+
+
+def texture(person, number=0):
+    own, noise = (np.random.default_rng(seed).random(10_240) for seed in ([person], [person, number + 1]))
+    return Periocular(np.float32((own + 0.3 * noise) ** 4 / 1000), "filters")
+
+
+@cache
+def stored(name):
+    return dict(np.load(STORED / "readings1" / f"{name}.npz"))
+
+
+def stored_eyes(preset="fast"):
+    """Two of ann's, then two of bob's, as the first release read them."""
+    arrays = stored(preset)
+    columns = zip(*(arrays[name] for name in ("descriptors", "patterns", "gazes", "irises", "measures")), strict=True)
+    return [
+        Description(descriptor, pattern, gaze, Iris(*iris), Quality(*measures, ""), str(arrays["fingerprint"]))
+        for descriptor, pattern, gaze, iris, measures in columns
+    ]
+
+
+def sql(path, statement, *values):
+    """Runs a statement on a gallery's file, behind the package's back."""
+    with closing(sqlite3.connect(path, isolation_level=None)) as connection:
+        return connection.execute(statement, values).fetchall()

@@ -1,0 +1,134 @@
+"""Each kind of gallery, in each released format, opens whole, decides as it did, takes an enrolment and upgrades."""
+
+import json
+import shutil
+import stat
+import subprocess
+import sys
+
+import pytest
+
+from sclera_keras import Gallery, Recogniser
+from tests.samples import STORED, sql
+
+FORMAT_1 = STORED / "format1"
+EXPECTED = json.loads((FORMAT_1 / "expected.json").read_bytes())
+NEWCOMER = STORED / "readings1" / "bob_0.jpg"
+every_kind = pytest.mark.parametrize("kind", ["sclera", "both", "periocular", "ksh", "keyed"])
+
+
+def key_option(kind):
+    return ["--key", FORMAT_1 / f"{kind}.key"] if kind in ("ksh", "keyed") else []
+
+
+def decisions(run, gallery, kind):
+    return {
+        probe: run("verify", gallery, "007", FORMAT_1 / probe, *key_option(kind), "--json", status=status).json
+        for probe, status in {"own.jpg": 0, "stranger.jpg": 1}.items()
+    }
+
+
+def layout(gallery):
+    columns = "SELECT name, type, \"notnull\", pk FROM pragma_table_info('templates')"
+    return sql(gallery, "PRAGMA user_version"), sql(gallery, columns)
+
+
+def rows(gallery):
+    return sql(gallery, "SELECT number, id, summary, detail FROM templates")
+
+
+@every_kind
+def test_a_first_release_gallery_decides_as_it_did_takes_an_enrolment_and_upgrades(run, tmp_path, kind):
+    released = FORMAT_1 / f"{kind}.db"
+    gallery = tmp_path / "eyes.db"
+    gallery.touch(0o600)
+    shutil.copyfile(released, gallery)
+
+    before = decisions(run, gallery, kind)
+    for probe, decision in before.items():
+        assert decision["threshold"] == EXPECTED[kind][probe]["threshold"]
+        # Another processor's rounding can move a vessel match or two. `test_readings.py` holds each step tighter.
+        tolerance = {"rel": 0.03, "abs": 1} if kind in ("sclera", "both") else {"abs": 0.005}
+        assert decision["score"] == pytest.approx(EXPECTED[kind][probe]["score"], **tolerance)
+    assert gallery.read_bytes() == released.read_bytes()
+
+    run("enroll", gallery, "bob", NEWCOMER, *key_option(kind))
+    assert layout(gallery) == layout(released) and Gallery(gallery).settings() == Gallery(released).settings()
+
+    enrolled = rows(gallery)
+    report = run("gallery", "upgrade", gallery, "--json").json
+    assert (report["previous_format"], report["format"], report["eyes"]) == (1, 2, 2)
+    assert rows(gallery) == enrolled and decisions(run, gallery, kind) == before
+    assert layout(gallery) == layout(Gallery.create(tmp_path / "new.db").path)
+    assert stat.S_IMODE(gallery.stat().st_mode) == 0o600
+
+    run("enroll", gallery, "cy", STORED / "readings1" / "ann_0.jpg", *key_option(kind))
+    listed = run("gallery", "list", gallery, "--json").json
+    assert listed["format"] == 2 and listed["settings"].pop("template_version")
+    assert listed["settings"] == Gallery(released).settings()
+    assert sql(gallery, "SELECT fingerprint FROM templates") == 3 * [(listed["settings"]["fingerprint"],)]
+    best = run("identify", gallery, NEWCOMER, *key_option(kind), "--json").json["candidates"][0]
+    assert (best["id"], best["match"]) == ("bob", True)
+
+    upgraded = gallery.read_bytes()
+    assert run("gallery", "upgrade", gallery, "--json").json["previous_format"] == 2
+    assert gallery.read_bytes() == upgraded
+
+
+@every_kind
+def test_a_format_2_gallery_decides_as_it_did(run, tmp_path, kind):
+    gallery = shutil.copy(STORED / "format2" / f"{kind}.db", tmp_path)
+    assert Gallery(gallery).format() == 2
+    assert decisions(run, gallery, kind) == decisions(run, shutil.copy(FORMAT_1 / f"{kind}.db", tmp_path / "1"), kind)
+
+
+def test_rekeying_leaves_a_gallery_in_its_format(tmp_path):
+    gallery = shutil.copy(FORMAT_1 / "periocular.db", tmp_path)
+    (tmp_path / "eyes" / "007").mkdir(parents=True)
+    shutil.copy(NEWCOMER, tmp_path / "eyes" / "007")
+    door = Recogniser(gallery)
+    door.rekey(tmp_path / "eyes")
+    assert layout(gallery) == layout(FORMAT_1 / "periocular.db")
+    assert set(door.gallery.settings()) == {"trait", "fingerprint"}
+    assert door.verify("007", NEWCOMER, threshold=0).score == 0
+
+
+KILLED_UPGRADES = """
+import itertools, os, shutil, signal, sqlite3, sys
+from sclera_keras import Gallery
+
+original, connect = sys.argv[1], sqlite3.connect
+for fatal in itertools.count():
+    gallery = shutil.copy(original, f"{original}.{fatal}")
+    if not os.fork():
+        statements = itertools.count()
+
+        def doomed(*arguments, **options):
+            connection = connect(*arguments, **options)
+            connection.execute("PRAGMA cache_size = 1")  # so that changes reach the file before the commit
+            connection.set_trace_callback(lambda _: next(statements) == fatal and os.kill(os.getpid(), signal.SIGKILL))
+            return connection
+
+        sqlite3.connect = doomed
+        Gallery(gallery).upgrade()
+        os._exit(0)
+    if not os.wait()[1]:
+        os.remove(gallery)
+        break
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it forks")
+def test_a_kill_before_any_statement_of_an_upgrade_loses_nothing(tmp_path):
+    original = tmp_path / "eyes.db"
+    shutil.copyfile(FORMAT_1 / "sclera.db", original)
+    for _ in range(3):
+        sql(original, "INSERT INTO templates SELECT NULL, id || number, summary, detail FROM templates")
+    subprocess.run([sys.executable, "-c", KILLED_UPGRADES, original], check=True, timeout=600)
+
+    killed = [path for path in tmp_path.glob("eyes.db.*") if not path.name.endswith("-journal")]
+    assert any(path.read_bytes() != original.read_bytes() for path in killed), "no kill fell in the middle"
+    for path in killed:
+        assert Gallery(path).ids() == Gallery(original).ids()
+        assert (layout(path), Gallery(path).settings()) == (layout(original), Gallery(original).settings())
+        assert Gallery(path).upgrade() == 1 and rows(path) == rows(original)

@@ -1,0 +1,76 @@
+"""What holds for every trait, plain or protected."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from sclera_keras import InputError, UnusablePhotograph
+from sclera_keras.errors import TraitMismatch
+from sclera_keras.protection.bsif import Bsif
+from sclera_keras.protection.keys import Key
+from sclera_keras.traits import TRAITS, trait_named, trait_of
+from sclera_keras.traits.fused import Both
+from sclera_keras.traits.fused.fusion import fuse
+from tests.samples import STORED, stored_eyes
+
+
+@pytest.fixture(scope="module")
+def samples():
+    """Two of ann's and two of bob's, by the trait that takes them."""
+    eyes = stored_eyes()
+    skins = [Bsif()(path) for path in sorted((STORED / "readings1").glob("*.jpg"))]
+    return {"sclera": eyes, "periocular": skins, "both": [Both(*pair) for pair in zip(eyes, skins, strict=True)]}
+
+
+@pytest.fixture(params=[*(trait.name for trait in TRAITS), "ksh", "keyed"])
+def trait(request):
+    if request.param in ("ksh", "keyed"):
+        return trait_named("periocular").protected_by(Key.load(STORED / "format1" / f"{request.param}.key"))
+    return trait_named(request.param)
+
+
+def test_a_template_is_most_like_itself_and_never_shows_its_bytes(trait, samples):
+    templates = [trait.template_of(sample) for sample in samples[trait.name]]
+    assert trait_of(samples[trait.name][0]) == trait.name
+    assert len({len(template.summary) for template in templates}) == 1
+    for own, probe in enumerate(templates):
+        scores = trait.scores(probe, templates)
+        assert scores[own] == scores.max() <= trait.top_score
+        assert scores[own] == trait.top_score or trait.top_score == np.inf
+    assert len(repr(templates[0])) < 30
+
+
+def test_the_shortlist_is_the_best_400(trait, samples):
+    stranger, _, owner, _ = (trait.template_of(sample) for sample in samples[trait.name])
+    assert stranger != owner
+    is_owners = np.random.default_rng(0).permutation(900) < 400
+    summaries = np.array([np.frombuffer((owner if own else stranger).summary, np.uint8) for own in is_owners])
+    assert sorted(trait.shortlist(owner, summaries)) == np.flatnonzero(is_owners).tolist()
+
+
+@pytest.mark.parametrize("trait", TRAITS, ids=lambda trait: trait.name)
+def test_the_default_matcher_scores_as_a_gallery_does(trait, samples):
+    matcher = trait.matchers[trait.matcher_name()]
+    first, *others = samples[trait.name]
+    in_a_gallery = trait.scores(trait.template_of(first), [trait.template_of(other) for other in others])
+    assert matcher.scores(matcher.template(first), [*map(matcher.template, others)]) == pytest.approx(in_a_gallery)
+    with pytest.raises(InputError, match=f"no matcher 'iris' for the {trait.name} trait"):
+        trait.matcher_name("iris")
+
+
+def test_either_half_refuses_a_fused_sample_and_names_its_matcher(samples):
+    eye, skin = samples["both"][0]
+    blurred = replace(eye, quality=replace(eye.quality, reason="blurred"))
+    for sample, reason in [(Both(blurred, skin), "blurred"), (Both(eye, replace(skin, blank=True)), "blank")]:
+        with pytest.raises(UnusablePhotograph) as refusal:
+            trait_named("both").template_of(sample)
+        assert refusal.value.reason == refusal.value.code == reason
+    assert {trait_named("both").matcher_name(half) for half in ("geometric", "chi2")} == {"geometric+chi2"}
+    with pytest.raises(TraitMismatch):
+        trait_named("both").protected_by(Key.load(STORED / "format1" / "ksh.key"))
+
+
+def test_the_skin_moves_a_score_by_six_for_each_halving_and_by_five_at_most():
+    chi2 = np.array([0, 0.9, 1.8 / 2**0.5, 1.8, 1.8 * 2**0.5, 100])
+    assert fuse(np.full(6, 10.0), chi2) == pytest.approx([15, 15, 13, 10, 7, 5])
