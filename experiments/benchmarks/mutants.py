@@ -22,7 +22,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib import import_module
-from importlib.abc import MetaPathFinder
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
 from types import CodeType
@@ -139,7 +138,7 @@ def _changed(node: ast.AST, **fields: object) -> ast.AST:
     return changed
 
 
-class MutantImporter(MetaPathFinder, SourceFileLoader):
+class MutantImporter(SourceFileLoader):
     """Imports a mutant in place of its file, and caches no bytecode of it."""
 
     def __init__(self, mutant: Mutant) -> None:
