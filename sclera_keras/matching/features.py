@@ -1,7 +1,10 @@
-"""Local vessel features: places along the vessels of the flattened eyeball, and what surrounds each.
+"""Local vessel features: keypoints along the vessels of the flattened eyeball, and a descriptor of each.
 
-A description is turned to face away from the iris, so it does not change with the camera's roll, yet it keeps the
+A descriptor is rotated to face away from the iris, so it does not change with the camera's roll, yet it keeps the
 direction of each vessel, which a rotation-invariant one would throw away.
+
+Stored templates depend on every number here, so a better value belongs in a new template version. Lengths are in
+window pixels, where the iris is 256 wide, unless they say otherwise.
 """
 
 from dataclasses import dataclass, field
@@ -9,86 +12,182 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
-from sclera_keras.errors import InputError
+from sclera_keras.errors import DamagedFile
 from sclera_keras.matching import sphere
 
-MOST_POINTS = 480
-# Lengths are in window pixels, but for the flat map's own size.
-_STEP = 1.5  # one pixel of the flat map
-_HALF_MAP = (200, 290)  # its rows and columns on each side of the iris
-_MAP = _STEP * (np.arange(-_HALF_MAP[1], _HALF_MAP[1]) + 1j * np.arange(-_HALF_MAP[0], _HALF_MAP[0])[:, None])
-_SQUARE = (np.arange(-3, 4) + 1j * np.arange(-3, 4)[:, None]).ravel()
-_CELLS = 9.0 * _SQUARE[np.abs(_SQUARE) <= 3]  # where the surroundings are sampled
-POINT = np.dtype([("place", "<c8"), ("descriptor", "i1", 3 * len(_CELLS))])
+# The flat map.
+_MAP_PIXEL = 1.5
+_MAP_HALF_HEIGHT = 200  # map pixels
+_MAP_HALF_WIDTH = 290  # map pixels
+_MAP_X = np.arange(-_MAP_HALF_WIDTH, _MAP_HALF_WIDTH)
+_MAP_Y = np.arange(-_MAP_HALF_HEIGHT, _MAP_HALF_HEIGHT)
+_MAP_POSITIONS = _MAP_PIXEL * (_MAP_X + 1j * _MAP_Y[:, None])
+
+# Vessel strength, from 0 to 1.
+_EROSION = np.ones((7, 7), np.uint8)  # leaves out the sclera's border
+_GAMMA = 0.7  # lifts faint vessels, which tell as much as strong ones
+_ANTIALIAS_SIGMA = 0.6
+_STRENGTH_SIGMA = 2.0
+
+# Keypoints are Shi-Tomasi corners of the strength.
+MAX_KEYPOINTS = 480
+_MIN_CORNER_QUALITY = 1e-3  # of the best corner's
+_MIN_CORNER_DISTANCE = 4  # map pixels
+_MIN_STRENGTH = 0.08
+
+# A descriptor holds three values for each cell of a grid that fills a disc.
+_CELL_SPACING = 9.0
+_DISC_RADIUS = 3  # cells
+_CELL_SIGMA = 4.0
+_LOCAL_MEAN_SIGMA = 12
+_AXIS = np.arange(-_DISC_RADIUS, _DISC_RADIUS + 1)
+_SQUARE = (_AXIS + 1j * _AXIS[:, None]).ravel()
+_CELL_OFFSETS = _CELL_SPACING * _SQUARE[np.abs(_SQUARE) <= _DISC_RADIUS]
+DESCRIPTOR_SIZE = 3 * len(_CELL_OFFSETS)
+DESCRIPTOR_NORM = 127  # the most that int8 holds
+
+_GAZE = np.dtype("<c8")
+# One stored keypoint. Its position also answers to "place", the name that it was released under.
+POINT = np.dtype([(("place", "position"), "<c8"), ("descriptor", "i1", DESCRIPTOR_SIZE)])
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, init=False)
 class Features:
-    """A template for the geometric matcher."""
+    """A template for the geometric matcher.
 
-    points: np.ndarray = field(repr=False)  # complex64 (n,), on the flat map
-    descriptors: np.ndarray = field(repr=False)  # int8 (n, 87), each of length about 127
-    turn: complex  # the gaze under which the map was flattened
+    Attributes:
+        points: The keypoints on the flat map, strongest first, complex64 (n,).
+        descriptors: One for each, int8 (n, 87), of length about 127.
+        gaze: The gaze under which the map was flattened. It may be given or read as `turn`, its released name.
+    """
+
+    points: np.ndarray = field(repr=False)
+    descriptors: np.ndarray = field(repr=False)
+    gaze: complex
+
+    def __init__(
+        self, points: np.ndarray, descriptors: np.ndarray, turn: complex | None = None, *, gaze: complex = 0j
+    ) -> None:
+        vars(self).update(points=points, descriptors=descriptors, gaze=gaze if turn is None else turn)
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        """Pickles of the first release hold `turn`."""
+        vars(self).update({"gaze" if name == "turn" else name: value for name, value in state.items()})
+
+    @property
+    def turn(self) -> complex:
+        """The released name of `gaze`."""
+        return self.gaze
 
     def rows(self) -> np.ndarray:
-        """One POINT for each, the strongest first."""
+        """Pair each keypoint with its descriptor.
+
+        Returns:
+            A `POINT` array (n,), strongest first.
+        """
         rows = np.empty(len(self.points), POINT)
-        rows["place"], rows["descriptor"] = self.points, self.descriptors
+        rows["position"] = self.points
+        rows["descriptor"] = self.descriptors
         return rows
 
     def to_bytes(self) -> bytes:
-        """As galleries store it: the turn, then the rows."""
-        return np.array(self.turn, "<c8").tobytes() + self.rows().tobytes()
+        """Encode the template as galleries store it.
+
+        Returns:
+            The gaze as a little-endian complex64, then the `rows`: 8 + 95·n bytes.
+        """
+        return np.array(self.gaze, _GAZE).tobytes() + self.rows().tobytes()
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> "Features":
-        if len(stored) % POINT.itemsize != 8:
-            raise InputError("a stored template is damaged")
-        rows = np.frombuffer(stored, POINT, offset=8)
-        return cls(rows["place"].copy(), rows["descriptor"].copy(), complex(np.frombuffer(stored, "<c8", 1)[0]))
+        """Decode a stored template.
+
+        Args:
+            stored: From `to_bytes`.
+
+        Returns:
+            The template, with arrays of its own.
+
+        Raises:
+            DamagedFile: No template has that length.
+        """
+        if len(stored) % POINT.itemsize != _GAZE.itemsize:
+            raise DamagedFile("a stored template is damaged")
+        gaze = complex(np.frombuffer(stored, _GAZE, count=1)[0])
+        rows = np.frombuffer(stored, POINT, offset=_GAZE.itemsize)
+        return cls(rows["position"].copy(), rows["descriptor"].copy(), gaze=gaze)
 
 
 def extract(pattern: np.ndarray) -> Features:
-    """From an `Eye`'s pattern."""
-    turn = sphere.estimate_turn(pattern > 0)
-    inside: np.ndarray = cv2.erode((pattern > 0).astype(np.uint8), np.ones((7, 7), np.uint8)).astype(np.float32)
-    # The power lifts faint vessels, which tell as much as strong ones.
-    strength = cv2.GaussianBlur(inside * (pattern / np.float32(255)) ** 0.7, (0, 0), 0.6)
-    strength, inside = cv2.split(
-        _sample(cv2.merge([strength, inside]), sphere.to_window(_MAP.astype(np.complex64), turn))
-    )
-    strength = _blur(strength, 2.0)
+    """Find and describe the keypoints of one eye.
 
-    corners = cv2.goodFeaturesToTrack(strength, MOST_POINTS, 1e-3, 4, mask=(strength > 0.08).astype(np.uint8))
+    Args:
+        pattern: An `Eye`'s pattern, uint8 (512, 768): 0 off the sclera, and from 1 up with vessel strength on it.
+
+    Returns:
+        Up to `MAX_KEYPOINTS` features; none where no vessel shows.
+    """
+    gaze = sphere.estimate_gaze(pattern > 0)
+    strength, sclera = _flatten(pattern, gaze)
+    on_vessels = (strength > _MIN_STRENGTH).astype(np.uint8)
+    corners = cv2.goodFeaturesToTrack(
+        strength, MAX_KEYPOINTS, _MIN_CORNER_QUALITY, _MIN_CORNER_DISTANCE, mask=on_vessels
+    )
     if corners is None:
-        return Features(np.zeros(0, np.complex64), np.zeros((0, 3 * len(_CELLS)), np.int8), turn)
-    x, y = corners.reshape(-1, 2).T
-    points = _MAP[y.astype(int), x.astype(int)]
-    outwards = (points / np.abs(points))[:, None]
-    cells = _sample(_lines(strength, inside), (x + 1j * y)[:, None] + outwards * _CELLS / _STEP)
+        return Features(np.zeros(0, np.complex64), np.zeros((0, DESCRIPTOR_SIZE), np.int8), gaze=gaze)
+
+    columns, rows = corners.reshape(-1, 2).T
+    points = _MAP_POSITIONS[rows.astype(int), columns.astype(int)]
+    descriptors = _describe(_line_channels(strength, sclera), columns + 1j * rows, points / np.abs(points))
+    return Features(points.astype(np.complex64), descriptors, gaze=gaze)
+
+
+def _flatten(pattern: np.ndarray, gaze: complex) -> tuple[np.ndarray, np.ndarray]:
+    """The vessel strength and the sclera's mask on the flat map, each float32 from 0 to 1."""
+    sclera: np.ndarray = cv2.erode((pattern > 0).astype(np.uint8), _EROSION).astype(np.float32)
+    strength = sclera * (pattern / np.float32(255)) ** _GAMMA
+    strength = cv2.GaussianBlur(strength, (0, 0), _ANTIALIAS_SIGMA)
+    in_window = sphere.to_window(_MAP_POSITIONS.astype(np.complex64), gaze)
+    flat_strength, flat_sclera = cv2.split(_sample(cv2.merge([strength, sclera]), in_window))
+    return _blur(flat_strength, _STRENGTH_SIGMA), flat_sclera
+
+
+def _line_channels(strength: np.ndarray, sclera: np.ndarray) -> np.ndarray:
+    """(rows, columns, 3), pooled over a cell: the amount of line, and the cosine and sine of twice its direction."""
+    xx = cv2.Sobel(strength, -1, 2, 0)
+    yy = cv2.Sobel(strength, -1, 0, 2)
+    xy = cv2.Sobel(strength, -1, 1, 1)
+    line = np.maximum(-(xx + yy), 0)
+    # Twice the larger magnitude of the Hessian's two eigenvalues.
+    curvature = np.abs(xx + yy) + np.sqrt((xx - yy) ** 2 + 4 * xy**2)
+    weight = 2 * line / (curvature + 1e-6)
+    # Less its local mean, the amount is 0 on average on the sclera and off it, so the mask's shape matches nothing.
+    local_mean = sclera * _blur(line, _LOCAL_MEAN_SIGMA) / (_blur(sclera, _LOCAL_MEAN_SIGMA) + 1e-3)
+    return _blur(cv2.merge([line - local_mean, (xx - yy) * weight, 2 * xy * weight]), _CELL_SIGMA)
+
+
+def _describe(channels: np.ndarray, pixels: np.ndarray, outwards: np.ndarray) -> np.ndarray:
+    """The descriptors at `pixels` of the flat map (column + i·row), each facing along its unit vector `outwards`."""
+    outwards = outwards[:, None]
+    cells = _sample(channels, pixels[:, None] + outwards * _CELL_OFFSETS / _MAP_PIXEL)
+    # The angle is doubled, so it rotates twice as far as the grid.
     direction = (cells[..., 1] + 1j * cells[..., 2]) * np.conj(outwards) ** 2
     cells = np.stack([cells[..., 0], direction.real, direction.imag], -1)
     # One strong vessel must not outweigh the rest of the surroundings.
-    descriptors = (cells / np.sqrt(np.linalg.norm(cells, axis=-1, keepdims=True) + 1e-4)).reshape(len(points), -1)
-    descriptors *= 127 / (np.linalg.norm(descriptors, axis=1, keepdims=True) + 1e-9)
-    return Features(points.astype(np.complex64), descriptors.round().astype(np.int8), turn)
-
-
-def _lines(strength: np.ndarray, inside: np.ndarray) -> np.ndarray:
-    """(rows, columns, 3), pooled over a cell: the amount of line, and the cosine and sine of twice its direction."""
-    xx, yy, xy = (cv2.Sobel(strength, -1, dx, dy) for dx, dy in ((2, 0), (0, 2), (1, 1)))
-    line = np.maximum(-(xx + yy), 0)
-    weight = 2 * line / (np.abs(xx + yy) + np.sqrt((xx - yy) ** 2 + 4 * xy**2) + 1e-6)
-    # Less its local mean, the amount is 0 on average on the sclera and off it, so the mask's shape matches nothing.
-    amount = line - inside * _blur(line, 12) / (_blur(inside, 12) + 1e-3)
-    return _blur(cv2.merge([amount, (xx - yy) * weight, 2 * xy * weight]), 4.0)
+    cells = cells / np.sqrt(np.linalg.norm(cells, axis=-1, keepdims=True) + 1e-4)
+    descriptors = cells.reshape(len(pixels), DESCRIPTOR_SIZE)
+    descriptors *= DESCRIPTOR_NORM / (np.linalg.norm(descriptors, axis=1, keepdims=True) + 1e-9)
+    return descriptors.round().astype(np.int8)
 
 
 def _blur(plane: np.ndarray, sigma: float) -> np.ndarray:
-    return cv2.GaussianBlur(plane, (0, 0), sigma / _STEP)
+    """Gaussian, on the flat map, with `sigma` in window pixels."""
+    return cv2.GaussianBlur(plane, (0, 0), sigma / _MAP_PIXEL)
 
 
-def _sample(planes: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """Bilinear, and 0 outside or at NaN."""
-    x, y = (np.nan_to_num(axis, nan=-9).astype(np.float32) for axis in (places.real, places.imag))
-    return cv2.remap(planes, x, y, cv2.INTER_LINEAR)
+def _sample(planes: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+    """Bilinear at complex `pixels` (column + i·row), and 0 outside the planes or at NaN."""
+    outside = -9
+    columns = np.nan_to_num(pixels.real, nan=outside).astype(np.float32)
+    rows = np.nan_to_num(pixels.imag, nan=outside).astype(np.float32)
+    return cv2.remap(planes, columns, rows, cv2.INTER_LINEAR)

@@ -1,6 +1,8 @@
 """The geometric matcher: local vessel matches count only where they agree on one plausible motion of the eyeball.
 
-Points are complex numbers on the flat map of `sphere`, where that motion is close to a similarity.
+Points are complex numbers on the flat map of `sphere`, where that motion is close to a similarity: z ↦ a·z + b.
+
+Stored thresholds depend on every number here. Lengths are in window pixels, where the iris is 256 wide.
 """
 
 import math
@@ -12,21 +14,39 @@ from scipy.special import betainc
 from sclera_keras.matching import sphere
 from sclera_keras.matching.features import Features
 
-# Lengths are in window pixels, where the iris is 256 wide.
-_TOLERANCE = 5.0
-_PLACE = 11.0  # matches closer than this are one place, counted once
-# The iris is only a prior: two fits may be this far apart in size, turn and place.
-_MOST_ZOOM, _MOST_TURN, _MOST_SHIFT = 1.5, math.radians(35), 110.0
-# That a wrong match lands within the tolerance, on one side of a sclera.
-_CHANCE = math.pi * _TOLERANCE**2 / 12_000
-_SEEDS = np.tril_indices(32, -1)  # pairs among the best matches, each of which proposes a motion
-# How hard a refined motion is held to no change: shift, similarity, shear, and three kinds of bend.
+# The iris is only a prior: its two fits may be this far apart.
+MAX_SCALE = 1.5
+MAX_ROTATION = math.radians(35)
+MAX_SHIFT = 110.0
+
+INLIER_TOLERANCE = 5.0
+MIN_SEPARATION = 11.0  # closer matches show the same piece of vessel, and count once
+
+# Each pair among the best matches proposes a similarity, and those with the most support are refined.
+_SEED_MATCHES = 32
+_SEED_PAIRS = np.tril_indices(_SEED_MATCHES, -1)
+_SEED_TOLERANCE = 1.3 * INLIER_TOLERANCE
+_REFINED_PROPOSALS = 3
+_REFINEMENT_TOLERANCES = (2.0 * INLIER_TOLERANCE, 1.5 * INLIER_TOLERANCE, INLIER_TOLERANCE)
+_FIT_UNIT = 250  # about an iris width, which brings the terms of the fit near 1
+# Ridge penalties that hold a refined motion to no change: shift, similarity, shear, and three kinds of bend.
 _STIFFNESS = np.diag([1e-6, 1e-4, 0.02, 0.03, 0.03, 0.03])
+
+_DEFINING_MATCHES = 2  # any two matches fit a similarity, so they are no evidence
+_SCLERA_AREA = 12_000  # on one side of the iris
+_CHANCE_OF_INLIER = math.pi * INLIER_TOLERANCE**2 / _SCLERA_AREA  # for a wrong match
+_MIN_CHANCE = 1e-300  # near the least that a float holds
 
 
 @dataclass(frozen=True, eq=False)
 class Match:
-    """A score, and the places that agree: (n, 2) as x and y in each eye's window."""
+    """A score with its evidence.
+
+    Attributes:
+        score: As `score` gives it.
+        first: The inliers' x and y in the first eye's window, float (n, 2).
+        second: Their partners in the second eye's window, row for row.
+    """
 
     score: float
     first: np.ndarray = field(repr=False)
@@ -34,70 +54,126 @@ class Match:
 
 
 def score(first: Features, second: Features) -> float:
-    """−log₁₀ of the chance that so many of the candidate matches would agree if they fell independently. From 0 up."""
+    """Score two eyes. Their order makes no difference.
+
+    Args:
+        first: From `features.extract`.
+        second: Likewise.
+
+    Returns:
+        −log₁₀ of the chance that so many candidate matches would be inliers if they fell independently: from 0 to
+        300, and higher is more alike. They are not quite independent, so it is a scale and no probability.
+    """
     return _compare(first, second)[0]
 
 
 def match(first: Features, second: Features) -> Match:
-    """As `score`, with the evidence."""
-    value, *points = _compare(first, second)
-    places = [sphere.to_window(flat, features.turn) for flat, features in zip(points, (first, second), strict=True)]
-    return Match(value, *(np.stack([place.real, place.imag], 1) for place in places))
+    """Score two eyes, and show which keypoints matched.
+
+    Args:
+        first: From `features.extract`.
+        second: Likewise.
+
+    Returns:
+        The `score`, and the inliers in each eye's window.
+    """
+    value, first_inliers, second_inliers = _compare(first, second)
+    return Match(value, _window_xy(first_inliers, first.gaze), _window_xy(second_inliers, second.gaze))
+
+
+def _window_xy(points: np.ndarray, gaze: complex) -> np.ndarray:
+    in_window = sphere.to_window(points, gaze)
+    return np.stack([in_window.real, in_window.imag], 1)
 
 
 def _compare(first: Features, second: Features) -> tuple[float, np.ndarray, np.ndarray]:
+    """The score, and the inliers on each eye's flat map."""
     # The fit runs one way, so the pair is put in a fixed order to make the score symmetric.
     if first.points.tobytes() > second.points.tobytes():
-        value, theirs, ours = _compare(second, first)
-        return value, ours, theirs
-    if min(len(first.points), len(second.points)) < 3:
+        value, second_inliers, first_inliers = _compare(second, first)
+        return value, first_inliers, second_inliers
+    if min(len(first.points), len(second.points)) <= _DEFINING_MATCHES:
         return 0.0, first.points[:0], second.points[:0]
-    ours, theirs = _candidates(first, second)
-    agree = _agreeing(ours, theirs)
-    # Any two matches agree, since two define the motion.
-    hits, tries = int(agree.sum()) - 2, len(ours) - 2
-    chance = betainc(hits, tries - hits + 1, _CHANCE) if hits > 0 else 1.0
-    return -math.log10(max(chance, 1e-300)) + 0.0, ours[agree], theirs[agree]
+
+    first_points, second_points = _spread_out(*_mutual_matches(first, second))
+    inliers = find_inliers(first_points, second_points)
+    return _significance(int(inliers.sum()), len(inliers)), first_points[inliers], second_points[inliers]
 
 
-def _candidates(first: Features, second: Features) -> tuple[np.ndarray, np.ndarray]:
-    """Mutual nearest neighbours, best first, one for each place."""
-    likeness = first.descriptors.astype(np.float32) @ second.descriptors.astype(np.float32).T
-    partner = likeness.argmax(1)
-    best = likeness[np.arange(len(likeness)), partner]
-    mutual = np.flatnonzero(best == likeness.max(0)[partner])
-    mutual = mutual[np.argsort(-best[mutual], kind="stable")]
-    ours, theirs = first.points[mutual], second.points[partner[mutual]]
+def _significance(inliers: int, candidates: int) -> float:
+    """−log₁₀ of the binomial distribution's upper tail."""
+    successes = inliers - _DEFINING_MATCHES
+    trials = candidates - _DEFINING_MATCHES
+    if successes <= 0:
+        return 0.0
+    chance = betainc(successes, trials - successes + 1, _CHANCE_OF_INLIER)
+    return -math.log10(max(chance, _MIN_CHANCE)) + 0.0  # adding 0 turns −0.0 into 0.0
 
-    crowding = (np.abs(ours[:, None] - ours) < _PLACE) | (np.abs(theirs[:, None] - theirs) < _PLACE)
-    kept, taken = [], np.zeros(len(ours), bool)
-    for index, neighbours in enumerate(crowding):
-        if not taken[index]:
+
+def _mutual_matches(first: Features, second: Features) -> tuple[np.ndarray, np.ndarray]:
+    """The keypoints whose descriptors are each other's nearest, row for row, best first."""
+    correlations = first.descriptors.astype(np.float32) @ second.descriptors.astype(np.float32).T
+    partners = correlations.argmax(1)
+    best = correlations[np.arange(len(correlations)), partners]
+    mutual = np.flatnonzero(best == correlations.max(0)[partners])
+    ranked = mutual[np.argsort(-best[mutual], kind="stable")]
+    return first.points[ranked], second.points[partners[ranked]]
+
+
+def _spread_out(first_points: np.ndarray, second_points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Drop each match that lies, in either eye, too close to a better one that is kept."""
+    close_in_first = np.abs(first_points[:, None] - first_points) < MIN_SEPARATION
+    close_in_second = np.abs(second_points[:, None] - second_points) < MIN_SEPARATION
+    kept = []
+    suppressed = np.zeros(len(first_points), bool)
+    for index, neighbours in enumerate(close_in_first | close_in_second):
+        if not suppressed[index]:
             kept.append(index)
-            taken |= neighbours
-    return ours[kept], theirs[kept]
+            suppressed |= neighbours
+    return first_points[kept], second_points[kept]
 
 
-def _agreeing(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
-    """Which matches follow the best plausible motion."""
-    one, other = (side[_SEEDS[0] < len(ours)] for side in _SEEDS)
-    factor = (theirs[one] - theirs[other]) / (ours[one] - ours[other])
-    shift = theirs[one] - factor * ours[one]
-    plausible = (
-        (np.abs(np.log(np.abs(factor))) < math.log(_MOST_ZOOM))
-        & (np.abs(np.angle(factor)) < _MOST_TURN)
-        & (np.abs(shift) < _MOST_SHIFT)
-    )
-    support = np.abs(shift[plausible, None] + factor[plausible, None] * ours - theirs) < 1.3 * _TOLERANCE
+def find_inliers(reference_points: np.ndarray, probe_points: np.ndarray) -> np.ndarray:
+    """Find the matches that follow the best plausible motion. This is RANSAC with a fixed choice of samples.
+
+    Args:
+        reference_points: Distinct points of one flat map, complex (n,), the best match first.
+        probe_points: Their distinct partners on the other, complex (n,).
+
+    Returns:
+        bool (n,). None is true where no pair among the best matches proposes a plausible motion.
+    """
+    support = _support_of_similarities(reference_points, probe_points)
+    most_supported = np.argsort(-support.sum(1), kind="stable")[:_REFINED_PROPOSALS]
 
     # What is left of a change of gaze after flattening is smooth, so the best similarities are allowed to bend.
-    unit = ours.astype(complex) / 250
-    terms = np.stack([np.ones_like(unit), unit, unit.conj(), unit.real**2, unit.real * unit.imag, unit.imag**2], 1)
-    motion, best = theirs - ours, np.zeros(len(ours), bool)
-    for agree in support[np.argsort(-support.sum(1), kind="stable")[:3]]:
-        for slack in (2.0, 1.5, 1.0):
-            adjoint = terms[agree].conj().T
-            fit = np.linalg.solve(adjoint @ terms[agree] + _STIFFNESS, adjoint @ motion[agree])
-            agree = np.abs(terms @ fit - motion) < slack * _TOLERANCE
-        best = max(best, agree, key=np.count_nonzero)
+    z = reference_points.astype(complex) / _FIT_UNIT
+    terms = np.stack([np.ones_like(z), z, z.conj(), z.real**2, z.real * z.imag, z.imag**2], 1)
+    displacements = probe_points - reference_points
+    best = np.zeros(len(reference_points), bool)
+    for inliers in support[most_supported]:
+        for tolerance in _REFINEMENT_TOLERANCES:
+            adjoint = terms[inliers].conj().T
+            coefficients = np.linalg.solve(adjoint @ terms[inliers] + _STIFFNESS, adjoint @ displacements[inliers])
+            inliers = np.abs(terms @ coefficients - displacements) < tolerance
+        best = max(best, inliers, key=np.count_nonzero)
     return best
+
+
+def _support_of_similarities(reference_points: np.ndarray, probe_points: np.ndarray) -> np.ndarray:
+    """bool (proposals, n): which matches follow each plausible similarity that a pair of the best ones defines."""
+    later, earlier = _SEED_PAIRS
+    present = later < len(reference_points)
+    later = later[present]
+    earlier = earlier[present]
+
+    # A factor's length is the scale, and its angle the rotation.
+    factors = (probe_points[later] - probe_points[earlier]) / (reference_points[later] - reference_points[earlier])
+    shifts = probe_points[later] - factors * reference_points[later]
+    plausible = (
+        (np.abs(np.log(np.abs(factors))) < math.log(MAX_SCALE))
+        & (np.abs(np.angle(factors)) < MAX_ROTATION)
+        & (np.abs(shifts) < MAX_SHIFT)
+    )
+    predicted = shifts[plausible, None] + factors[plausible, None] * reference_points
+    return np.abs(predicted - probe_points) < _SEED_TOLERANCE

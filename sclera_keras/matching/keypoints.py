@@ -12,26 +12,57 @@ import numpy as np
 from sclera_keras.errors import require
 
 SIDE = 750  # a map's longer side is scaled to this
-MOST_POINTS = 200
-_GRID = 16  # dense SIFT's points each way
+MAX_KEYPOINTS = 200
+_MIN_SIDE = 64  # a thinner map is stretched to this
+
+_DENSE_SIDE = 400  # dense SIFT sees the map as a square
+_DENSE_GRID = 16  # keypoints each way
+_DENSE_DIAMETER = 12
+_ORB_BITS = 256
 
 
 @dataclass(frozen=True)
 class Descriptor:
-    """`find` takes a uint8 map to one row for each point. `farthest` is the distance given where there is none."""
+    """One baseline: how it describes a vessel map, and how it compares two.
+
+    Attributes:
+        find: Takes a uint8 (rows, columns) map to one descriptor for each keypoint, (keypoints, values).
+        farthest: The greatest distance between two descriptors, which is given where a map has no keypoint.
+        on_grid: Whether every map has the same keypoints, in the same order.
+    """
 
     find: Callable[[np.ndarray], np.ndarray]
     farthest: float
     on_grid: bool = False
 
     def describe(self, vessels: np.ndarray) -> np.ndarray:
-        """A vessel map in 0-1 to float32 (points, values)."""
-        size = np.maximum(np.round(np.array(vessels.shape[::-1]) * SIDE / max(vessels.shape)), 64).astype(int)
-        reduced = cv2.resize(vessels, size.tolist(), interpolation=cv2.INTER_AREA)
-        return self.find(np.round(255 * reduced).astype(np.uint8)).astype(np.float32)
+        """Describe a vessel map.
+
+        Args:
+            vessels: float (rows, columns) from 0 to 1, of any size.
+
+        Returns:
+            float32 (keypoints, values), each row of length 1 at most. There may be no rows.
+
+        Raises:
+            MissingExtra: This is SURF, and mahotas is not installed.
+        """
+        width_and_height = np.round(np.array(vessels.shape[::-1]) * SIDE / max(vessels.shape))
+        size = np.maximum(width_and_height, _MIN_SIDE).astype(int)
+        resized = cv2.resize(vessels, size.tolist(), interpolation=cv2.INTER_AREA)
+        levels = np.round(255 * resized).astype(np.uint8)
+        return self.find(levels).astype(np.float32)
 
     def scores(self, one: np.ndarray, others: Sequence[np.ndarray]) -> np.ndarray:
-        """Grid points match by their places, and detected points where each is the other's nearest."""
+        """Score one map against many. A grid's keypoints match by position, and others where they are mutually nearest.
+
+        Args:
+            one: From `describe`.
+            others: Likewise.
+
+        Returns:
+            float (len(others),), from −`farthest` to 0.
+        """
         return -np.array([self._distance(one, other) for other in others])
 
     def _distance(self, first: np.ndarray, second: np.ndarray) -> float:
@@ -39,41 +70,52 @@ class Descriptor:
             return float(np.linalg.norm(first - second, axis=1).mean())
         if not (len(first) and len(second)):
             return self.farthest
-        squares = np.square(first).sum(1)[:, None] + np.square(second).sum(1) - 2 * first @ second.T
-        partner = squares.argmin(1)
-        mutual = squares.argmin(0)[partner] == np.arange(len(first))
-        return float(np.linalg.norm(first[mutual] - second[partner[mutual]], axis=1).mean())
+        squared_distances = np.square(first).sum(1)[:, None] + np.square(second).sum(1) - 2 * first @ second.T
+        partners = squared_distances.argmin(1)
+        mutual = squared_distances.argmin(0)[partners] == np.arange(len(first))
+        return float(np.linalg.norm(first[mutual] - second[partners[mutual]], axis=1).mean())
 
 
-def _unit_rows(rows: np.ndarray | None) -> np.ndarray:
-    return np.zeros((0, 0)) if rows is None else rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-9)
+def _unit_rows(descriptors: np.ndarray | None) -> np.ndarray:
+    """OpenCV gives None where it finds no keypoint."""
+    if descriptors is None:
+        return np.zeros((0, 0))
+    return descriptors / (np.linalg.norm(descriptors, axis=1, keepdims=True) + 1e-9)
 
 
 def _sift(levels: np.ndarray) -> np.ndarray:
-    return _unit_rows(cv2.SIFT.create(MOST_POINTS).detectAndCompute(levels, None)[1])
+    _, descriptors = cv2.SIFT.create(MAX_KEYPOINTS).detectAndCompute(levels, None)
+    return _unit_rows(descriptors)
 
 
 def _dense_sift(levels: np.ndarray) -> np.ndarray:
-    square = cv2.resize(levels, (400, 400), interpolation=cv2.INTER_AREA)
-    places = ((np.arange(_GRID) + 0.5) * 400 / _GRID).tolist()
-    return _unit_rows(cv2.SIFT.create().compute(square, [cv2.KeyPoint(x, y, 12, 0) for y in places for x in places])[1])
+    square = cv2.resize(levels, (_DENSE_SIDE, _DENSE_SIDE), interpolation=cv2.INTER_AREA)
+    centres = ((np.arange(_DENSE_GRID) + 0.5) * _DENSE_SIDE / _DENSE_GRID).tolist()
+    grid = [cv2.KeyPoint(x, y, size=_DENSE_DIAMETER, angle=0) for y in centres for x in centres]
+    _, descriptors = cv2.SIFT.create().compute(square, grid)
+    return _unit_rows(descriptors)
 
 
 def _orb(levels: np.ndarray) -> np.ndarray:
-    packed = cv2.ORB.create(MOST_POINTS).detectAndCompute(levels, None)[1]
-    return np.zeros((0, 0)) if packed is None else np.unpackbits(packed.astype(np.uint8), axis=1) / 16
+    """Scaled so that a squared distance is the share of bits that differ."""
+    _, packed = cv2.ORB.create(MAX_KEYPOINTS).detectAndCompute(levels, None)
+    if packed is None:
+        return np.zeros((0, 0))
+    return np.unpackbits(packed.astype(np.uint8), axis=1) / _ORB_BITS**0.5
 
 
 def _surf(levels: np.ndarray) -> np.ndarray:
     require("mahotas", "baselines")  # OpenCV's own builds leave SURF out
     from mahotas.features import surf
 
-    return _unit_rows(np.nan_to_num(surf.surf(levels, max_points=MOST_POINTS, descriptor_only=True)))
+    descriptors = surf.surf(levels, max_points=MAX_KEYPOINTS, descriptor_only=True)
+    return _unit_rows(np.nan_to_num(descriptors))
 
 
+# Unit vectors lie at most 2 apart, or √2 if, like SIFT's, they have no negative value.
 DESCRIPTORS = {
-    "sift": Descriptor(_sift, 2**0.5),
-    "surf": Descriptor(_surf, 2),
-    "orb": Descriptor(_orb, 1),
-    "dense-sift": Descriptor(_dense_sift, 2**0.5, on_grid=True),
+    "sift": Descriptor(_sift, farthest=2**0.5),
+    "surf": Descriptor(_surf, farthest=2),
+    "orb": Descriptor(_orb, farthest=1),
+    "dense-sift": Descriptor(_dense_sift, farthest=2**0.5, on_grid=True),
 }

@@ -3,42 +3,75 @@
 import numpy as np
 
 from sclera_keras.io.parallel import ordered_map
-from sclera_keras.matching.features import POINT, Features
+from sclera_keras.matching.features import DESCRIPTOR_NORM, DESCRIPTOR_SIZE, POINT, Features
 
+# Stored summaries depend on these two.
 LANDMARKS = 48
-_APART = 14.0  # window pixels between landmarks
-_AGREEING = 0.06  # radians of roll, and the logarithm of a zoom
+_MIN_SEPARATION = 14.0  # window pixels
+
+# A little wider than the full matcher's limits of 1.5× and 35°.
+_MAX_LOG_SCALE = 0.45
+_MAX_ROTATION = 0.65  # radians
+_VOTE_RADIUS = 0.06  # in the plane of log scale and rotation
+_VOTE_POWER = 3  # of a match's cosine, so that poor matches count for little
 _CHUNK = 64  # eyes at a time, to stay in the processor's cache
 
 
 def landmarks(features: Features) -> bytes:
-    """The strongest few points, well spread, padded with zeros to one length."""
+    """Summarise a template by its strongest few keypoints, well spread.
+
+    Args:
+        features: From `features.extract`.
+
+    Returns:
+        `LANDMARKS` rows of `POINT`, strongest first, padded with zeros: always 4,560 bytes.
+    """
     chosen: list[int] = []
-    taken = np.zeros(len(features.points), bool)
-    while len(chosen) < LANDMARKS and not taken.all():
-        chosen.append(int(taken.argmin()))
-        taken |= np.abs(features.points - features.points[chosen[-1]]) < _APART
+    suppressed = np.zeros(len(features.points), bool)
+    while len(chosen) < LANDMARKS and not suppressed.all():
+        strongest_left = int(suppressed.argmin())
+        chosen.append(strongest_left)
+        suppressed |= np.abs(features.points - features.points[strongest_left]) < _MIN_SEPARATION
     rows = np.zeros(LANDMARKS, POINT)
     rows[: len(chosen)] = features.rows()[chosen]
     return rows.tobytes()
 
 
 def rough_scores(probe: Features, summaries: np.ndarray) -> np.ndarray:
-    """For each row of stored `landmarks`, how many have a nearest match in `probe` at much the same roll and zoom."""
+    """Score a probe against many summaries.
+
+    Each landmark, with its nearest descriptor in the probe, votes for a scale and a rotation about the iris.
+
+    Args:
+        probe: From `features.extract`.
+        summaries: One row of `landmarks` for each template, uint8 (templates, 4560). There must be at least one.
+
+    Returns:
+        The weight of the votes around the best plausible motion, float (templates,), up to about `LANDMARKS`.
+    """
     if not len(probe.points):
         return np.zeros(len(summaries))
-    descriptors = probe.descriptors.T.astype(np.float32) / 127**2
+    probe_descriptors = probe.descriptors.T.astype(np.float32) / DESCRIPTOR_NORM**2
 
-    def score(start: int) -> np.ndarray:
-        rows = summaries[start : start + _CHUNK].view(POINT)
-        likeness = rows["descriptor"].reshape(-1, len(descriptors)).astype(np.float32) @ descriptors
-        partner = likeness.argmax(1)
-        likest = likeness[np.arange(len(partner)), partner].reshape(rows.shape)
-        with np.errstate(divide="ignore", invalid="ignore"):  # padding lies at 0, and agrees with nothing
-            ratio = probe.points[partner].reshape(rows.shape) / rows["place"]
-            zoom, roll = np.log(np.abs(ratio)), np.angle(ratio)
-            apart = np.square(zoom[:, :, None] - zoom[:, None]) + np.square(roll[:, :, None] - roll[:, None])
-        plausible = (np.abs(zoom) < 0.45) & (np.abs(roll) < 0.65)
-        return (plausible * np.einsum("eij,ej->ei", (apart < _AGREEING**2).astype(np.float32), likest**3)).max(1)
+    def score_chunk(start: int) -> np.ndarray:
+        rows = summaries[start : start + _CHUNK].view(POINT)  # (templates, LANDMARKS)
+        cosines = rows["descriptor"].reshape(-1, DESCRIPTOR_SIZE).astype(np.float32) @ probe_descriptors
+        partners = cosines.argmax(1)
+        weights = cosines[np.arange(len(partners)), partners].reshape(rows.shape) ** _VOTE_POWER
+        return _best_vote(rows["position"], probe.points[partners].reshape(rows.shape), weights)
 
-    return np.concatenate(list(ordered_map(score, range(0, len(summaries), _CHUNK))))
+    return np.concatenate(list(ordered_map(score_chunk, range(0, len(summaries), _CHUNK))))
+
+
+def _best_vote(reference_points: np.ndarray, probe_points: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """From three arrays (templates, LANDMARKS) of matches to each template's score."""
+    with np.errstate(divide="ignore", invalid="ignore"):  # padding lies at 0, and agrees with nothing
+        factors = probe_points / reference_points
+        log_scales = np.log(np.abs(factors))
+        rotations = np.angle(factors)
+        scale_gaps = log_scales[:, :, None] - log_scales[:, None]
+        rotation_gaps = rotations[:, :, None] - rotations[:, None]
+        agreeing = np.square(scale_gaps) + np.square(rotation_gaps) < _VOTE_RADIUS**2
+    votes = np.einsum("tij,tj->ti", agreeing.astype(np.float32), weights)
+    plausible = (np.abs(log_scales) < _MAX_LOG_SCALE) & (np.abs(rotations) < _MAX_ROTATION)
+    return (plausible * votes).max(1)

@@ -1,6 +1,9 @@
-"""Flattens the eyeball, so that a vessel keeps its shape and place when the gaze changes.
+"""Flattens the eyeball, so that a vessel keeps its shape and position when the gaze changes.
 
-The flat map is azimuthal equidistant around the iris. Its points are complex numbers, in window pixels from there.
+The flat map is azimuthal equidistant around the iris. Its points are complex numbers x + iy, in window pixels from
+there. A gaze is a complex number too: the x and y of the unit vector along which the eye looks.
+
+Stored templates depend on every number here, so a better value belongs in a new template version.
 """
 
 import numpy as np
@@ -10,28 +13,63 @@ from sclera_keras.eye import WINDOW, WINDOW_IRIS
 # A real eyeball's radius is about one iris width. A larger sphere undoes less of the foreshortening, but near the
 # rim it magnifies an error in its centre far less.
 RADIUS = 1.15 * WINDOW_IRIS
-_CENTRE = complex(WINDOW[1] - 1, WINDOW[0] - 1) / 2
-_MOST_TURN = 0.55  # sine of the angle
+MAX_GAZE = 0.55  # the sine of 33°
+
+_IRIS_CENTRE = complex(WINDOW[1] - 1, WINDOW[0] - 1) / 2
+_IRIS_RADIUS = WINDOW_IRIS / 2
+_MASK_STRIDE = 4  # the gaze is read from every fourth row and column
+# Percentiles stand in for the extremes of the eye's opening, which a stray speck would move.
+_CORNER_PERCENTILES = (0.5, 99.5)
+_LOWER_LID_PERCENTILE = 99
+_MIN_DEPTH = 0.1  # of the radius, towards the camera; the surface is seen edge-on at 0
 
 
-def estimate_turn(sclera: np.ndarray) -> complex:
-    """The gaze's x and y as one number, from how far the iris lies off the middle of the eye's opening."""
-    rows, columns = np.nonzero(sclera[::4, ::4])
+def estimate_gaze(sclera: np.ndarray) -> complex:
+    """Tell where the eye looks, from how far the iris lies off the middle of the eye's opening.
+
+    Args:
+        sclera: The mask in the window, bool (rows, columns).
+
+    Returns:
+        The gaze, of length `MAX_GAZE` at most. x grows to the picture's right, and y is negative for an upward gaze
+        and never positive. An empty mask gives 0.
+    """
+    rows, columns = np.nonzero(sclera[::_MASK_STRIDE, ::_MASK_STRIDE])
     if not len(rows):
         return 0j
-    reach = WINDOW_IRIS / 2
-    left, right = np.percentile(4 * columns - _CENTRE.real, (0.5, 99.5))
+    x = _MASK_STRIDE * columns - _IRIS_CENTRE.real
+    y = _MASK_STRIDE * rows - _IRIS_CENTRE.imag
+
+    left, right = np.percentile(x, _CORNER_PERCENTILES)
+    middle = (min(left, -_IRIS_RADIUS) + max(right, _IRIS_RADIUS)) / 2
     # The upper lid follows the iris, so only sclera showing below the iris tells of an upward gaze.
-    below = max(0.0, np.percentile(4 * rows - _CENTRE.imag, 99) - reach)
-    turn = -complex((min(left, -reach) + max(right, reach)) / 2, below) / RADIUS
-    return turn * min(1, _MOST_TURN / max(abs(turn), 1e-6))
+    below_iris = max(0.0, np.percentile(y, _LOWER_LID_PERCENTILE) - _IRIS_RADIUS)
+    gaze = -complex(middle, below_iris) / RADIUS
+    return gaze * min(1, MAX_GAZE / max(abs(gaze), 1e-6))
+
+
+estimate_turn = estimate_gaze  # its released name
 
 
 def to_window(points: np.ndarray, turn: complex) -> np.ndarray:
-    """Where points of the flat map lie in the window; NaN on the eyeball's far side."""
-    polar = np.abs(points) / RADIUS
-    across, along = points / RADIUS * np.sinc(polar / np.pi), np.cos(polar)
+    """Find where points of the flat map lie in the window.
+
+    Args:
+        points: Complex, of any shape.
+        turn: The gaze, of length below 1.
+
+    Returns:
+        Complex column + i·row, of the same shape. Points on the eyeball's rim or far side are NaN.
+    """
+    gaze = turn
+    # On the unit sphere, with the iris at the pole.
+    polar_angle = np.abs(points) / RADIUS
+    xy = points / RADIUS * np.sinc(polar_angle / np.pi)
+    z = np.cos(polar_angle)
+
     # The shortest rotation that takes the pole to the gaze.
-    depth, lean = np.sqrt(1 - abs(turn) ** 2), (across * np.conj(turn)).real
-    seen = across + turn * (along - lean / (1 + depth))
-    return np.where(depth * along - lean > 0.1, _CENTRE + RADIUS * (seen - turn), np.nan)
+    gaze_z = np.sqrt(1 - abs(gaze) ** 2)
+    along_gaze = (xy * np.conj(gaze)).real
+    rotated_xy = xy + gaze * (z - along_gaze / (1 + gaze_z))
+    rotated_z = gaze_z * z - along_gaze
+    return np.where(rotated_z > _MIN_DEPTH, _IRIS_CENTRE + RADIUS * (rotated_xy - gaze), np.nan)

@@ -1,65 +1,152 @@
 """Whether a photograph can be recognised, in graph ops. Measuring is kept apart from judging."""
 
 import math
+from dataclasses import dataclass
+from typing import TypedDict
 
 import tensorflow as tf
 
 from sclera_keras.eye import WINDOW_IRIS
 from sclera_keras.segmentation.image_ops import blur
 
-_IRIS_AREA = math.pi * (WINDOW_IRIS / 2) ** 2
+_IRIS_AREA = math.pi * (WINDOW_IRIS / 2) ** 2  # window pixels
+_BURNT_OUT_LEVEL = 250  # of 255, in green
+_VESSEL_PROBABILITY = 0.25
+
+# Sharpness compares two octaves of detail, between these blurs. The finest is left out, since noise lives there.
+_FINE_SIGMA = 1.0
+_MIDDLE_SIGMA = 2.0
+_COARSE_SIGMA = 4.0
+_MIN_SHARE_IN_FRAME = 0.995  # of the weight under the coarse blur
 
 
-def measure(
-    image: tf.Tensor, sclera: tf.Tensor, vessels: tf.Tensor, iris: tf.Tensor, overview: tf.Tensor
-) -> dict[str, tf.Tensor]:
-    """The fields of `Quality`. `overview` is the whole photograph, at any size.
+class Measures(TypedDict):
+    """What is measured of a photograph, as float32 scalars. `eye.Quality` has the same fields.
 
-    The first three are one part of the window, so that resolution does not move the measures.
+    Attributes:
+        iris_width: In the photograph's pixels.
+        visible_sclera: The sclera's area, in areas of the iris.
+        sharpness: The amplitude of fine detail over that of coarse detail, or 0 where there is none.
+        brightness: From 0 to 1: of the sclera's brightest channel, or of the whole picture where there is no sclera.
+        burnt_out: The share of the sclera that is overexposed.
+        vessel_content: The vessels' area, in areas of the iris.
+    """
+
+    iris_width: tf.Tensor
+    visible_sclera: tf.Tensor
+    sharpness: tf.Tensor
+    brightness: tf.Tensor
+    burnt_out: tf.Tensor
+    vessel_content: tf.Tensor
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Where `judge` draws its lines, in the units of `Measures`. The defaults are those of the first release.
+
+    Attributes:
+        min_found_iris_width: Below it, there is `no_eye`.
+        min_found_sclera: Below it, there is `no_eye`.
+        min_iris_width: Below it, the eye is `too_small`. `eye.ADVICE` quotes the default.
+        min_iris_share: Of the photograph's longer side. Below it, an eye that is large enough is `too_far`.
+        min_visible_sclera: Below it, there is `little_sclera`.
+        min_sharpness: Below it, the photograph is `blurred`.
+        min_vessel_content: Below it, there are `no_vessels`, unless one of the next three tells why.
+        min_sharpness_without_vessels: Below it, vessels are missing because the photograph is `blurred`.
+        min_brightness: Below it, the eye or its vessels are missing because it is `too_dark`.
+        max_burnt_out: Above it, vessels are missing because the sclera is `burnt_out`.
+    """
+
+    min_found_iris_width: float = 4.0
+    min_found_sclera: float = 0.02
+    min_iris_width: float = 100.0
+    min_iris_share: float = 0.05
+    min_visible_sclera: float = 0.1
+    min_sharpness: float = 0.32
+    min_vessel_content: float = 0.002
+    min_sharpness_without_vessels: float = 0.42
+    min_brightness: float = 0.12
+    max_burnt_out: float = 0.4
+
+
+DEFAULT_LIMITS = Limits()
+
+
+def measure(image: tf.Tensor, sclera: tf.Tensor, vessels: tf.Tensor, iris: tf.Tensor, overview: tf.Tensor) -> Measures:
+    """Measure a photograph. The first three are one part of the window, so resolution does not move the measures.
+
+    Args:
+        image: RGB, float32 (rows, columns, 3) from 0 to 255, and 0 beyond the photograph's frame.
+        sclera: bool (rows, columns).
+        vessels: Probabilities, float32 (rows, columns).
+        iris: Its x, y and radius in the photograph's pixels, float32 (3,).
+        overview: The whole photograph at any size, float32 from 0 to 255.
+
+    Returns:
+        The six measures.
     """
     sclera = tf.cast(sclera, tf.float32)
-    area, green = tf.reduce_sum(sclera), image[..., 1]
+    sclera_area = tf.reduce_sum(sclera)
+    vessel_area = tf.reduce_sum(tf.cast(vessels > _VESSEL_PROBABILITY, tf.float32))
+    green = image[..., 1]
 
     def sclera_mean(plane: tf.Tensor) -> tf.Tensor:
-        return tf.math.divide_no_nan(tf.reduce_sum(tf.cast(plane, tf.float32) * sclera), area)
+        return tf.math.divide_no_nan(tf.reduce_sum(tf.cast(plane, tf.float32) * sclera), sclera_area)
 
-    return {
-        "iris_width": 2 * iris[2],  # px
-        "visible_sclera": area / _IRIS_AREA,
-        "sharpness": _sharpness(green),
-        # 0-1: of the sclera, or of the picture where there is none.
-        "brightness": tf.where(area > 0, sclera_mean(tf.reduce_max(image, -1)), tf.reduce_mean(overview)) / 255,
-        "burnt_out": sclera_mean(green > 250),  # a share of the sclera
-        "vessel_content": tf.reduce_sum(tf.cast(vessels > 0.25, tf.float32)) / _IRIS_AREA,
-    }
+    mean_level = tf.where(sclera_area > 0, sclera_mean(tf.reduce_max(image, -1)), tf.reduce_mean(overview))
+    return Measures(
+        iris_width=2 * iris[2],
+        visible_sclera=sclera_area / _IRIS_AREA,
+        sharpness=_sharpness(green),
+        brightness=mean_level / 255,
+        burnt_out=sclera_mean(green > _BURNT_OUT_LEVEL),
+        vessel_content=vessel_area / _IRIS_AREA,
+    )
 
 
 def _sharpness(green: tf.Tensor) -> tf.Tensor:
-    """Fine detail over coarse detail. The finest scale is left out, since noise lives there."""
-    inside = tf.cast(green > 0, tf.float32)  # the frame's own edge is no detail
-    fine, middle, coarse = (blur(green, sigma) for sigma in (1.0, 2.0, 4.0))
-    inside = tf.cast(blur(inside, 4.0) > 0.995, tf.float32)
-    energies = [tf.reduce_sum(inside * tf.square(band)) for band in (fine - middle, middle - coarse)]
-    return tf.sqrt(tf.math.divide_no_nan(*energies))
+    # The frame's own edge is no detail.
+    in_frame = tf.cast(green > 0, tf.float32)
+    clear_of_edge = tf.cast(blur(in_frame, _COARSE_SIGMA) > _MIN_SHARE_IN_FRAME, tf.float32)
+
+    fine = blur(green, _FINE_SIGMA)
+    middle = blur(green, _MIDDLE_SIGMA)
+    coarse = blur(green, _COARSE_SIGMA)
+    fine_energy = tf.reduce_sum(clear_of_edge * tf.square(fine - middle))
+    coarse_energy = tf.reduce_sum(clear_of_edge * tf.square(middle - coarse))
+    return tf.sqrt(tf.math.divide_no_nan(fine_energy, coarse_energy))
 
 
-def judge(measures: dict[str, tf.Tensor], size: tf.Tensor) -> tf.Tensor:
-    """The first fault found, as a key of `eye.ADVICE`, or an empty string.
+def judge(measures: Measures, size: tf.Tensor, limits: Limits = DEFAULT_LIMITS) -> tf.Tensor:
+    """Name the first fault of a photograph.
 
-    A refusal is a miss, so exposure alone refuses nothing: it only explains why no vessels were found.
+    A refusal is a miss, so exposure alone refuses nothing: it only explains why no eye or no vessels were found.
+
+    Args:
+        measures: From `measure`.
+        size: The photograph's rows and columns, int (2,).
+        limits: Where to draw the lines. A measure that is exactly at its limit passes.
+
+    Returns:
+        A string scalar: a key of `eye.ADVICE`, or empty if the photograph is usable.
     """
-    iris, sclera = measures["iris_width"], measures["visible_sclera"]
-    no_eye = (iris < 4) | (sclera < 0.02)
-    no_vessels = measures["vessel_content"] < 0.002
+    iris_width = measures["iris_width"]
+    visible_sclera = measures["visible_sclera"]
+    longer_side = tf.cast(tf.reduce_max(size), tf.float32)
+
+    no_eye = (iris_width < limits.min_found_iris_width) | (visible_sclera < limits.min_found_sclera)
+    no_vessels = measures["vessel_content"] < limits.min_vessel_content
+    min_sharpness = tf.where(no_vessels, float(limits.min_sharpness_without_vessels), float(limits.min_sharpness))
     faults = {
-        "too_dark": (measures["brightness"] < 0.12) & (no_eye | no_vessels),
+        "too_dark": (measures["brightness"] < limits.min_brightness) & (no_eye | no_vessels),
         "no_eye": no_eye,
-        "too_far": (iris < 0.05 * tf.cast(tf.reduce_max(size), tf.float32)) & (iris >= 100),
-        "too_small": iris < 100,
-        "little_sclera": sclera < 0.1,
-        "blurred": measures["sharpness"] < tf.where(no_vessels, 0.42, 0.32),
-        "burnt_out": (measures["burnt_out"] > 0.4) & no_vessels,
+        "too_far": (iris_width < limits.min_iris_share * longer_side) & (iris_width >= limits.min_iris_width),
+        "too_small": iris_width < limits.min_iris_width,
+        "little_sclera": visible_sclera < limits.min_visible_sclera,
+        "blurred": measures["sharpness"] < min_sharpness,
+        "burnt_out": (measures["burnt_out"] > limits.max_burnt_out) & no_vessels,
         "no_vessels": no_vessels,
     }
-    first = tf.argmax(tf.cast(tf.stack([*faults.values(), True]), tf.int32))
-    return tf.gather([*faults, ""], first)
+    # The last entry always holds, and stands for no fault.
+    first_fault = tf.argmax(tf.cast(tf.stack([*faults.values(), True]), tf.int32))
+    return tf.gather([*faults, ""], first_fault)

@@ -8,32 +8,69 @@ _BLOCK = 16  # rows at a time, to stay in the processor's cache
 
 
 def chi2(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Σ (a − b)² / (a + b) between every two rows, which must not be negative: (len(first), len(second))."""
-    with np.errstate(divide="ignore", over="ignore"):
-        inverse, other_inverse = (1 / np.asarray(rows, np.float32) for rows in (first, second))
+    """The χ² distance Σ (a − b)² / (a + b) between every two rows.
 
-    def harmonic(start: int) -> np.ndarray:
-        # (a − b)² / (a + b) = a + b − 4 / (1/a + 1/b): half the work, and an empty bin takes care of itself.
-        block = other_inverse[start : start + _BLOCK]
-        scratch, sums = np.empty_like(block), np.empty((len(inverse), len(block)))
-        for row, out in zip(inverse, sums, strict=True):
-            np.divide(1, np.add(block, row, out=scratch), out=scratch)
-            out[:] = scratch.sum(1)
+    Args:
+        first: float (m, length), with no negative value.
+        second: float (n, length), likewise, with at least one row.
+
+    Returns:
+        float64 (m, n), from 0 up, to the precision of float32.
+    """
+    # (a − b)² / (a + b) = a + b − 4 / (1/a + 1/b): half the work, and an empty bin takes care of itself.
+    with np.errstate(divide="ignore", over="ignore"):
+        first_reciprocals = 1 / np.asarray(first, np.float32)
+        second_reciprocals = 1 / np.asarray(second, np.float32)
+
+    def harmonic_sums(start: int) -> np.ndarray:
+        """Σ 1 / (1/a + 1/b), for all of `first` against one block of `second`."""
+        block = second_reciprocals[start : start + _BLOCK]
+        scratch = np.empty_like(block)
+        sums = np.empty((len(first), len(block)))
+        for index, row in enumerate(first_reciprocals):
+            np.add(block, row, out=scratch)
+            np.divide(1, scratch, out=scratch)
+            sums[index] = scratch.sum(1)
         return sums
 
     starts = range(0, len(second), _BLOCK)
-    sums = np.hstack(list((ordered_map if len(first) > _BLOCK else map)(harmonic, starts)))
-    return np.maximum(first.sum(1, dtype=float)[:, None] + second.sum(1, dtype=float) - 4 * sums, 0)
+    worth_threads = len(first) > _BLOCK
+    blocks = ordered_map(harmonic_sums, starts) if worth_threads else map(harmonic_sums, starts)
+    totals = first.sum(1, dtype=float)[:, None] + second.sum(1, dtype=float)
+    return np.maximum(totals - 4 * np.hstack(list(blocks)), 0)
 
 
 def agreement(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The share of equal bits, which is 1 less the Hamming distance, between every two rows of packed bits."""
-    signs, other_signs = (2 * np.unpackbits(rows, axis=1).astype(np.float32) - 1 for rows in (first, second))
-    return 0.5 + (signs @ other_signs.T).astype(float) / (2 * signs.shape[1])
+    """The share of equal bits, which is 1 less the normalised Hamming distance, between every two rows.
+
+    Args:
+        first: Packed bits, uint8 (m, bytes).
+        second: Packed bits, uint8 (n, bytes).
+
+    Returns:
+        float64 (m, n), from 0 to 1. Unrelated templates give about 0.5.
+    """
+    first_signs = _unpack_signs(first)
+    second_signs = _unpack_signs(second)
+    bits = first_signs.shape[1]
+    return 0.5 + (first_signs @ second_signs.T).astype(float) / (2 * bits)
+
+
+def _unpack_signs(packed: np.ndarray) -> np.ndarray:
+    return 2 * np.unpackbits(packed, axis=1).astype(np.float32) - 1
 
 
 def nearest(template: np.ndarray, templates: np.ndarray, count: int) -> np.ndarray:
-    """The rows of `templates` closest to one `template` in Hamming distance, closest first."""
+    """Search templates by Hamming distance, exactly.
+
+    Args:
+        template: Packed bits, uint8 (bytes,).
+        templates: Packed bits, uint8 (n, bytes).
+        count: How many to find.
+
+    Returns:
+        The numbers of the closest rows, closest first: int64 (min(count, n),).
+    """
     import faiss
 
     _, rows = faiss.knn_hamming(template[None], np.ascontiguousarray(templates), min(count, len(templates)))

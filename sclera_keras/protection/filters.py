@@ -10,44 +10,76 @@ import numpy as np
 from sclera_keras.errors import InputError
 from sclera_keras.io.files import read_arrays
 
-SIZES = (9, 11, 13, 15, 17)
-BITS = 11
+# As in Raja et al.
+SIZES = (9, 11, 13, 15, 17)  # pixels
+BITS = 11  # filters in a bank
+
+_MAX_ICA_ITERATIONS = 1000
 
 Banks = list[np.ndarray]  # one (size, size, BITS) array for each of SIZES
 
 
 def learn_bank(pictures: Sequence[np.ndarray], size: int, patches: int = 50_000, seed: int = 0) -> np.ndarray:
-    """Kannala and Rahtu 2012: ICA on patches of grey natural pictures, each less its mean, whitened down to BITS."""
+    """Learn filters as Kannala and Rahtu 2012 do: by ICA on patches, each less its mean, whitened down to `BITS`.
+
+    Args:
+        pictures: Grey natural pictures, each (rows, columns).
+        size: The filters' width in pixels.
+        patches: How many to cut, shared equally among the pictures. The default is the authors'.
+        seed: For the choice of patches and the start of ICA.
+
+    Returns:
+        float64 (size, size, BITS). Each filter sums to 0.
+    """
     from sklearn.decomposition import FastICA
     from sklearn.feature_extraction.image import extract_patches_2d
 
-    each = patches // len(pictures)
-    cut = [extract_patches_2d(picture, (size, size), max_patches=each, random_state=seed) for picture in pictures]
+    per_picture = patches // len(pictures)
+    cut = [
+        extract_patches_2d(picture, (size, size), max_patches=per_picture, random_state=seed) for picture in pictures
+    ]
     samples = np.concatenate(cut).reshape(-1, size * size).astype(float)
     samples -= samples.mean(1, keepdims=True)
-    return FastICA(BITS, max_iter=1000, random_state=seed).fit(samples).components_.T.reshape(size, size, BITS)
+    ica = FastICA(BITS, max_iter=_MAX_ICA_ITERATIONS, random_state=seed).fit(samples)
+    return ica.components_.T.reshape(size, size, BITS)
 
 
 def shipped_banks() -> Banks:
-    """The project's own filters."""
-    arrays = read_arrays(Path(str(resources.files("sclera_keras.weights"))) / "bsif" / "filters.npz")
+    """Read the project's own filters.
+
+    Returns:
+        One float (size, size, BITS) array for each of `SIZES`.
+    """
+    weights = Path(str(resources.files("sclera_keras.weights")))
+    arrays = read_arrays(weights / "bsif" / "filters.npz")
     return [arrays[f"size{size}"] for size in SIZES]
 
 
 def read_mat_banks(folder: str | os.PathLike[str]) -> Banks:
-    """The authors' `ICAtextureFilters_<k>x<k>_11bit.mat` files."""
+    """Read the authors' filters.
+
+    Args:
+        folder: Holds `ICAtextureFilters_<size>x<size>_11bit.mat` for each of `SIZES`.
+
+    Returns:
+        One float64 (size, size, BITS) array for each of `SIZES`.
+
+    Raises:
+        InputError: A file is missing, is no such MATLAB file, or holds filters of another shape.
+    """
+    return [_read_mat_bank(Path(folder), size) for size in SIZES]
+
+
+def _read_mat_bank(folder: Path, size: int) -> np.ndarray:
     from scipy.io.matlab import MatReadError, loadmat
 
-    banks = []
-    for size in SIZES:
-        path = Path(folder) / f"ICAtextureFilters_{size}x{size}_{BITS}bit.mat"
-        if not path.is_file():
-            raise InputError(f"{path}: no such file")
-        try:
-            bank = np.asarray(loadmat(path)["ICAtextureFilters"], float)
-        except (MatReadError, OSError, ValueError, KeyError, TypeError, IndexError, NotImplementedError):
-            raise InputError(f"{path}: not a MATLAB file that holds ICAtextureFilters") from None
-        if bank.shape != (size, size, BITS):
-            raise InputError(f"{path}: expected filters of shape {(size, size, BITS)}, got {bank.shape}")
-        banks.append(bank)
-    return banks
+    path = folder / f"ICAtextureFilters_{size}x{size}_{BITS}bit.mat"
+    if not path.is_file():
+        raise InputError(f"{path}: no such file")
+    try:
+        bank = np.asarray(loadmat(path)["ICAtextureFilters"], float)
+    except (MatReadError, OSError, ValueError, KeyError, TypeError, IndexError, NotImplementedError):
+        raise InputError(f"{path}: not a MATLAB file that holds ICAtextureFilters") from None
+    if bank.shape != (size, size, BITS):
+        raise InputError(f"{path}: expected filters of shape {(size, size, BITS)}, got {bank.shape}")
+    return bank

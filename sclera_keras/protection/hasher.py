@@ -1,10 +1,12 @@
 """What the two protection schemes share."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, Self
+from collections.abc import Iterator
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -13,22 +15,42 @@ from sclera_keras.protection.secret import new_secret
 
 FEWEST_SAMPLES = 4
 CHUNK = 1000  # samples at a time, which bounds the memory
+_FEWEST_IDENTITIES = 2
 
 
 class Hasher(TransformerMixin, BaseEstimator, ABC):
-    """A scikit-learn transformer from fixed-length descriptors to packed bits, uint8 (samples, bits / 8)."""
+    """A scikit-learn transformer from descriptors of a fixed length to packed bits.
 
-    STORED: ClassVar[tuple[str, ...]]  # the fitted arrays, which with the parameters and the secret are all of it
+    Attributes:
+        STORED: The names of the fitted arrays. With the parameters and the secret, they are the whole hash.
+        bits: A template's length, a multiple of 8.
+        secret: 32 bytes, or None for a new secret at each `fit`.
+        secret_: The secret that it was fitted under.
+    """
+
+    STORED: ClassVar[tuple[str, ...]]
     bits: int
     secret: bytes | None
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Learn from descriptors (samples, length) and the identity of each. With no `secret`, a new one is drawn."""
+        """Learn the hash.
+
+        Args:
+            X: Descriptors, float (samples, length).
+            y: The identity of each, as any labels, (samples,).
+
+        Returns:
+            This hasher.
+
+        Raises:
+            InputError: There are too few samples or identities, or a parameter is out of range.
+            ValueError: The arrays have the wrong shapes, or values that are not finite.
+        """
         samples, labels = validate_data(self, X, y, dtype=np.float32, ensure_min_samples=0)
         names, identities = np.unique(labels, return_inverse=True)
-        if len(samples) < FEWEST_SAMPLES or len(names) < 2:
+        if len(samples) < FEWEST_SAMPLES or len(names) < _FEWEST_IDENTITIES:
             raise InputError(
-                f"fitting takes at least {FEWEST_SAMPLES} samples of at least 2 identities: "
+                f"fitting takes at least {FEWEST_SAMPLES} samples of at least {_FEWEST_IDENTITIES} identities: "
                 f"got {len(samples)} of {len(names)}"
             )
         if self.bits < 8 or self.bits % 8:
@@ -38,38 +60,76 @@ class Hasher(TransformerMixin, BaseEstimator, ABC):
         return self
 
     def transform(self, X: ArrayLike) -> np.ndarray:
-        """The templates."""
+        """Make templates.
+
+        Args:
+            X: Descriptors, float (samples, length).
+
+        Returns:
+            uint8 (samples, bits / 8), highest bit first. A bit is set where `project` is positive.
+
+        Raises:
+            NotFittedError: `fit` has not been called.
+            ValueError: The descriptors have another length than those that were fitted, or are not finite.
+        """
         check_is_fitted(self)
         samples = validate_data(self, X, dtype=np.float32, reset=False)
-        chunks = (samples[start : start + CHUNK] for start in range(0, len(samples), CHUNK))
-        return np.concatenate([np.packbits(self.project(chunk) > 0, axis=1) for chunk in chunks])
+        return np.concatenate([np.packbits(self.project(chunk) > 0, axis=1) for chunk in in_chunks(samples)])
 
     @abstractmethod
     def project(self, samples: np.ndarray) -> np.ndarray:
-        """The (samples, bits) values whose signs are the templates."""
+        """Work out the values whose signs are the templates.
+
+        Args:
+            samples: Descriptors, float32 (samples, length). They are not checked.
+
+        Returns:
+            float (samples, bits).
+        """
 
     @abstractmethod
     def _fit(self, samples: np.ndarray, identities: np.ndarray) -> None:
-        """`identities` are numbered from 0."""
+        """Set the `STORED` arrays. `identities` are numbered from 0, with no gap."""
 
-    def public_params(self) -> dict[str, Any]:
-        """The parameters, less the secret."""
+    def public_params(self) -> dict[str, int | float | str]:
+        """List what may be shown.
+
+        Returns:
+            The constructor's parameters by name, less the secret.
+        """
         return {name: value for name, value in self.get_params().items() if name != "secret"}
 
     def __repr__(self, N_CHAR_MAX: int = 0) -> str:
-        return (
-            f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in self.public_params().items())})"
-        )
+        arguments = ", ".join(f"{name}={value!r}" for name, value in self.public_params().items())
+        return f"{type(self).__name__}({arguments})"
 
-    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
         """scikit-learn's notebook diagram would show the secret."""
         return {"text/plain": repr(self)}
 
     _repr_html_ = None
 
 
-def membership(identities: np.ndarray) -> Any:
-    """A sparse (identities, samples) matrix of ones, which sums rows by identity."""
-    from scipy.sparse import csr_array
+def in_chunks(samples: np.ndarray) -> Iterator[np.ndarray]:
+    """Go through samples in bounded memory.
 
-    return csr_array((np.ones(len(identities), np.float32), (identities, np.arange(len(identities)))))
+    Args:
+        samples: (samples, length).
+
+    Returns:
+        Views of up to `CHUNK` rows each, in order.
+    """
+    return (samples[start : start + CHUNK] for start in range(0, len(samples), CHUNK))
+
+
+def membership(identities: np.ndarray) -> csr_array:
+    """Make the matrix that sums rows by identity.
+
+    Args:
+        identities: Each sample's identity, int (samples,), numbered from 0.
+
+    Returns:
+        Sparse float32 (identities, samples), with a 1 where a sample is of an identity.
+    """
+    count = len(identities)
+    return csr_array((np.ones(count, np.float32), (identities, np.arange(count))))

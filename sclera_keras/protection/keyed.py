@@ -1,20 +1,32 @@
-"""Within-class whitening, then the signs of keyed random projections."""
+"""The `keyed` scheme: within-class whitening, then the signs of keyed random projections."""
 
 from functools import cached_property
 
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
-from sclera_keras.protection import secret as keyed
 from sclera_keras.protection.hasher import Hasher, membership
+from sclera_keras.protection.secret import signs
+
+_POWER_ITERATIONS = 3  # of the randomised SVD
 
 
 class KeyedHasher(Hasher):
-    """Damps the ways in which photographs of one eye differ, and keeps the sign of `bits` random projections.
+    """Damps the ways in which photographs of one eye differ, and keeps the signs of random projections.
 
-    It stores the mean and at most `directions` axes of variation, pooled over everyone, and no sample. What it learns
-    is about cameras rather than people, so newcomers enrol with no refit. An axis whose variance is `softness` times
-    the mean of those kept is halved in power.
+    It stores a mean and some axes of variation, pooled over everyone, and no sample. What it learns is about cameras
+    rather than people, so newcomers enrol with no refit.
+
+    Args:
+        bits: A template's length, a multiple of 8.
+        directions: The most axes of variation to damp.
+        softness: An axis whose variance is this times the mean of those kept is halved in power.
+        secret: 32 bytes, or None for a new secret at each `fit`.
+
+    Attributes:
+        mean_: Of the samples' `signed_root`, float32 (length,).
+        axes_: Orthonormal, the most variable first, float32 (axes, length).
+        damping_: The share of each axis that is taken away, float32 (axes,), from 0 to 1.
     """
 
     STORED = ("mean_", "axes_", "damping_")
@@ -22,32 +34,49 @@ class KeyedHasher(Hasher):
     def __init__(
         self, bits: int = 4096, directions: int = 256, softness: float = 0.1, secret: bytes | None = None
     ) -> None:
-        self.bits, self.directions, self.softness, self.secret = bits, directions, softness, secret
+        self.bits = bits
+        self.directions = directions
+        self.softness = softness
+        self.secret = secret
 
     def project(self, samples: np.ndarray) -> np.ndarray:
+        """Whiten the samples, and project them on the `hyperplanes`. Shapes are as in `Hasher.project`."""
         centred = signed_root(samples) - self.mean_
-        return (centred - (centred @ self.axes_.T * self.damping_) @ self.axes_) @ self.hyperplanes.T
+        nuisance = (centred @ self.axes_.T * self.damping_) @ self.axes_
+        return (centred - nuisance) @ self.hyperplanes.T
 
     @cached_property
     def hyperplanes(self) -> np.ndarray:
-        """(bits, length) of ±1. They come from the secret alone, so they are not stored."""
-        return keyed.signs(self.secret_, "keyed hyperplanes", self.bits * len(self.mean_)).reshape(self.bits, -1)
+        """Their normals, float32 (bits, length) of ±1. They come from the secret alone, so they are not stored."""
+        length = len(self.mean_)
+        return signs(self.secret_, "keyed hyperplanes", self.bits * length).reshape(self.bits, length)
 
     def _fit(self, samples: np.ndarray, identities: np.ndarray) -> None:
-        self.__dict__.pop("hyperplanes", None)
-        deviations, members = signed_root(samples), membership(identities)
+        vars(self).pop("hyperplanes", None)  # those of an earlier fit's secret
+        deviations = signed_root(samples)
         self.mean_ = deviations.mean(0)
-        centres = members @ deviations / np.bincount(identities).astype(np.float32)[:, None]
+        class_sizes = np.bincount(identities).astype(np.float32)
+        class_means = membership(identities) @ deviations / class_sizes[:, None]
         for row, identity in zip(deviations, identities, strict=True):
-            row -= centres[identity]
-        rank = min(self.directions, len(samples) - len(centres), samples.shape[1])
+            row -= class_means[identity]  # in place, to spare a copy of all the samples
+
+        rank = min(self.directions, len(samples) - len(class_means), samples.shape[1])
         if not (rank and deviations.any()):  # one photograph of each eye shows no variation
-            self.axes_, self.damping_ = deviations[:0].copy(), np.zeros(0, np.float32)
+            self.axes_ = deviations[:0].copy()
+            self.damping_ = np.zeros(0, np.float32)
             return
-        _, spreads, self.axes_ = randomized_svd(deviations, rank, n_iter=3, random_state=0)
-        self.damping_ = 1 - 1 / np.sqrt(1 + spreads**2 / (self.softness * np.mean(spreads**2)))
+        _, singular_values, self.axes_ = randomized_svd(deviations, rank, n_iter=_POWER_ITERATIONS, random_state=0)
+        variances = singular_values**2
+        self.damping_ = 1 - 1 / np.sqrt(1 + variances / (self.softness * np.mean(variances)))
 
 
 def signed_root(samples: np.ndarray) -> np.ndarray:
-    """Between histograms, Euclidean distance after this is close to χ²."""
+    """Take square roots, and keep the signs. Between histograms, squared distance after this is close to χ².
+
+    Args:
+        samples: float, of any shape.
+
+    Returns:
+        A new array of the same shape and dtype.
+    """
     return np.copysign(np.sqrt(np.abs(samples)), samples)

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
-from sclera_keras.errors import InputError
+from sclera_keras.errors import DamagedFile, FingerprintMismatch, InputError, check_format
 from sclera_keras.io.files import read_arrays, write_arrays
 from sclera_keras.metrics.thresholds import DEFAULT_PAIR_FAR, Threshold, fit_threshold
 from sclera_keras.protection.bsif import Periocular
@@ -20,89 +20,171 @@ from sclera_keras.protection.hasher import Hasher
 from sclera_keras.protection.keyed import KeyedHasher
 from sclera_keras.protection.ksh import KernelHasher
 
-FORMAT = 1
+FORMAT = 1  # the one that `save` writes
 HASHERS: dict[str, type[Hasher]] = {"ksh": KernelHasher, "keyed": KeyedHasher}
-FEWEST_EYES = 6
-_STRICTEST = 0.9  # fitted to very few eyes, `ksh` would ask for a score that its own eyes do not reach
+
+_FOLDS = 3
+FEWEST_EYES = 2 * _FOLDS  # each fold needs a pair of different eyes
+_MAX_SCORED_PER_FOLD = 1000  # samples, whose pairs grow as their square
+_MAX_THRESHOLD = 0.9  # fitted to very few eyes, `ksh` would ask for a score that its own eyes do not reach
+_FINGERPRINT_DIGITS = 16
+
+
+class _Header(TypedDict):
+    """The JSON that a key file holds beside its arrays."""
+
+    format: int
+    scheme: str
+    parameters: dict[str, int | float | str]
+    filters: str
+    threshold: tuple[float, float]
 
 
 @dataclass(frozen=True, eq=False)
 class Key:
-    """Turns periocular features into revocable templates."""
+    """Turns periocular features into revocable templates.
 
-    scheme: str  # a key of HASHERS
+    Attributes:
+        scheme: "ksh" or "keyed".
+        hasher: Fitted, with its secret.
+        filters: The fingerprint of the BSIF filters that it was fitted under.
+        threshold: On the share of equal bits, for a gallery that has not been calibrated.
+    """
+
+    scheme: str
     hasher: Hasher
-    filters: str  # the fingerprint of the BSIF filters that it was fitted under
-    threshold: Threshold  # for a gallery that has not been calibrated
+    filters: str
+    threshold: Threshold
 
     @classmethod
     def fit(cls, scheme: str, labelled: Sequence[tuple[str, Periocular]]) -> "Key":
-        """A new secret, and a hash fitted to photographs labelled by eye."""
+        """Draw a new secret, and fit a hash and its threshold.
+
+        Args:
+            scheme: "ksh" or "keyed".
+            labelled: Samples from `Bsif`, each after the name of its eye. Give several of each eye.
+
+        Returns:
+            The key, which is not yet saved.
+
+        Raises:
+            InputError: The scheme is unknown, or there are fewer than `FEWEST_EYES` eyes.
+            FingerprintMismatch: The samples were read with different filters.
+            UnusablePhotograph: One of them is blank.
+        """
         if scheme not in HASHERS:
             raise InputError(f"unknown scheme {scheme!r}: expected one of {', '.join(HASHERS)}")
         names, eyes = np.unique([label for label, _ in labelled], return_inverse=True)
         if len(names) < FEWEST_EYES:
             raise InputError(f"fitting a key takes photographs of at least {FEWEST_EYES} eyes: got {len(names)}")
-        filters, *others = {sample.fingerprint for _, sample in labelled}
-        if others:
-            raise InputError("the photographs were read with different BSIF filters")
+        filters, *other_filters = {sample.fingerprint for _, sample in labelled}
+        if other_filters:
+            raise FingerprintMismatch("the photographs were read with different BSIF filters")
+
         features = np.stack([sample.require_usable().features for _, sample in labelled])
-        # Eyes that a hash was fitted to look further apart than newcomers will, so a trial fit leaves some out.
-        strangers = []
-        for fold in range(3):
-            unseen = eyes % 3 == fold
-            codes = HASHERS[scheme]().fit(features[~unseen], eyes[~unseen]).transform(features[unseen][:1000])
-            strangers.append(agreement(codes, codes)[np.less.outer(eyes[unseen][:1000], eyes[unseen][:1000])])
-        value, per_decade = fit_threshold(np.concatenate(strangers), DEFAULT_PAIR_FAR)
-        return cls(
-            scheme,
-            HASHERS[scheme]().fit(features, eyes),
-            filters,
-            Threshold(min(value, _STRICTEST), per_decade).within(1),
-        )
+        threshold = _threshold_for_newcomers(HASHERS[scheme], features, eyes)
+        hasher = HASHERS[scheme]().fit(features, eyes)
+        return cls(scheme, hasher, filters, threshold)
 
     def protect(self, sample: Periocular) -> np.ndarray:
-        """The template, as packed bits."""
+        """Make a template.
+
+        Args:
+            sample: From `Bsif`.
+
+        Returns:
+            Packed bits, uint8 (bits / 8,).
+
+        Raises:
+            FingerprintMismatch: The sample was read with other filters than the key's.
+            UnusablePhotograph: It is blank.
+        """
         if sample.fingerprint != self.filters:
-            raise InputError(
+            raise FingerprintMismatch(
                 f"the key was fitted under BSIF filters {self.filters}, but these are {sample.fingerprint}"
             )
         return self.hasher.transform(sample.require_usable().features[None])[0]
 
     @cached_property
     def fingerprint(self) -> str:
-        """Tells keys apart, and tells nothing of them."""
-        return hashlib.sha256(b"".join(array.tobytes() for array in self._arrays().values())).hexdigest()[:16]
+        """16 hexadecimal digits that tell keys apart, and tell nothing of them. Galleries store it."""
+        content = b"".join(array.tobytes() for array in self._arrays().values())
+        return hashlib.sha256(content).hexdigest()[:_FINGERPRINT_DIGITS]
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a file that its owner alone can read. An existing file is never replaced: a gallery may need it."""
-        header = {
-            "format": FORMAT,
-            "scheme": self.scheme,
-            "parameters": self.hasher.public_params(),
-            "filters": self.filters,
-            "threshold": self.threshold,
-        }
+        """Write a file that its owner alone can read.
+
+        Args:
+            path: A new file. An existing one is never replaced, since a gallery may need it.
+
+        Raises:
+            InputError: The file exists.
+            WriteError: It cannot be written.
+        """
+        header = _Header(
+            format=FORMAT,
+            scheme=self.scheme,
+            parameters=self.hasher.public_params(),
+            filters=self.filters,
+            threshold=self.threshold,
+        )
         write_arrays(Path(path), {"header": np.array(json.dumps(header)), **self._arrays()}, secret=True)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Key":
-        """From a file that `save` wrote. It holds plain arrays, and can run no code."""
-        arrays = read_arrays(Path(path), "key file")
+        """Read a key file. It holds plain arrays, and can run no code.
+
+        Args:
+            path: A file that `save` wrote, in this release or an earlier one.
+
+        Returns:
+            The key, with the fingerprint that it was saved with.
+
+        Raises:
+            InputError: There is no such file.
+            DamagedFile: It is damaged, or is not a key.
+            NewerFormat: A later release wrote it.
+        """
+        arrays = _read_key_file(Path(path))
         try:
-            header = json.loads(str(arrays["header"]))
-            if header["format"] != FORMAT:
-                raise InputError(f"{path}: key format {header['format']} needs a newer sclera_keras")
+            header: _Header = json.loads(str(arrays["header"]))
+            check_format(path, "key", header["format"], FORMAT)
             hasher = HASHERS[header["scheme"]](**header["parameters"])
-            fitted: dict[str, Any] = {name: arrays[name][()] for name in hasher.STORED}
-            hasher.__dict__.update(fitted, secret_=arrays["secret"].tobytes(), n_features_in_=int(arrays["length"]))
+            hasher.secret_ = arrays["secret"].tobytes()
+            hasher.n_features_in_ = int(arrays["length"])
+            for name in hasher.STORED:
+                setattr(hasher, name, arrays[name][()])  # a scalar comes back out of its array
             return cls(header["scheme"], hasher, header["filters"], Threshold(*header["threshold"]))
         except (KeyError, TypeError, json.JSONDecodeError):
-            raise InputError(f"{path}: not a key file, or a damaged one") from None
+            raise DamagedFile(f"{path}: not a key file, or a damaged one") from None
 
     def _arrays(self) -> dict[str, np.ndarray]:
+        """What is saved. The fingerprint depends on their order and their dtypes."""
         return {
             "secret": np.frombuffer(self.hasher.secret_, np.uint8),
             "length": np.array(self.hasher.n_features_in_, "<i8"),
             **{name: np.asarray(getattr(self.hasher, name)) for name in self.hasher.STORED},
         }
+
+
+def _read_key_file(path: Path) -> dict[str, np.ndarray]:
+    try:
+        return read_arrays(path, "key file")
+    except InputError as error:
+        if path.is_file():
+            raise DamagedFile(str(error)) from None
+        raise
+
+
+def _threshold_for_newcomers(hasher_class: type[Hasher], features: np.ndarray, eyes: np.ndarray) -> Threshold:
+    """By cross-validation, since the eyes that a hash was fitted to look further apart than newcomers will."""
+    impostor_scores = []
+    for fold in range(_FOLDS):
+        held_out = eyes % _FOLDS == fold
+        hasher = hasher_class().fit(features[~held_out], eyes[~held_out])
+        scored = np.flatnonzero(held_out)[:_MAX_SCORED_PER_FOLD]
+        templates = hasher.transform(features[scored])
+        different_eyes = np.less.outer(eyes[scored], eyes[scored])  # each pair once
+        impostor_scores.append(agreement(templates, templates)[different_eyes])
+    fitted = fit_threshold(np.concatenate(impostor_scores), DEFAULT_PAIR_FAR)
+    return Threshold(min(fitted.value, _MAX_THRESHOLD), fitted.per_decade).within(top=1)

@@ -1,4 +1,8 @@
-"""Anchored kernel hashing (Raja et al.), after supervised hashing with kernels (Liu et al. 2012)."""
+"""The `ksh` scheme: anchored kernel hashing (Raja et al.), after supervised hashing with kernels (Liu et al. 2012).
+
+The symbols are theirs. K is the centred kernel matrix, S says which samples share an identity, R is what the bits so
+far leave of r·S, a is one bit's projection, and h = sign(Ka) is that bit of every sample.
+"""
 
 from collections.abc import Callable
 
@@ -7,19 +11,38 @@ from scipy import linalg
 from sklearn.metrics.pairwise import euclidean_distances
 
 from sclera_keras.errors import InputError
-from sclera_keras.protection import secret as keyed
 from sclera_keras.protection.distances import chi2
-from sclera_keras.protection.hasher import CHUNK, Hasher, membership
+from sclera_keras.protection.hasher import Hasher, in_chunks, membership
+from sclera_keras.protection.secret import permutation, signs
 
 KERNELS = ("auto", "chi2", "euclidean", "hamming")
+
+_ALIKE_TOLERANCE = 1e-4  # relative; above the rounding of float32 distances
+_RANK_TOLERANCE = 1e-5  # of K's largest singular value
+_MAX_STEP_HALVINGS = 30
+_CONVERGED = 1e-3  # the loss's relative change in one step
 
 
 class KernelHasher(Hasher):
     """Learns bits that agree within an identity and differ between identities. It is made for a closed set.
 
-    The fitted hash holds up to `anchors` real samples, so it is as sensitive as they are. `kernel` names the distance
-    to them: "chi2", squared "euclidean", "hamming" between samples cut at their mean, or "auto", which is χ² where no
-    value is negative and Euclidean otherwise. `steps` limits the sigmoid smoothing of each bit.
+    The fitted hash holds real samples as its anchors, so it is as sensitive as they are.
+
+    Args:
+        bits: A template's length, a multiple of 8.
+        anchors: The most samples to keep as anchors. The default is that of Raja et al.
+        kernel: The distance to them: "chi2", squared "euclidean", "hamming" between samples cut at their mean, or
+            "auto", which is χ² where no value is negative and Euclidean otherwise.
+        steps: The most steps of sigmoid smoothing for each bit. The default is that of Liu et al.
+        secret: 32 bytes, or None for a new secret at each `fit`.
+
+    Attributes:
+        kernel_: The distance in use, never "auto".
+        anchors_: float32 (anchors, length).
+        cuts_: The samples' mean, float32 (length,).
+        sigma_: The mean distance from a sample to an anchor.
+        kernel_means_: What centres K, float64 (anchors,).
+        projections_: float64 (anchors, bits).
     """
 
     STORED = ("kernel_", "anchors_", "cuts_", "sigma_", "kernel_means_", "projections_")
@@ -27,120 +50,182 @@ class KernelHasher(Hasher):
     def __init__(
         self, bits: int = 256, anchors: int = 100, kernel: str = "auto", steps: int = 500, secret: bytes | None = None
     ) -> None:
-        self.bits, self.anchors, self.kernel, self.steps, self.secret = bits, anchors, kernel, steps, secret
+        self.bits = bits
+        self.anchors = anchors
+        self.kernel = kernel
+        self.steps = steps
+        self.secret = secret
 
     def project(self, samples: np.ndarray) -> np.ndarray:
-        return (np.exp(-self._distances(samples) / (2 * self.sigma_)) - self.kernel_means_) @ self.projections_
+        """Project the samples' centred kernel values. Shapes are as in `Hasher.project`.
+
+        Raises:
+            InputError: The kernel is χ², and a value is negative.
+        """
+        return (self._kernel_values(self._distances(samples)) - self.kernel_means_) @ self.projections_
 
     def _fit(self, samples: np.ndarray, identities: np.ndarray) -> None:
+        self.kernel_ = self._choose_kernel(samples)
+        self.anchors_ = samples[self._choose_anchors(identities)]
+        self.cuts_ = samples.mean(0)
+        distances = np.concatenate([self._distances(chunk) for chunk in in_chunks(samples)])
+        if np.allclose(distances, distances[0], rtol=_ALIKE_TOLERANCE, atol=0):
+            raise InputError("the samples are all alike, so there is nothing to fit")
+
+        self.sigma_ = distances.mean()
+        kernel_values = self._kernel_values(distances)
+        self.kernel_means_ = kernel_values.mean(0)
+        projections = learn_projections(kernel_values - self.kernel_means_, identities, self.bits, self.steps)
+        # Any anchors lead to much the same first bits. A keyed order and sign hide that, and change no distance.
+        order = permutation(self.secret_, "ksh bit order", self.bits)
+        self.projections_ = projections[:, order] * signs(self.secret_, "ksh bit signs", self.bits)
+
+    def _choose_kernel(self, samples: np.ndarray) -> str:
         if self.kernel not in KERNELS:
             raise InputError(f"unknown kernel {self.kernel!r}: expected one of {', '.join(KERNELS)}")
-        self.kernel_ = self.kernel if self.kernel != "auto" else "chi2" if samples.min() >= 0 else "euclidean"
-        self.anchors_, self.cuts_ = samples[self._choose_anchors(identities)], samples.mean(0)
-        distances = np.concatenate([self._distances(samples[i : i + CHUNK]) for i in range(0, len(samples), CHUNK)])
-        if np.allclose(distances, distances[0], rtol=1e-4, atol=0):
-            raise InputError("the samples are all alike, so there is nothing to fit")
-        self.sigma_ = distances.mean()
-        kernel = np.exp(-distances / (2 * self.sigma_))
-        self.kernel_means_ = kernel.mean(0)
-        projections = learn_projections(kernel - self.kernel_means_, identities, self.bits, self.steps)
-        # Any anchors lead to much the same first bits. A keyed order and sign hide that, and change no distance.
-        order = keyed.permutation(self.secret_, "ksh bit order", self.bits)
-        self.projections_ = projections[:, order] * keyed.signs(self.secret_, "ksh bit signs", self.bits)
+        if self.kernel != "auto":
+            return self.kernel
+        return "chi2" if samples.min() >= 0 else "euclidean"
 
     def _choose_anchors(self, identities: np.ndarray) -> np.ndarray:
-        """One sample each from users in a keyed order, then a second each, and so on."""
-        shuffled = keyed.permutation(self.secret_, "ksh samples", len(identities))
-        users = keyed.permutation(self.secret_, "ksh users", identities.max() + 1)[identities[shuffled]]
-        by_user = np.argsort(users, kind="stable")
-        turn = np.arange(len(users)) - np.searchsorted(users[by_user], users[by_user])
-        return shuffled[by_user][np.argsort(turn, kind="stable")[: self.anchors]]
+        """The numbers of one sample from each identity in a keyed order, then of a second from each, and so on."""
+        shuffled = permutation(self.secret_, "ksh samples", len(identities))
+        rank_of_identity = permutation(self.secret_, "ksh users", identities.max() + 1)
+        grouped = shuffled[np.argsort(rank_of_identity[identities[shuffled]], kind="stable")]
+        groups = rank_of_identity[identities[grouped]]
+        index_in_group = np.arange(len(groups)) - np.searchsorted(groups, groups)
+        return grouped[np.argsort(index_in_group, kind="stable")[: self.anchors]]
 
     def _distances(self, samples: np.ndarray) -> np.ndarray:
+        """(samples, anchors)."""
+        anchors = self.anchors_
         if self.kernel_ == "chi2":
             if samples.min() < 0:
                 raise InputError("the χ² kernel takes no negative value")
-            return chi2(samples, self.anchors_)
-        anchors = self.anchors_
+            return chi2(samples, anchors)
         if self.kernel_ == "hamming":
-            samples, anchors = samples > self.cuts_, anchors > self.cuts_
+            samples = samples > self.cuts_
+            anchors = anchors > self.cuts_
         return euclidean_distances(samples.astype(float), anchors.astype(float), squared=True)
+
+    def _kernel_values(self, distances: np.ndarray) -> np.ndarray:
+        return np.exp(-distances / (2 * self.sigma_))
 
 
 class Residue:
-    """R = r·S − HHᵀ, where S is +1 within an identity and −1 elsewhere. It is applied, and never written out."""
+    """R = r·S − HHᵀ, where S is +1 within an identity and −1 elsewhere, and H holds the bits found so far.
+
+    It is applied, as `residue @ y` for y of shape (samples,) or (samples, columns), and never written out.
+
+    Args:
+        identities: Each sample's identity, int (samples,), numbered from 0.
+        bits: r, the number of bits to be found.
+    """
 
     def __init__(self, identities: np.ndarray, bits: int) -> None:
-        self._identities, self._members, self._bits = identities, membership(identities), bits
-        self._codes, self._found = np.empty((bits, len(identities)), np.float32), 0
+        self._identities = identities
+        self._membership = membership(identities)
+        self._bits = bits
+        self._codes = np.empty((bits, len(identities)), np.float32)
+        self._found = 0
 
     def __matmul__(self, y: np.ndarray) -> np.ndarray:
+        own_identity_sums = (self._membership @ y)[self._identities]
+        s_times_y = 2 * own_identity_sums - y.sum(0)
         codes = self._codes[: self._found]
-        return self._bits * (2 * (self._members @ y)[self._identities] - y.sum(0)) - codes.T @ (
-            codes @ y.astype(np.float32)
-        )
+        return self._bits * s_times_y - codes.T @ (codes @ y.astype(np.float32))
 
     def subtract(self, code: np.ndarray) -> None:
-        """R −= hhᵀ."""
+        """Account for one more bit: R −= hhᵀ.
+
+        Args:
+            code: h, ±1 for each sample, (samples,).
+        """
         self._codes[self._found] = code
         self._found += 1
 
 
 def learn_projections(kernel: np.ndarray, identities: np.ndarray, bits: int, steps: int) -> np.ndarray:
-    """A (anchors, bits), one bit at a time, from the centred kernel matrix K (samples, anchors)."""
-    count = len(kernel)
-    # In the orthonormal basis U of K's columns, KᵀRK a = λ KᵀK a is a plain eigenproblem, even if anchors repeat.
-    basis, scales, rotation = linalg.svd(kernel, full_matrices=False)
-    kept = scales > 1e-5 * scales[0]
-    basis, to_anchors = np.asfortranarray(basis[:, kept], np.float32), rotation[kept].T / scales[kept]
+    """Learn one bit at a time, by spectral relaxation and then sigmoid smoothing.
+
+    Args:
+        kernel: K, float (samples, anchors), each column with mean 0.
+        identities: Each sample's identity, int (samples,), numbered from 0.
+        bits: How many to learn.
+        steps: The most steps of smoothing for each. 0 leaves the spectral solution.
+
+    Returns:
+        A, float (anchors, bits). The bits are the signs of KA.
+    """
+    # In an orthonormal basis U of K's columns, KᵀRK a = λ KᵀK a is a plain eigenproblem, even if anchors repeat.
+    left_vectors, singular_values, right_vectors = linalg.svd(kernel, full_matrices=False)
+    kept = singular_values > _RANK_TOLERANCE * singular_values[0]
+    basis = np.asfortranarray(left_vectors[:, kept], np.float32)
+    basis_to_anchors = right_vectors[kept].T / singular_values[kept]
     residue = Residue(identities, bits)
-    reduced = (basis.T @ (residue @ basis)).astype(float)
+    residue_in_basis = (basis.T @ (residue @ basis)).astype(float)
 
     def gain(a: np.ndarray) -> float:
+        """hᵀRh."""
         code = _sign(basis @ a)
         return float(code @ (residue @ code))
 
     def smoothed_loss(a: np.ndarray) -> tuple[float, np.ndarray]:
+        """−yᵀRy and its gradient, where y is h made smooth."""
         y = np.tanh(basis @ a / 2)
-        pull = residue @ y
-        return -float(y @ pull), -basis.T @ (pull * (1 - y * y))
+        r_times_y = residue @ y
+        return -float(y @ r_times_y), -basis.T @ (r_times_y * (1 - y * y))
 
     projections = []
     for _ in range(bits):
-        # Spectral relaxation, scaled so that ‖Ka‖² is the number of samples.
-        top = linalg.eigh(reduced, subset_by_index=[len(reduced) - 1] * 2)[1][:, 0]
-        relaxed = (top * np.sqrt(count)).astype(np.float32)
-        best = max(relaxed, _nesterov(smoothed_loss, relaxed, steps), key=gain)
+        # Scaled so that ‖Ka‖² is the number of samples.
+        relaxed = (_top_eigenvector(residue_in_basis) * np.sqrt(len(kernel))).astype(np.float32)
+        smoothed = _nesterov(smoothed_loss, relaxed, steps)
+        best = max(relaxed, smoothed, key=gain)
         code = _sign(basis @ best)
         residue.subtract(code)
-        reduced -= np.outer(code @ basis, code @ basis)
-        projections.append(to_anchors @ best)
+        residue_in_basis -= np.outer(code @ basis, code @ basis)
+        projections.append(basis_to_anchors @ best)
     return np.stack(projections, 1)
 
 
 def _sign(values: np.ndarray) -> np.ndarray:
+    """±1, and never 0."""
     return np.where(values > 0, np.float32(1), np.float32(-1))
+
+
+def _top_eigenvector(symmetric: np.ndarray) -> np.ndarray:
+    last = len(symmetric) - 1
+    _, vectors = linalg.eigh(symmetric, subset_by_index=[last, last])
+    return vectors[:, 0]
 
 
 def _nesterov(
     loss_and_gradient: Callable[[np.ndarray], tuple[float, np.ndarray]], start: np.ndarray, steps: int
 ) -> np.ndarray:
-    """Accelerated descent with a backtracked step, until the loss all but stops falling."""
-    point, ahead, last, stride = start, start, np.inf, 0.0
+    """Accelerated descent with a backtracked step size, until the loss all but stops falling."""
+    point = start
+    lookahead = start
+    previous_loss = np.inf
+    step_size = 0.0
     for step in range(steps):
-        loss, gradient = loss_and_gradient(ahead)
-        slope = float(gradient @ gradient)
-        if not slope:
+        loss, gradient = loss_and_gradient(lookahead)
+        squared_gradient = float(gradient @ gradient)
+        if not squared_gradient:
             break
-        stride = stride or float(np.linalg.norm(start) / np.sqrt(slope))
-        for _ in range(30):
-            moved = ahead - stride * gradient
-            reached = loss_and_gradient(moved)[0]
-            if reached <= loss - stride * slope / 2:
+        if not step_size:  # the first try moves as far as the start is long
+            step_size = float(np.linalg.norm(start) / np.sqrt(squared_gradient))
+        for _ in range(_MAX_STEP_HALVINGS):
+            new_point = lookahead - step_size * gradient
+            new_loss, _ = loss_and_gradient(new_point)
+            if new_loss <= loss - step_size * squared_gradient / 2:  # Armijo's condition
                 break
-            stride /= 2
-        point, ahead = moved, moved + step / (step + 3) * (moved - point)
-        if abs(last - reached) < 1e-3 * abs(reached):
+            step_size /= 2
+
+        momentum = step / (step + 3)
+        lookahead = new_point + momentum * (new_point - point)
+        point = new_point
+        if abs(previous_loss - new_loss) < _CONVERGED * abs(new_loss):
             break
-        last = reached
+        previous_loss = new_loss
     return point
