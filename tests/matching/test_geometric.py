@@ -1,102 +1,161 @@
-from dataclasses import replace
+"""The geometric matcher, on keypoints whose motion is known."""
 
-import cv2
+import cmath
+import math
+from dataclasses import replace
+from fractions import Fraction
+from itertools import combinations
+
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy.spatial.transform import Rotation
-from skimage.feature import hessian_matrix, hessian_matrix_eigvals
 
-from sclera_keras.eye import WINDOW, WINDOW_IRIS
-from sclera_keras.gallery.schemes import SCLERA_THRESHOLD
-from sclera_keras.matching import geometric, shortlist, sphere
-from sclera_keras.matching.features import Features, extract
-from sclera_keras.segmentation.pattern import ridge_strength
-from sclera_keras.synthetic import Capture, Identity, Vessels
-from sclera_keras.synthetic.view import View
+from sclera_keras.matching import geometric, sphere
+from sclera_keras.matching.features import Features
 
-MATCH = SCLERA_THRESHOLD.value
+CHANCE_OF_INLIER = math.pi * 5**2 / 12_000
 
 
-def true_pattern(subject, gaze="straight", vessels=None, off_centre=0, **pose):
-    """The pattern that perfect networks would give."""
-    identity = Identity.draw(3, subject, vessels=vessels)
-    pose = {"iris_width": WINDOW_IRIS, "roll": 0.0, "centre": (0, 0), "size": WINDOW[::-1]} | pose
-    pose = Capture.draw(np.random.default_rng(subject), gaze).with_pose(**pose).pose
-    centre = np.array(WINDOW[::-1]) / 2 - View(identity, pose).iris_centre + off_centre
-    view = View(identity, replace(pose, centre=tuple(centre)))
-    return (view.sclera_mask * (1 + 254 * cv2.GaussianBlur(view.vessel_layers[2], (0, 0), 0.8))).astype(np.uint8)
+def exact_score(inliers, candidates):
+    """The binomial tail, summed in fractions. Two matches define the motion, and are left out."""
+    chance = Fraction(CHANCE_OF_INLIER)
+    trials = candidates - 2
+    tail = sum(math.comb(trials, k) * chance**k * (1 - chance) ** (trials - k) for k in range(inliers - 2, trials + 1))
+    return math.log10(tail.denominator) - math.log10(tail.numerator)
 
 
-@pytest.fixture(scope="module")
-def eyes():
-    return [extract(true_pattern(subject)) for subject in range(8)]
+def plain_inliers(reference, probe):
+    """`find_inliers` with one proposal at a time, and ridge regression as plain least squares."""
+    proposals = []
+    for later in range(min(32, len(reference))):
+        for earlier in range(later):
+            factor = (probe[later] - probe[earlier]) / (reference[later] - reference[earlier])
+            shift = probe[later] - factor * reference[later]
+            if 1 / 1.5 < abs(factor) < 1.5 and abs(math.degrees(cmath.phase(factor))) < 35 and abs(shift) < 110:
+                proposals.append(abs(factor * reference + shift - probe) < 6.5)
+
+    terms = np.array([[1, z, z.conjugate(), z.real**2, z.real * z.imag, z.imag**2] for z in reference / 250])
+    penalties = np.diag(np.sqrt([1e-6, 1e-4, 0.02, 0.03, 0.03, 0.03]))
+    refined = [np.zeros(len(reference), bool)]
+    for inliers in sorted(proposals, key=np.count_nonzero, reverse=True)[:3]:
+        for tolerance in (10, 7.5, 5):
+            targets = np.concatenate([(probe - reference)[inliers], np.zeros(6)])
+            coefficients = np.linalg.lstsq(np.vstack([terms[inliers], penalties]), targets)[0]
+            inliers = abs(reference + terms @ coefficients - probe) < tolerance
+        refined.append(inliers)
+    return max(refined, key=np.count_nonzero)
+
+
+def ring(count, radius=200):
+    return radius * np.exp(2j * np.pi * np.arange(count) / count)
+
+
+def labelled(points, gaze=0j):
+    """Features in which keypoint n matches keypoint n of any other alone, and better than keypoint n + 1 does."""
+    descriptors = np.eye(len(points), 87) * (127 - np.arange(len(points)))[:, None]
+    return Features(np.asarray(points, np.complex64), descriptors.astype(np.int8), gaze=gaze)
+
+
+@pytest.mark.parametrize(("inliers", "candidates"), [(3, 3), (3, 6), (4, 4), (12, 12), (12, 40), (40, 60)])
+def test_the_score_is_the_binomial_tail_of_the_inliers_among_the_candidates(inliers, candidates):
+    points = ring(candidates)
+    moved = points * cmath.rect(1.1, 0.2) + (20 - 10j)
+    moved[inliers:] *= -10
+    assert geometric.score(labelled(points), labelled(moved)) == pytest.approx(exact_score(inliers, candidates))
+
+
+@pytest.mark.parametrize("count", [0, 1, 2])
+def test_two_matches_are_no_evidence(count):
+    match = geometric.match(labelled(ring(9)[:count]), labelled(ring(9)))
+    assert str(match.score) == "0.0"
+    assert match.first.shape == match.second.shape == (0, 2)
+
+
+def test_two_inliers_among_many_candidates_are_no_evidence_either():
+    moved = ring(9)
+    moved[2:] *= -10
+    assert str(geometric.score(labelled(ring(9)), labelled(moved))) == "0.0"
+
+
+def test_the_score_ends_at_300(random_features):
+    features = random_features(np.random.default_rng(0), 480)
+    assert geometric.score(features, features) == 300
 
 
 @pytest.mark.parametrize(
-    "change",
-    [{"roll": 25.0}, {"gaze": "left"}, {"gaze": "right"}, {"gaze": "up"}, {"off_centre": 25}, {"iris_width": 300.0}],
-    ids=str,
+    ("inside", "outside"),
+    [
+        pytest.param(ring(12) * 1.49, ring(12) * 1.51, id="larger"),
+        pytest.param(ring(12) / 1.49, ring(12) / 1.51, id="smaller"),
+        pytest.param(ring(12) * 1j ** (34.5 / 90), ring(12) * 1j ** (35.5 / 90), id="clockwise"),
+        pytest.param(ring(12) / 1j ** (34.5 / 90), ring(12) / 1j ** (35.5 / 90), id="anticlockwise"),
+        pytest.param(ring(12) + 109.5j, ring(12) + 110.5j, id="shifted"),
+    ],
 )
-def test_an_eye_matches_itself_through_roll_gaze_and_a_poor_iris_fit(eyes, change):
-    scores = [geometric.score(eye, extract(true_pattern(0, **change))) for eye in eyes]
-    assert scores[0] > MATCH > max(scores[1:])
+def test_a_motion_is_plausible_up_to_its_limit_and_no_further(inside, outside):
+    assert geometric.find_inliers(ring(12), inside).all()
+    assert not geometric.find_inliers(ring(12), outside).any()
 
 
-def test_the_same_lids_around_other_vessels_do_not_match(eyes):
-    assert geometric.score(eyes[0], extract(true_pattern(0, vessels=Vessels.grow(np.random.default_rng(9))))) < MATCH
+@pytest.mark.parametrize(("wrong", "found"), [(30, 10), (31, 0)])
+def test_only_the_best_32_matches_propose_a_motion(wrong, found):
+    points = ring(wrong + 10)
+    moved = np.concatenate([-10 * points[:wrong], points[wrong:]])
+    assert geometric.find_inliers(points, moved).sum() == found
 
 
-@pytest.mark.parametrize("factor", [-1, 1j, 0.3, 3], ids=["upside down", "on its side", "collapsed", "blown up"])
-def test_perfect_matches_under_an_implausible_motion_count_for_nothing(eyes, factor):
-    assert geometric.score(eyes[0], replace(eyes[0], points=eyes[0].points * np.complex64(factor))) == 0
+def test_inliers_agree_with_a_plain_version_under_bends_noise_and_wrong_matches():
+    rng = np.random.default_rng(0)
+    counts = []
+    for _ in range(60):
+        points = rng.uniform(130, 330, 45) * np.exp(1j * rng.normal(0, rng.uniform(0.2, 2), 45))
+        x, y = points.real / 250, points.imag / 250
+        bend = rng.normal(0, 10, (5, 2)) @ [1, 1j] @ [x, y, x * x, x * y, y * y]
+        noise = rng.normal(size=(45, 2)) @ [1, 1j] * rng.choice([3, 40], 45)
+        moved = points * cmath.rect(rng.uniform(0.8, 1.2), rng.normal(0, 0.2)) + bend + noise
+        expected = plain_inliers(points, moved)
+        np.testing.assert_array_equal(geometric.find_inliers(points, moved), expected)
+        counts.append(expected.sum())
+    assert 10 < np.median(counts) < 25  # so the answers were neither all nor nothing
 
 
-def test_one_place_counts_once(eyes):
-    crowded = replace(eyes[0], points=np.complex64(200) + eyes[0].points / np.float32(100))
-    assert geometric.score(crowded, crowded) == 0
+@pytest.mark.parametrize(
+    ("first_gap", "second_gap", "kept"), [(10.9, 12, False), (12, 10.9, False), (11, 11, True), (12, 12, True)]
+)
+def test_a_match_too_close_to_a_better_one_in_either_eye_is_dropped(first_gap, second_gap, kept):
+    points = ring(8)
+    first = labelled([*points, points[0] + first_gap])
+    second = labelled([*points, points[0] + second_gap])
+    match = geometric.match(first, second)
+    assert match.score == pytest.approx(exact_score(8 + kept, 8 + kept))
+    np.testing.assert_allclose(match.first[:8] @ [1, 1j], sphere.to_window(points, 0j), atol=1e-3)
 
 
-@given(st.integers(0, 7), st.integers(0, 7))
-def test_scores_are_symmetric_and_survive_storage(eyes, first, second):
-    stored = Features.from_bytes(eyes[second].to_bytes())
-    assert geometric.score(eyes[first], eyes[second]) == geometric.score(stored, eyes[first]) >= 0
+def test_a_dropped_match_suppresses_no_other():
+    points = [*ring(8), 208, 216]
+    assert geometric.score(labelled(points), labelled(points)) == pytest.approx(exact_score(9, 9))
 
 
-@pytest.mark.parametrize("level", [0, 1, 200])
-def test_a_pattern_with_no_vessels_matches_nothing(eyes, level):
-    blank = extract(np.where(true_pattern(0) > 0, level, 0).astype(np.uint8))
-    assert geometric.score(blank, eyes[0]) < MATCH
-    assert level > 1 or geometric.score(blank, blank) == 0
+def test_a_match_must_be_mutual():
+    first = labelled(ring(10))
+    descriptors = first.descriptors.copy()
+    descriptors[9] = descriptors[0] // 2  # its nearest is keypoint 0, which has a nearer one
+    first = replace(first, descriptors=descriptors)
+    for shift in (-3, 3):  # either eye comes first in the fit
+        assert geometric.score(first, labelled(ring(10)[:9] + shift)) == pytest.approx(exact_score(9, 9))
 
 
-def test_matched_places_are_reported_in_each_windows_own_pixels(eyes):
-    match = geometric.match(eyes[0], extract(true_pattern(0, off_centre=12)))
-    np.testing.assert_allclose(np.median(match.second - match.first, axis=0), [12, 12], atol=1.5)
+def test_each_eyes_inliers_lie_in_its_own_window_in_either_order():
+    first = labelled(ring(8), gaze=0.2 + 0j)
+    second = labelled(ring(8) + 9j, gaze=-0.1j)
+    for one, other in [(first, second), (second, first)]:
+        match = geometric.match(one, other)
+        assert match.score == geometric.score(one, other)
+        np.testing.assert_allclose(match.first @ [1, 1j], sphere.to_window(one.points, one.gaze))
+        np.testing.assert_allclose(match.second @ [1, 1j], sphere.to_window(other.points, other.gaze))
 
 
-@given(st.floats(-0.38, 0.38), st.floats(-0.38, 0.38), st.floats(0.1, 0.8), st.floats(0, 6.28))
-def test_the_flat_map_agrees_with_turning_a_sphere(x, y, polar, bearing):
-    gaze = np.array([x, y, np.sqrt(1 - x * x - y * y)])
-    axis = np.cross([0, 0, 1], gaze)
-    turn = Rotation.from_rotvec(axis / np.sinc(np.arccos(gaze[2]) / np.pi))
-    point = turn.apply([np.sin(polar) * np.cos(bearing), np.sin(polar) * np.sin(bearing), np.cos(polar)])
-    found = sphere.to_window(np.array([sphere.RADIUS * polar * np.exp(1j * bearing)]), complex(x, y))[0]
-    np.testing.assert_allclose([found.real, found.imag], sphere.RADIUS * (point - gaze)[:2] + [383.5, 255.5], atol=1e-4)
-
-
-def test_ridge_strength_agrees_with_scikit_images_hessian():
-    plane = 1 - true_pattern(0)[200:320, 500:640].astype(np.float32) / 255
-    hessians = {
-        sigma: hessian_matrix(plane, sigma, mode="nearest", use_gaussian_derivatives=True) for sigma in (1.4, 2.5)
-    }
-    theirs = np.max([sigma**2 * hessian_matrix_eigvals(hessian)[0] for sigma, hessian in hessians.items()], 0).clip(0)
-    assert np.corrcoef(ridge_strength(plane).numpy().ravel(), theirs.ravel())[0, 1] > 0.98
-
-
-def test_the_rough_score_ranks_the_right_eye_first(eyes):
-    stored = [*eyes, extract(np.zeros(WINDOW, np.uint8))] * 9  # more than one chunk, and some with no landmarks
-    summaries = np.frombuffer(b"".join(map(shortlist.landmarks, stored)), np.uint8).reshape(len(stored), -1)
-    scores = shortlist.rough_scores(extract(true_pattern(5, roll=-14.0, opening=0.85)), summaries)
-    assert set(np.argsort(-scores)[:9]) == set(range(5, 81, 9)) and scores[8] == 0
+def test_released_templates_score_as_they_did_in_either_order(released):
+    templates = [Features.from_bytes(released[f"{name}.detail"].tobytes()) for name in ("ann_0", "ann_1", "bob_0")]
+    for (row, first), (column, second) in combinations(enumerate(templates), 2):
+        assert geometric.score(first, second) == geometric.score(second, first)
+        assert geometric.score(first, second) == pytest.approx(released["scores"][row, column])

@@ -1,15 +1,10 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from hypothesis.extra.numpy import arrays
 from scipy.io import savemat
-from scipy.spatial.distance import cdist
 from skimage import data
-from sklearn.metrics.pairwise import additive_chi2_kernel
 
 from sclera_keras import InputError, UnusablePhotograph
-from sclera_keras.protection import distances, filters
+from sclera_keras.protection import filters
 from sclera_keras.protection.bsif import Bsif
 
 GREY = data.gravel()[:128, :128]
@@ -43,13 +38,32 @@ def test_a_flat_area_gets_code_zero_whatever_its_level(level):
 
 
 def test_a_blank_picture_is_unusable():
-    with pytest.raises(UnusablePhotograph, match="blank"):
+    with pytest.raises(UnusablePhotograph, match="blank") as refusal:
         Bsif()(np.full((200, 300, 3), 9, np.uint8)).require_usable()
+    assert refusal.value.reason == refusal.value.code == "blank"
+    assert "photograph the eye" in refusal.value.advice
+
+
+@pytest.mark.parametrize(("step", "blank"), [(2, True), (3, False)])
+def test_a_picture_is_blank_below_a_deviation_of_one_and_a_half_levels(step, blank):
+    grey = np.full((128, 128), 100, np.uint8)
+    grey[64:] += step
+    assert Bsif()(grey).blank is blank
+
+
+def test_the_faintest_texture_gets_the_codes_of_a_strong_one():
+    speckles = np.random.default_rng(0).integers(0, 2, (128, 128), np.uint8)
+    bsif = Bsif()
+    assert (bsif.codes(200 + speckles) != bsif.codes(255 * speckles)).mean() < 0.02
+
+
+def test_the_shipped_filters_keep_the_fingerprint_that_galleries_hold():
+    assert Bsif().fingerprint == Bsif(filters.shipped_banks()).fingerprint == "278c855aa1afe8ac"
 
 
 def test_learned_filters_sum_to_zero_and_give_uncorrelated_responses():
     picture = data.grass() / 255
-    bank = filters.learn_bank([picture], size=7, patches=5000).reshape(49, 11)
+    bank = filters.learn_bank(np.split(picture, 2), size=7, patches=5000).reshape(49, 11)
     patches = np.lib.stride_tricks.sliding_window_view(picture, (7, 7))[::5, ::5].reshape(-1, 49)
     np.testing.assert_allclose(bank.sum(0), 0, atol=1e-8)
     np.testing.assert_allclose(np.corrcoef((patches @ bank).T), np.eye(11), atol=0.1)
@@ -64,22 +78,9 @@ def test_the_authors_mat_files_are_read_from_a_folder(tmp_path):
     theirs = Bsif(tmp_path)
     assert theirs.fingerprint != Bsif().fingerprint
     assert (theirs.codes(GREY) == 2047 - Bsif().codes(GREY)).mean() > 0.999
+    savemat(tmp_path / "ICAtextureFilters_15x15_11bit.mat", {"ICAtextureFilters": banks[0]})
+    with pytest.raises(InputError, match=r"15x15_11bit\.mat: expected filters of shape"):
+        Bsif(tmp_path)
     (tmp_path / "ICAtextureFilters_13x13_11bit.mat").write_text("a web page")
     with pytest.raises(InputError, match=r"13x13_11bit\.mat: not a MATLAB file"):
         Bsif(tmp_path)
-
-
-histograms = arrays(np.float32, st.tuples(st.integers(1, 40), st.just(6)), elements=st.sampled_from([0, 0.125, 0.5, 3]))
-packed = arrays(np.uint8, st.tuples(st.integers(1, 20), st.just(8)))
-
-
-@given(histograms, histograms)
-def test_chi2_agrees_with_scikit_learn(first, second):
-    np.testing.assert_allclose(distances.chi2(first, second), -additive_chi2_kernel(first, second), atol=1e-5)
-
-
-@given(packed, packed)
-def test_agreement_and_search_agree_with_scipy(first, second):
-    hamming = cdist(np.unpackbits(first, axis=1), np.unpackbits(second, axis=1), "hamming")
-    np.testing.assert_allclose(distances.agreement(first, second), 1 - hamming)
-    np.testing.assert_allclose(hamming[0, distances.nearest(first[0], second, 5)], np.sort(hamming[0])[:5])

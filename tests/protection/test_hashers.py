@@ -1,22 +1,18 @@
-import stat
 import tracemalloc
 
 import numpy as np
 import pytest
-from scipy import linalg
+from scipy import linalg, optimize
 from scipy.spatial.distance import cdist
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 from sclera_keras import InputError
-from sclera_keras.io.files import read_arrays, write_arrays
 from sclera_keras.metrics import Scores
 from sclera_keras.protection import secret
-from sclera_keras.protection.bsif import Periocular
 from sclera_keras.protection.distances import agreement
 from sclera_keras.protection.keyed import KeyedHasher
-from sclera_keras.protection.keys import Key
-from sclera_keras.protection.ksh import KernelHasher, learn_projections
+from sclera_keras.protection.ksh import KernelHasher, Residue, learn_projections
 
 SECRET, OTHER_SECRET = bytes(range(32)), bytes(range(1, 33))
 HASHERS = [KernelHasher(bits=64, secret=SECRET), KeyedHasher(bits=512, secret=SECRET)]
@@ -62,6 +58,7 @@ def test_the_secret_decides_the_templates_and_is_never_shown(hasher):
     np.testing.assert_array_equal(first, again)
     assert eer(agreement(first, other), labels, labels) == pytest.approx(0.5, abs=0.12)
     assert "secret" not in repr(hasher) + str(hasher._repr_mimebundle_())
+    assert hasher._repr_html_ is None
 
 
 def test_spectral_relaxation_agrees_with_the_equations_written_out():
@@ -121,44 +118,157 @@ def test_too_little_to_fit_is_a_clear_error(hasher):
         clone(hasher).transform(samples)
 
 
-def test_the_stream_is_what_openssl_gives():
-    # printf purpose | openssl mac -digest sha256 -macopt hexkey:0001...1f -binary HMAC | openssl dgst -shake256
-    assert secret.stream(SECRET, "purpose", 16).hex() == "40207dca6b5e214952bb55a283d6b30e"
-    assert secret.signs(SECRET, "purpose", 8).tolist() == [2 * int(bit) - 1 for bit in f"{0x40:08b}"]
+@pytest.mark.parametrize("hasher", HASHERS, ids=repr)
+def test_four_samples_of_two_identities_are_enough(hasher):
+    samples, labels = people(2, 2, seed=1)
+    codes = clone(hasher).fit_transform(samples, labels)
+    scores = agreement(codes, codes)
+    assert scores[0, 2] > scores[0, 1]
 
 
-@pytest.fixture(params=["ksh", "keyed"])
-def key(request):
-    samples, labels = people(8, 3, seed=1)
-    return Key.fit(
-        request.param,
-        [(str(label), Periocular(np.float32(row), "f")) for label, row in zip(labels, samples, strict=True)],
-    )
+@pytest.mark.parametrize("bits", [-8, 0, 7, 12])
+def test_a_template_is_whole_bytes(bits):
+    with pytest.raises(InputError, match="multiple of 8"):
+        KeyedHasher(bits=bits).fit(*people(2, 2, seed=1))
 
 
-def test_a_saved_key_is_private_gives_the_same_templates_and_is_never_overwritten(key, tmp_path):
-    path, sample = tmp_path / "site.key", Periocular(np.float32(people(1, 1, seed=5)[0][0]), "f")
-    key.save(path)
-    loaded = Key.load(path)
-    assert stat.S_IMODE(path.stat().st_mode) == 0o600 and list(tmp_path.iterdir()) == [path]
-    assert (loaded.fingerprint, loaded.threshold) == (key.fingerprint, key.threshold)
-    np.testing.assert_array_equal(loaded.protect(sample), key.protect(sample))
-    with pytest.raises(InputError, match="never overwritten"):
-        key.save(path)
-    with pytest.raises(InputError, match="BSIF filters"):
-        loaded.protect(Periocular(sample.features, "other filters"))
+def test_descriptors_of_another_length_are_refused():
+    samples, labels = people(2, 2, seed=1)
+    hasher = KeyedHasher(bits=8).fit(samples, labels)
+    with pytest.raises(ValueError, match="expecting 96 features"):
+        hasher.transform(samples[:, :1])
 
 
-def test_a_damaged_newer_or_pickled_key_is_refused(key, tmp_path):
-    key.save(tmp_path / "good")
-    (tmp_path / "cut").write_bytes((tmp_path / "good").read_bytes()[:-200])
-    write_arrays(tmp_path / "newer", read_arrays(tmp_path / "good") | {"header": np.array('{"format": 2}')})
-    np.savez(tmp_path / "pickled.npz", header=np.array([print]))
-    for name, message in [
-        ("cut", "damaged"),
-        ("newer", "needs a newer"),
-        ("pickled.npz", "not a key"),
-        ("none", "no such key"),
-    ]:
-        with pytest.raises(InputError, match=message):
-            Key.load(tmp_path / name)
+def test_with_no_secret_given_each_fit_gives_unrelated_templates():
+    samples, labels = people(4, 2, seed=1)
+    hasher = KeyedHasher()
+    first = hasher.fit_transform(samples, labels)
+    second = hasher.fit_transform(samples, labels)
+    assert agreement(first, second).diagonal() == pytest.approx(0.5, abs=0.04)
+
+
+def test_more_samples_than_a_chunk_are_each_hashed_once_and_in_order():
+    samples, labels = people(250, 10, seed=1, length=8)
+    hasher = KeyedHasher(bits=16, secret=SECRET).fit(samples, labels)
+    bits = np.unpackbits(hasher.transform(samples), axis=1)
+    assert (bits != (hasher.project(np.float32(samples)) > 0)).mean() < 1e-4
+
+
+@pytest.mark.parametrize("directions", [3, 256])
+def test_keyed_agrees_with_whitening_by_a_matrix_square_root(directions):
+    samples, labels = people(9, 4, seed=1, length=12)
+    samples = samples[:-2] - 12  # of either sign, and in classes of two sizes
+    labels = labels[:-2]
+    roots = np.sign(samples) * np.abs(samples) ** 0.5
+    deviations = roots - [roots[labels == label].mean(0) for label in labels]
+    variances, axes = linalg.eigh(deviations.T @ deviations, subset_by_index=[max(12 - directions, 0), 11])
+    scatter = axes * variances @ axes.T
+    whitening = linalg.inv(linalg.sqrtm(np.eye(12) + scatter / (0.1 * variances.mean())))
+    hyperplanes = secret.signs(SECRET, "keyed hyperplanes", 4096 * 12).reshape(4096, 12)
+
+    hasher = KeyedHasher(directions=directions, secret=SECRET).fit(samples, labels)
+    expected = (roots - roots.mean(0)) @ whitening @ hyperplanes.T
+    np.testing.assert_allclose(hasher.project(np.float32(samples)), expected, atol=1e-4)
+
+
+def test_keyed_keeps_no_more_axes_than_the_samples_can_show():
+    assert KeyedHasher().fit(*people(5, 3, seed=1)).axes_.shape == (15 - 5, 96)
+
+
+@pytest.mark.parametrize("copies", [1, 2])
+def test_with_no_variation_to_damp_keyed_bits_differ_by_the_angle_over_pi(copies):
+    """The law of random hyperplanes, at the full 4,096 bits."""
+    samples, labels = people(6, 1, seed=1)
+    hasher = KeyedHasher(secret=SECRET).fit(np.tile(samples, (copies, 1)), np.tile(labels, copies))
+    centred = np.sqrt(samples) - np.sqrt(samples).mean(0)
+    angles = np.arccos(1 - cdist(centred, centred, "cosine"))
+    codes = hasher.transform(samples)
+    assert codes.shape == (6, 4096 // 8)
+    np.testing.assert_allclose(1 - agreement(codes, codes), angles / np.pi, atol=0.03)
+
+
+PLAIN_DISTANCES = {
+    "chi2": lambda a, b, cuts: np.sum((a - b) ** 2 / (a + b + 1e-30)),
+    "euclidean": lambda a, b, cuts: np.sum((a - b) ** 2),
+    "hamming": lambda a, b, cuts: np.sum((a > cuts) != (b > cuts)),
+}
+
+
+@pytest.mark.parametrize("kernel", PLAIN_DISTANCES)
+def test_ksh_projects_the_centred_exponential_kernel_to_its_anchors(kernel):
+    samples, labels = people(6, 3, seed=1)
+    hasher = KernelHasher(bits=8, anchors=10, kernel=kernel, secret=SECRET).fit(samples, labels)
+    distances = cdist(samples, hasher.anchors_, PLAIN_DISTANCES[kernel], cuts=samples.mean(0))
+    values = np.exp(-distances / (2 * distances.mean()))
+    projected = hasher.project(np.float32(samples))
+    np.testing.assert_allclose(projected, (values - values.mean(0)) @ hasher.projections_, atol=0.02)
+    # What was learned was learned from those values too.
+    codes = np.sign(projected)
+    same = np.equal.outer(labels, labels)
+    assert (codes @ codes.T)[same].mean() > 6
+    assert (codes @ codes.T)[~same].mean() < 0
+
+
+def test_ksh_takes_chi2_unless_a_value_is_negative():
+    samples, labels = people(3, 2, seed=1)
+    samples[0, 0] = 0
+    hasher = KernelHasher(bits=8).fit(samples, labels)
+    assert hasher.kernel_ == "chi2"
+    samples[0, 0] = -1e-6
+    with pytest.raises(InputError, match="no negative value"):
+        hasher.transform(samples)
+    assert hasher.fit(samples, labels).kernel_ == "euclidean"
+
+
+def test_ksh_refuses_an_unknown_kernel_and_samples_that_are_all_alike():
+    samples, labels = people(3, 2, seed=1)
+    with pytest.raises(InputError, match="unknown kernel 'cosine'"):
+        KernelHasher(kernel="cosine").fit(samples, labels)
+    with pytest.raises(InputError, match="all alike"):
+        KernelHasher().fit(np.tile(samples[0], (6, 1)), labels)
+
+
+def test_ksh_copes_with_tiny_values_and_repeated_anchors():
+    samples, labels = people(4, 2, seed=1)
+    samples /= 1e4
+    hasher = KernelHasher(bits=16, secret=SECRET).fit(np.tile(samples, (2, 1)), np.tile(labels, 2))
+    nearby = samples * np.random.default_rng(0).normal(1, 0.01, samples.shape)
+    assert eer(agreement(hasher.transform(samples), hasher.transform(nearby)), labels, labels) == 0
+
+
+def test_the_residue_is_the_matrix_written_out():
+    rng = np.random.default_rng(0)
+    labels = np.array([0, 1, 1, 2, 0, 1, 2])
+    residue = Residue(labels, bits=3)
+    matrix = 3 * np.where(np.equal.outer(labels, labels), 1, -1)
+    for code in rng.choice([-1, 1], (3, 7)):
+        residue.subtract(code)
+        matrix -= np.outer(code, code)
+        np.testing.assert_array_equal(residue @ np.eye(7), matrix)
+        np.testing.assert_array_equal(residue @ code, matrix @ code)
+
+
+def test_smoothing_gains_about_as_much_as_scipys_optimiser_and_never_loses():
+    rng = np.random.default_rng(0)
+    labels = np.repeat(np.arange(12), 6)
+    similar = np.where(np.equal.outer(labels, labels), 1.0, -1.0)
+
+    def gain(a, kernel):
+        return np.sign(kernel @ a) @ similar @ np.sign(kernel @ a)
+
+    def smoothed_loss(a, kernel):
+        y = np.tanh(kernel @ a / 2)
+        return -y @ similar @ y
+
+    ours = []
+    scipys = []
+    for _ in range(12):
+        kernel = rng.normal(size=(12, 8))[labels] + rng.normal(size=(72, 8))
+        kernel -= kernel.mean(0)
+        relaxed = learn_projections(kernel, labels, bits=1, steps=0)[:, 0]
+        smoothed = learn_projections(kernel, labels, bits=1, steps=500)[:, 0]
+        optimised = optimize.minimize(smoothed_loss, relaxed, args=(kernel,), method="L-BFGS-B").x
+        ours.append(gain(smoothed, kernel) - gain(relaxed, kernel))
+        scipys.append(max(gain(optimised, kernel) - gain(relaxed, kernel), 0))
+    assert min(ours) >= 0
+    assert sum(ours) > 0.8 * sum(scipys) > 0

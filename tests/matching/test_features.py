@@ -1,0 +1,59 @@
+import pickle
+import struct
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from sclera_keras.errors import DamagedFile
+from sclera_keras.matching.features import Features, extract
+
+
+def test_a_released_pattern_gives_the_released_keypoints_and_descriptors(released):
+    before = Features.from_bytes(released["bob_1.detail"].tobytes())
+    features = extract(released["patterns"][3])
+    assert len(features.points) == len(before.points) == 480
+    assert features.gaze == pytest.approx(before.gaze, abs=1e-6)
+    # Another processor's rounding may swap two keypoints of equal strength, or drop the weakest.
+    _, ours, theirs = np.intersect1d(features.points, before.points, return_indices=True)
+    assert len(ours) > 0.95 * 480
+    assert np.abs(ours - theirs).mean() < 1.5
+    assert np.abs(features.descriptors[ours].astype(int) - before.descriptors[theirs]).mean() < 0.03
+
+
+def test_a_template_is_stored_as_its_gaze_and_then_each_keypoint_with_its_descriptor(random_features):
+    features = replace(random_features(np.random.default_rng(0), 3), gaze=0.25 - 0.5j)
+    expected = struct.pack("<2f", 0.25, -0.5)
+    for point, descriptor in zip(features.points, features.descriptors, strict=True):
+        expected += struct.pack("<2f87b", point.real, point.imag, *descriptor)
+    assert features.to_bytes() == expected
+
+    read = Features.from_bytes(expected)
+    assert read.gaze == features.gaze
+    np.testing.assert_array_equal(read.points, features.points, strict=True)
+    np.testing.assert_array_equal(read.descriptors, features.descriptors, strict=True)
+
+
+@pytest.mark.parametrize("length", [0, 7, 9, 95, 8 + 94, 8 + 96])
+def test_a_template_of_an_impossible_length_is_damaged(length):
+    with pytest.raises(DamagedFile):
+        Features.from_bytes(bytes(length))
+
+
+def test_a_sclera_with_no_vessels_gives_an_empty_template(released):
+    features = extract((released["patterns"][0] > 0).astype(np.uint8))
+    assert features.points.shape == (0,)
+    assert features.descriptors.shape == (0, 87)
+    assert features.to_bytes() == released["ann_0.detail"][:8].tobytes()
+
+
+def test_the_released_names_still_work(random_features):
+    drawn = random_features(np.random.default_rng(0), 3)
+    assert Features(drawn.points, drawn.descriptors, 0.5j).gaze == 0.5j
+    assert replace(drawn, turn=0.5j).turn == 0.5j
+    np.testing.assert_array_equal(drawn.rows()["place"], drawn.points)
+
+    as_released = object.__new__(Features)
+    vars(as_released).update(points=drawn.points, descriptors=drawn.descriptors, turn=0.5j)
+    unpickled = pickle.loads(pickle.dumps(as_released))
+    assert unpickled.to_bytes() == replace(drawn, gaze=0.5j).to_bytes()
