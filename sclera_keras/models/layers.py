@@ -12,55 +12,122 @@ Shape = tuple[int | None, ...]
 
 @keras.saving.register_keras_serializable("sclera_keras")
 class MaxPoolWithIndices(keras.layers.Layer):
-    """2x2 max-pooling that rounds odd sizes up, and returns `(maxima, indices)`.
+    """2x2 max-pooling that records where each maximum was, for `MaxUnpool`.
 
-    An index is 0-3: the place within its own window, row by row. Of equal values the first wins.
+    Example:
+        >>> x = keras.Input((45, 60, 8))
+        >>> maxima, indices = MaxPoolWithIndices()(x)
+        >>> maxima.shape
+        (None, 23, 30, 8)
+        >>> MaxUnpool()([maxima, indices, x]).shape
+        (None, 45, 60, 8)
     """
 
     def call(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """Pool, rounding odd sizes up.
+
+        Args:
+            inputs: Floats (batch, rows, columns, channels).
+
+        Returns:
+            The maxima and their int8 indices, each (batch, rows / 2, columns / 2, channels). An index is 0-3: the
+            position within its own window, row by row. Of equal values the first wins.
+        """
         batch, rows, columns, channels = ops.shape(inputs)
         padded = ops.pad(inputs, [[0, 0], [0, rows % 2], [0, columns % 2], [0, 0]], constant_values=float("-inf"))
+        # A window's two columns lie side by side in the last axis.
         windows = ops.reshape(padded, (batch, (rows + 1) // 2, 2, (columns + 1) // 2, 2 * channels))
-        upper, lower = ops.unstack(windows, num=2, axis=2)
-        maxima, *others = list(ops.split(upper, 2, axis=-1)) + list(ops.split(lower, 2, axis=-1))
+        top, bottom = ops.unstack(windows, num=2, axis=2)
+        top_left, top_right = ops.split(top, 2, axis=-1)
+        bottom_left, bottom_right = ops.split(bottom, 2, axis=-1)
+
+        maxima = top_left
         indices = ops.zeros_like(maxima, dtype="int8")
-        for index, candidate in enumerate(others, start=1):
+        for index, candidate in enumerate((top_right, bottom_left, bottom_right), start=1):
             wins = candidate > maxima
             maxima = ops.where(wins, candidate, maxima)
             indices = ops.where(wins, ops.cast(index, "int8"), indices)
         return maxima, indices
 
     def compute_output_spec(self, inputs: keras.KerasTensor) -> tuple[keras.KerasTensor, keras.KerasTensor]:
+        """Tell Keras the shapes and dtypes that `call` gives.
+
+        Args:
+            inputs: Symbolic (batch, rows, columns, channels).
+
+        Returns:
+            Symbolic maxima and indices. An unknown length stays unknown.
+        """
         batch, *size, channels = inputs.shape
-        shape = (batch, *(length and (length + 1) // 2 for length in size), channels)
+        halved = [None if length is None else (length + 1) // 2 for length in size]
+        shape = (batch, *halved, channels)
         return keras.KerasTensor(shape, self.compute_dtype), keras.KerasTensor(shape, "int8")
 
 
 @keras.saving.register_keras_serializable("sclera_keras")
 class MaxUnpool(keras.layers.Layer):
-    """Takes `[values, indices, before]`: puts each value back in place, at the size of the tensor `before` pooling."""
+    """SegNet's upsampling: each value goes back to where `MaxPoolWithIndices` found its maximum."""
 
     def call(self, inputs: Sequence[Tensor]) -> Tensor:
+        """Unpool, with zeros at the other three positions of each window.
+
+        Args:
+            inputs: `[values, indices, before]`. The first two are (batch, rows, columns, channels). The third is the
+                tensor that was pooled, of which only the size is read.
+
+        Returns:
+            The channels of `values`, at the size of `before`.
+        """
         values, indices, before = inputs
         batch, rows, columns, channels = ops.shape(values)
         indices = ops.cast(indices, values.dtype)  # LiteRT cannot compare int8
-        places = [values * ops.cast(indices == index, values.dtype) for index in range(4)]
-        windows = ops.stack([ops.concatenate(places[:2], axis=-1), ops.concatenate(places[2:], axis=-1)], axis=2)
-        return _crop(ops.reshape(windows, (batch, 2 * rows, 2 * columns, channels)), before)
+        by_position = [values * ops.cast(indices == index, values.dtype) for index in range(4)]
+        top = ops.concatenate(by_position[:2], axis=-1)
+        bottom = ops.concatenate(by_position[2:], axis=-1)
+        windows = ops.stack([top, bottom], axis=2)
+        unpooled = ops.reshape(windows, (batch, 2 * rows, 2 * columns, channels))
+        return _crop(unpooled, before)
 
     def compute_output_shape(self, input_shape: Sequence[Shape]) -> Shape:
-        return (*input_shape[2][:3], input_shape[0][3])
+        """Tell Keras the shape that `call` gives.
+
+        Args:
+            input_shape: The shapes of `[values, indices, before]`.
+
+        Returns:
+            The shape of `before`, with the channels of `values`.
+        """
+        values, _, before = input_shape
+        return (*before[:3], values[3])
 
 
 @keras.saving.register_keras_serializable("sclera_keras")
 class CropLike(keras.layers.Layer):
-    """Takes `[tensor, reference]`, and drops the last row or column that upsampling an odd size adds."""
+    """Drops the last rows and columns that upsampling adds where a size was rounded up."""
 
     def call(self, inputs: Sequence[Tensor]) -> Tensor:
-        return _crop(*inputs)
+        """Crop at the bottom and the right.
+
+        Args:
+            inputs: `[tensor, reference]`, each (batch, rows, columns, channels). The first is at least as large.
+
+        Returns:
+            `tensor`, at the size of `reference`.
+        """
+        tensor, reference = inputs
+        return _crop(tensor, reference)
 
     def compute_output_shape(self, input_shape: Sequence[Shape]) -> Shape:
-        return (*input_shape[1][:3], input_shape[0][3])
+        """Tell Keras the shape that `call` gives.
+
+        Args:
+            input_shape: The shapes of `[tensor, reference]`.
+
+        Returns:
+            The shape of `reference`, with the channels of `tensor`.
+        """
+        tensor, reference = input_shape
+        return (*reference[:3], tensor[3])
 
 
 def _crop(tensor: Tensor, reference: Tensor) -> Tensor:

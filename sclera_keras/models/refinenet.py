@@ -10,6 +10,9 @@ from sclera_keras.models.layers import CropLike, Shape, Tensor
 from sclera_keras.models.resnet import load_encoder, resnet_stages
 
 _POOLING_BLOCKS = 4
+# Multiples of Xavier's initial weights. The blocks have no normalisation, so without these sums would grow with depth.
+_BRANCH_GAIN = 0.2  # a branch starts small beside what it is added to
+_FUSION_GAIN = 0.7  # about 1/√2, for two equal terms
 
 
 def refinenet(
@@ -19,21 +22,45 @@ def refinenet(
     width: float = 1.0,
     encoder: str | os.PathLike[str] | None = None,
 ) -> keras.Model:
-    """RGB in 0-255 (batch, rows, columns, 3) to class probabilities (batch, rows, columns, classes).
+    """Build RefineNet-50 or -101, which Rot et al. compare with SegNet in Table 13.4.
 
-    `depth` is the ResNet's, 50 or 101. `encoder` is a `.safetensors` file of that ResNet's ImageNet weights, named as
-    timm and torchvision name them; it needs `width` 1.
+    Args:
+        input_shape: (rows, columns, 3). None allows any length.
+        classes: How many there are, with the background.
+        depth: The ResNet's: 50 or 101.
+        width: Multiplies every layer's filters.
+        encoder: A `.safetensors` file of that ResNet's ImageNet weights, named as timm and torchvision name them. It
+            needs `width` 1. By default all weights are random.
+
+    Returns:
+        A model from RGB in 0-255 (batch, rows, columns, 3) to float32 probabilities (batch, rows, columns, classes).
+
+    Raises:
+        ValueError: `depth` is neither of the two, or `width` is not above 0.
+        DamagedFile: `encoder` cannot be read, or its weights do not fit.
+        MissingExtra: `encoder` is given, and the `baselines` extra is not installed.
+
+    Example:
+        >>> refinenet((360, 480, 3), width=1 / 32).output.shape
+        (None, 360, 480, 2)
     """
     image = keras.Input(input_shape, name="image")
+    stages = resnet_stages(image, depth, width)
     refined = None
-    for level, stage in reversed(list(enumerate(resnet_stages(image, depth, width), start=1))):
-        name, filters = f"refine{level}", scaled(512 if level == 4 else 256, width)
-        x = _residual_units(_conv(stage, filters, f"{name}_adapt"), 2, f"{name}_stage")
+    for level in (4, 3, 2, 1):
+        name = f"refine{level}"
+        filters = scaled(512 if level == 4 else 256, width)
+        x = _conv(stages[level - 1], filters, f"{name}_adapt")
+        x = _residual_units(x, 2, f"{name}_stage")
         if refined is not None:
-            x = _fuse(x, _residual_units(refined, 2, f"{name}_coarse"), name)
-        refined = _residual_units(_chained_pooling(x, name), 3 if level == 1 else 1, f"{name}_output")
+            coarse = _residual_units(refined, 2, f"{name}_coarse")
+            x = _fuse(x, coarse, name)
+        x = _chained_pooling(x, name)
+        refined = _residual_units(x, 3 if level == 1 else 1, f"{name}_output")
+
     logits = layers.Conv2D(classes, 3, padding="same", name="logits")(refined)
-    logits = CropLike()([layers.UpSampling2D(4, interpolation="bilinear")(logits), image])
+    logits = layers.UpSampling2D(4, interpolation="bilinear")(logits)
+    logits = CropLike()([logits, image])
     model = keras.Model(image, probabilities(logits), name=f"refinenet{depth}")
     if encoder is not None:
         load_encoder(model, encoder)
@@ -41,27 +68,36 @@ def refinenet(
 
 
 def _conv(x: Tensor, filters: int, name: str, gain: float = 1.0) -> Tensor:
-    xavier = keras.initializers.VarianceScaling(gain**2, "fan_avg", "uniform")
+    xavier = keras.initializers.VarianceScaling(scale=gain**2, mode="fan_avg", distribution="uniform")
     return layers.Conv2D(filters, 3, padding="same", kernel_initializer=xavier, name=name)(x)
 
 
 def _residual_units(x: Tensor, count: int, name: str) -> Tensor:
-    # These blocks have no normalisation, so each branch starts small, or the sums would grow with depth.
+    """The paper's residual convolution units, `count` in a row."""
+    filters = x.shape[-1]
     for unit in range(1, count + 1):
-        branch = _conv(layers.ReLU()(x), x.shape[-1], f"{name}{unit}_1")
-        x = layers.Add()([x, _conv(layers.ReLU()(branch), x.shape[-1], f"{name}{unit}_2", gain=0.2)])
+        branch = layers.ReLU()(x)
+        branch = _conv(branch, filters, f"{name}{unit}_1")
+        branch = layers.ReLU()(branch)
+        branch = _conv(branch, filters, f"{name}{unit}_2", _BRANCH_GAIN)
+        x = layers.Add()([x, branch])
     return x
 
 
 def _fuse(fine: Tensor, coarse: Tensor, name: str) -> Tensor:
+    """The paper's multi-resolution fusion, of two maps of which `coarse` has half the size."""
     filters = fine.shape[-1]
-    enlarged = layers.UpSampling2D(interpolation="bilinear")(_conv(coarse, filters, f"{name}_fuse_coarse", gain=0.7))
-    return layers.Add()([_conv(fine, filters, f"{name}_fuse_fine", gain=0.7), CropLike()([enlarged, fine])])
+    from_coarse = _conv(coarse, filters, f"{name}_fuse_coarse", _FUSION_GAIN)
+    from_coarse = layers.UpSampling2D(interpolation="bilinear")(from_coarse)
+    from_coarse = CropLike()([from_coarse, fine])
+    from_fine = _conv(fine, filters, f"{name}_fuse_fine", _FUSION_GAIN)
+    return layers.Add()([from_fine, from_coarse])
 
 
 def _chained_pooling(x: Tensor, name: str) -> Tensor:
+    """The paper's chained residual pooling: each block pools the one before it, and all are summed."""
     chain = [layers.ReLU()(x)]
     for block in range(1, _POOLING_BLOCKS + 1):
-        pooled = layers.MaxPooling2D(5, 1, "same")(chain[-1])
-        chain.append(_conv(pooled, x.shape[-1], f"{name}_pool{block}", gain=0.2))
+        pooled = layers.MaxPooling2D(5, strides=1, padding="same")(chain[-1])
+        chain.append(_conv(pooled, x.shape[-1], f"{name}_pool{block}", _BRANCH_GAIN))
     return layers.Add()(chain)

@@ -6,50 +6,103 @@ import keras
 import numpy as np
 from keras import layers
 
-from sclera_keras.errors import InputError, require
-from sclera_keras.models.blocks import scaled
+from sclera_keras.errors import DamagedFile, require
+from sclera_keras.models.blocks import BATCH_NORM_MOMENTUM, scaled
 from sclera_keras.models.layers import Tensor
 
-_UNITS = {50: (3, 4, 6, 3), 101: (3, 4, 23, 3)}
-_IMAGENET_MEAN, _IMAGENET_SPREAD = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
-_PREFIX = "resnet-"  # Layers are named as in the weights' file, with hyphens for the dots that PyTorch refuses.
+_UNITS = {50: (3, 4, 6, 3), 101: (3, 4, 23, 3)}  # bottleneck units in each stage, by depth
+# What the public weights were trained with: the statistics of RGB in 0-1, and PyTorch's epsilon.
+_IMAGENET_MEAN = np.array([0.485, 0.456, 0.406])
+_IMAGENET_STD = np.array([0.229, 0.224, 0.225])
+_BATCH_NORM_EPSILON = 1e-5
+# Layers are named as in the weights' file, with hyphens for the dots that PyTorch refuses.
+_PREFIX = "resnet-"
+_BATCH_NORM_KEYS = ("weight", "bias", "running_mean", "running_var")  # in the order of Keras' weights
 
 
 def resnet_stages(image: Tensor, depth: int, width: float) -> list[Tensor]:
-    """RGB in 0-255 to the features at 1/4, 1/8, 1/16 and 1/32 of its size."""
+    """Apply a ResNet without its classifier.
+
+    Args:
+        image: RGB in 0-255 (batch, rows, columns, 3).
+        depth: 50 or 101.
+        width: Multiplies every layer's filters.
+
+    Returns:
+        The features at 1/4, 1/8, 1/16 and 1/32 of the image's size. At `width` 1 they have 256 to 2,048 channels.
+
+    Raises:
+        ValueError: `depth` is neither of the two, or `width` is not above 0.
+    """
     if depth not in _UNITS:
         raise ValueError(f"`depth` must be 50 or 101, got {depth}")
-    x = layers.Rescaling((1 / 255 / _IMAGENET_SPREAD).tolist(), (-_IMAGENET_MEAN / _IMAGENET_SPREAD).tolist())(image)
-    x = layers.ReLU()(_conv_bn(x, scaled(64, width), 7, 2, "conv1", "bn1"))
-    x = layers.MaxPooling2D(3, 2)(layers.ZeroPadding2D(1)(x))
+    scale = 1 / 255 / _IMAGENET_STD
+    offset = -_IMAGENET_MEAN / _IMAGENET_STD
+    x = layers.Rescaling(scale.tolist(), offset.tolist())(image)
+    x = _conv(x, scaled(64, width), "conv1", size=7, stride=2)
+    x = _batch_norm(x, "bn1")
+    x = layers.ReLU()(x)
+    x = layers.ZeroPadding2D(1)(x)
+    x = layers.MaxPooling2D(3, strides=2)(x)
+
     stages = []
-    for stage, units in enumerate(_UNITS[depth]):
-        for unit in range(units):
-            stride = 2 if stage and not unit else 1
-            x = _bottleneck(x, scaled(64 * 2**stage, width), stride, not unit, f"layer{stage + 1}-{unit}")
+    for stage, units in enumerate(_UNITS[depth], start=1):
+        filters = scaled(64 * 2 ** (stage - 1), width)
+        x = _bottleneck(x, filters, f"layer{stage}-0", stride=1 if stage == 1 else 2, projected=True)
+        for unit in range(1, units):
+            x = _bottleneck(x, filters, f"layer{stage}-{unit}")
         stages.append(x)
     return stages
 
 
-def _bottleneck(x: Tensor, filters: int, stride: int, projected: bool, name: str) -> Tensor:
-    branch = layers.ReLU()(_conv_bn(x, filters, 1, 1, f"{name}-conv1", f"{name}-bn1"))
-    branch = layers.ReLU()(_conv_bn(branch, filters, 3, stride, f"{name}-conv2", f"{name}-bn2"))
+def _bottleneck(x: Tensor, filters: int, name: str, stride: int = 1, projected: bool = False) -> Tensor:
+    """One residual unit. Where it changes the shape, its shortcut must be `projected`."""
+    branch = _conv(x, filters, f"{name}-conv1")
+    branch = _batch_norm(branch, f"{name}-bn1")
+    branch = layers.ReLU()(branch)
+    branch = _conv(branch, filters, f"{name}-conv2", size=3, stride=stride)
+    branch = _batch_norm(branch, f"{name}-bn2")
+    branch = layers.ReLU()(branch)
+    branch = _conv(branch, 4 * filters, f"{name}-conv3")
     # A branch that starts at zero lets 101 layers learn from scratch.
-    branch = _conv_bn(branch, 4 * filters, 1, 1, f"{name}-conv3", f"{name}-bn3", gamma="zeros")
+    branch = _batch_norm(branch, f"{name}-bn3", gamma_initializer="zeros")
+
+    shortcut = x
     if projected:
-        x = _conv_bn(x, 4 * filters, 1, stride, f"{name}-downsample-0", f"{name}-downsample-1")
-    return layers.ReLU(name=_PREFIX + name)(layers.Add()([x, branch]))
+        shortcut = _conv(shortcut, 4 * filters, f"{name}-downsample-0", stride=stride)
+        shortcut = _batch_norm(shortcut, f"{name}-downsample-1")
+    total = layers.Add()([shortcut, branch])
+    return layers.ReLU(name=_PREFIX + name)(total)
 
 
-def _conv_bn(x: Tensor, filters: int, size: int, stride: int, conv: str, norm: str, gamma: str = "ones") -> Tensor:
+def _conv(x: Tensor, filters: int, name: str, size: int = 1, stride: int = 1) -> Tensor:
     # "same" pads a strided convolution on one side only, which would shift the pretrained features.
-    x = layers.ZeroPadding2D(size // 2)(x) if stride > 1 and size > 1 else x
-    x = layers.Conv2D(filters, size, stride, "valid" if stride > 1 else "same", use_bias=False, name=_PREFIX + conv)(x)
-    return layers.BatchNormalization(momentum=0.9, epsilon=1e-5, gamma_initializer=gamma, name=_PREFIX + norm)(x)
+    padding = "valid" if stride > 1 else "same"
+    if stride > 1 and size > 1:
+        x = layers.ZeroPadding2D(size // 2)(x)
+    return layers.Conv2D(filters, size, strides=stride, padding=padding, use_bias=False, name=_PREFIX + name)(x)
+
+
+def _batch_norm(x: Tensor, name: str, gamma_initializer: str = "ones") -> Tensor:
+    return layers.BatchNormalization(
+        momentum=BATCH_NORM_MOMENTUM,
+        epsilon=_BATCH_NORM_EPSILON,
+        gamma_initializer=gamma_initializer,
+        name=_PREFIX + name,
+    )(x)
 
 
 def load_encoder(model: keras.Model, file: str | os.PathLike[str]) -> None:
-    """Give the ResNet within `model` the weights of a `.safetensors` file."""
+    """Give the ResNet within a model its ImageNet weights.
+
+    Args:
+        model: A network built on `resnet_stages`, such as a RefineNet.
+        file: A `.safetensors` file, with the weights named as timm and torchvision name them.
+
+    Raises:
+        DamagedFile: The file cannot be read, or its weights do not fit.
+        MissingExtra: The `baselines` extra is not installed.
+    """
     require("safetensors", "baselines")
     import safetensors.numpy
 
@@ -58,9 +111,9 @@ def load_encoder(model: keras.Model, file: str | os.PathLike[str]) -> None:
         for layer in model.layers:
             key = layer.name.removeprefix(_PREFIX).replace("-", ".")
             if layer.name.startswith(_PREFIX) and isinstance(layer, layers.Conv2D):
-                layer.set_weights([arrays[f"{key}.weight"].transpose(2, 3, 1, 0)])
+                kernel = arrays[f"{key}.weight"]  # (filters, channels, rows, columns)
+                layer.set_weights([kernel.transpose(2, 3, 1, 0)])
             elif isinstance(layer, layers.BatchNormalization):
-                parts = ("weight", "bias", "running_mean", "running_var")
-                layer.set_weights([arrays[f"{key}.{part}"] for part in parts])
+                layer.set_weights([arrays[f"{key}.{part}"] for part in _BATCH_NORM_KEYS])
     except (OSError, KeyError, ValueError, safetensors.SafetensorError) as error:
-        raise InputError(f"{file}: not the ImageNet weights of {model.name}'s encoder at width 1 ({error})") from None
+        raise DamagedFile(f"{file}: not the ImageNet weights of {model.name}'s encoder at width 1 ({error})") from None

@@ -8,28 +8,51 @@ from keras import layers
 from sclera_keras.models.blocks import conv_bn, photograph_input, probabilities, scaled
 from sclera_keras.models.layers import CropLike, Shape, Tensor
 
+# The original's filters.
+_LEVEL_FILTERS = (64, 128, 256, 512)
+_BOTTOM_FILTERS = 1024
+
 
 def unet(input_shape: Shape = (None, None, 3), classes: int = 2, width: float = 1.0) -> keras.Model:
-    """RGB in 0-255 (batch, rows, columns, 3) to class probabilities (batch, rows, columns, classes).
+    """Build UNet, with random weights. Its convolutions are padded and batch-normalised, as SegNet's are.
 
-    `width` 1 is the original's 31 M parameters. Convolutions are padded and batch-normalised, as SegNet's are.
+    Args:
+        input_shape: (rows, columns, 3). None allows any length.
+        classes: How many there are, with the background.
+        width: Multiplies every layer's filters. 1 gives the original's 31 M parameters.
+
+    Returns:
+        A model from RGB in 0-255 (batch, rows, columns, 3) to float32 probabilities (batch, rows, columns, classes).
+
+    Raises:
+        ValueError: `width` is not above 0.
+
+    Example:
+        >>> unet((360, 480, 3), width=1 / 8).output.shape
+        (None, 360, 480, 2)
     """
     image, x = photograph_input(input_shape)
-    *levels, bottom = (scaled(64 * 2**level, width) for level in range(5))
-
-    def twice(x: Tensor, filters: int, name: str) -> Tensor:
-        return conv_bn(conv_bn(x, filters, f"{name}_1"), filters, f"{name}_2")
-
     skips = []
-    for level, filters in enumerate(levels, start=1):
-        skips.append(twice(x, filters, f"encoder{level}"))
-        x = layers.MaxPooling2D(padding="same")(skips[-1])
-    x = twice(x, bottom, "bottom")
-    for level, filters in reversed(list(enumerate(levels, start=1))):
-        skip = skips.pop()
-        x = CropLike()([layers.Conv2DTranspose(filters, 2, 2, name=f"up{level}")(x), skip])
-        x = twice(layers.Concatenate()([skip, x]), filters, f"decoder{level}")
-    return keras.Model(image, probabilities(layers.Conv2D(classes, 1, name="logits")(x)), name="unet")
+    for level, filters in enumerate(_LEVEL_FILTERS, start=1):
+        x = _double_conv(x, scaled(filters, width), f"encoder{level}")
+        skips.append(x)
+        x = layers.MaxPooling2D(padding="same")(x)
+    x = _double_conv(x, scaled(_BOTTOM_FILTERS, width), "bottom")
+
+    for level in range(len(skips), 0, -1):
+        skip = skips[level - 1]
+        filters = skip.shape[-1]
+        x = layers.Conv2DTranspose(filters, 2, strides=2, name=f"up{level}")(x)
+        x = CropLike()([x, skip])
+        x = layers.Concatenate()([skip, x])
+        x = _double_conv(x, filters, f"decoder{level}")
+    logits = layers.Conv2D(classes, 1, name="logits")(x)
+    return keras.Model(image, probabilities(logits), name="unet")
+
+
+def _double_conv(x: Tensor, filters: int, name: str) -> Tensor:
+    x = conv_bn(x, filters, f"{name}_1")
+    return conv_bn(x, filters, f"{name}_2")
 
 
 def light_unet(
@@ -38,25 +61,51 @@ def light_unet(
     filters: Sequence[int] = (24, 48, 80, 128, 160),
     stride: int = 2,
 ) -> keras.Model:
-    """As `unet`, for a CPU: strided residual levels, skips that are added, and one convolution a level on the way up.
+    """Build a UNet for a CPU, with random weights. It is not in the paper.
 
-    `filters` has one entry a level. The first level works at 1/`stride` of the input's size.
+    Its levels are strided and residual, its skips are added, and the way up has one 3x3 convolution a level.
+
+    Args:
+        input_shape: (rows, columns, 3). None allows any length.
+        classes: How many there are, with the background.
+        filters: One count for each level. Each level has half the size of the one before.
+        stride: The first level works at 1/`stride` of the input's size.
+
+    Returns:
+        A model from RGB in 0-255 (batch, rows, columns, 3) to float32 probabilities (batch, rows, columns, classes).
+
+    Example:
+        >>> light_unet((128, 160, 3), classes=4, filters=(8, 16, 32)).output.shape
+        (None, 128, 160, 4)
     """
     image, x = photograph_input(input_shape)
     skips = []
     for level, count in enumerate(filters, start=1):
-        x = conv_bn(x, count, f"down{level}", size=5 if level == 1 else 3, stride=stride if level == 1 else 2)
+        if level == 1:
+            x = conv_bn(x, count, f"down{level}", size=5, stride=stride)
+        else:
+            x = conv_bn(x, count, f"down{level}", stride=2)
         # Depth is cheap where the map is small, and widens what each pixel sees.
-        for unit in range(1 + (level > 2)):
-            residual = conv_bn(x, count, f"encoder{level}_{unit + 1}", relu=False)
-            x = layers.ReLU()(layers.Add()([x, residual]))
+        units = 2 if level > 2 else 1
+        for unit in range(1, units + 1):
+            residual = conv_bn(x, count, f"encoder{level}_{unit}", relu=False)
+            x = layers.Add()([x, residual])
+            x = layers.ReLU()(x)
         skips.append(x)
+
     for level in range(len(filters) - 1, 0, -1):
         skip = skips[level - 1]
-        x = conv_bn(x, skip.shape[-1], f"up{level}", size=1, relu=False)
-        x = CropLike()([layers.UpSampling2D(interpolation="bilinear")(x), skip])
-        x = conv_bn(layers.Add()([skip, x]), skip.shape[-1], f"decoder{level}")
+        count = filters[level - 1]
+        x = conv_bn(x, count, f"up{level}", size=1, relu=False)
+        x = _upsample_to(x, skip, factor=2)
+        x = layers.Add()([skip, x])
+        x = conv_bn(x, count, f"decoder{level}")
     logits = layers.Conv2D(classes, 1, name="logits")(x)
     if stride > 1:
-        logits = CropLike()([layers.UpSampling2D(stride, interpolation="bilinear")(logits), image])
+        logits = _upsample_to(logits, image, factor=stride)
     return keras.Model(image, probabilities(logits), name="light_unet")
+
+
+def _upsample_to(x: Tensor, reference: Tensor, factor: int) -> Tensor:
+    x = layers.UpSampling2D(factor, interpolation="bilinear")(x)
+    return CropLike()([x, reference])

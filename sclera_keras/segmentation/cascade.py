@@ -1,4 +1,8 @@
-"""The segmentation cascade (Rot et al., eqs. 13.1-13.3): a photograph to its sclera, then to its vessels."""
+"""The segmentation cascade (Rot et al., eqs. 13.1-13.3): a photograph to its sclera, then to its vessels.
+
+The paper's steps are `reduced`, `overview`, `sclera`, `vessels` and `vessel_map`. The others are this package's own:
+a second look at the surroundings of the iris, and the window, which shows every eye at the same scale.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -21,117 +25,165 @@ Segmenter = Callable[[tf.Tensor], tf.Tensor]
 
 @dataclass(frozen=True)
 class Classical:
-    """A method of `segmentation.classical` in a network's place. It runs in Python, so it cannot be exported."""
+    """A method of `segmentation.classical` in a network's place. It runs in Python, so it cannot be exported.
+
+    Args:
+        method: One of `SCLERA_METHODS` or `VESSEL_METHODS`.
+    """
 
     method: Callable[..., np.ndarray]
 
     def __call__(self, image: tf.Tensor, *mask: tf.Tensor) -> tf.Tensor:
-        return tf.ensure_shape(tf.numpy_function(self.method, [image, *mask], tf.float32, False), [None, None])
+        """Run the method from inside a graph.
+
+        Args:
+            image: RGB uint8 (rows, columns, 3).
+            *mask: For a vessel method, the sclera: bool (rows, columns).
+
+        Returns:
+            float32 (rows, columns) in 0-1.
+        """
+        probability = tf.numpy_function(self.method, [image, *mask], tf.float32, stateful=False)
+        return tf.ensure_shape(probability, [None, None])
 
 
 def apply_mask(image: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
-    """Eq. 13.2."""
+    """Blacken everything off a mask (eq. 13.2).
+
+    Args:
+        image: (rows, columns, channels), of any numeric dtype.
+        mask: bool (rows, columns).
+
+    Returns:
+        The masked image, of the same shape and dtype.
+    """
     return image * tf.cast(mask, image.dtype)[..., None]
 
 
 class Cascade:
-    """The cascade on one RGB uint8 photograph. Each step is a property, so a graph holds only those that it reads."""
+    """The cascade on one photograph. Each step is a property, so a graph holds only those that it reads.
+
+    Args:
+        image: RGB uint8 (rows, columns, 3), of any size.
+        settings: The sizes and thresholds, and which optional steps run.
+        sclera: The first stage. Its classes are background and sclera, and may go on as `fit_iris` describes.
+        vessels: The second stage, which sees the masked photograph.
+    """
 
     def __init__(
         self, image: tf.Tensor, settings: Settings, sclera: Segmenter | Classical, vessels: Segmenter | Classical
     ) -> None:
-        self.image, self.size, self.settings = image, tf.shape(image)[:2], settings
-        self._sclera_network, self._vessel_network = sclera, vessels
-        self._windowed = settings.tracing == "window"
+        self.image = image
+        self.size = tf.shape(image)[:2]
+        self.settings = settings
+        self._sclera_network = sclera
+        self._vessel_network = vessels
+        self._traces_in_window = settings.tracing == "window"
 
     @cached_property
     def reduced(self) -> tf.Tensor:
-        """The sclera network's input."""
+        """The sclera network's input: float32 RGB in 0-255, at `settings.sclera_size`."""
         return resize(self.image, self.settings.sclera_size)
 
     @cached_property
     def overview(self) -> tf.Tensor:
         """Class probabilities over the whole photograph, at the size of `reduced`."""
         if isinstance(self._sclera_network, Classical):
-            sclera = resize(self._sclera_network(self.image)[..., None], self.settings.sclera_size)
-            return tf.concat([1 - sclera, sclera], -1)
-        return tf.ensure_shape(self._sclera_network(self.reduced[None])[0], [*self.settings.sclera_size, None])
+            full_size = self._sclera_network(self.image)
+            sclera = resize(full_size[..., None], self.settings.sclera_size)
+            return tf.concat([1 - sclera, sclera], axis=-1)
+        probabilities = self._sclera_network(self.reduced[None])[0]
+        return tf.ensure_shape(probabilities, [*self.settings.sclera_size, None])
 
     @cached_property
     def focus(self) -> Box:
-        """The part of the photograph that `regions` covers."""
+        """The part of the photograph that `regions` covers: all of it, unless there is a second look."""
         if self.settings.second_look:
-            return Box.around_iris(fit_iris(self.overview, self.size), self.size)
-        return Box(self.size, tf.zeros(2, tf.int32), self.size)
+            rough_iris = fit_iris(self.overview, self.size)
+            return Box.around_iris(rough_iris, self.size)
+        return Box(self.size, first=tf.zeros(2, tf.int32), last=self.size)
 
     @cached_property
     def regions(self) -> tf.Tensor:
+        """The final class probabilities over `focus`, at the size of `reduced`."""
         if not self.settings.second_look:
             return self.overview
-        mirrored = resize(self.focus.cut(self.image), self.settings.sclera_size)[None, :, ::-1]
-        closer = self._sclera_network(mirrored)[0, :, ::-1]
-        return tf.ensure_shape((closer + self.focus.magnify(self.overview)) / 2, self.overview.shape)
+        close_up = resize(self.focus.cut(self.image), self.settings.sclera_size)
+        mirrored = close_up[None, :, ::-1]
+        second_look = self._sclera_network(mirrored)[0, :, ::-1]
+        first_look = self.focus.magnify(self.overview)
+        return tf.ensure_shape((second_look + first_look) / 2, self.overview.shape)
 
     @cached_property
     def sclera_probability(self) -> tf.Tensor:
-        """At the photograph's size."""
-        return self.focus.paste(tf.image.resize(self.regions[..., 1:2], self.focus.size)[..., 0])
+        """float32 in 0-1, at the photograph's size; 0 outside `focus`."""
+        in_focus = tf.image.resize(self.regions[..., 1:2], self.focus.size)
+        return self.focus.paste(in_focus[..., 0])
 
     @cached_property
     def sclera(self) -> tf.Tensor:
-        """Eq. 13.1."""
+        """The sclera mask (eq. 13.1): bool, at the photograph's size."""
         return self.sclera_probability > self.settings.sclera_threshold
 
     @cached_property
     def iris(self) -> tf.Tensor:
+        """(x, y, radius) in the photograph's pixels."""
         return fit_iris(self.regions, self.focus.size) + self.focus.corner
 
     @cached_property
     def window(self) -> Window:
+        """The mapping between the photograph and the window around `iris`."""
         return Window(self.iris, self.size)
 
     @cached_property
     def window_image(self) -> tf.Tensor:
-        """Black outside `box`, which no later step reads."""
-        return tf.ensure_shape(self.box.paste(self.window.view(self.image, self.box)), [*WINDOW, 3])
+        """The photograph in the window: float32 RGB in 0-255. Black outside `box`, which no later step reads."""
+        in_box = self.window.view(self.image, self.box)
+        return tf.ensure_shape(self.box.paste(in_box), [*WINDOW, 3])
 
     @cached_property
     def window_sclera(self) -> tf.Tensor:
-        window = Window(self.iris - self.focus.corner, self.focus.size)
-        return window.view(self.regions[..., 1:2])[..., 0] > self.settings.sclera_threshold
+        """The sclera mask in the window, straight from `regions`: bool."""
+        window_on_focus = Window(self.iris - self.focus.corner, self.focus.size)
+        probability = window_on_focus.view(self.regions[..., 1:2])[..., 0]
+        return probability > self.settings.sclera_threshold
 
     @cached_property
     def box(self) -> Box:
-        """Around the sclera in the window."""
+        """The part of the window that holds the sclera."""
         return Box.around_mask(self.window_sclera)
 
     @cached_property
     def vessels(self) -> tf.Tensor:
-        """The vessel probability at the photograph's size; 0 off the sclera."""
+        """The vessel probability (eq. 13.3): float32 at the photograph's size; 0 off the sclera."""
         if isinstance(self._vessel_network, Classical):
             return self._vessel_network(self.image, self.sclera)
-        if self._windowed:
+        if self._traces_in_window:
             return self.window.restore(self.window_vessels) * tf.cast(self.sclera, tf.float32)
         trace = partial(trace_by_patches, self._vessel_network, size=self.settings.patch_size)
-        return self._traced(trace, self.image, self.sclera)
+        return self._trace_on_mask(trace, self.image, self.sclera)
 
     @cached_property
     def window_vessels(self) -> tf.Tensor:
-        if not self._windowed:
+        """The vessel probability in the window: float32."""
+        if not self._traces_in_window:
             return self.window.view(self.vessels[..., None])[..., 0]
-
-        def trace(masked: tf.Tensor) -> tf.Tensor:
-            box = Box.around_mask(tf.reduce_max(masked, -1) > 0)
-            return box.paste(self._vessel_network(box.cut(masked)[None])[0, ..., 1])
-
-        return self._traced(trace, self.window_image, self.window_sclera)
+        return self._trace_on_mask(self._trace_in_one_piece, self.window_image, self.window_sclera)
 
     @cached_property
     def vessel_map(self) -> tf.Tensor:
-        """ScleraNET's input (rows, columns, 1)."""
-        seen = self.window_vessels if self.settings.map_view == "window" else self.vessels
-        return resize(seen[..., None], self.settings.map_size)
+        """ScleraNET's input: float32 (*settings.map_size, 1) in 0-1."""
+        vessels = self.window_vessels if self.settings.map_view == "window" else self.vessels
+        return resize(vessels[..., None], self.settings.map_size)
 
-    def _traced(self, trace: Callable[[tf.Tensor], tf.Tensor], image: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
+    def _trace_in_one_piece(self, masked: tf.Tensor) -> tf.Tensor:
+        # Not `self.box`: in a perturbed copy the sclera has moved.
+        box = Box.around_mask(tf.reduce_max(masked, axis=-1) > 0)
+        probabilities = self._vessel_network(box.cut(masked)[None])
+        return box.paste(probabilities[0, ..., 1])
+
+    def _trace_on_mask(self, trace: Callable[[tf.Tensor], tf.Tensor], image: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
+        """Mask the image, trace it and any perturbed copies, and clear whatever was found off the mask."""
         perturbations = perturb.draw_perturbations(self.settings.augmented_copies, self.settings.augmentation_seed)
-        return perturb.averaged(trace, apply_mask(image, mask), perturbations) * tf.cast(mask, tf.float32)
+        vessels = perturb.averaged(trace, apply_mask(image, mask), perturbations)
+        return vessels * tf.cast(mask, tf.float32)

@@ -1,7 +1,9 @@
 """A circle for the iris, from the sclera network's class probabilities.
 
-Its classes are background, sclera and, where it has them, the visible iris and the iris behind the lids.
+The paper has no such step. The circle places the window, so the numbers here are part of every stored template.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
@@ -9,66 +11,119 @@ import tensorflow as tf
 from sclera_keras.segmentation.image_ops import blur
 from sclera_keras.segmentation.window import resample
 
-_SCLERA_PER_IRIS = 0.7  # a typical sclera's area over the square of the iris's width
-# With the sclera alone, circles are tried in a small view, in which an iris of typical size has this radius.
-_TYPICAL, _REACH, _SEARCHED = 8, 19, np.array([48, 64])
-_RADII = (_TYPICAL * 1.07 ** np.arange(-6, 11)).astype(np.float32)
+# Where the network marks the iris.
+DENSITY_STRIDE = 4  # the starting point is sought in every fourth row and column
+DENSITY_SIGMA = 3.0  # in those sampled pixels
+REFINEMENTS = 4
+NEIGHBOURHOOD = 1.5  # radii from the centre, within which iris pixels count
+
+# Where it marks the sclera alone, circles are tried in a small view. Lengths are in that view's pixels.
+SCLERA_PER_IRIS = 0.7  # a typical sclera's area over the square of the iris's width
+TYPICAL_RADIUS = 8  # of the iris that goes with the sclera's area
+RADII = (TYPICAL_RADIUS * 1.07 ** np.arange(-6, 11)).astype(np.float32)  # 2/3 to twice the typical one
+CENTRES = np.array([48, 64])  # rows and columns of centres to try
+KERNEL_RADIUS = 19  # holds the ring of the largest radius
+RING_RADIUS = 1.17  # the ring's outer edge, in radii
+DISC_PENALTY = 3  # the cost of sclera inside the circle, against the reward for sclera in the ring
+SIZE_PREFERENCE = 0.3  # a fit is weighted by this power of its radius, since a small circle fits any notch
+IRIS_PER_DISC = 1.04  # the search finds the clear disc, which is a little narrower than the iris
+
+
+class _Grid(NamedTuple):
+    """Where the pixels of a probability map lie in the photograph."""
+
+    x: tf.Tensor  # (columns,)
+    y: tf.Tensor  # (rows, 1)
+    spacing: tf.Tensor  # (down, across); they differ, since the network's input is squeezed
 
 
 def fit_iris(regions: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
-    """(x, y, radius) in the pixels of a photograph of `size`, from `regions` (rows, columns, classes)."""
+    """Fit a circle to the iris, or to the hollow that it leaves in the sclera.
+
+    Args:
+        regions: float32 probabilities (rows, columns, classes), of a static shape. The classes are background, sclera
+            and, where the network has them, the visible iris and the iris behind the lids.
+        size: int32 (rows, columns) of the photograph that `regions` spans.
+
+    Returns:
+        float32 (x, y, radius) in the photograph's pixels. With no eye, the radius is 0.
+    """
     rows, columns, classes = regions.shape
-    pitch = tf.cast(size, tf.float32) / [rows, columns]
-    y, x = (
-        (tf.range(rows, dtype=tf.float32)[:, None] + 0.5) * pitch[0],
-        (tf.range(columns, dtype=tf.float32) + 0.5) * pitch[1],
-    )
+    spacing = tf.cast(size, tf.float32) / [rows, columns]
+    y = (tf.range(rows, dtype=tf.float32)[:, None] + 0.5) * spacing[0]
+    x = (tf.range(columns, dtype=tf.float32) + 0.5) * spacing[1]
+    grid = _Grid(x, y, spacing)
     if classes > 2:
-        return _largest_disc(_firm(tf.reduce_sum(regions[..., 2:], -1)), x, y, pitch)
+        iris = tf.reduce_sum(regions[..., 2:], axis=-1)
+        return _fit_to_iris(_without_haze(iris), grid)
+    return _fit_to_sclera(_without_haze(regions[..., 1]), grid)
 
-    return _hollow_of(_firm(regions[..., 1]), x, y, pitch)
 
-
-def _firm(probability: tf.Tensor) -> tf.Tensor:
-    """Drops the faint haze that would add up over a whole picture, and keeps soft edges."""
+def _without_haze(probability: tf.Tensor) -> tf.Tensor:
+    """Drop the faint probabilities that would add up over a whole picture, and keep soft edges."""
     return tf.clip_by_value(2 * probability - 0.5, 0, 1)
 
 
-def _largest_disc(disc: tf.Tensor, x: tf.Tensor, y: tf.Tensor, pitch: tf.Tensor) -> tf.Tensor:
-    """Grows a circle from the densest place, so that a second eye or a stray patch is left out."""
-    density = blur(disc[::4, ::4], 3.0)
-    row, column = tf.unstack(
-        4 * tf.unravel_index(tf.argmax(tf.reshape(density, [-1]), output_type=tf.int32), density.shape)
-    )
-    centre_x, centre_y = x[column], y[row, 0]
-    radius = tf.reduce_sum(disc[:, column]) * pitch[0] / 2 + 4 * pitch[0]
-    for _ in range(4):
-        near = disc * tf.cast(tf.square(x - centre_x) + tf.square(y - centre_y) < tf.square(1.5 * radius), tf.float32)
-        mass = tf.reduce_sum(near)
-        centre_x, centre_y = (tf.math.divide_no_nan(tf.reduce_sum(near * axis), mass) for axis in (x, y))
+def _argmax(scores: tf.Tensor) -> tf.Tensor:
+    """The index of the highest score, along each axis."""
+    flat_index = tf.argmax(tf.reshape(scores, [-1]), output_type=tf.int32)
+    return tf.unravel_index(flat_index, tf.shape(scores))
+
+
+def _centroid(weights: tf.Tensor, grid: _Grid) -> tuple[tf.Tensor, tf.Tensor]:
+    """(x, y), or (0, 0) where there is no weight."""
+    total = tf.reduce_sum(weights)
+    x = tf.math.divide_no_nan(tf.reduce_sum(weights * grid.x), total)
+    y = tf.math.divide_no_nan(tf.reduce_sum(weights * grid.y), total)
+    return x, y
+
+
+def _fit_to_iris(iris: tf.Tensor, grid: _Grid) -> tf.Tensor:
+    """Grow a circle from the densest point, so that a second eye or a stray patch is left out."""
+    density = blur(iris[::DENSITY_STRIDE, ::DENSITY_STRIDE], DENSITY_SIGMA)
+    row, column = tf.unstack(DENSITY_STRIDE * _argmax(density), num=2)
+    centre_x = grid.x[column]
+    centre_y = grid.y[row, 0]
+    chord = tf.reduce_sum(iris[:, column]) * grid.spacing[0]
+    radius = chord / 2 + DENSITY_STRIDE * grid.spacing[0]
+    for _ in range(REFINEMENTS):
+        squared_distance = tf.square(grid.x - centre_x) + tf.square(grid.y - centre_y)
+        nearby = iris * tf.cast(squared_distance < tf.square(NEIGHBOURHOOD * radius), tf.float32)
+        centre_x, centre_y = _centroid(nearby, grid)
         # The longest chord is the true width even when gaze narrows the disc, or the frame cuts it.
-        height, width = (tf.reduce_max(tf.reduce_sum(near, axis)) * pitch[axis] for axis in (0, 1))
+        height = tf.reduce_max(tf.reduce_sum(nearby, axis=0)) * grid.spacing[0]
+        width = tf.reduce_max(tf.reduce_sum(nearby, axis=1)) * grid.spacing[1]
         radius = tf.maximum(height, width) / 2
     return tf.stack([centre_x, centre_y, radius])
 
 
-def _hollow_of(sclera: tf.Tensor, x: tf.Tensor, y: tf.Tensor, pitch: tf.Tensor) -> tf.Tensor:
+def _fit_to_sclera(sclera: tf.Tensor, grid: _Grid) -> tf.Tensor:
     """The circle with the most sclera just outside it and the least inside, which one crescent is enough to place."""
-    mass = tf.reduce_sum(sclera)
-    typical = tf.sqrt(mass * pitch[0] * pitch[1] / _SCLERA_PER_IRIS) / 2
-    middle = tf.stack([tf.math.divide_no_nan(tf.reduce_sum(sclera * axis), mass) for axis in (y, x)])
-    zoom, size = _TYPICAL / tf.maximum(typical, 1.0), _SEARCHED + 2 * _REACH
-    view = resample(sclera[..., None], tuple(size.tolist()), zoom * pitch, np.float32(size / 2) - zoom * middle)
-    fits = tf.reshape(tf.nn.conv2d(view[None], _rings(), 1, "VALID"), [-1])
-    best = tf.unravel_index(tf.argmax(fits, output_type=tf.int32), [*_SEARCHED.tolist(), len(_RADII)])
-    centre = middle + (tf.cast(best[:2], tf.float32) - np.float32(_SEARCHED - 1) / 2) / zoom
-    # The search finds the clear disc, which is a little narrower than the iris.
-    return tf.stack([centre[1], centre[0], 1.04 * tf.gather(_RADII, best[2]) * typical / _TYPICAL])
+    area = tf.reduce_sum(sclera) * grid.spacing[0] * grid.spacing[1]
+    expected_radius = tf.sqrt(area / SCLERA_PER_IRIS) / 2
+    sclera_x, sclera_y = _centroid(sclera, grid)
+    sclera_centre = tf.stack([sclera_y, sclera_x])
+
+    zoom = TYPICAL_RADIUS / tf.maximum(expected_radius, 1.0)
+    view_size = CENTRES + 2 * KERNEL_RADIUS
+    shift = np.float32(view_size / 2) - zoom * sclera_centre
+    view = resample(sclera[..., None], tuple(view_size.tolist()), zoom * grid.spacing, shift)
+
+    fits = tf.nn.conv2d(view[None], _ring_kernels(), strides=1, padding="VALID")[0]
+    best = _argmax(fits)  # row, column and index into RADII
+    offset = tf.cast(best[:2], tf.float32) - np.float32(CENTRES - 1) / 2
+    centre = sclera_centre + offset / zoom
+    radius = IRIS_PER_DISC * tf.gather(RADII, best[2]) * expected_radius / TYPICAL_RADIUS
+    return tf.stack([centre[1], centre[0], radius])
 
 
-def _rings() -> np.ndarray:
-    """A kernel for each of `_RADII`. Larger ones get a little more weight, as a small circle fits any notch."""
-    distance = np.hypot(*np.indices((2 * _REACH + 1,) * 2) - _REACH)[..., None, None]
-    disc, wider = (np.clip(radii + 0.5 - distance, 0, 1) for radii in (_RADII, 1.17 * _RADII))
-    ring = wider - disc
-    return ((ring / ring.sum((0, 1)) - 3 * disc / disc.sum((0, 1))) * _RADII**0.3).astype(np.float32)
+def _ring_kernels() -> np.ndarray:
+    """float32 (side, side, 1, radii): for each radius, the mean over a ring less a multiple of the mean inside it."""
+    side = 2 * KERNEL_RADIUS + 1
+    y, x = np.indices((side, side)) - KERNEL_RADIUS
+    distance = np.hypot(y, x)[..., None, None]
+    disc = np.clip(RADII + 0.5 - distance, 0, 1)
+    ring = np.clip(RING_RADIUS * RADII + 0.5 - distance, 0, 1) - disc
+    reward = ring / ring.sum(axis=(0, 1))
+    penalty = DISC_PENALTY * disc / disc.sum(axis=(0, 1))
+    return ((reward - penalty) * RADII**SIZE_PREFERENCE).astype(np.float32)

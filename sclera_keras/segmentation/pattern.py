@@ -1,4 +1,7 @@
-"""The vessel pattern that the geometric matcher reads, in graph ops."""
+"""The vessel pattern that the geometric matcher reads, in graph ops.
+
+The paper has no such step. The numbers here are part of every stored template; lengths are in window pixels.
+"""
 
 import numpy as np
 import tensorflow as tf
@@ -6,41 +9,70 @@ import tensorflow as tf
 from sclera_keras.segmentation.cascade import Cascade
 from sclera_keras.segmentation.image_ops import blur, resize, separable
 
-_RIDGE_SIGMAS = (1.4, 2.5)  # window pixels
-_RIM = np.ones(7)  # three pixels are left out all round, since the mask's own edge is the strongest ridge of all
+RIDGE_SIGMAS = (1.4, 2.5)
+RIM = 3  # left out all round, since the mask's own edge is the strongest ridge of all
+FULL_STRENGTH = 4  # a ridge of this many times the local mean counts in full
+LOCAL_MEAN_SIGMA = 16.0
+LOCAL_MEAN_REDUCTION = 4  # so smooth a mean can be worked out at a quarter of the size
 
 
 def vessel_pattern(found: Cascade) -> tf.Tensor:
-    """uint8, the window's size: 0 off the sclera; on it, from 1 up with vessel strength.
+    """Combine a ridge filter and the vessel network, by their geometric mean.
 
-    It is the geometric mean of two opinions. A ridge filter sees the faintest vessels under any camera, but also the
-    tear line, lash shadows and the edges of glare, which are alike in everyone. The network ignores those.
+    A ridge filter sees the faintest vessels under any camera, but also the tear line, lash shadows and the edges of
+    glare, which are alike in everyone. The network ignores those.
+
+    Args:
+        found: The cascade on one photograph.
+
+    Returns:
+        uint8, of the window's size: 0 off the sclera; on it, from 1 to 255 with vessel strength.
     """
     box = found.box
     sclera = tf.cast(box.cut(found.window_sclera), tf.float32)
-    inside = tf.cast(separable(1 - sclera, _RIM, _RIM) < 0.5, tf.float32)
-    ridges = inside * ridge_strength(tf.math.log1p(box.cut(found.window_image)[..., 1]))
-    relative = tf.minimum(ridges / (4 * _local_mean(ridges, inside) + 1e-5), 1)
-    strength = tf.sqrt(relative * tf.maximum(box.cut(found.window_vessels), 0))
-    return box.paste(tf.cast(sclera * (1.5 + 254 * strength), tf.uint8))
+    interior = _erode(sclera, RIM)
+
+    log_green = tf.math.log1p(box.cut(found.window_image)[..., 1])
+    ridges = interior * ridge_strength(log_green)
+    by_filter = tf.minimum(ridges / (FULL_STRENGTH * _local_mean(ridges, interior) + 1e-5), 1)
+    by_network = tf.maximum(box.cut(found.window_vessels), 0)
+
+    strength = tf.sqrt(by_filter * by_network)
+    levels = sclera * (1.5 + 254 * strength)  # the half makes the cast round
+    return box.paste(tf.cast(levels, tf.uint8))
 
 
 def ridge_strength(plane: tf.Tensor) -> tf.Tensor:
-    """How much like a dark line each pixel is: the Hessian's larger eigenvalue, at the better of two scales."""
+    """Measure how much like a dark line each pixel is.
+
+    Args:
+        plane: float32 (rows, columns).
+
+    Returns:
+        float32 (rows, columns), from 0 up: the Hessian's larger eigenvalue times σ², at the best of `RIDGE_SIGMAS`.
+    """
     strongest = tf.zeros_like(plane)
-    for sigma in _RIDGE_SIGMAS:
+    for sigma in RIDGE_SIGMAS:
         smooth = tf.pad(blur(plane, sigma), [[1, 1], [1, 1]], "SYMMETRIC")
         xx = smooth[1:-1, 2:] + smooth[1:-1, :-2] - 2 * smooth[1:-1, 1:-1]
         yy = smooth[2:, 1:-1] + smooth[:-2, 1:-1] - 2 * smooth[1:-1, 1:-1]
         xy = (smooth[2:, 2:] + smooth[:-2, :-2] - smooth[2:, :-2] - smooth[:-2, 2:]) / 4
-        strongest = tf.maximum(
-            strongest, sigma**2 * ((xx + yy) / 2 + tf.sqrt(tf.square((xx - yy) / 2) + tf.square(xy)))
-        )
+        eigenvalue = (xx + yy) / 2 + tf.sqrt(tf.square((xx - yy) / 2) + tf.square(xy))
+        strongest = tf.maximum(strongest, sigma**2 * eigenvalue)
     return strongest
 
 
-def _local_mean(plane: tf.Tensor, inside: tf.Tensor) -> tf.Tensor:
-    """Over the pixels inside, within about 16 px; worked out at a quarter of the size."""
-    small = resize(tf.stack([plane, inside], -1), tf.maximum(tf.shape(plane) // 4, 1))
-    mean = blur(small[..., 0], 4.0) / (blur(small[..., 1], 4.0) + 1e-6)
+def _erode(mask: tf.Tensor, radius: int) -> tf.Tensor:
+    """A float32 mask of 0 and 1, without the pixels that have a 0 in the square around them."""
+    taps = np.ones(2 * radius + 1)
+    zeros_nearby = separable(1 - mask, taps, taps)
+    return tf.cast(zeros_nearby < 0.5, tf.float32)
+
+
+def _local_mean(plane: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
+    """The Gaussian-weighted mean, over the pixels of `mask` alone, of a plane that is 0 off it."""
+    small_size = tf.maximum(tf.shape(plane) // LOCAL_MEAN_REDUCTION, 1)
+    small = resize(tf.stack([plane, mask], axis=-1), small_size)
+    sigma = LOCAL_MEAN_SIGMA / LOCAL_MEAN_REDUCTION
+    mean = blur(small[..., 0], sigma) / (blur(small[..., 1], sigma) + 1e-6)
     return tf.image.resize(mean[..., None], tf.shape(plane))[..., 0]

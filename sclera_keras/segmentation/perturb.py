@@ -5,46 +5,84 @@ from collections.abc import Callable
 import numpy as np
 import tensorflow as tf
 
-# Rotation in radians, the share cropped from each side, and the shift across and down in pixels.
-_LOWEST = (np.radians(-8), 0, -20, -10)
-_HIGHEST = (np.radians(8), 0.01, 20, 10)
+# The paper's ranges.
+PROBABILITY = 0.5  # of each of rotation, crop and shift
+MAX_ROTATION = np.radians(8)
+MAX_CROP = 0.01  # the share cut from each side
+MAX_SHIFT_ACROSS = 20  # pixels
+MAX_SHIFT_DOWN = 10
+
+_Point = tuple[tf.Tensor, tf.Tensor]  # x, y
 
 
 def draw_perturbations(copies: int, seed: int) -> np.ndarray:
-    """(copies, 4), in the order above. Each of rotation, crop and shift is drawn with probability 0.5."""
+    """Draw a perturbation for each copy.
+
+    Args:
+        copies: How many; 0 is allowed.
+        seed: The same seed gives the same perturbations.
+
+    Returns:
+        float32 (copies, 4): the rotation in radians, the share cropped from each side, and the shift across and down
+        in pixels. Those that were not drawn are 0.
+    """
     rng = np.random.default_rng(seed)
-    drawn = (rng.random((copies, 3)) < 0.5)[:, [0, 1, 2, 2]]
-    return (rng.uniform(_LOWEST, _HIGHEST, (copies, 4)) * drawn).astype(np.float32)
+    rotates, crops, shifts = (rng.random((copies, 3)) < PROBABILITY).T
+    applied = np.stack([rotates, crops, shifts, shifts], axis=1)
+    lowest = (-MAX_ROTATION, 0, -MAX_SHIFT_ACROSS, -MAX_SHIFT_DOWN)
+    highest = (MAX_ROTATION, MAX_CROP, MAX_SHIFT_ACROSS, MAX_SHIFT_DOWN)
+    amounts = rng.uniform(lowest, highest, (copies, 4))
+    return (amounts * applied).astype(np.float32)
 
 
 def averaged(trace: Callable[[tf.Tensor], tf.Tensor], masked: tf.Tensor, perturbations: np.ndarray) -> tf.Tensor:
-    """The mean of the photograph's own map and those of its copies, each warped back first."""
-    plain = trace(masked)
+    """Average the photograph's own map and those of its perturbed copies, each warped back first.
+
+    Args:
+        trace: From a picture like `masked` to its float32 vessel map (rows, columns).
+        masked: RGB (rows, columns, 3), black off the sclera.
+        perturbations: From `draw_perturbations`.
+
+    Returns:
+        float32 (rows, columns). Each pixel is the mean over the copies in which it stayed inside the frame.
+    """
+    unperturbed = trace(masked)
     if not len(perturbations):
-        return plain
+        return unperturbed
 
     def add_copy(sums: tf.Tensor, perturbation: tf.Tensor) -> tf.Tensor:
-        there, back = _transforms(perturbation, tf.shape(masked))
-        traced = trace(_warp(masked, there))
-        # The second channel counts the copies in which a pixel stayed inside the frame.
-        return sums + _warp(tf.stack([traced, tf.ones_like(traced)], -1), back)
+        forward, inverse = _transforms(perturbation, tf.shape(masked))
+        traced = trace(_warp(masked, forward))
+        return sums + _warp(_with_count(traced), inverse)
 
-    sums = tf.foldl(add_copy, perturbations, tf.stack([plain, tf.ones_like(plain)], -1), parallel_iterations=1)
+    sums = tf.foldl(add_copy, perturbations, initializer=_with_count(unperturbed), parallel_iterations=1)
     return sums[..., 0] / sums[..., 1]
+
+
+def _with_count(plane: tf.Tensor) -> tf.Tensor:
+    """Add a channel of ones. Warped and summed with the first, it counts the copies that saw each pixel."""
+    return tf.stack([plane, tf.ones_like(plane)], axis=-1)
 
 
 def _transforms(perturbation: tf.Tensor, shape: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """A similarity about the picture's centre, and its inverse, as `_warp` takes them."""
-    angle, crop, across, down = tf.unstack(perturbation)
+    rotation, crop, across, down = tf.unstack(perturbation)
     y, x = tf.unstack((tf.cast(shape[:2], tf.float32) - 1) / 2)
+    centre = (x, y)
+    shifted_centre = (x + across, y + down)
+    scale = 1 - 2 * crop
+    forward = _similarity(scale, rotation, source=centre, target=shifted_centre)
+    inverse = _similarity(1 / scale, -rotation, source=shifted_centre, target=centre)
+    return forward, inverse
 
-    def about_centre(zoom: tf.Tensor, turn: tf.Tensor, source: tuple, target: tuple) -> tf.Tensor:
-        cos, sin = zoom * tf.cos(turn), zoom * tf.sin(turn)
-        left, top = source[0] - cos * target[0] + sin * target[1], source[1] - sin * target[0] - cos * target[1]
-        return tf.stack([cos, -sin, left, sin, cos, top, 0, 0])
 
-    zoom, shifted = 1 - 2 * crop, (x + across, y + down)
-    return about_centre(zoom, angle, (x, y), shifted), about_centre(1 / zoom, -angle, shifted, (x, y))
+def _similarity(scale: tf.Tensor, rotation: tf.Tensor, source: _Point, target: _Point) -> tf.Tensor:
+    """The eight coefficients that lead from output to input pixels, with the input's `source` shown at `target`."""
+    cos = scale * tf.cos(rotation)
+    sin = scale * tf.sin(rotation)
+    left = source[0] - cos * target[0] + sin * target[1]
+    top = source[1] - sin * target[0] - cos * target[1]
+    return tf.stack([cos, -sin, left, sin, cos, top, 0, 0])
 
 
 def _warp(picture: tf.Tensor, transform: tf.Tensor) -> tf.Tensor:

@@ -8,30 +8,53 @@ STAGE_SETTINGS = {
     "vessels": ("tracing", "patch_size", "agt_window", "agt_offset"),
     "scleranet": ("map_view", "map_size"),
 }
+MAX_SIDE = 4096  # pixels, of any network's input
 
 
 @dataclass(frozen=True)
 class Settings:
-    """How photographs are fed to the networks. The defaults are the paper's; sizes are (rows, columns)."""
+    """How photographs are fed to the networks. The defaults run the paper's cascade; sizes are (rows, columns).
+
+    A preset's fingerprint holds the fields that differ from their defaults, so no name or default may change.
+
+    Args:
+        sclera_size: The sclera network's input.
+        sclera_threshold: Δ of eq. 13.1: the probability above which a pixel is sclera.
+        second_look: Run the sclera network again, mirrored, on the surroundings of the iris, and average.
+        tracing: Where the vessel network runs: on "patches" at the photograph's own resolution (eq. 13.3), or in the
+            "window", around the iris at a scale set by it.
+        patch_size: The vessel network's input, when it runs on patches.
+        agt_window: The odd side, in pixels, of the neighbourhood with which adaptive Gaussian thresholding makes the
+            vessel map binary. 0 thresholds the map at `agt_offset` itself.
+        agt_offset: How far a vessel's probability must exceed that neighbourhood's mean.
+        map_view: What ScleraNET sees of the vessel map: the "whole" of it, or the "window".
+        map_size: ScleraNET's input.
+        augmented_copies: How many perturbed copies the run-time augmentation traces. 0 turns it off.
+        augmentation_seed: Decides their perturbations.
+
+    Raises:
+        ValueError: `tracing` or `map_view` is unknown, or a side is not from 1 to `MAX_SIDE`.
+    """
 
     sclera_size: tuple[int, int] = (360, 480)
-    sclera_threshold: float = 0.5  # Δ of eq. 13.1
-    second_look: bool = False  # run the sclera network again, mirrored, on the surroundings of the iris, and average
-    tracing: str = "patches"  # at the photograph's own resolution; or "window": around the iris, at a scale set by it
+    sclera_threshold: float = 0.5
+    second_look: bool = False
+    tracing: str = "patches"
     patch_size: tuple[int, int] = (360, 480)
-    agt_window: int = 151  # 0 cuts the vessel map at `agt_offset` itself
+    agt_window: int = 151
     agt_offset: float = 0.2
-    map_view: str = "whole"  # what ScleraNET sees of the vessel map; or "window"
-    map_size: tuple[int, int] = (400, 400)  # ScleraNET's input
-    augmented_copies: int = 0  # for the run-time augmentation; 0 turns it off
+    map_view: str = "whole"
+    map_size: tuple[int, int] = (400, 400)
+    augmented_copies: int = 0
     augmentation_seed: int = 0
 
     def __post_init__(self) -> None:
-        for name, other in (("tracing", "patches"), ("map_view", "whole")):
-            if getattr(self, name) not in (other, "window"):
-                raise ValueError(f"`{name}` must be {other!r} or 'window', got {getattr(self, name)!r}")
+        if self.tracing not in ("patches", "window"):
+            raise ValueError(f"`tracing` must be 'patches' or 'window', got {self.tracing!r}")
+        if self.map_view not in ("whole", "window"):
+            raise ValueError(f"`map_view` must be 'whole' or 'window', got {self.map_view!r}")
         for name in ("sclera_size", "patch_size", "map_size"):
             rows, columns = map(int, getattr(self, name))
-            if not (0 < rows <= 4096 and 0 < columns <= 4096):
-                raise ValueError(f"`{name}` must be from 1 to 4096 each way, got {rows} by {columns}")
-            object.__setattr__(self, name, (rows, columns))
+            if not (0 < rows <= MAX_SIDE and 0 < columns <= MAX_SIDE):
+                raise ValueError(f"`{name}` must be from 1 to {MAX_SIDE} each way, got {rows} by {columns}")
+            object.__setattr__(self, name, (rows, columns))  # JSON gives lists

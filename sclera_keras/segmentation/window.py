@@ -1,75 +1,193 @@
-"""The window: the eye at a standard scale around its iris, whatever the camera's resolution."""
+"""The window: the eye at a standard scale around its iris, whatever the camera's resolution.
+
+The paper has no such step. The numbers here are part of every stored template.
+"""
 
 import tensorflow as tf
 
 from sclera_keras.eye import WINDOW, WINDOW_IRIS
 
+MIN_IRIS_RADIUS = 2.0  # pixels; anything smaller is no iris
+IRIS_SURROUNDINGS = (2.6, 3.6)  # iris radii from its centre, down and across; the window takes 2 and 3
+# A box around a mask starts and ends on these steps. Few distinct sizes mean few convolution plans to cache.
+CORNER_STEP = 8
+SIZE_STEP = 32
+
 
 class Window:
-    """Resamples between a photograph of `size` and the window around `iris` (x, y, radius)."""
+    """Resamples between a photograph and the window, where the iris is central and `WINDOW_IRIS` pixels wide.
+
+    Args:
+        iris: float32 (x, y, radius), in the photograph's pixels.
+        size: int32 (rows, columns) of the photograph.
+
+    Attributes:
+        zoom: Window pixels per pixel of the photograph.
+        shift: The (row, column) of the photograph's top left corner in the window.
+    """
 
     def __init__(self, iris: tf.Tensor, size: tf.Tensor) -> None:
         self.size = size
-        self.zoom = WINDOW_IRIS / tf.maximum(2 * iris[2], 4.0)
+        self.zoom = WINDOW_IRIS / tf.maximum(2 * iris[2], 2 * MIN_IRIS_RADIUS)
         self.shift = tf.constant(WINDOW, tf.float32) / 2 - self.zoom * _centre(iris)
 
     def view(self, picture: tf.Tensor, box: "Box | None" = None) -> tf.Tensor:
-        """The window, or a `box` in it, of a (rows, columns, channels) picture that spans the photograph."""
-        corner, size = (tf.cast(box.first, tf.float32), box.size) if box else (0.0, tf.constant(WINDOW))
-        shape = tf.shape(picture)[:2]
-        zoom = self.zoom * tf.cast(self.size, tf.float32) / tf.cast(shape, tf.float32)
-        # Cropping first spares the resampler the rest of the picture.
-        shift = self.shift - corner
-        first, last = _span(-(shift + 1) / zoom - 2, (tf.cast(size, tf.float32) + 1 - shift) / zoom + 2, shape)
-        part = picture[first[0] : last[0], first[1] : last[1]]
-        return resample(part, size, zoom, shift + zoom * tf.cast(first, tf.float32))
+        """Resample a picture into the window.
+
+        Args:
+            picture: (rows, columns, channels). It spans the photograph, at any resolution.
+            box: The part of the window that is wanted. By default, all of it.
+
+        Returns:
+            float32 (rows, columns, channels), of the box's or the window's size; 0 beyond the photograph's edges.
+        """
+        if box is None:
+            view_size = tf.constant(WINDOW)
+            shift = self.shift
+        else:
+            view_size = box.size
+            shift = self.shift - tf.cast(box.first, tf.float32)
+        picture_size = tf.shape(picture)[:2]
+        zoom = self.zoom * tf.cast(self.size, tf.float32) / tf.cast(picture_size, tf.float32)
+
+        # Cropping first spares the resampler the rest. Its kernel gets one pixel of the view and two of the picture.
+        low = -(shift + 1) / zoom - 2
+        high = (tf.cast(view_size, tf.float32) + 1 - shift) / zoom + 2
+        crop = _box_within(picture_size, low, high)
+        return resample(crop.cut(picture), view_size, zoom, shift + zoom * tf.cast(crop.first, tf.float32))
 
     def restore(self, plane: tf.Tensor) -> tf.Tensor:
-        """A (rows, columns) plane of the window at the photograph's size, 0 outside the window."""
+        """Resample from the window back to the photograph.
+
+        Args:
+            plane: (rows, columns), of the window's size.
+
+        Returns:
+            float32, of the photograph's size; 0 outside the window.
+        """
         zoom = tf.fill([2], 1 / self.zoom)
         return resample(plane[..., None], self.size, zoom, -self.shift * zoom)[..., 0]
 
 
 class Box:
-    """The part of a picture of `shape` from the (row, column) `first` up to `last`. Work is done inside it alone."""
+    """A rectangle in a picture, so that work can be done inside it alone.
+
+    Args:
+        shape: int32 (rows, columns) of the whole picture.
+        first: int32 (row, column) of the box's top left pixel.
+        last: int32 (row, column) just past its bottom right pixel.
+
+    Attributes:
+        size: int32 (rows, columns) of the box.
+    """
 
     def __init__(self, shape: tf.Tensor, first: tf.Tensor, last: tf.Tensor) -> None:
-        self.shape, self.first, self.last, self.size = shape, first, last, last - first
+        self.shape = shape
+        self.first = first
+        self.last = last
+        self.size = last - first
 
     @classmethod
     def around_mask(cls, mask: tf.Tensor, margin: int = 8) -> "Box":
-        shape, used = tf.shape(mask), [tf.cast(tf.reduce_any(mask, axis), tf.int32) for axis in (1, 0)]
-        before, after = (tf.stack([tf.argmax(line[::way], output_type=tf.int32) for line in used]) for way in (1, -1))
-        first = tf.maximum(before - margin, 0) // 8 * 8
-        extent = shape - after + margin - first
-        # Few distinct sizes mean few convolution plans for TensorFlow to cache.
-        return cls(shape, first, tf.minimum(first + extent + -extent % 32, shape))
+        """Enclose a mask.
+
+        Args:
+            mask: bool (rows, columns).
+            margin: The fewest pixels to leave all round, where the picture has them.
+
+        Returns:
+            A box, widened to `CORNER_STEP` and `SIZE_STEP`. For an empty mask, the whole picture.
+        """
+        shape = tf.shape(mask)
+        used_rows = tf.reduce_any(mask, axis=1)
+        used_columns = tf.reduce_any(mask, axis=0)
+        empty_before = tf.stack([_first_true(used_rows), _first_true(used_columns)])
+        empty_after = tf.stack([_first_true(used_rows[::-1]), _first_true(used_columns[::-1])])
+
+        first = tf.maximum(empty_before - margin, 0) // CORNER_STEP * CORNER_STEP
+        size = shape - empty_after + margin - first
+        rounding_up = -size % SIZE_STEP
+        return cls(shape, first, tf.minimum(first + size + rounding_up, shape))
 
     @classmethod
     def around_iris(cls, iris: tf.Tensor, shape: tf.Tensor) -> "Box":
-        """A little more than the window takes; or everything, where there is no iris."""
-        reach = tf.where(iris[2] < 2, tf.cast(shape, tf.float32), iris[2] * [2.6, 3.6])
-        return cls(shape, *_span(_centre(iris) - reach, _centre(iris) + reach + 1, shape))
+        """Enclose a little more of a photograph than the window takes.
+
+        Args:
+            iris: float32 (x, y, radius), in the photograph's pixels.
+            shape: int32 (rows, columns) of the photograph.
+
+        Returns:
+            A box within the photograph. Where there is no iris, all of it.
+        """
+        radius = iris[2]
+        half_size = tf.where(radius < MIN_IRIS_RADIUS, tf.cast(shape, tf.float32), radius * IRIS_SURROUNDINGS)
+        centre = _centre(iris)
+        return _box_within(shape, centre - half_size, centre + half_size + 1)
 
     @property
     def corner(self) -> tf.Tensor:
-        """What to add to an iris (x, y, radius) inside the box, to place it in the picture."""
-        return tf.pad(tf.cast(self.first[::-1], tf.float32), [[0, 1]])
+        """float32 (left, top, 0): what to add to an iris inside the box, to place it in the picture."""
+        left_and_top = tf.cast(self.first[::-1], tf.float32)
+        return tf.pad(left_and_top, [[0, 1]])
 
     def cut(self, picture: tf.Tensor) -> tf.Tensor:
+        """Crop a picture to the box.
+
+        Args:
+            picture: (*shape, ...), of any dtype.
+
+        Returns:
+            (*size, ...).
+        """
         return picture[self.first[0] : self.last[0], self.first[1] : self.last[1]]
 
     def magnify(self, reduced: tf.Tensor) -> tf.Tensor:
-        """The box's part of a reduced copy of the picture, enlarged to the size of that copy."""
-        size, inside = reduced.shape[:2], tf.cast(self.size, tf.float32)
-        return resample(
-            reduced, size, tf.cast(self.shape, tf.float32) / inside, -tf.cast(self.first * size, tf.float32) / inside
-        )
+        """Enlarge the box's part of a reduced copy of the picture, until it fills that copy.
+
+        Args:
+            reduced: (rows, columns, channels), of a static size. It spans the whole picture.
+
+        Returns:
+            float32, of the same shape. It spans the box.
+        """
+        reduced_size = reduced.shape[:2]
+        box_size = tf.cast(self.size, tf.float32)
+        zoom = tf.cast(self.shape, tf.float32) / box_size
+        shift = -tf.cast(self.first * reduced_size, tf.float32) / box_size
+        return resample(reduced, reduced_size, zoom, shift)
 
     def paste(self, picture: tf.Tensor) -> tf.Tensor:
-        """A picture of the box's size, back in place among zeros."""
-        margins = tf.stack([self.first, self.shape - self.last], 1)
-        return tf.pad(picture, tf.pad(margins, [[0, len(picture.shape) - 2], [0, 0]]))
+        """Undo `cut`, with zeros outside the box.
+
+        Args:
+            picture: (*size, ...), of any dtype.
+
+        Returns:
+            (*shape, ...).
+        """
+        margins = tf.stack([self.first, self.shape - self.last], axis=1)
+        channel_axes = len(picture.shape) - 2
+        paddings = tf.pad(margins, [[0, channel_axes], [0, 0]])
+        return tf.pad(picture, paddings)
+
+
+def resample(picture: tf.Tensor, size: tf.Tensor, zoom: tf.Tensor, shift: tf.Tensor) -> tf.Tensor:
+    """Zoom a picture about its top left corner, and then shift it: bilinear, with antialiasing.
+
+    Args:
+        picture: (rows, columns, channels), of any numeric dtype.
+        size: int32 (rows, columns) of the result.
+        zoom: float32 (down, across).
+        shift: float32 (down, across), in the result's pixels.
+
+    Returns:
+        float32 (*size, channels); 0 beyond the picture's edges.
+    """
+    resampled = tf.raw_ops.ScaleAndTranslate(
+        images=picture[None], size=size, scale=zoom, translation=shift, kernel_type="triangle"
+    )
+    return tf.ensure_shape(resampled[0], [None, None, picture.shape[-1]])
 
 
 def _centre(iris: tf.Tensor) -> tf.Tensor:
@@ -77,14 +195,13 @@ def _centre(iris: tf.Tensor) -> tf.Tensor:
     return tf.stack([iris[1], iris[0]])
 
 
-def _span(low: tf.Tensor, high: tf.Tensor, shape: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+def _first_true(flags: tf.Tensor) -> tf.Tensor:
+    """Its index, or 0 where there is none."""
+    return tf.argmax(tf.cast(flags, tf.int32), output_type=tf.int32)
+
+
+def _box_within(shape: tf.Tensor, low: tf.Tensor, high: tf.Tensor) -> Box:
+    """The box between two float corners, clipped to the picture and never empty."""
     first = tf.clip_by_value(tf.cast(low, tf.int32), 0, shape - 1)
-    return first, tf.clip_by_value(tf.cast(high, tf.int32), first + 1, shape)
-
-
-def resample(picture: tf.Tensor, size: tf.Tensor, zoom: tf.Tensor, shift: tf.Tensor) -> tf.Tensor:
-    """(rows, columns, channels), zoomed and then shifted by (down, across), at `size`. It is 0 beyond its edges."""
-    resampled = tf.raw_ops.ScaleAndTranslate(
-        images=picture[None], size=size, scale=zoom, translation=shift, kernel_type="triangle"
-    )
-    return tf.ensure_shape(resampled[0], [None, None, picture.shape[-1]])
+    last = tf.clip_by_value(tf.cast(high, tf.int32), first + 1, shape)
+    return Box(shape, first, last)

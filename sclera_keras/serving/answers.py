@@ -9,22 +9,54 @@ import numpy as np
 from sclera_keras.eye import Description, Eye
 from sclera_keras.io import images
 
+# One photograph's outputs, by name: arrays and bytes from a SavedModel, or lists and text from the REST API.
+Row = Mapping[str, Any]
 
-def description_of(row: Mapping[str, Any]) -> Description:
-    """From one row of either signature's outputs."""
-    return Description.from_outputs(_decoded(row))
-
-
-def eye_of(row: Mapping[str, Any]) -> Eye:
-    """From one row of `serving_default`'s outputs."""
-    sclera, vessels = (_plane(row[f"{name}_png_bytes"]) for name in ("sclera", "vessels"))
-    return Eye.from_outputs(_decoded(row), sclera=sclera > 0, vessels=vessels / np.float32(255))
+_TEXT_OUTPUTS = ("gaze", "reason", "fingerprint")
 
 
-def _decoded(row: Mapping[str, Any]) -> dict[str, Any]:
-    texts = {name: row[name].decode() for name in ("gaze", "reason", "fingerprint") if isinstance(row[name], bytes)}
-    return {**row, **texts, "pattern": _plane(row["pattern_png_bytes"])}
+def description_of(row: Row) -> Description:
+    """Read the answer of either signature, without its full-size pictures.
+
+    Args:
+        row: One photograph's outputs, with no batch dimension. PNG files are bytes, no longer base64.
+
+    Returns:
+        What `Pipeline.describe` gives for that photograph.
+
+    Raises:
+        KeyError: An output is missing.
+        InputError: A picture is no PNG file.
+    """
+    return Description.from_outputs(_decode_outputs(row))
 
 
-def _plane(png: bytes) -> np.ndarray:
+def eye_of(row: Row) -> Eye:
+    """Read the answer of `serving_default`.
+
+    Args:
+        row: As for `description_of`.
+
+    Returns:
+        What a `Pipeline` gives for that photograph.
+
+    Raises:
+        KeyError: An output is missing.
+        InputError: A picture is no PNG file.
+    """
+    sclera = _decode_png(row["sclera_png_bytes"]) > 0
+    vessels = _decode_png(row["vessels_png_bytes"]) / np.float32(255)
+    return Eye.from_outputs(_decode_outputs(row), sclera=sclera, vessels=vessels)
+
+
+def _decode_outputs(row: Row) -> Row:
+    outputs = dict(row)
+    for name in _TEXT_OUTPUTS:
+        if isinstance(row[name], bytes):
+            outputs[name] = row[name].decode()
+    outputs["pattern"] = _decode_png(row["pattern_png_bytes"])
+    return outputs
+
+
+def _decode_png(png: bytes) -> np.ndarray:
     return images.read_grey(io.BytesIO(png))

@@ -23,7 +23,18 @@ from apache_beam.utils.shared import Shared  # noqa: E402
 
 @dataclass(frozen=True)
 class ReadEye:
-    """One photograph. The pictures are the files that `segment` writes. Templates are None where it is unusable."""
+    """What was read from one photograph.
+
+    Attributes:
+        path: The file.
+        quality: Its measures, and whether it is usable.
+        gaze: One of `GAZES`, or empty.
+        fingerprint: Of the preset that read it.
+        sclera_png: The sclera mask, as the file that `segment` writes.
+        vessels_png: The vessel map, likewise.
+        descriptor: ScleraNET's: float32 (512,), of length 1. None where the photograph is unusable.
+        features: The geometric matcher's, for `Features.from_bytes`. None likewise.
+    """
 
     path: str
     quality: Quality
@@ -32,18 +43,21 @@ class ReadEye:
     sclera_png: bytes = field(repr=False)
     vessels_png: bytes = field(repr=False)
     descriptor: np.ndarray | None = field(repr=False)
-    features: bytes | None = field(repr=False)  # the geometric matcher's: see `Features.from_bytes`
+    features: bytes | None = field(repr=False)
 
 
 class BadFile(NamedTuple):
+    """A file that could not be opened or decoded, and the message that says why."""
+
     path: str
     error: str
 
 
 class ReadEyes(beam.PTransform):
-    """Paths, on any file system that Beam knows, to two outputs: `eyes` of `ReadEye`, and `bad` of `BadFile`.
+    """Reads photographs with a preset, which each worker loads once.
 
-    `preset` is a shipped one's name, or a folder that every worker has.
+    Args:
+        preset: A shipped one's name, or a folder that every worker has.
     """
 
     def __init__(self, preset: str = DEFAULT_PRESET) -> None:
@@ -51,13 +65,22 @@ class ReadEyes(beam.PTransform):
         self._preset = str(preset)
 
     def expand(self, paths: beam.PCollection) -> beam.pvalue.DoOutputsTuple:
+        """Beam calls this for `paths | ReadEyes()`.
+
+        Args:
+            paths: Files, on any file system that Beam knows.
+
+        Returns:
+            Two collections: `eyes` of `ReadEye`, and `bad` of `BadFile`. A bad file does not stop the job.
+        """
         return paths | beam.ParDo(_Read(self._preset)).with_outputs("bad", main="eyes")
 
 
 class _Read(beam.DoFn):
     def __init__(self, preset: str) -> None:
         super().__init__()
-        self._preset, self._shared = preset, Shared()
+        self._preset = preset
+        self._shared = Shared()
 
     def setup(self) -> None:
         # A worker runs many copies of this function, on threads that share one model.
@@ -66,14 +89,24 @@ class _Read(beam.DoFn):
     def _load(self) -> Pipeline:
         return Pipeline.from_preset(self._preset)
 
-    def process(self, path: str) -> Iterator[object]:
+    def process(self, path: str) -> Iterator[ReadEye | beam.pvalue.TaggedOutput]:
         path = str(path)
         try:
             with FileSystems.open(path) as file:
-                eye = self._pipeline(images.read_image(io.BytesIO(file.read())))
+                image = images.read_image(io.BytesIO(file.read()))
+            eye = self._pipeline(image)
         except (InputError, OSError, BeamIOError) as error:
-            yield beam.pvalue.TaggedOutput("bad", BadFile(path, str(error).removeprefix("image: ")))
+            message = str(error).removeprefix("image: ")  # what a file with no name is called
+            yield beam.pvalue.TaggedOutput("bad", BadFile(path, message))
             return
-        pictures = map(images.encode_png, (eye.sclera, eye.vessels))
-        templates = (eye.descriptor, extract(eye.pattern).to_bytes()) if eye.quality.usable else (None, None)
-        yield ReadEye(path, eye.quality, eye.gaze, eye.fingerprint, next(pictures), next(pictures), *templates)
+        usable = eye.quality.usable
+        yield ReadEye(
+            path=path,
+            quality=eye.quality,
+            gaze=eye.gaze,
+            fingerprint=eye.fingerprint,
+            sclera_png=images.encode_png(eye.sclera),
+            vessels_png=images.encode_png(eye.vessels),
+            descriptor=eye.descriptor if usable else None,
+            features=extract(eye.pattern).to_bytes() if usable else None,
+        )

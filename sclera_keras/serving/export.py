@@ -3,12 +3,13 @@
 import errno
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
+from numpy.typing import ArrayLike
 from tensorflow_serving.apis import prediction_log_pb2
 
 from sclera_keras.errors import InputError
@@ -19,78 +20,160 @@ from sclera_keras.serving.signatures import ServedModel
 from sclera_keras.synthetic import Capture, Identity, Rendering, render
 
 SIGNATURES = ("serving_default", "describe")
+MAX_MEAN_DIFFERENCE = 1e-3  # between an export's output and Python's, on the sample photograph
+
+Signature = Callable[[Mapping[str, ArrayLike]], dict[str, np.ndarray]]  # from named batches to named batches
 
 
 def export_pipeline(pipeline: Pipeline, out: Path, version: int | None = None) -> Path:
-    """Write `out/<version>/saved_model.pb`, by default as the next version, and return that folder."""
+    """Write a whole pipeline as a SavedModel for TF Serving, with `SIGNATURES` and warm-up requests.
+
+    Args:
+        pipeline: The one to export. Every stage must be a network.
+        out: The folder of versions, which is made if need be.
+        version: By default, one more than the highest in `out`.
+
+    Returns:
+        `out/<version>`, which holds `saved_model.pb`.
+
+    Raises:
+        InputError: A stage is classical, the version exists, the model cannot be written, or its results differ from
+            the pipeline's.
+    """
     check_exportable(pipeline.preset)
-    served, sample = ServedModel(pipeline.graph), sample_photograph()
+    served = ServedModel(pipeline.graph)
+    sample = sample_photograph()
 
     def write(folder: Path) -> None:
-        tf.saved_model.save(served, str(folder), {name: getattr(served, name) for name in SIGNATURES})
+        signatures = {name: getattr(served, name) for name in SIGNATURES}
+        tf.saved_model.save(served, str(folder), signatures)
         _write_warm_up(folder, sample.jpeg)
-        with served_from(folder) as ask:
-            outputs = ask({"image_bytes": [sample.jpeg]})
-        theirs, ours = eye_of({name: batch[0] for name, batch in outputs.items()}), pipeline(sample.image)
-        for name, tolerance in (("sclera", 1e-3), ("vessels", 1e-3), ("descriptor", 1e-3)):
-            check_agreement(name, getattr(theirs, name), getattr(ours, name), tolerance)
+        _check_saved_model(folder, pipeline, sample)
 
     return publish(out, version, write)
 
 
 def check_exportable(preset: Preset) -> None:
-    """Classical methods are Python, which a server does not have."""
+    """Refuse a preset that needs Python, which a server does not have.
+
+    Args:
+        preset: The one to be exported.
+
+    Raises:
+        InputError: One of its stages is a classical method.
+    """
     for stage, network in preset.networks.items():
         if network.classical:
             raise InputError(f"cannot export {network.architecture}: the {stage} stage must be a network")
 
 
 def sample_photograph() -> Rendering:
-    """The rendered eye that exports are checked and warmed up with."""
-    return render(Identity.draw(0, 0), Capture.draw(np.random.default_rng(0), "straight", (900, 520)))
+    """Render the eye that exports are checked and warmed up with."""
+    capture = Capture.draw(np.random.default_rng(0), "straight", size=(900, 520))
+    return render(Identity.draw(seed=0, subject=0), capture)
 
 
 def check_agreement(name: str, exported: np.ndarray, own: np.ndarray, tolerance: float) -> None:
-    """Refuse an export whose mean difference from Python's result is over `tolerance`."""
-    if exported.shape != own.shape or not np.abs(np.float32(exported) - own).mean() <= tolerance:
+    """Refuse an export whose result differs from Python's.
+
+    Args:
+        name: What the result is, for the message.
+        exported: The export's result, as numbers or bools.
+        own: Python's, for the same input.
+        tolerance: The largest mean absolute difference that is allowed.
+
+    Raises:
+        InputError: The shapes differ, or the difference is larger or is NaN.
+    """
+    agrees = exported.shape == own.shape and np.abs(np.float32(exported) - own).mean() <= tolerance
+    if not agrees:
         raise InputError(f"nothing was exported: its {name} differs from the Python pipeline's")
 
 
 @contextmanager
-def served_from(folder: Path, signature: str = "serving_default") -> Iterator[Callable[[dict], dict]]:
-    """A SavedModel loaded as TF Serving loads it: a function from named inputs to named outputs."""
+def served_from(folder: Path, signature: str = "serving_default") -> Iterator[Signature]:
+    """Load a SavedModel as TF Serving loads it: in a session, with none of its Python.
+
+    Args:
+        folder: One version, which holds `saved_model.pb`.
+        signature: Which of its signatures to run.
+
+    Yields:
+        A function from named inputs to named outputs, which works until the block ends.
+    """
     with tf.compat.v1.Session(graph=tf.Graph()) as session:
-        found = tf.compat.v1.saved_model.load(session, ["serve"], str(folder)).signature_def[signature]
-        wanted = {name: tensor.name for name, tensor in found.outputs.items()}
-        yield lambda inputs: session.run(wanted, {found.inputs[name].name: value for name, value in inputs.items()})
+        meta_graph = tf.compat.v1.saved_model.load(session, ["serve"], str(folder))
+        definition = meta_graph.signature_def[signature]
+        fetches = {name: tensor.name for name, tensor in definition.outputs.items()}
+
+        def run(inputs: Mapping[str, ArrayLike]) -> dict[str, np.ndarray]:
+            feeds = {definition.inputs[name].name: value for name, value in inputs.items()}
+            return session.run(fetches, feeds)
+
+        yield run
 
 
 def publish(out: Path, version: int | None, write: Callable[[Path], None]) -> Path:
-    """`write` fills a hidden folder, which a server passes over; it then becomes `out/<version>`."""
+    """Add a version, so that a server sees all of it or none.
+
+    Args:
+        out: The folder of versions, which is made if need be.
+        version: Its number, or None for one more than the highest in `out`.
+        write: Makes and fills the folder that it is given. That lies in a hidden one, which a server passes over. If
+            it raises, nothing is left behind.
+
+    Returns:
+        `out/<version>`.
+
+    Raises:
+        InputError: The version exists, or TensorFlow cannot write the model.
+    """
     if version is not None and (out / str(version)).exists():
         raise InputError(f"{out / str(version)}: this version exists, and a server may be running it")
     out.mkdir(parents=True, exist_ok=True)
-    holder = Path(tempfile.mkdtemp(prefix=".export-", dir=out))
+    hidden = Path(tempfile.mkdtemp(prefix=".export-", dir=out))
+    draft = hidden / "model"
     try:
-        write(holder / "model")
-        while True:
-            taken = [int(path.name) for path in out.iterdir() if path.name.isdecimal()]
-            try:
-                return (holder / "model").rename(out / str(max(taken, default=0) + 1 if version is None else version))
-            except OSError as error:  # another export may have taken the number meanwhile
-                if version is not None or error.errno not in (errno.ENOTEMPTY, errno.EEXIST):
-                    raise
+        write(draft)
+        if version is None:
+            return _rename_to_next_version(draft, out)
+        return draft.rename(out / str(version))
     except tf.errors.OpError as error:
-        raise InputError(f"{out}: cannot write the model: {error.message.splitlines()[0][-200:]}") from None
+        cause = error.message.splitlines()[0][-200:]
+        raise InputError(f"{out}: cannot write the model: {cause}") from None
     finally:
-        shutil.rmtree(holder, ignore_errors=True)
+        shutil.rmtree(hidden, ignore_errors=True)
+
+
+def _rename_to_next_version(draft: Path, out: Path) -> Path:
+    while True:
+        versions = [int(path.name) for path in out.iterdir() if path.name.isdecimal()]
+        next_version = max(versions, default=0) + 1
+        try:
+            return draft.rename(out / str(next_version))
+        except OSError as error:
+            taken_meanwhile = error.errno in (errno.ENOTEMPTY, errno.EEXIST)  # by another export
+            if not taken_meanwhile:
+                raise
+
+
+def _check_saved_model(folder: Path, pipeline: Pipeline, sample: Rendering) -> None:
+    with served_from(folder) as run:
+        outputs = run({"image_bytes": [sample.jpeg]})
+    exported = eye_of({name: batch[0] for name, batch in outputs.items()})
+    expected = pipeline(sample.image)
+    for name in ("sclera", "vessels", "descriptor"):
+        check_agreement(name, getattr(exported, name), getattr(expected, name), MAX_MEAN_DIFFERENCE)
 
 
 def _write_warm_up(folder: Path, jpeg: bytes) -> None:
-    (folder / "assets.extra").mkdir()
-    with tf.io.TFRecordWriter(str(folder / "assets.extra" / "tf_serving_warmup_requests")) as records:
+    """TF Serving replays these requests before it takes real ones, so that the first is not slow."""
+    extra = folder / "assets.extra"
+    extra.mkdir()
+    with tf.io.TFRecordWriter(str(extra / "tf_serving_warmup_requests")) as records:
         for name in SIGNATURES:
             log = prediction_log_pb2.PredictionLog()
-            log.predict_log.request.model_spec.signature_name = name
-            log.predict_log.request.inputs["image_bytes"].CopyFrom(tf.make_tensor_proto([jpeg]))
+            request = log.predict_log.request
+            request.model_spec.signature_name = name
+            request.inputs["image_bytes"].CopyFrom(tf.make_tensor_proto([jpeg]))
             records.write(log.SerializeToString())

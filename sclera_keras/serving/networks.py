@@ -15,68 +15,112 @@ from sclera_keras.models.folding import fold_batch_norm
 from sclera_keras.pipeline.prediction import predict
 from sclera_keras.pipeline.presets import Preset
 from sclera_keras.segmentation.image_ops import resize
-from sclera_keras.serving.export import check_agreement, publish, sample_photograph, served_from
+from sclera_keras.serving.export import MAX_MEAN_DIFFERENCE, check_agreement, publish, sample_photograph, served_from
 
 LITERT_FILE = "model.tflite"
 
 
 def export_network(preset: Preset, stage: str, out: Path, version: int | None = None) -> Path:
-    """Write `out/<version>/` with `saved_model.pb` and `model.tflite`, at the size that the preset runs it at."""
-    network, sample = preset.networks[stage], _sample_input(preset, stage)
+    """Write one stage's network, at the size that the preset runs it at.
+
+    The segmenters take "image", RGB in 0-255, and give "probabilities". ScleraNET takes "vessels" in 0-1, and gives
+    its heads by name. The SavedModel takes a batch of any size, and the LiteRT file a batch of one.
+
+    Args:
+        preset: The one that holds the network.
+        stage: "sclera", "vessels" or "scleranet".
+        out: The folder of versions, which is made if need be.
+        version: By default, one more than the highest in `out`.
+
+    Returns:
+        `out/<version>`, which holds `saved_model.pb` and `model.tflite`.
+
+    Raises:
+        InputError: The stage is classical, the version exists, the model cannot be written, or either form's results
+            differ from the network's.
+    """
+    network = preset.networks[stage]
     if network.classical:
         raise InputError(f"cannot export {network.architecture}: the {stage} stage is not a network")
-    model = network.build() if network.foreign else fold_batch_norm(network.build())
-    name = "vessels" if stage == "scleranet" else "image"
+    model = network.build()
+    if not network.foreign:
+        model = fold_batch_norm(model)
+    input_name = "vessels" if stage == "scleranet" else "image"
+    sample = _sample_input(preset, stage)
 
     def run(inputs: tf.Tensor) -> dict[str, tf.Tensor]:
         outputs = predict(model, inputs)
         return outputs if isinstance(outputs, dict) else {"probabilities": outputs}
 
-    def traced(batch: int | None) -> tf.types.experimental.ConcreteFunction:
-        spec = tf.TensorSpec([batch, *sample.shape[1:]], name=name)
+    def concrete(batch_size: int | None) -> tf.types.experimental.ConcreteFunction:
+        spec = tf.TensorSpec([batch_size, *sample.shape[1:]], name=input_name)
         return tf.function(run, autograph=False).get_concrete_function(spec)
 
     def write(folder: Path) -> None:
         module = tf.Module()
         module.weights = [weight.value for weight in model.weights]
-        tf.saved_model.save(module, str(folder), traced(None))
-        (folder / LITERT_FILE).write_bytes(_litert(traced(1)))
-        with served_from(folder) as ask:
-            results = {"SavedModel": ask({name: sample}), "LiteRT file": run_litert(folder / LITERT_FILE, name, sample)}
-        for form, outputs in results.items():
-            for output, own in run(tf.constant(sample)).items():
-                check_agreement(f"{form}'s {output}", outputs[output], own.numpy(), 1e-3)
+        tf.saved_model.save(module, str(folder), concrete(batch_size=None))
+        (folder / LITERT_FILE).write_bytes(_to_litert(concrete(batch_size=1)))
+        _check_both_forms(folder, input_name, sample, expected=run(tf.constant(sample)))
 
     return publish(out, version, write)
 
 
 def run_litert(file: Path, name: str, inputs: np.ndarray) -> dict[str, np.ndarray]:
-    """With built-in kernels alone, so that it fails on any op that a phone would lack."""
-    plain = tf.lite.experimental.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+    """Run a LiteRT file with built-in kernels alone, so that it fails on any op that a phone would lack.
+
+    Args:
+        file: A `model.tflite` from `export_network`.
+        name: Its input's name: "image", or "vessels" for ScleraNET.
+        inputs: float32 (1, rows, columns, channels), at the size that it was exported at.
+
+    Returns:
+        Its float32 outputs by name, each a batch of one.
+    """
+    built_in_only = tf.lite.experimental.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
     with warnings.catch_warnings(action="ignore"):  # that the interpreter is moving to another package
-        interpreter = tf.lite.Interpreter(str(file), experimental_op_resolver_type=plain)
-    return interpreter.get_signature_runner()(**{name: inputs})
+        interpreter = tf.lite.Interpreter(str(file), experimental_op_resolver_type=built_in_only)
+    run = interpreter.get_signature_runner()
+    return run(**{name: inputs})
 
 
-def _litert(function: tf.types.experimental.ConcreteFunction) -> bytes:
+def _check_both_forms(folder: Path, input_name: str, sample: np.ndarray, expected: dict[str, tf.Tensor]) -> None:
+    with served_from(folder) as run:
+        from_saved_model = run({input_name: sample})
+    from_litert = run_litert(folder / LITERT_FILE, input_name, sample)
+    for form, outputs in (("SavedModel", from_saved_model), ("LiteRT file", from_litert)):
+        for name, values in expected.items():
+            check_agreement(f"{form}'s {name}", outputs[name], values.numpy(), MAX_MEAN_DIFFERENCE)
+
+
+def _to_litert(function: tf.types.experimental.ConcreteFunction) -> bytes:
+    (input_spec,), _ = function.structured_input_signature
+    output_names = sorted(function.structured_outputs)
     frozen = convert_variables_to_constants_v2(function)
-    (spec,), names = function.structured_input_signature[0], sorted(function.structured_outputs)
-    holder = tf.Module()
-    holder.run = tf.function(lambda inputs: dict(zip(names, frozen(inputs), strict=True)), [spec], autograph=False)
-    converter = tf.lite.TFLiteConverter.from_concrete_functions([holder.run.get_concrete_function()], holder)
+
+    def run(inputs: tf.Tensor) -> dict[str, tf.Tensor]:
+        # Freezing turns the outputs into a list, in the order of their names.
+        return dict(zip(output_names, frozen(inputs), strict=True))
+
+    module = tf.Module()
+    module.run = tf.function(run, input_signature=[input_spec], autograph=False)
+    converter = tf.lite.TFLiteConverter.from_concrete_functions([module.run.get_concrete_function()], module)
     converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS]
     with contextlib.redirect_stdout(io.StringIO()):
         return converter.convert()
 
 
 def _sample_input(preset: Preset, stage: str) -> np.ndarray:
-    settings, sample = preset.settings, sample_photograph()
-    picture, size = {
-        "sclera": (sample.image, settings.sclera_size),
-        "vessels": (
-            sample.image * sample.sclera[..., None],
-            WINDOW if settings.tracing == "window" else settings.patch_size,
-        ),
-        "scleranet": (sample.vessel_cover[..., None], settings.map_size),
-    }[stage]
+    """A batch of one, like what the stage sees in the cascade."""
+    settings = preset.settings
+    sample = sample_photograph()
+    if stage == "sclera":
+        picture = sample.image
+        size = settings.sclera_size
+    elif stage == "vessels":
+        picture = sample.image * sample.sclera[..., None]
+        size = WINDOW if settings.tracing == "window" else settings.patch_size
+    else:
+        picture = sample.vessel_cover[..., None]
+        size = settings.map_size
     return resize(picture, size).numpy()[None]

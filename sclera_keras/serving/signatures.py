@@ -9,10 +9,18 @@ from sclera_keras.serving.decoding import decode
 
 _IMAGE_BYTES = tf.TensorSpec([None], tf.string, "image_bytes")
 _PICTURES = ("pattern", "sclera", "vessels")
+_PARALLEL_PHOTOGRAPHS = 4  # of one batch
+_PNG_COMPRESSION = 3  # zlib's level, from 0 to 9
 
 
 class ServedModel(tf.Module):
-    """Every output has the batch as its first dimension. Pictures differ in size, so they travel as PNG."""
+    """The two signatures. Every output has the batch as its first dimension.
+
+    Pictures differ in size, so they travel as PNG. A file that cannot be decoded gets the reason "unreadable".
+
+    Args:
+        graph: A pipeline's graph, whose stages are all networks.
+    """
 
     def __init__(self, graph: EyeGraph) -> None:
         super().__init__()
@@ -20,30 +28,49 @@ class ServedModel(tf.Module):
 
     @tf.function(input_signature=[_IMAGE_BYTES], autograph=False)
     def serving_default(self, image_bytes: tf.Tensor) -> dict[str, tf.Tensor]:
-        """All that an `Eye` holds."""
+        """Segment and describe each photograph.
+
+        Args:
+            image_bytes: Strings (batch,), each the bytes of an image file.
+
+        Returns:
+            The outputs of `describe`, with `sclera_png_bytes` and `vessels_png_bytes`. `answers.eye_of` reads a row.
+        """
         return _for_each(self._graph.segment, image_bytes)
 
     @tf.function(input_signature=[_IMAGE_BYTES], autograph=False)
     def describe(self, image_bytes: tf.Tensor) -> dict[str, tf.Tensor]:
-        """All that a `Description` holds."""
+        """Describe each photograph, without the full-size pictures.
+
+        Args:
+            image_bytes: Strings (batch,), each the bytes of an image file.
+
+        Returns:
+            The outputs of `EyeGraph.describe`, with `pattern` as `pattern_png_bytes`. `answers.description_of` reads
+            a row.
+        """
         return _for_each(self._graph.describe, image_bytes)
 
 
 def _for_each(read: Callable[[tf.Tensor], dict[str, tf.Tensor]], image_bytes: tf.Tensor) -> dict[str, tf.Tensor]:
     @tf.function(input_signature=[tf.TensorSpec([], tf.string)], autograph=False)
-    def one(encoded: tf.Tensor) -> dict[str, tf.Tensor]:
+    def read_one(encoded: tf.Tensor) -> dict[str, tf.Tensor]:
         image, readable = decode(encoded)
         outputs = dict(read(image))
-        for name in filter(outputs.__contains__, _PICTURES):
-            # The REST API sends an output as base64 only if its name ends in _bytes.
-            outputs[f"{name}_png_bytes"] = _png(outputs.pop(name))
+        for name in _PICTURES:
+            if name in outputs:
+                # The REST API sends an output as base64 only if its name ends in _bytes.
+                outputs[f"{name}_png_bytes"] = _encode_png(outputs.pop(name))
         outputs["reason"] = tf.where(readable, outputs["reason"], "unreadable")
-        return outputs | {"usable": outputs["usable"] & readable}
+        outputs["usable"] &= readable
+        return outputs
 
-    specs = tf.nest.map_structure(tf.TensorSpec.from_tensor, one.get_concrete_function().structured_outputs)
-    return tf.map_fn(one, image_bytes, fn_output_signature=specs, parallel_iterations=4)
+    traced_outputs = read_one.get_concrete_function().structured_outputs
+    specs = tf.nest.map_structure(tf.TensorSpec.from_tensor, traced_outputs)
+    return tf.map_fn(read_one, image_bytes, fn_output_signature=specs, parallel_iterations=_PARALLEL_PHOTOGRAPHS)
 
 
-def _png(plane: tf.Tensor) -> tf.Tensor:
+def _encode_png(plane: tf.Tensor) -> tf.Tensor:
     levels = 255 * tf.cast(plane, tf.uint8) if plane.dtype == tf.bool else plane
-    return tf.ensure_shape(tf.io.encode_png(levels[..., None], compression=3), [])
+    png = tf.io.encode_png(levels[..., None], compression=_PNG_COMPRESSION)
+    return tf.ensure_shape(png, [])

@@ -6,57 +6,126 @@ import numpy as np
 from sclera_keras.segmentation.classical.common import median_positive, shifted, squashed
 
 DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))  # down, across
+MIN_SECOND_DERIVATIVE = 1e-7  # anything smaller is rounding error
 
 
 def max_curvature(image: np.ndarray, mask: np.ndarray, sigma: float = 5) -> np.ndarray:
-    """Cut at 0.5, it is the authors' binary result."""
-    curved = zip(curvatures(image[..., 1] / np.float32(255), sigma), DIRECTIONS, strict=True)
-    lines = connected(np.sum([run_scores(curvature * mask, direction) for curvature, direction in curved], 0)) * mask
+    """Score the centres of the green channel's valleys, and join them into lines.
+
+    Args:
+        image: RGB uint8 (rows, columns, 3).
+        mask: bool (rows, columns): where to look.
+        sigma: The scale of the Gaussian derivatives, in pixels.
+
+    Returns:
+        float32 (rows, columns) in 0-1. Thresholded at 0.5, it is the authors' binary result.
+    """
+    green = image[..., 1] / np.float32(255)
+    scores = [
+        run_scores(curvature * mask, direction)
+        for curvature, direction in zip(curvatures(green, sigma), DIRECTIONS, strict=True)
+    ]
+    lines = connected(np.sum(scores, axis=0)) * mask
     return squashed(lines, median_positive(lines))
 
 
 def curvatures(grey: np.ndarray, sigma: float) -> list[np.ndarray]:
-    """f″ / (1 + f′²)^1.5 along each of `DIRECTIONS`."""
-    x = np.arange(-np.ceil(4 * sigma), np.ceil(4 * sigma) + 1)
-    bell = np.exp(-0.5 * (x / sigma) ** 2)
-    bell /= bell.sum()
-    bend = (x**2 - bell @ x**2) / sigma**4 * bell  # sums to 0, so that brightness alone has no curvature
-    taps = (bell, x / sigma**2 * bell, bend)
-    fy, fx, fyy, fxx, fxy = (
-        cv2.sepFilter2D(grey, cv2.CV_32F, taps[across], taps[down], borderType=cv2.BORDER_REPLICATE)
-        for down, across in ((1, 0), (0, 1), (2, 0), (0, 2), (1, 1))
-    )
-    found = []
+    """Work out the curvature f″ / (1 + f′²)^1.5 of the cross-sections through each pixel.
+
+    Args:
+        grey: float32 (rows, columns) in 0-1.
+        sigma: The scale of the Gaussian derivatives, in pixels.
+
+    Returns:
+        A float32 plane for each of `DIRECTIONS`, positive in valleys.
+    """
+    smooth, first, second = _derivative_taps(sigma)
+
+    def filtered(down: np.ndarray, across: np.ndarray) -> np.ndarray:
+        return cv2.sepFilter2D(grey, cv2.CV_32F, across, down, borderType=cv2.BORDER_REPLICATE)
+
+    fy = filtered(first, smooth)
+    fx = filtered(smooth, first)
+    fyy = filtered(second, smooth)
+    fxx = filtered(smooth, second)
+    fxy = filtered(first, first)
+
+    planes = []
     for direction in DIRECTIONS:
         down, across = (np.array(direction) / np.hypot(*direction)).astype(np.float32)
-        steepness = 1 + (down * fy + across * fx) ** 2
-        second = down**2 * fyy + 2 * down * across * fxy + across**2 * fxx
-        found.append(np.where(np.abs(second) > 1e-7, second, 0) / (steepness * np.sqrt(steepness)))
-    return found
+        slope = down * fy + across * fx
+        bend = down**2 * fyy + 2 * down * across * fxy + across**2 * fxx
+        bend = np.where(np.abs(bend) > MIN_SECOND_DERIVATIVE, bend, 0)
+        steepness = 1 + slope**2
+        planes.append(bend / (steepness * np.sqrt(steepness)))
+    return planes
+
+
+def _derivative_taps(sigma: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A Gaussian out to 4σ, and the taps that give its first and second derivative."""
+    radius = np.ceil(4 * sigma)
+    x = np.arange(-radius, radius + 1)
+    gaussian = np.exp(-0.5 * (x / sigma) ** 2)
+    gaussian /= gaussian.sum()
+    first = x / sigma**2 * gaussian
+    # With the sampled variance in place of σ², the taps sum to 0, so that brightness alone has no curvature.
+    variance = gaussian @ x**2
+    second = (x**2 - variance) / sigma**4 * gaussian
+    return gaussian, first, second
 
 
 def run_scores(curvature: np.ndarray, direction: tuple[int, int]) -> np.ndarray:
-    """Each run of positive curvature along `direction` puts its peak times its length at the peak's place."""
+    """Score each run of positive curvature by its peak times its length.
+
+    Args:
+        curvature: float32 (rows, columns).
+        direction: One of `DIRECTIONS`, along which the runs lie.
+
+    Returns:
+        float32 (rows, columns): each run's score at its peak, and 0 elsewhere.
+    """
     # In a flattened plane a direction is a stride. A border of zeros ends every run at the edge.
     padded = np.pad(np.maximum(curvature, 0), ((1, 2), (0, 1)))
-    stride = direction[0] * padded.shape[1] + direction[1]
-    lines = padded.ravel()[: padded.size // stride * stride].reshape(-1, stride).T.ravel()
-    places = np.flatnonzero(lines)
+    down, across = direction
+    stride = down * padded.shape[1] + across
+    line_length = padded.size // stride
+    lines = padded.ravel()[: line_length * stride].reshape(line_length, stride).T
+
+    peaks, peak_scores = _score_runs(lines.ravel())
+    line, step = np.divmod(peaks, line_length)
     scores = np.zeros(padded.size, np.float32)
-    if len(places):
-        values, starts = lines[places], np.flatnonzero(np.diff(places, prepend=-2) > 1)
-        peaks, lengths = np.maximum.reduceat(values, starts), np.diff(starts, append=len(places))
-        at_peak = np.minimum.reduceat(np.where(values == np.repeat(peaks, lengths), places, len(lines)), starts)
-        line, along = np.divmod(at_peak, padded.size // stride)
-        scores[along * stride + line] = peaks * lengths
+    scores[step * stride + line] = peak_scores
     return scores.reshape(padded.shape)[1:-2, :-1]
 
 
+def _score_runs(profile: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each run of values above 0: the index of its first peak, and that peak times the run's length."""
+    indices = np.flatnonzero(profile)
+    values = profile[indices]
+    if not len(indices):
+        return indices, values
+    starts = np.flatnonzero(np.diff(indices, prepend=-2) > 1)
+    lengths = np.diff(starts, append=len(indices))
+    heights = np.maximum.reduceat(values, starts)
+    is_peak = values == np.repeat(heights, lengths)
+    first_peaks = np.minimum.reduceat(np.where(is_peak, indices, len(profile)), starts)
+    return first_peaks, heights * lengths
+
+
 def connected(centres: np.ndarray) -> np.ndarray:
-    """Joins centres along a line and drops lone ones: the smaller of the best two ahead and the best two behind."""
-    padded = np.pad(centres, 2)
+    """Join centres that lie along a line, and drop lone ones.
+
+    Args:
+        centres: Scores (rows, columns), from 0 up.
+
+    Returns:
+        For each pixel, the smaller of the best two ahead and the best two behind, in the best of `DIRECTIONS`.
+    """
+    border = 2
+    padded = np.pad(centres, border)
 
     def best_of_two(down: int, across: int) -> np.ndarray:
-        return np.maximum(shifted(padded, 2, down, across), shifted(padded, 2, 2 * down, 2 * across))
+        return np.maximum(shifted(padded, border, down, across), shifted(padded, border, 2 * down, 2 * across))
 
-    return np.maximum.reduce([np.minimum(best_of_two(y, x), best_of_two(-y, -x)) for y, x in DIRECTIONS])
+    joined = [np.minimum(best_of_two(down, across), best_of_two(-down, -across)) for down, across in DIRECTIONS]
+    return np.maximum.reduce(joined)

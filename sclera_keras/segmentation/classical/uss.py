@@ -1,4 +1,4 @@
-"""Unsupervised sclera segmentation (Riccio et al. 2017), by the steps of its authors' program."""
+"""Unsupervised sclera segmentation (Riccio et al. 2017), by the steps and with the numbers of its authors' program."""
 
 from typing import NamedTuple
 
@@ -6,76 +6,129 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
-_SIDE = 500
-_A, _B = 2 + np.sqrt(3), 7 - 4 * np.sqrt(3)
+MAX_SIDE = 500  # pixels; a larger photograph is reduced
+SIGMOID_A = 2 + np.sqrt(3)
+SIGMOID_B = 7 - 4 * np.sqrt(3)
+MEDIAN_WINDOW = 8  # pixels
+MAX_LEVEL_DISTANCE = 1.5  # from a grey level to the cluster that it joins
+FOREGROUND_DEVIATIONS = 0.75  # standard deviations above the mean cluster number
+MIN_PART_SHARE = 0.03  # of the foreground
+MIN_RELATIVE_SOLIDITY = 0.7  # of a further part, against the best one's
 
 
 class _Part(NamedTuple):
-    pixels: np.ndarray
-    solidity: float
-    merit: float
-    row: int  # of its centroid
+    """A connected part of the foreground."""
+
+    mask: np.ndarray
+    solidity: float  # its share of its convex hull
+    merit: float  # how much like a sclera it is
+    centroid_row: int
 
 
 def uss(image: np.ndarray) -> np.ndarray:
-    """RGB uint8 to the sclera as float32 0 or 1, at the photograph's size."""
-    zoom = min(1, _SIDE / max(image.shape[:2]))
-    size = (max(1, round(image.shape[1] * zoom)), max(1, round(image.shape[0] * zoom)))
-    whiteness = whiteness_of(cv2.resize(image, size, interpolation=cv2.INTER_AREA))
-    levels = cv2.normalize(whiteness, whiteness.copy(), 0, 255, cv2.NORM_MINMAX).round().astype(np.uint8)
-    levels = ndimage.median_filter(levels, 8)
+    """Find the sclera as the whitest compact parts of a photograph.
+
+    Args:
+        image: RGB uint8 (rows, columns, 3).
+
+    Returns:
+        float32 (rows, columns): 1 on the sclera, and 0 elsewhere.
+    """
+    rows, columns = image.shape[:2]
+    zoom = min(1, MAX_SIDE / max(rows, columns))
+    small_size = (max(1, round(columns * zoom)), max(1, round(rows * zoom)))
+    whiteness = whiteness_of(cv2.resize(image, small_size, interpolation=cv2.INTER_AREA))
+
+    stretched = cv2.normalize(whiteness, whiteness.copy(), 0, 255, cv2.NORM_MINMAX)
+    levels = ndimage.median_filter(stretched.round().astype(np.uint8), MEDIAN_WINDOW)
     clusters = cluster_levels(levels)[levels]
-    sclera = _chosen_parts(clusters > clusters.mean() + 0.75 * clusters.std(), np.maximum(whiteness, 0))
-    return (cv2.resize(sclera.astype(np.float32), image.shape[1::-1]) > 0.5).astype(np.float32)
+    foreground = clusters > clusters.mean() + FOREGROUND_DEVIATIONS * clusters.std()
+
+    sclera = _choose_parts(foreground, np.maximum(whiteness, 0))
+    full_size = cv2.resize(sclera.astype(np.float32), (columns, rows))
+    return (full_size > 0.5).astype(np.float32)
 
 
 def whiteness_of(image: np.ndarray) -> np.ndarray:
-    """Q = B + G - R, after a quasi-sigmoid has compressed each channel."""
-    red, green, blue = (image[..., channel] for channel in range(3))
-    scale = min(red.mean() + red.std() / 2, green.max() + green.std() / 2, blue.max() + blue.std() / 2)
-    power = _B ** (np.arange(256) / max(scale, 1))
-    compressed = (1 - power) / (1 + _A * power)
+    """Form Q = B + G - R, after compressing each channel by (1 - b^(x/m)) / (1 + a·b^(x/m)).
+
+    Args:
+        image: RGB uint8 (rows, columns, 3).
+
+    Returns:
+        float64 (rows, columns) in -1 to 2: high on the sclera, and low on skin.
+    """
+    red, green, blue = np.moveaxis(image, -1, 0)[:3]
+    m = min(red.mean() + red.std() / 2, green.max() + green.std() / 2, blue.max() + blue.std() / 2)
+    power = SIGMOID_B ** (np.arange(256) / max(m, 1))
+    compressed = (1 - power) / (1 + SIGMOID_A * power)
     return compressed[blue] + compressed[green] - compressed[red]
 
 
 def cluster_levels(levels: np.ndarray) -> np.ndarray:
-    """The cluster number of each of the 256 grey levels, from 1 up. A cluster is known by its first level."""
-    flat, counts = levels.ravel(), np.bincount(levels.ravel(), minlength=256)
+    """Cluster a picture's grey levels, in rising order. Distances are measured to a cluster's first level.
+
+    Args:
+        levels: uint8 (rows, columns).
+
+    Returns:
+        Integers (256,): each grey level's cluster, from 1 up; 0 for a level that the picture lacks.
+    """
+    counts = np.bincount(levels.ravel(), minlength=256)
+    mass = counts / levels.size * np.arange(256)  # the authors' P·g
+    spread = _spread_by_level(levels, counts)  # their S
+
+    clusters = np.zeros(256, int)
+    first_levels: np.ndarray = np.zeros(0, int)
+    for level in np.flatnonzero(counts):
+        narrower = np.minimum(spread[first_levels], spread[level])
+        wider = np.maximum(spread[first_levels], spread[level])
+        distance = np.abs(mass[first_levels] - mass[level]) + np.log(level - first_levels + 1) + narrower / (wider + 1)
+        if len(first_levels) and distance.min() < MAX_LEVEL_DISTANCE:
+            clusters[level] = distance.argmin() + 1
+        else:
+            first_levels = np.append(first_levels, level)
+            clusters[level] = len(first_levels)
+    return clusters
+
+
+def _spread_by_level(levels: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """(256,): the mean distance of each grey level's pixels from their centroid."""
+    flat = levels.ravel()
 
     def mean_by_level(values: np.ndarray) -> np.ndarray:
-        return np.bincount(flat, values, 256) / np.maximum(counts, 1)
+        return np.bincount(flat, weights=values, minlength=256) / np.maximum(counts, 1)
 
-    offsets = [axis - mean_by_level(axis)[flat] for axis in np.indices(levels.shape).reshape(2, -1)]
-    spread, mass = mean_by_level(np.hypot(*offsets)), counts / flat.size * np.arange(256)
-    numbers = np.zeros(256, int)
-    firsts: np.ndarray = np.zeros(0, int)
-    for level in np.flatnonzero(counts):
-        narrow, wide = np.minimum(spread[firsts], spread[level]), np.maximum(spread[firsts], spread[level])
-        apart = np.abs(mass[firsts] - mass[level]) + np.log(level - firsts + 1) + narrow / (wide + 1)
-        if len(firsts) and apart.min() < 1.5:
-            numbers[level] = apart.argmin() + 1
-        else:
-            firsts = np.append(firsts, level)
-            numbers[level] = len(firsts)
-    return numbers
+    y, x = np.indices(levels.shape).reshape(2, -1)
+    distance = np.hypot(y - mean_by_level(y)[flat], x - mean_by_level(x)[flat])
+    return mean_by_level(distance)
 
 
-def _chosen_parts(foreground: np.ndarray, whiteness: np.ndarray) -> np.ndarray:
+def _choose_parts(foreground: np.ndarray, whiteness: np.ndarray) -> np.ndarray:
     """The most sclera-like part, and the solid ones beside it, with holes filled."""
-    labels, _ = ndimage.label(foreground, np.ones((3, 3)))
-    large = 1 + np.flatnonzero(np.bincount(labels.ravel())[1:] > 0.03 * foreground.sum())
-    parts = [_measured(labels == label, whiteness) for label in large]
+    labels, _ = ndimage.label(foreground, structure=np.ones((3, 3)))
+    areas = np.bincount(labels.ravel())[1:]  # label 0 is the background
+    large_labels = 1 + np.flatnonzero(areas > MIN_PART_SHARE * foreground.sum())
+    parts = [_measure_part(labels == label, whiteness) for label in large_labels]
     if not parts:
         return np.zeros_like(foreground)
     best = max(parts, key=lambda part: part.merit)
-    beside = [part.pixels for part in parts if part.pixels[best.row].any() and part.solidity >= 0.7 * best.solidity]
-    return ndimage.binary_fill_holes(np.any([best.pixels, *beside], 0))
+    beside = [
+        part.mask
+        for part in parts
+        if part.mask[best.centroid_row].any() and part.solidity >= MIN_RELATIVE_SOLIDITY * best.solidity
+    ]
+    return ndimage.binary_fill_holes(np.any([best.mask, *beside], axis=0))
 
 
-def _measured(pixels: np.ndarray, whiteness: np.ndarray) -> _Part:
-    places, shape = np.argwhere(pixels), np.array(pixels.shape)
-    solidity = len(places) / max(cv2.contourArea(cv2.convexHull(places.astype(np.int32))), len(places))
-    outline = pixels & ~ndimage.binary_erosion(pixels)
-    off_centre = np.hypot(*(places.mean(0) - shape / 2)) / np.hypot(*shape)
-    merit = solidity * whiteness[pixels].mean() / (whiteness[outline].mean() + off_centre / 2 + 1e-9)
-    return _Part(pixels, solidity, merit, round(places[:, 0].mean()))
+def _measure_part(mask: np.ndarray, whiteness: np.ndarray) -> _Part:
+    pixels = np.argwhere(mask)
+    hull_area = cv2.contourArea(cv2.convexHull(pixels.astype(np.int32)))
+    solidity = len(pixels) / max(hull_area, len(pixels))
+
+    shape = np.array(mask.shape)
+    centroid = pixels.mean(axis=0)
+    off_centre = np.hypot(*(centroid - shape / 2)) / np.hypot(*shape)  # as a share of the diagonal
+    outline = mask & ~ndimage.binary_erosion(mask)
+    merit = solidity * whiteness[mask].mean() / (whiteness[outline].mean() + off_centre / 2 + 1e-9)
+    return _Part(mask, solidity, merit, centroid_row=round(centroid[0]))
