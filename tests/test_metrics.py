@@ -70,8 +70,8 @@ def test_failures_to_acquire_are_counted_and_can_be_held_against_us():
 
 
 @given(arrays(np.uint8, 30), arrays(bool, 30), st.integers(0, 255))
-def test_a_curve_holds_the_overlap_at_every_threshold(levels, truth, place):
-    assert tuple(overlaps_by_threshold(levels / 255, truth)[place]) == Overlap.of(levels > place, truth)
+def test_a_curve_holds_the_overlap_at_every_threshold(levels, truth, threshold):
+    assert tuple(overlaps_by_threshold(levels / 255, truth)[threshold]) == Overlap.of(levels > threshold, truth)
 
 
 def every_pair(subjects, seed=0, shared=0.0):

@@ -8,15 +8,23 @@ import click
 from sclera_keras.cli import batches, console, options
 from sclera_keras.errors import InputError
 
-_SIDE = click.IntRange(64, 4000)
+_PIXELS = click.IntRange(64, 4000)  # of a rendered photograph's width or height
+_DEFAULT_PER_GAZE = 4
 
 
 @click.command()
 @click.option("--out", type=options.FOLDER, required=True, help="A new or empty folder.")
 @click.option("--identities", type=click.IntRange(1), default=10, help="Eyes; a subject has two.")
 @click.option("--layout", type=click.Choice(["sbvpi", "cross-eyed"]), default="sbvpi")
-@click.option("--per-gaze", type=click.IntRange(1), default=4, help="Photographs of an eye at each of the four gazes.")
-@click.option("--size", type=(_SIDE, _SIDE), metavar="WIDTH HEIGHT", help="1500 850 for sbvpi, 900 800 for cross-eyed.")
+@click.option(
+    "--per-gaze",
+    type=click.IntRange(1),
+    default=_DEFAULT_PER_GAZE,
+    help="Photographs of an eye at each of the four gazes.",
+)
+@click.option(
+    "--size", type=(_PIXELS, _PIXELS), metavar="WIDTH HEIGHT", help="1500 850 for sbvpi, 900 800 for cross-eyed."
+)
 @click.option("--harsh", is_flag=True, help="Worse focus, noise, glare, exposure and roll.")
 @options.seed
 @options.as_json
@@ -44,12 +52,14 @@ def synth(
         raise InputError(f"{out}: the folder already holds images, which could be overwritten; choose another")
     if layout == "sbvpi":
         write = partial(write_eye, out, seed=seed, per_gaze=per_gaze, size=size or capture.FRAME, harsh=harsh)
-    elif harsh or per_gaze != 4:
+    elif harsh or per_gaze != _DEFAULT_PER_GAZE:
         raise click.UsageError("--harsh and --per-gaze are for the sbvpi layout")
     else:
         write = partial(spectra.write_periocular_eye, out, seed=seed, size=size or spectra.FRAME)
-    eyes = len(list(batches.through(write, range(identities), "Rendering eyes")))
-    console.show({"folder": out, "layout": layout, "identities": eyes, "photographs": len(read_dataset(out))}, as_json)
+    written = list(batches.through(write, range(identities), "Rendering eyes"))
+    photographs = read_dataset(out)
+    summary = {"folder": out, "layout": layout, "identities": len(written), "photographs": len(photographs)}
+    console.show(summary, as_json)
 
 
 @click.group()
@@ -70,7 +80,7 @@ def check(folder: Path, as_json: bool) -> None:
 
     records = read_dataset(folder)
     problems = find_problems(folder, records, console.progress)
-    console.show(summarise(records) | {"problems": problems if as_json else len(problems)}, as_json)
+    console.show({**summarise(records), "problems": problems if as_json else len(problems)}, as_json)
     if problems and not as_json:
         console.show(None, as_json, [{"": problem} for problem in problems])
     console.finish(console.BAD_INPUT if problems else 0)
@@ -83,14 +93,14 @@ def check(folder: Path, as_json: bool) -> None:
 @click.option("--validation", type=options.SHARE, help="Share of the others to validate on; by default 15 %.")
 @options.seed
 @options.as_json
-def split(folder: Path, out: Path, seed: int, as_json: bool, **shares: float | None) -> None:
+def split(folder: Path, out: Path, test: float | None, validation: float | None, seed: int, as_json: bool) -> None:
     """Divide the subjects into training, validation and test parts, for `train --split`."""
     from sclera_keras.datasets import read_dataset
-    from sclera_keras.datasets.split_files import Split
+    from sclera_keras.datasets.split_files import TEST_SHARE, VALIDATION_SHARE, Split
 
     if out.exists():
         raise InputError(f"{out}: the file exists, and results may rest on it; choose another")
-    drawn = Split.draw(read_dataset(folder), seed, **{name: share for name, share in shares.items() if share})
+    drawn = Split.draw(read_dataset(folder), seed, test or TEST_SHARE, validation or VALIDATION_SHARE)
     drawn.write(out, folder)
     rows = [
         {"part": part, "subjects": len({record.subject for record in records}), "photographs": len(records)}

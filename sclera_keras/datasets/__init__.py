@@ -1,4 +1,4 @@
-"""Files on disk to records."""
+"""Folders of photographs and masks, read as records and divided into parts."""
 
 from sclera_keras.datasets.layouts import read_dataset, read_labelled
 from sclera_keras.datasets.records import Record

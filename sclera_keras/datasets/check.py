@@ -4,7 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict
 
 from sclera_keras.datasets.records import Record
 from sclera_keras.datasets.search import image_files, split_mask_name
@@ -13,49 +13,91 @@ from sclera_keras.io import images
 from sclera_keras.io.parallel import Progress, ordered_map, silently
 
 
-class _Inspected(NamedTuple):
-    digest: bytes | None  # of the pixels
+class Summary(TypedDict):
+    """What a dataset holds.
+
+    Attributes:
+        layout: The names of its layouts, parted by commas.
+        photographs: Their number.
+        subjects: The number of people.
+        eyes: The number of eyes that the paths name.
+        gazes: The number of photographs at each gaze.
+        spectra: The number of photographs in each spectrum.
+        masks: The number of masks of each part.
+    """
+
+    layout: str
+    photographs: int
+    subjects: int
+    eyes: int
+    gazes: dict[str, int]
+    spectra: dict[str, int]
+    masks: dict[str, int]
+
+
+class _Inspection(NamedTuple):
+    digest: bytes | None  # of the pixels; None where they cannot be read
     problems: list[str]
 
 
-def summarise(records: Sequence[Record]) -> dict[str, Any]:
-    """Counts of what was found."""
-    return {
-        "layout": ", ".join(sorted({record.layout for record in records})),
-        "photographs": len(records),
-        "subjects": len({record.subject for record in records}),
-        "eyes": len({record.identity for record in records} - {None}),
-        "gazes": dict(Counter(record.gaze for record in records if record.gaze)),
-        "spectra": dict(Counter(record.spectrum for record in records)),
-        "masks": dict(Counter(part for record in records for part in record.masks)),
-    }
+def summarise(records: Sequence[Record]) -> Summary:
+    """Count what a dataset holds, without opening a file.
+
+    Args:
+        records: From `read_dataset`.
+
+    Returns:
+        The counts.
+    """
+    return Summary(
+        layout=", ".join(sorted({record.layout for record in records})),
+        photographs=len(records),
+        subjects=len({record.subject for record in records}),
+        eyes=len({record.identity for record in records} - {None}),
+        gazes=dict(Counter(record.gaze for record in records if record.gaze)),
+        spectra=dict(Counter(record.spectrum for record in records)),
+        masks=dict(Counter(part for record in records for part in record.masks)),
+    )
 
 
 def find_problems(root: Path, records: Sequence[Record], progress: Progress = silently) -> list[str]:
-    """One line for each, beginning with the file. Masks are missed only in a dataset that has some."""
-    problems: list[str] = []
-    first_seen: dict[bytes, Path] = {}
-    expected = {"sclera", "vessels"} if any(record.masks for record in records) else set()
-    named = Counter(record.layout for record in records).most_common(1)[0][0]
+    """Open every file of a dataset, and name what is wrong.
+
+    That is an unreadable file, a duplicate, a name outside the layout, and a mask that is empty, of the wrong size,
+    without a photograph or missing. Masks are missed only in a dataset that has some.
+
+    Args:
+        root: The dataset's folder.
+        records: From `read_dataset(root)`: at least one.
+        progress: Told of each photograph.
+
+    Returns:
+        One line for each problem, beginning with the file.
+    """
+    has_masks = any(record.masks for record in records)
+    usual_layout, _ = Counter(record.layout for record in records).most_common(1)[0]
     inspections = progress(ordered_map(_inspect, records), len(records), "Checking")
-    for record, (digest, found) in zip(records, inspections, strict=True):
-        problems += found
-        if expected and expected.isdisjoint(record.masks):
+
+    problems: list[str] = []
+    path_by_digest: dict[bytes, Path] = {}
+    for record, inspection in zip(records, inspections, strict=True):
+        problems += inspection.problems
+        if has_masks and "sclera" not in record.masks and "vessels" not in record.masks:
             problems.append(f"{record.path}: the photograph has no mask")
-        if record.layout == "plain" != named:
-            problems.append(f"{record.path}: the name does not follow {named}'s layout, as the others do")
-        if digest and first_seen.setdefault(digest, record.path) != record.path:
-            problems.append(f"{record.path}: the same picture as {first_seen[digest]}")
-    used = {path for record in records for path in (record.path, *(mask.path for mask in record.masks.values()))}
-    orphans = [path for path in image_files(root) if path not in used and split_mask_name(path)[1] != "overlay"]
-    return problems + [f"{path}: the mask has no photograph" for path in orphans]
+        if record.layout == "plain" and usual_layout != "plain":
+            problems.append(f"{record.path}: the name does not follow {usual_layout}'s layout, as the others do")
+        if inspection.digest:
+            original = path_by_digest.setdefault(inspection.digest, record.path)
+            if original != record.path:
+                problems.append(f"{record.path}: the same picture as {original}")
+    return problems + [f"{path}: the mask has no photograph" for path in _orphan_masks(root, records)]
 
 
-def _inspect(record: Record) -> _Inspected:
+def _inspect(record: Record) -> _Inspection:
     try:
         image = images.read_image(record.path)
     except InputError as error:
-        return _Inspected(None, [str(error)])
+        return _Inspection(None, [str(error)])
     problems = []
     for part, file in record.masks.items():
         try:
@@ -63,4 +105,16 @@ def _inspect(record: Record) -> _Inspected:
                 problems.append(f"{file.path}: the {part} mask is empty")
         except InputError as error:
             problems.append(str(error))
-    return _Inspected(hashlib.sha256(image.tobytes()).digest(), list(dict.fromkeys(problems)))
+    distinct = list(dict.fromkeys(problems))  # one bad file may hold three masks
+    return _Inspection(hashlib.sha256(image.tobytes()).digest(), distinct)
+
+
+def _orphan_masks(root: Path, records: Sequence[Record]) -> list[Path]:
+    used = {record.path for record in records}
+    used.update(mask.path for record in records for mask in record.masks.values())
+    orphans = []
+    for path in image_files(root):
+        _, part = split_mask_name(path)
+        if path not in used and part != "overlay":
+            orphans.append(path)
+    return orphans

@@ -23,11 +23,21 @@ _LAYOUTS = {
 _PATTERNS = {name: re.compile(f"/{pattern}$", re.IGNORECASE) for name, pattern in _LAYOUTS.items()}
 _GAZE_BY_LETTER = {gaze[0]: gaze for gaze in GAZES}
 _IMAGE_FOLDERS = ("images", "photographs", "photos")
-_MOBIUS_CHANNELS = {"sclera": 0, "iris": 1, "pupil": 2}
+_MOBIUS_CHANNELS = {"sclera": 0, "iris": 1, "pupil": 2}  # red, green and blue of its one mask file
 
 
 def read_dataset(root: str | os.PathLike[str]) -> list[Record]:
-    """Every photograph below `root`, in natural order, with its masks. docs/data.md lists the layouts."""
+    """Find a dataset's photographs and their masks. docs/data.md lists the layouts.
+
+    Args:
+        root: The dataset's folder.
+
+    Returns:
+        A record for every photograph below it, in natural order.
+
+    Raises:
+        InputError: The folder is missing, or holds no photograph.
+    """
     root = Path(root)
     if not root.is_dir():
         raise InputError(f"{root}: no such folder")
@@ -36,56 +46,90 @@ def read_dataset(root: str | os.PathLike[str]) -> list[Record]:
     if not photographs:
         raise InputError(f"no photographs in {root}")
 
-    masks: dict[tuple[str, ...], dict[str, MaskFile]] = defaultdict(dict)
+    # By a photograph's folders and stem, and then by part.
+    masks: dict[tuple[tuple[str, ...], str], dict[str, MaskFile]] = defaultdict(dict)
     for path in sorted(set(files) - set(photographs)):
         stem, part = split_mask_name(path)
-        masks[(*_folders(path, root), stem)][part or "mask"] = MaskFile(path)
-    records = [record_of(path, root) for path in photographs]
-    return [_with_masks(record, masks[(*_folders(record.path, root), record.path.stem)]) for record in records]
+        masks[_identifying_folders(path, root), stem][part or "mask"] = MaskFile(path)
+
+    records = []
+    for path in photographs:
+        own_masks = masks[_identifying_folders(path, root), path.stem]
+        records.append(_with_masks(record_of(path, root), own_masks))
+    return records
 
 
 def read_labelled(root: str | os.PathLike[str], ids: Collection[str] = ()) -> list[Record]:
-    """As `read_dataset`, where every photograph's eye must be known.
+    """Read a dataset in which every photograph's eye must be known.
 
-    A folder named for one of `ids`, as it is or percent-encoded, gives that ID whatever its files are called.
+    Args:
+        root: The dataset's folder.
+        ids: A gallery's IDs. A folder that is named for one, as it is or percent-encoded, gives that ID whatever its
+            files are called.
+
+    Returns:
+        What `read_dataset` does, with no `identity` None.
+
+    Raises:
+        InputError: The folder is missing or holds no photograph, or a path does not tell whose eye it shows.
     """
     records = []
     for record in read_dataset(root):
         folder = "/".join(record.path.relative_to(root).parts[:-1])
-        identity = next((name for name in (folder, unquote(folder)) if name in ids), record.identity)
-        if identity is None:
+        if folder in ids:
+            record = replace(record, identity=folder)
+        elif unquote(folder) in ids:
+            record = replace(record, identity=unquote(folder))
+        elif record.identity is None:
             raise InputError(f"{record.path}: cannot tell whose eye this is: give each eye a sub-folder of {root}")
-        records.append(replace(record, identity=identity))
+        records.append(record)
     return records
 
 
 def record_of(path: Path, root: Path | None = None) -> Record:
-    """What a photograph's path says of it. In a plain folder, each sub-folder of `root` is one eye."""
+    """Read what a photograph's path says of it. The file need not exist.
+
+    Args:
+        path: The photograph.
+        root: A folder above it, for a path that follows no known layout. Each sub-folder of `root` is then one eye,
+            and the topmost its subject. By default, the photograph's own folder is the eye.
+
+    Returns:
+        Its record, without masks.
+    """
+    without_suffix = path.absolute().with_suffix("").as_posix()
     for layout, pattern in _PATTERNS.items():
-        if match := pattern.search(path.absolute().with_suffix("").as_posix()):
-            named = {name: text.lower() for name, text in match.groupdict("").items()}
+        match = pattern.search(without_suffix)
+        if match:
+            fields = {name: text.lower() for name, text in match.groupdict("").items()}
             return Record(
                 path,
                 layout,
-                subject=named["subject"],
-                identity=named["subject"] + named["side"].upper(),
-                gaze=_GAZE_BY_LETTER.get(named.get("gaze", "")),
-                spectrum="infrared" if named.get("spectrum") in ("nir", "infrared") else "visible",
+                subject=fields["subject"],
+                identity=fields["subject"] + fields["side"].upper(),
+                gaze=_GAZE_BY_LETTER.get(fields.get("gaze", "")),
+                spectrum="infrared" if fields.get("spectrum") in ("nir", "infrared") else "visible",
             )
-    folders = _folders(path, root or path.parent.parent)
-    return Record(path, "plain", subject=folders[0] if folders else path.stem, identity="/".join(folders) or None)
+    folders = _identifying_folders(path, root or path.parent.parent)
+    if not folders:
+        return Record(path, "plain", subject=path.stem)
+    return Record(path, "plain", subject=folders[0], identity="/".join(folders))
 
 
-def _folders(path: Path, root: Path) -> tuple[str, ...]:
+def _identifying_folders(path: Path, root: Path) -> tuple[str, ...]:
     """The folders from `root` down to a file, less those that only separate photographs from masks."""
-    return tuple(
-        name for name in path.relative_to(root).parts[:-1] if name.lower() not in MASK_FOLDERS + _IMAGE_FOLDERS
-    )
+    folders = path.relative_to(root).parts[:-1]
+    return tuple(name for name in folders if name.lower() not in MASK_FOLDERS + _IMAGE_FOLDERS)
 
 
 def _with_masks(record: Record, masks: dict[str, MaskFile]) -> Record:
     if record.layout == "MOBIUS" and "mask" in masks:
-        masks = {part: MaskFile(masks["mask"].path, channel) for part, channel in _MOBIUS_CHANNELS.items()}
-    # A mask that names no part is the sclera's.
-    named = {"sclera" if part == "mask" else part: mask for part, mask in masks.items() if part != "overlay"}
-    return replace(record, masks=named)
+        path = masks["mask"].path
+        return replace(record, masks={part: MaskFile(path, channel) for part, channel in _MOBIUS_CHANNELS.items()})
+    by_part = {}
+    for part, mask in masks.items():
+        if part == "mask":  # one that names no part is the sclera's
+            by_part["sclera"] = mask
+        elif part != "overlay":
+            by_part[part] = mask
+    return replace(record, masks=by_part)

@@ -9,39 +9,75 @@ import numpy as np
 from sclera_keras.errors import InputError
 from sclera_keras.io import images
 
+_MID_LEVEL = 127  # of an 8-bit channel
+
 
 @dataclass(frozen=True)
 class MaskFile:
-    """A mask on disk. `channel` picks red, green or blue where one picture holds several masks."""
+    """A mask on disk.
+
+    Attributes:
+        path: The image file.
+        channel: 0, 1 or 2 for red, green or blue, where one picture holds several masks.
+    """
 
     path: Path
     channel: int | None = None
 
     def read(self) -> np.ndarray:
-        """As bool (rows, columns)."""
+        """Read the mask.
+
+        Returns:
+            bool (rows, columns).
+
+        Raises:
+            InputError: The file cannot be read as an image.
+        """
         if self.channel is None:
             return images.read_mask(self.path)
-        return images.read_image(self.path)[..., self.channel] > 127
+        return images.read_image(self.path)[..., self.channel] > _MID_LEVEL
 
 
 @dataclass(frozen=True)
 class Record:
-    """A photograph. Splits keep a `subject` whole; each eye is an `identity`, or None where names do not tell."""
+    """A photograph, and what its path says of it.
+
+    Attributes:
+        path: The image file.
+        layout: The naming that it follows: "SBVPI", "MOBIUS", "Cross-Eyed", "UTIRIS" or "plain".
+        subject: The person. A split keeps each subject whole.
+        identity: The eye, such as "7L", or None where the path does not tell.
+        gaze: One of `eye.GAZES`, or None where the path does not tell.
+        spectrum: "visible" or "infrared".
+        masks: Its masks by part of the eye, such as "sclera" and "vessels". They play no part in equality.
+    """
 
     path: Path
     layout: str
     subject: str
     identity: str | None = None
     gaze: str | None = None
-    spectrum: str = "visible"  # or "infrared"
-    masks: Mapping[str, MaskFile] = field(default_factory=dict, compare=False)  # by part: "sclera", "vessels", ...
+    spectrum: str = "visible"
+    masks: Mapping[str, MaskFile] = field(default_factory=dict, compare=False)
 
     def read_mask(self, part: str, shape: tuple[int, ...]) -> np.ndarray:
-        """The mask of one part, which must have the photograph's `shape`."""
-        mask = self.masks[part].read()
+        """Read one mask, and check its size.
+
+        Args:
+            part: A key of `masks`.
+            shape: The photograph's (rows, columns, ...).
+
+        Returns:
+            bool (rows, columns).
+
+        Raises:
+            KeyError: The photograph has no mask of that part.
+            InputError: The file cannot be read, or has another size.
+        """
+        file = self.masks[part]
+        mask = file.read()
         if mask.shape != shape[:2]:
             raise InputError(
-                f"{self.masks[part].path}: the mask is {mask.shape[1]}x{mask.shape[0]}, "
-                f"but its photograph is {shape[1]}x{shape[0]}"
+                f"{file.path}: the mask is {mask.shape[1]}x{mask.shape[0]}, but its photograph is {shape[1]}x{shape[0]}"
             )
         return mask

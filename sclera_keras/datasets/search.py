@@ -9,72 +9,147 @@ from typing import NamedTuple
 from sclera_keras.errors import InputError
 from sclera_keras.io.images import SUFFIXES, looks_like_mask
 
-# What may follow a photograph's stem in the name of its mask, and the folders that hold masks and no photographs.
+# What may follow a photograph's stem in the name of its mask.
 MASK_PARTS = ("sclera", "vessels", "iris", "pupil", "canthus", "eyelashes", "periocular", "overlay", "mask")
+# Folders that hold masks and no photographs.
 MASK_FOLDERS = ("masks", "labels", "annotations", "predictions", "binarised")
 
 
 class Found(NamedTuple):
-    """A photograph, and its path below the folder in which it was looked for."""
+    """A photograph that a search found.
+
+    Attributes:
+        path: The file.
+        relative: Its path below the folder that was searched; its bare name, if it was asked for by itself.
+    """
 
     path: Path
     relative: Path
 
 
 def natural_order(path: Path) -> list[list[int | str]]:
-    """A sort key under which 2 comes before 10."""
-    return [
-        [int(run) if place % 2 else run for place, run in enumerate(re.split(r"([0-9]+)", part))] for part in path.parts
-    ]
+    """Make a sort key under which 2 comes before 10.
+
+    Args:
+        path: Any path.
+
+    Returns:
+        For each part of the path, its text and its numbers by turns.
+    """
+    return [_text_and_numbers(part) for part in path.parts]
+
+
+def _text_and_numbers(name: str) -> list[int | str]:
+    runs = re.split(r"([0-9]+)", name)  # digits fall at the odd indices
+    return [int(run) if index % 2 else run for index, run in enumerate(runs)]
 
 
 def image_files(folder: Path) -> list[Path]:
-    """Every image to any depth, in natural order. Hidden files and folders are passed over."""
-    return sorted(_walk(folder, frozenset()), key=natural_order)
+    """List the images in a folder, to any depth. Hidden files and folders are passed over.
+
+    Args:
+        folder: Where to look. Links are followed.
+
+    Returns:
+        Every file with an image's suffix, in natural order.
+
+    Raises:
+        OSError: A folder cannot be listed.
+    """
+    return sorted(_walk(folder, ancestors=frozenset()), key=natural_order)
 
 
-def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
-    real = folder.resolve()
-    if real in above:  # a link back up the tree
+def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
+    resolved = folder.resolve()
+    if resolved in ancestors:  # a link back up the tree
         return
     for path in folder.iterdir():
         if path.name.startswith(".") or path.name == "__MACOSX":
             continue
         if path.is_dir():
-            yield from _walk(path, above | {real})
+            yield from _walk(path, ancestors | {resolved})
         elif path.suffix.lower() in SUFFIXES:
             yield path
 
 
 def split_mask_name(path: Path) -> tuple[str, str | None]:
-    """The stem of the photograph that a file is named after, and the part of the eye that it names, if any."""
-    stem, _, part = path.stem.rpartition("_")
-    return (stem, part.lower()) if stem and part.lower() in MASK_PARTS else (path.stem, None)
+    """Take apart a name such as `1L_s_1_sclera.png`.
+
+    Args:
+        path: Any image file.
+
+    Returns:
+        The stem of the photograph that the file is named after, and one of `MASK_PARTS`. Where the name ends in
+        none of those, its own stem and None.
+    """
+    stem, _, ending = path.stem.rpartition("_")
+    if stem and ending.lower() in MASK_PARTS:
+        return stem, ending.lower()
+    return path.stem, None
+
+
+def in_mask_folder(path: Path, root: Path) -> bool:
+    """Tell whether a file is kept among masks.
+
+    Args:
+        path: A file below `root`.
+        root: The folder that was searched. Its own name does not count.
+
+    Returns:
+        Whether a folder between the two is one of `MASK_FOLDERS`.
+    """
+    return any(folder.lower() in MASK_FOLDERS for folder in path.relative_to(root).parts[:-1])
 
 
 def photographs_among(files: list[Path], root: Path) -> list[Path]:
-    """The files that are not masks. A name alone is not enough: `eye_with_vessels.png` may well be a photograph."""
+    """Leave out the masks. A name alone is not enough: `eye_with_vessels.png` may well be a photograph.
+
+    Args:
+        files: Image files below `root`.
+        root: The folder that was searched.
+
+    Returns:
+        Those that are not masks, in the same order.
+    """
     stems = {path.with_suffix("") for path in files}
 
     def is_mask(path: Path) -> bool:
-        stem, part = split_mask_name(path)
-        if any(folder.lower() in MASK_FOLDERS for folder in path.relative_to(root).parts[:-1]):
+        if in_mask_folder(path, root):
             return True
-        # Beside its photograph, beside the overlay that `segment` writes, or plainly a mask.
-        owners = (path.parent / stem, path.parent / f"{stem}_overlay")
-        return part is not None and (not stems.isdisjoint(owners) or looks_like_mask(path))
+        stem, part = split_mask_name(path)
+        if part is None:
+            return False
+        beside_photograph = path.parent / stem in stems
+        beside_overlay = path.parent / f"{stem}_overlay" in stems  # as `segment` writes them
+        return beside_photograph or beside_overlay or looks_like_mask(path)
 
     return [path for path in files if not is_mask(path)]
 
 
 def find_photographs(paths: Iterable[str | os.PathLike[str]]) -> list[Found]:
-    """Each file as it is, and each folder's photographs, once each. A missing file is left for its reader to name."""
-    found: dict[str, Found] = {}
+    """Expand files and folders into photographs.
+
+    Args:
+        paths: A folder gives its photographs, to any depth. Anything else is taken as it is, so a missing file is
+            left for its reader to name.
+
+    Returns:
+        Each photograph once, in the order of `paths`, and in natural order within a folder.
+
+    Raises:
+        InputError: There is none.
+    """
     roots = [Path(path) for path in paths]
+    by_absolute_path: dict[str, Found] = {}
     for root in roots:
-        for path in photographs_among(image_files(root), root) if root.is_dir() else [root]:
-            relative = Path(path.name) if path == root else path.relative_to(root)
-            found.setdefault(os.path.abspath(path), Found(path, relative))
-    if not found:
+        for found in _photographs_at(root):
+            by_absolute_path.setdefault(os.path.abspath(found.path), found)
+    if not by_absolute_path:
         raise InputError(f"no photographs in {', '.join(map(str, roots))}")
-    return list(found.values())
+    return list(by_absolute_path.values())
+
+
+def _photographs_at(root: Path) -> list[Found]:
+    if not root.is_dir():
+        return [Found(root, Path(root.name))]
+    return [Found(path, path.relative_to(root)) for path in photographs_among(image_files(root), root)]

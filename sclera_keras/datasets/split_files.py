@@ -1,7 +1,7 @@
 """A division of a dataset into training, validation and test photographs, kept as a CSV file of `path,part`."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -12,13 +12,22 @@ from sclera_keras.datasets.splits import grouped
 from sclera_keras.errors import InputError
 from sclera_keras.io.tables import Table, write_table
 
-# The paper tests on 50 of its 110 eyes, and validates on 15 % of the remaining photographs.
-TEST_SHARE, VALIDATION_SHARE = 50 / 110, 0.15
-_SPELLINGS = {"train": "training", "val": "validation", "valid": "validation", "testing": "test"}
+# Rot et al. test on 50 of their 110 eyes, and validate on 15 % of the remaining photographs.
+TEST_SHARE = 50 / 110
+VALIDATION_SHARE = 0.15
+
+_PART_ALIASES = {"train": "training", "val": "validation", "valid": "validation", "testing": "test"}
+_UNDECODED = "\ufffd"  # what `Table` reads for a byte that is not UTF-8
 
 
 class Split(NamedTuple):
-    """No test subject is in either other part."""
+    """A dataset in three parts. No test subject is in either of the others.
+
+    Attributes:
+        training: The photographs to learn from.
+        validation: Those to choose weights and settings by.
+        test: Those to report on.
+    """
 
     training: list[Record]
     validation: list[Record]
@@ -28,40 +37,85 @@ class Split(NamedTuple):
     def draw(
         cls, records: Sequence[Record], seed: int = 0, test: float = TEST_SHARE, validation: float = VALIDATION_SHARE
     ) -> "Split":
-        """By subject. Those with vessel masks, which are few, are shared out in the same proportions as the rest."""
+        """Divide the subjects at random.
+
+        Those with vessel masks, which are few, are shared out in the same proportions as the rest.
+
+        Args:
+            records: The dataset.
+            seed: For the choice.
+            test: The share of subjects to test on, in 0-1.
+            validation: The share of the others to validate on, in 0-1.
+
+        Returns:
+            A split with at least one subject in each part, and none in two.
+
+        Raises:
+            InputError: There are fewer than three subjects.
+        """
         subjects = grouped(records, lambda record: record.subject)
-        if len(subjects) < 3:
+        if len(subjects) < len(cls._fields):
             raise InputError(f"a split needs at least 3 subjects, and found {len(subjects)}")
-        tested = int(np.clip(round(test * len(subjects)), 1, len(subjects) - 2))
-        validated = int(np.clip(round(validation * (len(subjects) - tested)), 1, len(subjects) - tested - 1))
-        sizes = (len(subjects) - tested - validated, validated, tested)
-        # Dealt so that each part gets one subject first, and any run of subjects is then shared in proportion.
-        turns = [part for _, part in sorted((n / size, part) for part, size in enumerate(sizes) for n in range(size))]
+        test_size = int(np.clip(round(test * len(subjects)), 1, len(subjects) - 2))
+        others = len(subjects) - test_size
+        validation_size = int(np.clip(round(validation * others), 1, others - 1))
+        dealing_order = _dealing_order([others - validation_size, validation_size, test_size])
+
         shuffled = [subjects[index] for index in np.random.default_rng(seed).permutation(len(subjects))]
-        shuffled.sort(key=lambda own: not any("vessels" in record.masks for record in own))
-        part_of = {own[0].subject: part for own, part in zip(shuffled, turns, strict=True)}
-        return cls(*([record for record in records if part_of[record.subject] == part] for part in range(3)))
+        shuffled.sort(key=_has_vessel_masks, reverse=True)
+        part_of = {}
+        for photographs, part_index in zip(shuffled, dealing_order, strict=True):
+            part_of.update(dict.fromkeys(photographs, cls._fields[part_index]))
+        return cls._of_parts(records, part_of)
 
     @classmethod
     def read(cls, file: Path, root: Path, records: Sequence[Record]) -> "Split":
-        """Paths are below `root`. A photograph that the file does not list is left out."""
-        table, by_name = Table(file), {_name(str(record.path.relative_to(root))): record for record in records}
+        """Read a split file. A photograph that it does not list is left out.
+
+        Args:
+            file: A table with the columns `path` and `part`.
+            root: The dataset's folder, which the paths are below.
+            records: From `read_dataset(root)`.
+
+        Returns:
+            The split, with each part in the order of `records`.
+
+        Raises:
+            InputError: The file cannot be read, names an unknown photograph or part, puts a photograph in two parts,
+                or has a test subject in another part.
+        """
+        table = Table(file)
+        record_at = {_portable(str(record.path.relative_to(root))): record for record in records}
         part_of: dict[Record, str] = {}
         for line, row in table.columns("path", "part"):
-            part, record = _SPELLINGS.get(row["part"].lower(), row["part"].lower()), by_name.get(_name(row["path"]))
+            record = record_at.get(_portable(row["path"]))
             if record is None:
-                hint = ": save the file as UTF-8" if "\ufffd" in row["path"] else ""
+                hint = ": save the file as UTF-8" if _UNDECODED in row["path"] else ""
                 raise table.fault(line, f"no photograph {row['path']} in {root}{hint}")
+            part = _PART_ALIASES.get(row["part"].lower(), row["part"].lower())
             if part not in cls._fields:
                 raise table.fault(line, f"the part is {row['part']!r}: expected one of {', '.join(cls._fields)}")
-            if part_of.setdefault(record, part) != part:
-                raise table.fault(line, f"{row['path']} is in both {part_of[record]} and {part}")
-        split = cls(*([record for record in records if part_of.get(record) == part] for part in cls._fields))
-        if both := {r.subject for r in split.test} & {r.subject for r in split.training + split.validation}:
-            raise InputError(f"{file}: subject {min(both)} is a test subject, and is also trained or validated on")
+            earlier_part = part_of.setdefault(record, part)
+            if earlier_part != part:
+                raise table.fault(line, f"{row['path']} is in both {earlier_part} and {part}")
+
+        split = cls._of_parts(records, part_of)
+        test_subjects = {record.subject for record in split.test}
+        leaked = test_subjects.intersection(record.subject for record in split.training + split.validation)
+        if leaked:
+            raise InputError(f"{file}: subject {min(leaked)} is a test subject, and is also trained or validated on")
         return split
 
     def write(self, file: Path, root: Path) -> None:
+        """Write the file that `read` takes.
+
+        Args:
+            file: The CSV file.
+            root: The dataset's folder. Paths are written below it, with `/` on every system.
+
+        Raises:
+            WriteError: The file cannot be written.
+        """
         rows = [
             (PurePosixPath(record.path.relative_to(root).as_posix()), part)
             for part, records in self._asdict().items()
@@ -69,6 +123,25 @@ class Split(NamedTuple):
         ]
         write_table(file, ("path", "part"), rows)
 
+    @classmethod
+    def _of_parts(cls, records: Sequence[Record], part_of: Mapping[Record, str]) -> "Split":
+        split = cls([], [], [])
+        for record in records:
+            if record in part_of:
+                getattr(split, part_of[record]).append(record)
+        return split
 
-def _name(path: str) -> PurePosixPath:
+
+def _dealing_order(sizes: Sequence[int]) -> list[int]:
+    """The index of the part that takes each subject. Each part gets one first; any run is then shared in proportion."""
+    fill_levels = [(dealt / size, part_index) for part_index, size in enumerate(sizes) for dealt in range(size)]
+    return [part_index for _, part_index in sorted(fill_levels)]
+
+
+def _has_vessel_masks(records: Sequence[Record]) -> bool:
+    return any("vessels" in record.masks for record in records)
+
+
+def _portable(path: str) -> PurePosixPath:
+    """One spelling for a path, whether Windows, macOS or Linux wrote it."""
     return PurePosixPath(unicodedata.normalize("NFC", path.replace("\\", "/")))

@@ -1,4 +1,4 @@
-"""Dividing records into training, validation and test parts."""
+"""Holding some records out from the others, for validation."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -8,11 +8,19 @@ import numpy as np
 from sclera_keras.datasets.records import Record
 from sclera_keras.errors import InputError
 
-Parts = tuple[list[Record], list[Record]]
+Parts = tuple[list[Record], list[Record]]  # kept, and held out
 
 
 def grouped(records: Sequence[Record], key: Callable[[Record], object]) -> list[list[Record]]:
-    """Records with equal keys, in the order in which they first appear."""
+    """Gather the records that have equal keys.
+
+    Args:
+        records: Any records.
+        key: Gives a record's key, which must be hashable.
+
+    Returns:
+        The groups, in the order in which their keys first appear.
+    """
     groups = defaultdict(list)
     for record in records:
         groups[key(record)].append(record)
@@ -20,29 +28,55 @@ def grouped(records: Sequence[Record], key: Callable[[Record], object]) -> list[
 
 
 def hold_out_subjects(records: Sequence[Record], share: float, seed: int) -> Parts:
-    """The kept and the held-out records, no subject in both. One subject alone is split by photograph."""
+    """Hold out whole subjects. Where there is only one, hold out some of its photographs.
+
+    Args:
+        records: The photographs to divide.
+        share: Of the subjects, in 0-1. At least one is held out, and at least one is kept.
+        seed: For the choice.
+
+    Returns:
+        The kept and the held-out records, each in the order of `records`.
+
+    Raises:
+        InputError: There are fewer than two photographs.
+    """
     groups = grouped(records, lambda record: record.subject)
     if len(groups) < 2:
         groups = [[record] for record in records]
     if len(groups) < 2:
         raise InputError(f"need at least 2 photographs, to hold one out: got {len(records)}")
     count = int(np.clip(round(share * len(groups)), 1, len(groups) - 1))
-    return _apart(
-        records, [r for index in np.random.default_rng(seed).permutation(len(groups))[:count] for r in groups[index]]
-    )
+    chosen = np.random.default_rng(seed).permutation(len(groups))[:count]
+    held_out = {record for index in chosen for record in groups[index]}
+    return _partition(records, held_out)
 
 
 def hold_out_photographs(records: Sequence[Record], share: float, seed: int) -> Parts:
-    """Holds out a share of each eye's photographs, never its last: a softmax is validated on the eyes that it knows."""
-    rng, held = np.random.default_rng(seed), []
+    """Hold out some photographs of each eye, since a softmax can be validated only on the eyes that it knows.
+
+    Args:
+        records: The photographs to divide.
+        share: Of each eye's photographs, in 0-1. At least one is held out, but never the eye's last.
+        seed: For the choice.
+
+    Returns:
+        The kept and the held-out records, each in the order of `records`.
+
+    Raises:
+        InputError: No eye has two photographs.
+    """
+    rng = np.random.default_rng(seed)
+    held_out: set[Record] = set()
     for group in grouped(records, lambda record: record.identity):
-        count = min(max(1, round(share * len(group))), len(group) - 1)
-        held += [group[index] for index in rng.permutation(len(group))[:count]]
-    if not held:
+        wanted = max(1, round(share * len(group)))
+        count = min(wanted, len(group) - 1)
+        held_out.update(group[index] for index in rng.permutation(len(group))[:count])
+    if not held_out:
         raise InputError("need at least 2 photographs of one eye, to hold one out")
-    return _apart(records, held)
+    return _partition(records, held_out)
 
 
-def _apart(records: Sequence[Record], held: list[Record]) -> Parts:
-    chosen = set(held)
-    return [record for record in records if record not in chosen], [record for record in records if record in chosen]
+def _partition(records: Sequence[Record], held_out: set[Record]) -> Parts:
+    kept = [record for record in records if record not in held_out]
+    return kept, [record for record in records if record in held_out]

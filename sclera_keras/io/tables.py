@@ -12,98 +12,225 @@ from pathlib import Path, PurePath
 from sclera_keras.errors import InputError
 from sclera_keras.io.files import replacing
 
-MAX_MEGABYTES = 100
+MAX_MEGABYTES = 100  # a file is read whole
+MAX_QUOTED = 40  # characters of a bad cell that a message repeats
+
 _NO_VALUE = ("", "nan", "na", "n/a", "#n/a", "none", "null")
 _NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|inf(inity)?)", re.ASCII)
-_PLAIN_HEADER = re.compile(r"[a-z]+([\t;,])[a-z]+(\1[a-z]+)*\r?\n")  # as we write them
+_PLAIN_HEADER = re.compile(r"[a-z]+(?P<delimiter>[\t;,])[a-z]+((?P=delimiter)[a-z]+)*\r?\n")  # as we write them
 _DECIMAL_COMMA_AFTER_BLANKS = re.compile(r"([^\s,]+\s+)+[-+]?\d+,\d+([eE][-+]?\d+)?\s*")
+_QUOTED = re.compile(r'"[^"]*"')
+_BYTE_ORDER_MARK = "\ufeff"
+_DOS_END_OF_FILE = "\x1a"
+_SPECIAL_FIRST_CHARACTERS = "=+-@#\t\r "  # they begin a formula or a comment, or are stripped
+
+# The delimiter is guessed from the last rows among the last lines of the last characters.
+_TAIL_CHARACTERS = 4000
+_TAIL_LINES = 20
+_TAIL_ROWS = 10
 
 
 class Table:
-    """A file of cells, parted by tabs, semicolons, commas or blanks. Empty rows and `#` comments are passed over."""
+    """A file of cells, parted by tabs, semicolons, commas or blanks. Empty rows and `#` comments are passed over.
+
+    Args:
+        path: A text file. UTF-8, -16 and -32 are told apart; a byte that fits none is read as U+FFFD.
+
+    Attributes:
+        path: The file.
+        delimiter: The character that was found to part its cells.
+
+    Raises:
+        InputError: The file is missing, is over `MAX_MEGABYTES`, or is not text.
+    """
 
     def __init__(self, path: Path) -> None:
-        if not path.exists() or path.is_dir():
-            raise InputError(f"{path}: no such file")
-        with path.open("rb") as file:
-            raw = file.read(MAX_MEGABYTES * 10**6 + 1)
-        if len(raw) > MAX_MEGABYTES * 10**6:
-            raise InputError(f"{path}: it is over the limit of {MAX_MEGABYTES} MB")
-        self.path, self._text = path, raw.decode(json.detect_encoding(raw), "replace").rstrip("\x1a")
-        if "\0" in self._text:
-            raise InputError(f"{path}: not a text file; from a spreadsheet, save it as CSV")
-        # A title may stand above the rows, so the last of them say how cells are parted.
-        sample = [line.strip(" ") for line in self._text[-4000:].splitlines()[-20:] if line.strip() and line[0] != "#"]
-        header = _PLAIN_HEADER.match(self._text)
-        self.delimiter = (
-            header[1] if header else _delimiter_of([re.sub(r'"[^"]*"', "_", line) for line in sample[-10:]])
-        )
+        self.path = path
+        self._text = _read_text(path)
+        self.delimiter = _guess_delimiter(self._text)
 
     def __iter__(self) -> Iterator[tuple[int, list[str]]]:
-        """Each row's line number and cells, less the empty cells at its end."""
-        lines = (line.lstrip("\ufeff") for line in io.StringIO(self._text, newline=None))
+        """Read every row.
+
+        Yields:
+            A row's line number, from 1, and its cells, less the empty ones at its end.
+
+        Raises:
+            InputError: A row cannot be parsed.
+        """
+        lines = (line.lstrip(_BYTE_ORDER_MARK) for line in io.StringIO(self._text, newline=None))
         rows = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
         try:
             for row in rows:
                 cells = [cell.strip() for cell in row]
                 while cells and not cells[-1]:
                     cells.pop()
-                if cells and not cells[0].startswith(("#", "sep=")):
+                if cells and not cells[0].startswith(("#", "sep=")):  # `sep=;` is Excel's note of the delimiter
                     yield rows.line_num, cells
         except csv.Error as error:
             raise self.fault(rows.line_num, str(error)) from None
 
     def columns(self, *names: str) -> Iterator[tuple[int, dict[str, str]]]:
-        """The rows below the header that has these `names`, each by its columns' names in lower case."""
+        """Read the rows below a header.
+
+        Args:
+            *names: The columns that the header must have, in lower case. The file's own case does not matter.
+
+        Yields:
+            A row's line number, and its cells under each of the header's names in lower case. A missing cell is empty.
+
+        Raises:
+            InputError: There is no such header, it has one of `names` twice, or a row is wider than it.
+        """
         rows = iter(self)
-        header = next((found for _, cells in rows if set(names) <= set(found := [c.lower() for c in cells])), None)
-        if header is None:
-            raise InputError(f"{self.path}: expected a header row with the columns {', '.join(names)}")
-        if twice := [name for name in names if header.count(name) > 1]:
-            raise InputError(f"{self.path}: two columns are named {twice[0]}")
+        header = self._skip_to_header(rows, names)
         for line, cells in rows:
             if len(cells) > len(header):
                 raise self.fault(line, f"{len(cells)} cells under {len(header)} columns: is a comma not in quotes?")
-            if [cell.lower() for cell in cells] != header:  # as where two files were joined
-                yield line, dict(zip(header, cells + [""] * (len(header) - len(cells)), strict=True))
+            if [cell.lower() for cell in cells] == header:  # as where two files were joined
+                continue
+            padding = [""] * (len(header) - len(cells))
+            yield line, dict(zip(header, cells + padding, strict=True))
 
     def number(self, line: int, cell: str) -> float:
-        """With a decimal point or comma; NaN where the cell says that there is none."""
-        text = cell.lower().replace("−", "-")
+        """Read a number, with a decimal point or a decimal comma.
+
+        Args:
+            line: The cell's line, for the message.
+            cell: Its text.
+
+        Returns:
+            The number. NaN where the cell is empty or says that there is none, as `n/a` does.
+
+        Raises:
+            InputError: The cell holds anything else.
+        """
+        text = normalise_cell(cell)
         if text in _NO_VALUE:
             return math.nan
         if not _NUMBER.fullmatch(text):
-            raise self.fault(line, f"{cell[:40]!r} is not a plain number")
+            raise self.fault(line, f"{cell[:MAX_QUOTED]!r} is not a plain number")
         return float(text.replace(",", "."))
 
     def fault(self, line: int, cause: str) -> InputError:
+        """Make the error for a bad row.
+
+        Args:
+            line: The row's line number.
+            cause: What is wrong with it.
+
+        Returns:
+            An error that names the file and the line, for the caller to raise.
+        """
         return InputError(f"{self.path}, line {line}: {cause}")
+
+    def _skip_to_header(self, rows: Iterator[tuple[int, list[str]]], names: Sequence[str]) -> list[str]:
+        for _, cells in rows:
+            header = [cell.lower() for cell in cells]
+            if set(names) <= set(header):
+                break
+        else:
+            raise InputError(f"{self.path}: expected a header row with the columns {', '.join(names)}")
+        for name in names:
+            if header.count(name) > 1:
+                raise InputError(f"{self.path}: two columns are named {name}")
+        return header
+
+
+def normalise_cell(cell: str) -> str:
+    """Spell a number or a label one way.
+
+    Args:
+        cell: Its text.
+
+    Returns:
+        The text in lower case, with a hyphen for a typeset minus sign.
+    """
+    return cell.lower().replace("−", "-")
 
 
 def is_number(cell: str) -> bool:
-    """Whether `Table.number` takes it."""
-    return cell.lower() in _NO_VALUE or bool(_NUMBER.fullmatch(cell.lower().replace("−", "-")))
+    """Tell whether `Table.number` takes a cell.
+
+    Args:
+        cell: Its text.
+
+    Returns:
+        True for a number, and for a cell that says that there is none.
+    """
+    text = normalise_cell(cell)
+    return text in _NO_VALUE or bool(_NUMBER.fullmatch(text))
 
 
-def _delimiter_of(lines: Sequence[str]) -> str:
-    if any(_DECIMAL_COMMA_AFTER_BLANKS.fullmatch(line) and "\t" not in line for line in lines) and not any(
-        ";" in line or line.count(",") > 1 for line in lines
-    ):
+def _read_text(path: Path) -> str:
+    if not path.exists() or path.is_dir():
+        raise InputError(f"{path}: no such file")
+    max_bytes = MAX_MEGABYTES * 10**6
+    with path.open("rb") as file:
+        raw = file.read(max_bytes + 1)
+    if len(raw) > max_bytes:
+        raise InputError(f"{path}: it is over the limit of {MAX_MEGABYTES} MB")
+    text = raw.decode(json.detect_encoding(raw), "replace").rstrip(_DOS_END_OF_FILE)
+    if "\0" in text:
+        raise InputError(f"{path}: not a text file; from a spreadsheet, save it as CSV")
+    return text
+
+
+def _guess_delimiter(text: str) -> str:
+    header = _PLAIN_HEADER.match(text)
+    if header:
+        return header["delimiter"]
+
+    # A title may stand above the rows, so the last of them say how cells are parted.
+    tail = text[-_TAIL_CHARACTERS:].splitlines()[-_TAIL_LINES:]
+    rows = [line.strip(" ") for line in tail if line.strip() and not line.startswith("#")]
+    rows = [_QUOTED.sub("_", row) for row in rows[-_TAIL_ROWS:]]
+    if _has_blanks_and_decimal_commas(rows):
         return " "
-    return next((mark for mark in "\t;," if 2 * sum(mark in line for line in lines) > len(lines)), " ")
+    for delimiter in "\t;,":
+        if sum(delimiter in row for row in rows) > len(rows) / 2:
+            return delimiter
+    return " "
 
 
-@lru_cache(maxsize=4096)
+def _has_blanks_and_decimal_commas(rows: Sequence[str]) -> bool:
+    """Whether the rows are like `-1 0,25`, where the comma parts nothing."""
+    if any(";" in row or row.count(",") > 1 for row in rows):
+        return False
+    return any(_DECIMAL_COMMA_AFTER_BLANKS.fullmatch(row) for row in rows if "\t" not in row)
+
+
+@lru_cache(maxsize=4096)  # a score file repeats each path in many rows
 def spreadsheet_path(path: PurePath) -> str:
-    """The same path, spelt so that a spreadsheet reads no formula or number into it, nor `Table` a comment."""
+    """Spell a path so that a spreadsheet reads no formula or number into it, nor `Table` a comment.
+
+    Args:
+        path: Any path.
+
+    Returns:
+        The same path, with `./` before it where it could be misread.
+    """
     text = str(path)
-    misread = text[0] in "=+-@#\t\r " or not (path.suffix[1:2].isalpha() or path.is_absolute())
-    return f"./{text}" if misread else text
+    has_file_suffix = path.suffix[1:2].isalpha()
+    could_be_number = not has_file_suffix and not path.is_absolute()
+    if text[0] in _SPECIAL_FIRST_CHARACTERS or could_be_number:
+        return f"./{text}"
+    return text
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """A UTF-8 CSV file, whole or not at all."""
+    """Write a UTF-8 CSV file, whole or not at all.
+
+    Args:
+        path: The file. Its folder is made.
+        columns: The header's names.
+        rows: The cells. None is left empty, and a path is spelt by `spreadsheet_path`.
+
+    Raises:
+        WriteError: The file cannot be written.
+    """
     with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8", errors="surrogateescape") as file:
         writer = csv.writer(file)
         writer.writerow(columns)
-        writer.writerows([spreadsheet_path(c) if isinstance(c, PurePath) else c for c in row] for row in rows)
+        for row in rows:
+            writer.writerow([spreadsheet_path(cell) if isinstance(cell, PurePath) else cell for cell in row])

@@ -1,4 +1,4 @@
-"""Arrays to figures."""
+"""The figures of masks and of comparison scores, from arrays."""
 
 from sclera_keras.metrics.masks import (
     MASK_FIGURES,

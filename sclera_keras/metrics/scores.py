@@ -1,77 +1,162 @@
-"""How well scores tell eyes apart."""
+"""How well comparison scores tell eyes apart.
+
+The false match rate (FMR; a parameter named `far`) is the share of impostor scores that reach a threshold. The
+verification rate is the share of genuine scores that do: 1 less the false non-match rate (FNMR).
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from sclera_keras.errors import InputError
 
+# Allowances for rounding, so that 1 false match in 10,000 counts as a rate of 1e-4.
+_COUNT_TOLERANCE = 1e-9
+_RATE_TOLERANCE = 1e-12
+
+
+class Roc(NamedTuple):
+    """A receiver operating characteristic. Each array is float64 (distinct scores + 1,), from strict to lax.
+
+    Attributes:
+        fmr: Rises from 0 to 1.
+        verification_rate: Rises from 0 to 1.
+        thresholds: The lowest score that each point accepts. The first is infinity, and accepts none.
+    """
+
+    fmr: np.ndarray
+    verification_rate: np.ndarray
+    thresholds: np.ndarray
+
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """Genuine and impostor scores, higher being more alike. NaN is a failure to acquire, and enters no rate."""
+    """Comparison scores, higher being more alike. NaN is a failure to acquire, and enters no rate.
+
+    Every rate raises `InputError` unless there is a score of each kind that is not NaN.
+
+    Attributes:
+        genuine: float (pairs,): an eye against itself.
+        impostor: float (pairs,): an eye against another.
+    """
 
     genuine: np.ndarray
     impostor: np.ndarray
 
     @property
     def failures(self) -> int:
+        """The number of failures to acquire, of both kinds."""
         return int(np.isnan(self.genuine).sum() + np.isnan(self.impostor).sum())
 
     def failures_rejected(self) -> "Scores":
-        """With each failure as a rejection, so that refusing a genuine photograph counts as a miss."""
-        return Scores(*(np.where(np.isnan(scores), -np.inf, scores) for scores in (self.genuine, self.impostor)))
+        """Count each failure to acquire as a rejection, so that refusing a genuine photograph is an error.
+
+        Returns:
+            These scores with −∞ for NaN.
+        """
+        genuine = np.where(np.isnan(self.genuine), -np.inf, self.genuine)
+        impostor = np.where(np.isnan(self.impostor), -np.inf, self.impostor)
+        return Scores(genuine, impostor)
 
     @cached_property
     def acquired(self) -> tuple[np.ndarray, np.ndarray]:
-        """The genuine and impostor scores that are numbers."""
-        genuine, impostor = (np.asarray(s, float)[~np.isnan(s)] for s in (self.genuine, self.impostor))
-        if not (len(genuine) and len(impostor)):
+        """The genuine and the impostor scores that are not NaN, each as float64 (pairs,).
+
+        Raises:
+            InputError: There are none of one kind.
+        """
+        genuine = np.asarray(self.genuine, float)[~np.isnan(self.genuine)]
+        impostor = np.asarray(self.impostor, float)[~np.isnan(self.impostor)]
+        if len(genuine) == 0 or len(impostor) == 0:
             raise InputError(f"need scores of both kinds: got {len(genuine)} genuine and {len(impostor)} impostor")
         return genuine, impostor
 
     @cached_property
-    def roc(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """False-accept rates, verification rates and thresholds, from strict to lax. Ties are never split."""
+    def roc(self) -> Roc:
+        """The rates at every threshold. Equal scores are never split."""
         from sklearn.metrics import roc_curve
 
         genuine, impostor = self.acquired
         # Ranks stand in for the scores, which may be infinite.
-        values, ranks = np.unique(np.concatenate([genuine, impostor]), return_inverse=True)
-        false_accepts, verified, _ = roc_curve(np.arange(len(ranks)) < len(genuine), ranks, drop_intermediate=False)
-        return false_accepts, verified, np.append(np.inf, values[::-1])
+        distinct, ranks = np.unique(np.concatenate([genuine, impostor]), return_inverse=True)
+        is_genuine = np.arange(len(ranks)) < len(genuine)
+        fmr, verification_rate, _ = roc_curve(is_genuine, ranks, drop_intermediate=False)
+        return Roc(fmr, verification_rate, np.append(np.inf, distinct[::-1]))
 
     @property
     def eer(self) -> float:
-        """The equal error rate, interpolated between the two thresholds around it."""
-        false_accepts, verified, _ = self.roc
-        return float(np.interp(1, false_accepts + verified, false_accepts))
+        """The equal error rate, in 0-1, interpolated between the two thresholds around it."""
+        return equal_error_rate(self.roc.fmr, self.roc.verification_rate)
 
     @property
     def eer_threshold(self) -> float:
-        """Where the two error rates are closest: midway between two scores, as bob.measure puts it."""
-        false_accepts, verified, thresholds = self.roc
-        place = 1 + np.argmin(np.abs(false_accepts + verified - 1)[1:])
-        accepted, rejected = float(thresholds[place]), float(thresholds[place : place + 2][-1])
-        midway = accepted / 2 + rejected / 2
-        return midway if rejected < midway < accepted else accepted
+        """The threshold at which FMR and FNMR are closest: midway between two scores, as bob.measure puts it."""
+        fmr, verification_rate, thresholds = self.roc
+        gaps = np.abs(fmr + verification_rate - 1)
+        closest = 1 + int(np.argmin(gaps[1:]))  # the first point accepts nothing
+        lowest_accepted = float(thresholds[closest])
+        if closest + 1 == len(thresholds):
+            return lowest_accepted
+        highest_rejected = float(thresholds[closest + 1])
+        midway = lowest_accepted / 2 + highest_rejected / 2  # halved first, since the sum could overflow
+        return midway if highest_rejected < midway < lowest_accepted else lowest_accepted
 
     @property
     def auc(self) -> float:
-        false_accepts, verified, _ = self.roc
-        return float(np.trapezoid(verified, false_accepts))
+        """The area under the ROC curve, in 0-1."""
+        return float(np.trapezoid(self.roc.verification_rate, self.roc.fmr))
 
     def can_measure(self, far: float) -> bool:
-        """Whether there are enough impostor scores for one false accept to be at most `far`."""
-        return len(self.acquired[1]) * far >= 1 - 1e-9
+        """Tell whether there are enough impostor scores to show a false match rate.
+
+        Args:
+            far: The rate, in 0-1.
+
+        Returns:
+            Whether one false match would be a rate of at most `far`.
+        """
+        _, impostor = self.acquired
+        return len(impostor) * far >= 1 - _COUNT_TOLERANCE
 
     def verification_rate(self, far: float) -> float | None:
-        """The share of genuine attempts accepted at a false-accept rate of at most `far`; None if not measurable."""
-        false_accepts, verified, _ = self.roc
-        return float(verified[false_accepts <= far + 1e-12].max()) if self.can_measure(far) else None
+        """Find the share of genuine scores that are accepted at a false match rate.
+
+        Args:
+            far: The highest FMR allowed, in 0-1.
+
+        Returns:
+            The share, in 0-1, or None where `can_measure(far)` is false.
+        """
+        if not self.can_measure(far):
+            return None
+        allowed = self.roc.fmr <= far + _RATE_TOLERANCE
+        return float(self.roc.verification_rate[allowed].max())
 
     def errors_at(self, threshold: float) -> tuple[int, int]:
-        """The numbers of false matches and of misses."""
+        """Count the errors at one threshold.
+
+        Args:
+            threshold: The lowest score that matches.
+
+        Returns:
+            The numbers of false matches and of false non-matches.
+        """
         genuine, impostor = self.acquired
-        return int((impostor >= threshold).sum()), int((genuine < threshold).sum())
+        false_matches = int((impostor >= threshold).sum())
+        false_non_matches = int((genuine < threshold).sum())
+        return false_matches, false_non_matches
+
+
+def equal_error_rate(fmr: np.ndarray, verification_rate: np.ndarray) -> float:
+    """Interpolate a ROC curve to where FMR equals FNMR, which is where its two rates sum to 1.
+
+    Args:
+        fmr: float (points,), rising from 0 to 1.
+        verification_rate: float (points,), rising from 0 to 1.
+
+    Returns:
+        The FMR there.
+    """
+    return float(np.interp(1, fmr + verification_rate, fmr))
