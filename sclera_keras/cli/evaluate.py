@@ -1,13 +1,14 @@
 """`evaluate`. Nothing here loads TensorFlow."""
 
 from pathlib import Path
-from typing import Any
 
 import click
 
 from sclera_keras.cli import batches, console, options
 from sclera_keras.cli.samples import open_sampler
 from sclera_keras.errors import InputError
+
+_REVERSED_AUC = 0.4  # so far below chance, 0.5, that the scores probably run the other way
 
 
 @click.group()
@@ -42,25 +43,25 @@ def scores(
 
     FILE is bob.measure's (label and score), or a CSV from `compare` whose paths tell whose eye each photograph is.
     """
-    from sclera_keras.evaluation import score_report
     from sclera_keras.evaluation.score_files import read_one_kind, read_scores
-    from sclera_keras.metrics import Scores
+    from sclera_keras.evaluation.scores import FALSE_ACCEPT_RATES, figures_of
+    from sclera_keras.metrics import Scores, Trials
+    from sclera_keras.reports import scores as report
 
+    found: Scores | Trials
     if genuine and impostor and not file:
-        found: Any = Scores(read_one_kind(genuine, distance), read_one_kind(impostor, distance))
+        found = Scores(read_one_kind(genuine, distance), read_one_kind(impostor, distance))
     elif file and not (genuine or impostor):
         found = read_scores(file, distance, scheme)
     else:
         raise click.UsageError("give either FILE, or both --genuine and --impostor")
-    figures = score_report.figures_of(found, far or score_report.FALSE_ACCEPT_RATES, threshold, distance, seed)
+    figures = figures_of(found, far or FALSE_ACCEPT_RATES, threshold, distance, seed)
     if plot:
-        score_report.save_curves(found, plot, distance)
-    if figures["auc"] < 0.4:
-        click.echo(
-            f"note: impostors score better than genuine pairs; try {'without' if distance else 'with'} --distance",
-            err=True,
-        )
-    console.show(figures if as_json else score_report.in_words(figures), as_json)
+        report.save_curves(found, plot, distance)
+    if figures["auc"] < _REVERSED_AUC:
+        advice = "try without --distance" if distance else "try with --distance"
+        click.echo(f"note: impostors score better than genuine pairs; {advice}", err=True)
+    console.show(figures if as_json else report.in_words(figures), as_json)
 
 
 @evaluate.command()
@@ -75,17 +76,18 @@ def masks(predicted: Path, truth: Path, part: str, threshold: float, plot: Path 
 
     Takes two files or two folders. Gives the mean and spread over images, and the figures with all pixels pooled.
     """
-    from sclera_keras.evaluation.masks import curve_of, figures_of, pair_masks, save_curve
+    from sclera_keras.evaluation.masks import curve_of, figures_of, pair_masks
+    from sclera_keras.reports import masks as report
 
     pairs, errors = pair_masks(predicted, truth, part)
     for error in errors:
         console.complain(error)
-    if curves := {pair[1]: curve for pair, curve in batches.through(curve_of, pairs, "Scoring")}:
+    curves = {true_mask: curve for (_, true_mask), curve in batches.through(curve_of, pairs, "Scoring")}
+    if curves:
         figures = figures_of(curves, threshold, truth)
-        rows = [{f"{len(curves)} images": name} | figures[name] for name in ("mean", "std", "pooled")]
-        console.show(figures.pop("mean") | figures, as_json, rows)
+        console.show(report.as_json(figures), as_json, report.table_rows(figures))
         if plot:
-            save_curve(list(curves.values()), part, plot)
+            report.save_curve(list(curves.values()), part, plot)
     console.finish()
 
 
@@ -108,15 +110,16 @@ def protection(
     import numpy as np
 
     from sclera_keras.datasets import read_labelled
-    from sclera_keras.evaluation.protection import MOST_PHOTOGRAPHS, Photographs, measure_all
+    from sclera_keras.evaluation.protection import MAX_EVALUATED_PHOTOGRAPHS, Photographs, measure_all
     from sclera_keras.reports import protection as report
 
     records = {record.path: record for record in read_labelled(folder)}
-    if len(records) > MOST_PHOTOGRAPHS:
-        raise InputError(f"{folder}: {len(records)} photographs are over the limit of {MOST_PHOTOGRAPHS}")
+    if len(records) > MAX_EVALUATED_PHOTOGRAPHS:
+        raise InputError(f"{folder}: {len(records)} photographs are over the limit of {MAX_EVALUATED_PHOTOGRAPHS}")
     read = {path: sample for path, sample in open_sampler("periocular", filters=filters).each(list(records)) if sample}
     features = np.array([sample.features for sample in read.values()])  # type: ignore[union-attr]
-    results = measure_all(Photographs([records[path] for path in read], features), enroll, seed, console.progress)
+    photographs = Photographs([records[path] for path in read], features)
+    results = measure_all(photographs, enroll, seed, console.progress)
     if csv_file:
         report.write_pairs(results, csv_file)
     if plot:

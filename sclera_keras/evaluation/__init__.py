@@ -1,1 +1,1 @@
-"""The papers' protocols, and pictures of results."""
+"""The papers' protocols, which give figures. `reports` turns those into tables, JSON and plots."""

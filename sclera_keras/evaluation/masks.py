@@ -1,13 +1,13 @@
 """Scoring predicted masks on disk against true ones."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from sclera_keras.datasets.layouts import record_of
-from sclera_keras.datasets.search import MASK_FOLDERS, image_files, split_mask_name
+from sclera_keras.datasets.search import MASK_FOLDERS, image_files, in_mask_folder, split_mask_name
 from sclera_keras.errors import InputError
 from sclera_keras.io import images
 from sclera_keras.metrics import (
@@ -18,69 +18,107 @@ from sclera_keras.metrics import (
     overlaps_by_threshold,
     summarise_masks,
 )
+from sclera_keras.metrics.masks import F1, MAX_LEVEL, MaskSummary
+from sclera_keras.metrics.trials import Interval
 
-Pair = tuple[Path, Path]
+Pair = tuple[Path, Path]  # a prediction, and its true mask
+
+
+class MaskFigures(MaskSummary):
+    """The `MaskSummary` of a set of predictions at one threshold, and what is needed to judge it.
+
+    Attributes:
+        images: Their number.
+        f1_interval: The 95 % interval of the mean F1. None with fewer than three subjects.
+        best_threshold: The threshold, in 0-1, that would have given the best mean F1.
+    """
+
+    images: int
+    f1_interval: Interval | None
+    best_threshold: float
 
 
 def pair_masks(predicted: Path, truth: Path, part: str) -> tuple[list[Pair], list[InputError]]:
-    """Each true mask of `part` with its prediction, and an error for each that has none.
+    """Find the prediction for each true mask: by its stem and, where several share one, by its folders.
 
-    Takes two files, or two folders. A prediction is found by its stem and, where several share one, by its folders.
+    Args:
+        predicted: A file or a folder of predictions.
+        truth: A file or a folder of true masks. Two files are paired whatever their names.
+        part: Which masks to take from a folder, such as "sclera".
+
+    Returns:
+        The pairs, and an error for each true mask that has no prediction or several.
+
+    Raises:
+        InputError: A path is missing, or a folder has no masks of that part.
     """
     for path in (predicted, truth):
         if not path.exists():
             raise InputError(f"{path}: no such file or folder")
     if predicted.is_file() and truth.is_file():
         return [(predicted, truth)], []
-    candidates: dict[str, list[Path]] = {}
-    for path in _masks_in(predicted, part):
-        candidates.setdefault(split_mask_name(path)[0], []).append(path)
 
-    pairs, errors = [], []
-    for path in _masks_in(truth, part):
-        found = candidates.get(split_mask_name(path)[0], [])
-        if len(found) > 1:
-            found = [other for other in found if _folders(other, predicted) == _folders(path, truth)] or found
-        if len(found) == 1:
-            pairs.append((found[0], path))
+    predictions_by_stem = defaultdict(list)
+    for path in _masks_in(predicted, part):
+        predictions_by_stem[_photograph_stem(path)].append(path)
+
+    pairs = []
+    errors = []
+    for true_mask in _masks_in(truth, part):
+        candidates = predictions_by_stem[_photograph_stem(true_mask)]
+        if len(candidates) > 1:
+            folders = _folders(true_mask, truth)
+            in_same_folders = [path for path in candidates if _folders(path, predicted) == folders]
+            candidates = in_same_folders or candidates
+        if len(candidates) == 1:
+            pairs.append((candidates[0], true_mask))
         else:
-            errors.append(InputError(f"{path}: {len(found) or 'no'} predictions of that name in {predicted}"))
+            errors.append(InputError(f"{true_mask}: {len(candidates) or 'no'} predictions of that name in {predicted}"))
     return pairs, errors
 
 
 def curve_of(pair: Pair) -> np.ndarray:
-    """The prediction's `overlaps_by_threshold`."""
-    predicted, truth = images.read_probability(pair[0]), images.read_mask(pair[1])
+    """Read a prediction and its true mask, and count their pixels at every threshold.
+
+    Args:
+        pair: From `pair_masks`. The prediction is a mask or a grey map.
+
+    Returns:
+        int64 (256, 3), as `overlaps_by_threshold` gives.
+
+    Raises:
+        InputError: A file cannot be read, or the two differ in size.
+    """
+    predicted_path, truth_path = pair
+    predicted = images.read_probability(predicted_path)
+    truth = images.read_mask(truth_path)
     if predicted.shape != truth.shape:
-        sizes = [f"{mask.shape[1]}x{mask.shape[0]}" for mask in (predicted, truth)]
-        raise InputError(f"{pair[0]}: the prediction is {sizes[0]}, but {pair[1]} is {sizes[1]}")
+        raise InputError(f"{predicted_path}: the prediction is {_size(predicted)}, but {truth_path} is {_size(truth)}")
     return overlaps_by_threshold(predicted, truth)
 
 
-def figures_of(curves: Mapping[Path, np.ndarray], threshold: float, root: Path) -> dict[str, Any]:
-    """At `threshold`, from the curve of each true mask below `root`; and the threshold that would have been best."""
+def figures_of(curves: Mapping[Path, np.ndarray], threshold: float, root: Path) -> MaskFigures:
+    """Sum up a set of predictions.
+
+    Args:
+        curves: Each `curve_of`, by the path of its true mask, which tells the subject.
+        threshold: In 0-1. A pixel above it is predicted.
+        root: The `truth` that was given to `pair_masks`.
+
+    Returns:
+        The figures at that threshold.
+    """
+    folder = root if root.is_dir() else None
+    photographs = [path.with_stem(_photograph_stem(path)) for path in curves]
+    subjects = [record_of(path, folder).subject for path in photographs]
     counts = np.stack(list(curves.values()))
-    overlaps = counts[:, int(threshold * 255)]
-    photographs = [path.with_stem(split_mask_name(path)[0]) for path in curves]
-    subjects = [record_of(path, root if root.is_dir() else None).subject for path in photographs]
-    return summarise_masks(overlaps) | {
-        "images": len(curves),
-        "f1_interval": mean_interval(mask_figures(overlaps)[:, 2], subjects),
-        "best_threshold": float(THRESHOLDS[best_threshold(counts)]),
-    }
-
-
-def save_curve(curves: Sequence[np.ndarray], part: str, path: Path) -> None:
-    """Precision against recall."""
-    from sclera_keras.reports import plots
-
-    figure, (axes,) = plots.panels(1)
-    plots.draw_precision_recall(axes, {f"{len(curves)} images": np.stack(curves)}, part.capitalize())
-    plots.save(figure, path)
-
-
-def _folders(path: Path, root: Path) -> list[str]:
-    return [name for name in path.relative_to(root).parts[:-1] if name.lower() not in MASK_FOLDERS]
+    overlaps = counts[:, int(threshold * MAX_LEVEL)]
+    return MaskFigures(
+        **summarise_masks(overlaps),
+        images=len(curves),
+        f1_interval=mean_interval(mask_figures(overlaps)[:, F1], subjects),
+        best_threshold=float(THRESHOLDS[best_threshold(counts)]),
+    )
 
 
 def _masks_in(root: Path, part: str) -> list[Path]:
@@ -88,13 +126,32 @@ def _masks_in(root: Path, part: str) -> list[Path]:
     if root.is_file():
         return [root]
     files = image_files(root)
-    parts = {path: split_mask_name(path)[1] for path in files}
-    if any(parts.values()):
-        masks = [path for path in files if parts[path] == part] or [path for path in files if parts[path] == "mask"]
+    files_by_part = defaultdict(list)
+    for path in files:
+        _, named_part = split_mask_name(path)
+        if named_part:
+            files_by_part[named_part].append(path)
+
+    if files_by_part:
+        masks = files_by_part[part] or files_by_part["mask"]
     else:
-        masks = [path for path in files if _folders(path, root) != list(path.relative_to(root).parts[:-1])] or files
-    # A submission to SSBC holds each prediction twice.
-    masks = [path for path in masks if "Binarised" in path.relative_to(root).parts] or masks
+        masks = [path for path in files if in_mask_folder(path, root)] or files
     if not masks:
         raise InputError(f"no {part} masks in {root}")
-    return masks
+    # A submission to SSBC holds each prediction twice.
+    binarised = [path for path in masks if "Binarised" in path.relative_to(root).parts]
+    return binarised or masks
+
+
+def _photograph_stem(mask: Path) -> str:
+    stem, _ = split_mask_name(mask)
+    return stem
+
+
+def _folders(path: Path, root: Path) -> list[str]:
+    """The folders from `root` down to a file, less those that only say that it is a mask."""
+    return [name for name in path.relative_to(root).parts[:-1] if name.lower() not in MASK_FOLDERS]
+
+
+def _size(mask: np.ndarray) -> str:
+    return f"{mask.shape[1]}x{mask.shape[0]}"

@@ -1,125 +1,114 @@
-"""The protocol of Raja et al., with what it leaves out: new people, a change of key, and a holder of the key."""
+"""The protocol of Raja et al., with what it leaves out: new people, a change of key, and a holder of the key.
+
+docs/protection.md explains each figure.
+"""
 
 import hashlib
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 
-from sclera_keras.datasets import Record
-from sclera_keras.errors import InputError
+from sclera_keras.evaluation.conditions import Condition, Photographs, conditions
 from sclera_keras.evaluation.inversion import closest_photographs, find_features
 from sclera_keras.evaluation.linkage import across_keys
 from sclera_keras.io.parallel import Progress, silently
 from sclera_keras.metrics import Scores
 from sclera_keras.metrics.thresholds import fit_threshold
-from sclera_keras.protection.distances import agreement, chi2
-from sclera_keras.protection.hasher import FEWEST_SAMPLES, Hasher
+from sclera_keras.protection.distances import agreement
+from sclera_keras.protection.hasher import Hasher
 from sclera_keras.protection.keys import HASHERS
 
 SCHEMES = ("unprotected", *HASHERS)
-ACROSS, FITTED_ON_BOTH = "across spectra", "across, fitted on both"
-MOST_PHOTOGRAPHS = 10_000
-_SEARCHED = 20  # templates that the holder of the key tries
+MAX_EVALUATED_PHOTOGRAPHS = 10_000  # every pair's score is held in memory
+
+_GMR_FMR = 1e-4  # Raja et al. give the genuine match rate at 0.01 % false matches
+_INVERTED_TEMPLATES = 20  # how many the holder of the key tries
+_INVERSION_FMR = 0.001  # of the threshold that recovered features must pass
 
 
-@dataclass(frozen=True, eq=False)
-class Photographs:
-    """Records, and their BSIF features row by row."""
-
-    records: Sequence[Record]
-    features: np.ndarray
-
-    @cached_property
-    def eyes(self) -> np.ndarray:
-        return np.array([record.identity for record in self.records])
-
-    def where(self, wanted: Sequence[bool] | np.ndarray) -> "Photographs":
-        rows = np.flatnonzero(wanted)
-        return Photographs([self.records[row] for row in rows.tolist()], self.features[rows])
-
-    def of_subjects(self, subjects: Sequence[str]) -> "Photographs":
-        return self.where([record.subject in subjects for record in self.records])
-
-    def can_be_fitted(self) -> bool:
-        return len(self.records) >= FEWEST_SAMPLES and len(set(self.eyes)) > 1
+# In this form, since one key is no Python name.
+_Accuracy = TypedDict(
+    "_Accuracy",
+    {"genuine": int, "impostor": int, "eer": float, "gmr_at_0.01%": float | None, "new_people_eer": float | None},
+)
 
 
-@dataclass(frozen=True, eq=False)
-class Condition:
-    """Who is enrolled, who probes, and what the hash is fitted to."""
+class ProtectionFigures(_Accuracy, total=False):
+    """How well one scheme recognises and protects, as `evaluate protection --json` prints it. Rates are in 0-1.
 
-    enrolled: Photographs
-    probes: Photographs
-    fitting: Photographs
+    Unprotected features have only the first five.
 
-    def scores(self, hasher: Hasher | None) -> np.ndarray:
-        """(enrolled, probes): the share of equal bits, or −χ² with no hasher."""
-        if hasher is None:
-            return 0 - chi2(self.enrolled.features, self.probes.features)
-        return agreement(hasher.transform(self.enrolled.features), hasher.transform(self.probes.features))
+    Attributes:
+        genuine: The number of genuine pairs.
+        impostor: The number of impostor pairs.
+        eer: The equal error rate, on eyes that the hash was fitted to.
+        gmr_at_0.01%: The genuine match rate at 0.01 % false matches. None with too few impostor pairs.
+        new_people_eer: The EER on subjects that the hash was not fitted to. None with too few subjects.
+        old_against_new_eer: As in `Linkage`.
+        d_sys: As in `Linkage`.
+        d_sys_floor: As in `Linkage`.
+        structure_correlation: As in `Linkage`.
+        key_holder_accepted: The share of the templates tried for which a holder of the key finds features that
+            match, at 0.1 % false matches.
+        key_holder_names_the_eye: The share for which the probe closest to those features shows the template's eye.
+    """
 
-    def labelled(self, scores: np.ndarray) -> Scores:
-        same = np.equal.outer(self.enrolled.eyes, self.probes.eyes)
-        return Scores(scores[same], scores[~same])
+    old_against_new_eer: float
+    d_sys: float
+    d_sys_floor: float
+    structure_correlation: float
+    key_holder_accepted: float
+    key_holder_names_the_eye: float
 
-    def for_newcomers(self, seed: int) -> "Condition | None":
-        """Fitted to half of the subjects, and measured on the others. None where there are too few."""
-        subjects = np.random.default_rng(seed).permutation(sorted({record.subject for record in self.enrolled.records}))
-        known, new = (half.tolist() for half in np.array_split(subjects, 2))
-        split = Condition(self.enrolled.of_subjects(new), self.probes.of_subjects(new), self.fitting.of_subjects(known))
-        return split if split.is_measurable() else None
 
-    def is_measurable(self) -> bool:
-        enrolled = set(self.enrolled.eyes)
-        return self.fitting.can_be_fitted() and len(enrolled) > 1 and not enrolled.isdisjoint(self.probes.eyes)
+class _Inversion(NamedTuple):
+    accepted: float
+    names_the_eye: float
 
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """One scheme under one condition."""
+    """One scheme under one condition.
+
+    Attributes:
+        condition: The photographs that were scored.
+        scores: float64 (enrolled, probes), from `condition.scores`.
+        figures: What they come to.
+    """
 
     condition: Condition
-    scores: np.ndarray  # closed set, (enrolled, probes)
-    figures: dict[str, Any]
+    scores: np.ndarray
+    figures: ProtectionFigures
 
     def pairs(self) -> Iterator[tuple[Path, Path, float]]:
+        """List the scores.
+
+        Yields:
+            Each reference's path, each probe's, and their score.
+        """
         for reference, row in zip(self.condition.enrolled.records, self.scores.tolist(), strict=True):
             for probe, score in zip(self.condition.probes.records, row, strict=True):
                 yield reference.path, probe.path, score
 
 
-def conditions(photographs: Photographs, enroll: int) -> dict[str, Condition]:
-    """In each spectrum the first `enroll` photographs of an eye enrol. Across spectra, the infrared ones do."""
-    seen: Counter[tuple[str | None, str]] = Counter()
-    first = np.zeros(len(photographs.records), bool)
-    for row, record in enumerate(photographs.records):
-        seen[record.identity, record.spectrum] += 1
-        first[row] = seen[record.identity, record.spectrum] <= enroll
-    found = {}
-    for spectrum in ("visible", "infrared"):
-        within = np.array([record.spectrum == spectrum for record in photographs.records], bool)
-        enrolled = photographs.where(within & first)
-        found[spectrum] = Condition(enrolled, photographs.where(within & ~first), enrolled)
-    infrared, visible = found["infrared"].enrolled, found["visible"].probes
-    found[ACROSS], found[FITTED_ON_BOTH] = (
-        Condition(infrared, visible, fit) for fit in (infrared, photographs.where(first))
-    )
-    measurable = {name: condition for name, condition in found.items() if condition.is_measurable()}
-    if not measurable:
-        raise InputError(
-            f"need at least 2 eyes, {FEWEST_SAMPLES} photographs to enrol, and an eye with more than {enroll} to "
-            f"probe with: found {len(set(photographs.eyes))} eyes with at most {max(seen.values(), default=0)} each"
-        )
-    return measurable
-
-
 def fitted(scheme: str, fitting: Photographs, seed: int, which: str = "old") -> Hasher | None:
-    """None for the unprotected scheme. The secret comes from the seed, so it serves measurement alone."""
+    """Fit a hash for measurement alone: anyone can work out its secret.
+
+    Args:
+        scheme: One of `SCHEMES`.
+        fitting: The photographs to fit it to.
+        seed: Gives the secret.
+        which: Tells apart the secrets of one seed, such as "old" and "new".
+
+    Returns:
+        The hash, or None for "unprotected".
+
+    Raises:
+        InputError: `fitting.can_be_fitted()` is false.
+    """
     if scheme not in HASHERS:
         return None
     secret = hashlib.sha256(f"evaluation {seed} {which}".encode()).digest()
@@ -127,37 +116,92 @@ def fitted(scheme: str, fitting: Photographs, seed: int, which: str = "old") -> 
 
 
 def measure(condition: Condition, scheme: str, seed: int = 0) -> Result:
-    """docs/protection.md explains each figure. Rates are fractions, and None where they cannot be measured."""
-    hasher = fitted(scheme, condition.fitting, seed)
-    scores = condition.scores(hasher)
-    closed = condition.labelled(scores)
-    figures: dict[str, Any] = {
-        "genuine": len(closed.genuine),
-        "impostor": len(closed.impostor),
-        "eer": closed.eer,
-        "gmr_at_0.01%": closed.verification_rate(1e-4),
-        "new_people_eer": None,
-    }
-    if newcomers := condition.for_newcomers(seed):
-        figures["new_people_eer"] = newcomers.labelled(newcomers.scores(fitted(scheme, newcomers.fitting, seed))).eer
-    if hasher and (renewed := fitted(scheme, condition.fitting, seed, "new")):
-        rng, enrolled = np.random.default_rng(seed), condition.enrolled
-        stored = hasher.transform(enrolled.features)
-        figures |= across_keys(stored, renewed.transform(enrolled.features), enrolled.eyes, rng)
+    """Measure one scheme under one condition.
 
-        tried = rng.permutation(np.flatnonzero(np.isin(enrolled.eyes, condition.probes.eyes)))[:_SEARCHED]
-        found = find_features(hasher, stored[tried])
-        reached = np.diag(agreement(hasher.transform(found), stored[tried]))
-        named = condition.probes.eyes[closest_photographs(found, condition.probes.features)]
-        figures["key_holder_accepted"] = float(np.mean(reached >= fit_threshold(closed.impostor, 0.001).value))
-        figures["key_holder_names_the_eye"] = float(np.mean(named == enrolled.eyes[tried]))
-    return Result(condition, scores, figures)
+    Args:
+        condition: From `conditions`.
+        scheme: One of `SCHEMES`.
+        seed: For the secrets and every random choice.
+
+    Returns:
+        The scores and their figures.
+
+    Raises:
+        InputError: The condition has too few photographs to fit or to score.
+    """
+    hasher = fitted(scheme, condition.fitting, seed)
+    matrix = condition.scores(hasher)
+    scores = condition.labelled(matrix)
+    figures: ProtectionFigures = {
+        "genuine": len(scores.genuine),
+        "impostor": len(scores.impostor),
+        "eer": scores.eer,
+        "gmr_at_0.01%": scores.verification_rate(_GMR_FMR),
+        "new_people_eer": _new_people_eer(condition, scheme, seed),
+    }
+    renewed_hasher = fitted(scheme, condition.fitting, seed, "new")
+    if hasher is None or renewed_hasher is None:
+        return Result(condition, matrix, figures)
+
+    rng = np.random.default_rng(seed)
+    templates = hasher.transform(condition.enrolled.features)
+    renewed_templates = renewed_hasher.transform(condition.enrolled.features)
+    linkage = across_keys(templates, renewed_templates, condition.enrolled.eyes, rng)
+    inversion = _invert(condition, hasher, templates, scores, rng)
+    figures = {
+        **figures,
+        **linkage,
+        "key_holder_accepted": inversion.accepted,
+        "key_holder_names_the_eye": inversion.names_the_eye,
+    }
+    return Result(condition, matrix, figures)
 
 
 def measure_all(
     photographs: Photographs, enroll: int = 4, seed: int = 0, progress: Progress = silently
 ) -> dict[tuple[str, str], Result]:
-    """Every scheme under every condition that the photographs allow."""
-    found = conditions(photographs, enroll)
-    jobs = [(name, scheme) for name in found for scheme in SCHEMES]
-    return {job: measure(found[job[0]], job[1], seed) for job in progress(jobs, len(jobs), "Fitting and scoring")}
+    """Measure every scheme under every condition that the photographs allow.
+
+    Args:
+        photographs: In one spectrum or both.
+        enroll: How many photographs of an eye enrol, in each spectrum.
+        seed: For the secrets and every random choice.
+        progress: Told of each measurement.
+
+    Returns:
+        The results, by the names of their condition and scheme.
+
+    Raises:
+        InputError: There are too few photographs for any condition.
+    """
+    by_name = conditions(photographs, enroll)
+    jobs = [(name, scheme) for name in by_name for scheme in SCHEMES]
+    results = {}
+    for name, scheme in progress(jobs, len(jobs), "Fitting and scoring"):
+        results[name, scheme] = measure(by_name[name], scheme, seed)
+    return results
+
+
+def _new_people_eer(condition: Condition, scheme: str, seed: int) -> float | None:
+    newcomers = condition.for_newcomers(seed)
+    if newcomers is None:
+        return None
+    hasher = fitted(scheme, newcomers.fitting, seed)
+    return newcomers.labelled(newcomers.scores(hasher)).eer
+
+
+def _invert(
+    condition: Condition, hasher: Hasher, templates: np.ndarray, scores: Scores, rng: np.random.Generator
+) -> _Inversion:
+    """Try some of the enrolled `templates`. Only an eye that has probes can be named, so only those are tried."""
+    with_probes = np.flatnonzero(np.isin(condition.enrolled.eyes, condition.probes.eyes))
+    tried = rng.permutation(with_probes)[:_INVERTED_TEMPLATES]
+    recovered = find_features(hasher, templates[tried])
+
+    recovered_scores = np.diag(agreement(hasher.transform(recovered), templates[tried]))
+    threshold = fit_threshold(scores.impostor, _INVERSION_FMR).value
+    named_eyes = condition.probes.eyes[closest_photographs(recovered, condition.probes.features)]
+    return _Inversion(
+        accepted=float(np.mean(recovered_scores >= threshold)),
+        names_the_eye=float(np.mean(named_eyes == condition.enrolled.eyes[tried])),
+    )

@@ -6,33 +6,62 @@ from itertools import combinations
 import numpy as np
 
 from sclera_keras.datasets import Record
+from sclera_keras.errors import InputError
 from sclera_keras.eye import GAZES
 from sclera_keras.metrics import Scores, Trials
 
-# The score of two photographs, by their places in the records. NaN where either is unusable.
+# The score of a reference and a probe, by their indices in the records. NaN where either is unusable.
 PairScore = Callable[[int, int], float]
 
 
 def paper_protocol(
     records: Sequence[Record], score: PairScore, seed: int = 0, templates: int = 1, impostor_share: float = 1.0
 ) -> Trials:
-    """One repeat. A template is a random photograph of an eye at each gaze, and each eye has `templates` of them.
+    """Run one repeat of the verification protocol of Rot et al.
 
-    Every photograph is scored against every template that does not hold it, by its best score. A slow matcher can
-    be given a random `impostor_share` of the impostor attempts.
+    A template is a random photograph of an eye at each gaze. Every photograph probes every template that does not
+    hold it, and takes its best score over the gazes.
+
+    Args:
+        records: The photographs, each with an `identity`.
+        score: Scores two of them.
+        seed: For the random choices.
+        templates: How many are drawn for each eye.
+        impostor_share: The random share of impostor attempts that are made, in 0-1. Lower it for a slow matcher.
+
+    Returns:
+        One trial for each attempt. Its reference is the template's first photograph.
+
+    Raises:
+        InputError: There is no attempt to make.
     """
-    rng, attempts = np.random.default_rng(seed), []
+    rng = np.random.default_rng(seed)
+    best_scores = []
+    references = []
+    probes = []
     for identity in dict.fromkeys(record.identity for record in records):
-        own = [index for index, record in enumerate(records) if record.identity == identity]
-        by_gaze = [[index for index in own if records[index].gaze == gaze] for gaze in (*GAZES, None)]
+        by_gaze = _indices_by_gaze(records, identity)
         for _ in range(templates):
-            template = [int(rng.choice(indices)) for indices in by_gaze if indices]
+            template = [int(rng.choice(indices)) for indices in by_gaze]
             for probe, record in enumerate(records):
-                if probe not in template and (record.identity == identity or rng.random() < impostor_share):
-                    attempts.append((np.fmax.reduce([score(one, probe) for one in template]), template[0], probe))
-    values, references, probes = map(np.array, zip(*attempts, strict=True))
-    eyes, subjects = [str(record.identity) for record in records], [record.subject for record in records]
-    return Trials(values, references, probes, eyes, subjects)
+                if probe in template:
+                    continue
+                if record.identity == identity or rng.random() < impostor_share:
+                    best_scores.append(np.fmax.reduce([score(reference, probe) for reference in template]))
+                    references.append(template[0])
+                    probes.append(probe)
+    if not probes:
+        raise InputError("the protocol has no attempt to make: there are too few photographs")
+    eyes = [str(record.identity) for record in records]
+    subjects = [record.subject for record in records]
+    return Trials(np.array(best_scores), np.array(references), np.array(probes), eyes, subjects)
+
+
+def _indices_by_gaze(records: Sequence[Record], identity: str | None) -> list[list[int]]:
+    """One eye's photographs at each gaze that it has. An unknown gaze counts as one more."""
+    of_eye = [index for index, record in enumerate(records) if record.identity == identity]
+    by_gaze = [[index for index in of_eye if records[index].gaze == gaze] for gaze in (*GAZES, None)]
+    return [indices for indices in by_gaze if indices]
 
 
 def one_against_one(
@@ -42,9 +71,29 @@ def one_against_one(
     most_impostors: int | None = None,
     seed: int = 0,
 ) -> Scores:
-    """Every pair whose gazes are wanted, or a random `most_impostors` of the impostor pairs."""
-    pairs = [(a, b) for a, b in combinations(range(len(records)), 2) if gazes(records[a].gaze, records[b].gaze)]
-    genuine = [(a, b) for a, b in pairs if records[a].identity == records[b].identity]
-    impostor = [(a, b) for a, b in pairs if records[a].identity != records[b].identity]
-    impostor = [impostor[index] for index in np.random.default_rng(seed).permutation(len(impostor))[:most_impostors]]
-    return Scores(*(np.array([score(a, b) for a, b in chosen]) for chosen in (genuine, impostor)))
+    """Score single photographs against each other, each pair once.
+
+    Args:
+        records: The photographs, each with an `identity`.
+        score: Scores two of them.
+        gazes: Given a pair's two gazes, says whether to score it. By default, every pair is scored.
+        most_impostors: How many impostor pairs to draw at random. By default, all.
+        seed: For that draw.
+
+    Returns:
+        The genuine and the impostor scores.
+    """
+    genuine_pairs = []
+    impostor_pairs = []
+    for pair in combinations(range(len(records)), 2):
+        reference, probe = (records[index] for index in pair)
+        if not gazes(reference.gaze, probe.gaze):
+            continue
+        if reference.identity == probe.identity:
+            genuine_pairs.append(pair)
+        else:
+            impostor_pairs.append(pair)
+    drawn = np.random.default_rng(seed).permutation(len(impostor_pairs))[:most_impostors]
+    genuine = np.array([score(*pair) for pair in genuine_pairs])
+    impostor = np.array([score(*impostor_pairs[index]) for index in drawn])
+    return Scores(genuine, impostor)

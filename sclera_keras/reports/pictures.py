@@ -1,38 +1,99 @@
-"""Pictures of what was found, as RGB uint8 arrays."""
+"""Pictures of what was found in an eye, and of how two eyes match."""
+
+from collections.abc import Sequence
+from itertools import combinations
+from pathlib import Path
 
 import cv2
 import numpy as np
 
 from sclera_keras.eye import Eye
+from sclera_keras.io import images
+from sclera_keras.matching import features, geometric
 from sclera_keras.matching.geometric import Match
 
-_OUTLINE, _VESSEL, _IRIS = (0, 230, 120), (0, 70, 255), (255, 200, 0)
+_OUTLINE_RGB = (0, 230, 120)
+_VESSEL_RGB = (0, 70, 255)
+_IRIS_RGB = (255, 200, 0)
+_VESSEL_GAIN = 1.5  # from a vessel's probability to its opacity
+_SIDE_PER_LINE_WIDTH = 700  # lines thicken with the photograph's longer side
+_SUBPIXEL_BITS = 4  # OpenCV takes fractions of a pixel in fixed point
+
+_OFF_SCLERA_GREY = 190
+_MAX_COLOUR_LEVEL = 220  # so that no match is drawn near white
+_KEYPOINT_RADIUS = 3  # pixels
+_LINE_OPACITY = 0.25  # faint lines leave the vessels visible
+_MAX_STEM_LENGTH = 80  # characters, so that two stems fit in one file name
 
 
 def overlay(image: np.ndarray, eye: Eye) -> np.ndarray:
-    """The photograph with its vessels in blue, its sclera outlined in green and its iris in yellow."""
-    picture, pen = image.copy(), max(1, round(max(image.shape) / 700))
-    under = picture[eye.sclera].astype(np.float32)
-    picture[eye.sclera] = under + (_VESSEL - under) * np.minimum(1.5 * eye.vessels[eye.sclera], 1)[:, None]
+    """Draw an eye's vessels in blue, the outline of its sclera in green and its iris in yellow.
+
+    Args:
+        image: RGB uint8 (rows, columns, 3).
+        eye: What was found in it.
+
+    Returns:
+        A new picture, RGB uint8 (rows, columns, 3).
+    """
+    picture = image.copy()
+    sclera_pixels = picture[eye.sclera].astype(np.float32)
+    opacity = np.minimum(_VESSEL_GAIN * eye.vessels[eye.sclera], 1)[:, None]
+    picture[eye.sclera] = sclera_pixels + (_VESSEL_RGB - sclera_pixels) * opacity
+
+    line_width = max(1, round(max(image.shape) / _SIDE_PER_LINE_WIDTH))
     outlines, _ = cv2.findContours(eye.sclera.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-    cv2.drawContours(picture, outlines, -1, _OUTLINE, pen)
+    cv2.drawContours(picture, outlines, -1, _OUTLINE_RGB, line_width)
     if outlines:
-        x, y, radius = (round(16 * value) for value in (eye.iris.x - 0.5, eye.iris.y - 0.5, eye.iris.radius))
-        cv2.circle(picture, (x, y), radius, _IRIS, pen, cv2.LINE_AA, shift=4)
+        scale = 2**_SUBPIXEL_BITS
+        # `Iris` measures from the first pixel's corner, and OpenCV from its centre.
+        centre = (round(scale * (eye.iris.x - 0.5)), round(scale * (eye.iris.y - 0.5)))
+        radius = round(scale * eye.iris.radius)
+        cv2.circle(picture, centre, radius, _IRIS_RGB, line_width, cv2.LINE_AA, shift=_SUBPIXEL_BITS)
     return picture
 
 
 def side_by_side(first: np.ndarray, second: np.ndarray, match: Match) -> np.ndarray:
-    """Two vessel patterns, dark on white, with each pair of matched places joined in a colour of its own."""
+    """Draw two vessel patterns, dark on white, with each pair of matched keypoints joined in a colour of its own.
+
+    Args:
+        first: uint8 (rows, columns): an eye's `pattern`, for the left.
+        second: Another, for the right.
+        match: From `geometric.match`, of the two in that order.
+
+    Returns:
+        RGB uint8 (rows, 2 × columns, 3).
+    """
     patterns = np.hstack([first, second])
-    picture = cv2.cvtColor(np.where(patterns > 0, 255 - patterns, 190).astype(np.uint8), cv2.COLOR_GRAY2RGB)
-    lines = picture.copy()
-    ends = np.stack([match.first, match.second + np.array([first.shape[1], 0])], 1).round().astype(int).tolist()
-    colours = np.random.default_rng(0).integers(0, 220, (len(ends), 3)).tolist()
-    for (start, end), colour in zip(ends, colours, strict=True):
-        cv2.line(lines, start, end, colour, 1, cv2.LINE_AA)
-        for canvas in (picture, lines):
-            cv2.circle(canvas, start, 3, colour, -1, cv2.LINE_AA)
-            cv2.circle(canvas, end, 3, colour, -1, cv2.LINE_AA)
-    # Faint lines leave the vessels visible.
-    return cv2.addWeighted(picture, 0.75, lines, 0.25, 0)
+    grey = np.where(patterns > 0, 255 - patterns, _OFF_SCLERA_GREY).astype(np.uint8)
+    without_lines = cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
+    with_lines = without_lines.copy()
+
+    second_origin = np.array([first.shape[1], 0])
+    segments = np.stack([match.first, match.second + second_origin], axis=1).round().astype(int).tolist()
+    colours = np.random.default_rng(0).integers(0, _MAX_COLOUR_LEVEL, (len(segments), 3)).tolist()
+    for (start, end), colour in zip(segments, colours, strict=True):
+        cv2.line(with_lines, start, end, colour, 1, cv2.LINE_AA)
+        for canvas in (without_lines, with_lines):
+            cv2.circle(canvas, start, _KEYPOINT_RADIUS, colour, cv2.FILLED, cv2.LINE_AA)
+            cv2.circle(canvas, end, _KEYPOINT_RADIUS, colour, cv2.FILLED, cv2.LINE_AA)
+    return cv2.addWeighted(without_lines, 1 - _LINE_OPACITY, with_lines, _LINE_OPACITY, 0)
+
+
+def draw_pairs(patterns: Sequence[tuple[Path, np.ndarray]], folder: Path) -> None:
+    """Save `side_by_side` for each pair of eyes, as `<number>_<stem>_<stem>.png`: the stems alone may repeat.
+
+    Args:
+        patterns: Each photograph with its eye's `pattern`, uint8 (rows, columns).
+        folder: Where the pictures go. It is made.
+
+    Raises:
+        WriteError: A file cannot be written.
+    """
+    stems = [path.stem[:_MAX_STEM_LENGTH] for path, _ in patterns]
+    pixels = [pattern for _, pattern in patterns]
+    keypoints = [features.extract(pattern) for pattern in pixels]
+    for number, (left, right) in enumerate(combinations(range(len(patterns)), 2), start=1):
+        match = geometric.match(keypoints[left], keypoints[right])
+        picture = side_by_side(pixels[left], pixels[right], match)
+        images.write_png(folder / f"{number}_{stems[left]}_{stems[right]}.png", picture)

@@ -1,9 +1,10 @@
-"""Curves fit for a paper. Each `draw_` function fills one set of axes."""
+"""Plots fit for a paper. Each `draw_` function fills one set of axes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import cycle
 from pathlib import Path
 
+import cv2
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -12,74 +13,179 @@ from scipy.special import ndtri
 from sclera_keras.io.files import replacing
 from sclera_keras.metrics import Scores, precision_recall
 
-_TICKS = np.array([0.01, 0.1, 1, 5, 20, 50])  # per cent
-_DASHES = ("-", "--", "-.", ":")  # so that curves differ in grey print too
+_PANEL_WIDTH = 4.2  # inches
+_PANEL_HEIGHT = 4.3
+_LINE_STYLES = ("-", "--", "-.", ":")  # so that curves differ in grey print too
+_RATE_LIMITS = (0, 1.02)  # so that a curve at 1 is not lost in the frame
+_HISTOGRAM_BINS = 50
+
+_DET_FMR_TICKS = (0.01, 0.1, 1, 5, 20, 50)  # per cent
+_DET_FNMR_TICKS = (0.1, 1, 5, 20, 50, 90)
+_DET_FMR_LIMITS = (5e-5, 0.6)
+_DET_FNMR_LIMITS = (5e-4, 0.95)
+_DET_MARGIN = 1e-7  # the normal deviates of 0 and 1 are infinite
+
+# The ROC's axis starts at the least measurable FMR, within these bounds.
+_ROC_MIN_START = 1e-6
+_ROC_MAX_START = 0.1
+
+_GRID_COLUMN_WIDTH = 1.6  # inches
+_GRID_HEIGHT = 3.2
+_THUMBNAIL_WIDTH = 320  # pixels
 
 
 def panels(count: int, title: str = "") -> tuple[Figure, list[Axes]]:
-    """A row of square axes."""
-    figure = Figure(figsize=(4.2 * count, 4.3), layout="constrained")
+    """Make a row of square axes.
+
+    Args:
+        count: How many.
+        title: For the whole row.
+
+    Returns:
+        The figure, and its axes from left to right.
+    """
+    figure = Figure(figsize=(_PANEL_WIDTH * count, _PANEL_HEIGHT), layout="constrained")
     figure.suptitle(title)
-    return figure, list(figure.subplots(1, count, squeeze=False)[0])
+    (row,) = figure.subplots(1, count, squeeze=False)
+    return figure, list(row)
 
 
 def save(figure: Figure, path: Path, dpi: int = 200) -> None:
-    """As PNG, PDF or SVG, by the suffix."""
+    """Write a figure, whole or not at all.
+
+    Args:
+        figure: The figure.
+        path: A PNG, PDF or SVG file: the suffix decides. Its folder is made.
+        dpi: Pixels to the inch.
+
+    Raises:
+        WriteError: The file cannot be written.
+    """
     with replacing(path) as draft:
         figure.savefig(draft, dpi=dpi)
 
 
 def draw_det(axes: Axes, curves: Mapping[str, Scores], title: str = "DET") -> None:
-    """On normal-deviate axes, where Gaussian scores make straight lines."""
-    for (label, scores), dashes in zip(curves.items(), cycle(_DASHES)):
-        false_matches, verified, _ = scores.roc
-        rates = np.clip([false_matches, 1 - verified], 1e-7, 1 - 1e-7)
-        axes.plot(*ndtri(rates), dashes, label=f"{label} (EER {100 * scores.eer:.1f} %)")
-    labels = [f"{tick:g}" for tick in _TICKS]
-    axes.set_xticks(ndtri(_TICKS / 100), labels)
-    axes.set_yticks(ndtri(np.append(_TICKS[1:], 90) / 100), [*labels[1:], "90"])
-    axes.set(xlim=ndtri([5e-5, 0.6]), ylim=ndtri([5e-4, 0.95]))
-    _finish(axes, title, "False matches (%)", "Misses (%)")
+    """Draw FNMR against FMR on normal-deviate axes, where Gaussian scores make straight lines.
+
+    Args:
+        axes: From `panels`.
+        curves: The scores, by their label in the legend.
+        title: For these axes.
+
+    Raises:
+        InputError: A curve has no genuine score, or no impostor score.
+    """
+    for (label, scores), style in zip(curves.items(), cycle(_LINE_STYLES)):
+        fmr = np.clip(scores.roc.fmr, _DET_MARGIN, 1 - _DET_MARGIN)
+        fnmr = np.clip(1 - scores.roc.verification_rate, _DET_MARGIN, 1 - _DET_MARGIN)
+        axes.plot(ndtri(fmr), ndtri(fnmr), style, label=f"{label} (EER {100 * scores.eer:.1f} %)")
+    axes.set_xticks(ndtri(np.array(_DET_FMR_TICKS) / 100), [f"{tick:g}" for tick in _DET_FMR_TICKS])
+    axes.set_yticks(ndtri(np.array(_DET_FNMR_TICKS) / 100), [f"{tick:g}" for tick in _DET_FNMR_TICKS])
+    axes.set(xlim=ndtri(_DET_FMR_LIMITS), ylim=ndtri(_DET_FNMR_LIMITS))
+    _label(axes, title, "False matches (%)", "Misses (%)")
 
 
 def draw_roc(axes: Axes, curves: Mapping[str, Scores], title: str = "ROC") -> None:
-    """With false accepts on a logarithmic axis, down to the least rate that can be measured."""
-    least = max(1e-6, min(1 / len(scores.acquired[1]) for scores in curves.values()))
-    for (label, scores), dashes in zip(curves.items(), cycle(_DASHES)):
-        axes.plot(np.maximum(scores.roc[0], least / 2), scores.roc[1], dashes, label=f"{label} (AUC {scores.auc:.3f})")
-    axes.set(xscale="log", xlim=(min(least, 0.1), 1), ylim=(0, 1.02))
-    _finish(axes, title, "False-accept rate", "Verification rate")
+    """Draw the verification rate against FMR, on a logarithmic axis down to the least FMR that can be measured.
+
+    Args:
+        axes: From `panels`.
+        curves: The scores, by their label in the legend: at least one set.
+        title: For these axes.
+
+    Raises:
+        InputError: A curve has no genuine score, or no impostor score.
+    """
+    most_impostors = max(len(impostor) for _, impostor in (scores.acquired for scores in curves.values()))
+    least_fmr = max(_ROC_MIN_START, 1 / most_impostors)
+    for (label, scores), style in zip(curves.items(), cycle(_LINE_STYLES)):
+        fmr = np.maximum(scores.roc.fmr, least_fmr / 2)  # 0 has no logarithm
+        axes.plot(fmr, scores.roc.verification_rate, style, label=f"{label} (AUC {scores.auc:.3f})")
+    axes.set(xscale="log", xlim=(min(least_fmr, _ROC_MAX_START), 1), ylim=_RATE_LIMITS)
+    _label(axes, title, "False-accept rate", "Verification rate")
 
 
 def draw_cmc(axes: Axes, curves: Mapping[str, np.ndarray], title: str = "CMC") -> None:
-    for (label, rates), dashes in zip(curves.items(), cycle(_DASHES)):
-        axes.plot(np.arange(1, len(rates) + 1), rates, dashes, label=f"{label} (rank 1: {rates[0]:.3f})")
-    axes.set(xlim=(1, None), ylim=(0, 1.02))
+    """Draw the identification rate against rank.
+
+    Args:
+        axes: From `panels`.
+        curves: float (ranks,) in 0-1, from `Trials.cmc` and not empty, by their label in the legend.
+        title: For these axes.
+    """
+    for (label, rates), style in zip(curves.items(), cycle(_LINE_STYLES)):
+        ranks = np.arange(1, len(rates) + 1)
+        axes.plot(ranks, rates, style, label=f"{label} (rank 1: {rates[0]:.3f})")
+    axes.set(xlim=(1, None), ylim=_RATE_LIMITS)
     axes.locator_params("x", integer=True)
-    _finish(axes, title, "Rank", "Identification rate")
+    _label(axes, title, "Rank", "Identification rate")
 
 
 def draw_histograms(axes: Axes, scores: Scores, distance: bool = False) -> None:
-    kinds = [(-1 if distance else 1) * kind[np.isfinite(kind)] for kind in scores.acquired]
-    edges = np.histogram_bin_edges(np.concatenate(kinds), 50)
-    for label, kind in zip(("genuine", "impostor"), kinds, strict=True):
-        axes.hist(
-            kind, edges.tolist(), weights=np.ones(len(kind)) / len(kind), alpha=0.6, label=f"{label} ({len(kind)})"
-        )
-    _finish(axes, "Scores", "Distance" if distance else "Score", "Share")
+    """Draw the distributions of the finite genuine and impostor scores, each summing to 1.
+
+    Args:
+        axes: From `panels`.
+        scores: Higher being more alike.
+        distance: Whether they are negated distances, which are then drawn as distances.
+
+    Raises:
+        InputError: There is no genuine score, or no impostor score.
+    """
+    sign = -1 if distance else 1
+    genuine, impostor = (sign * values[np.isfinite(values)] for values in scores.acquired)
+    edges = np.histogram_bin_edges(np.concatenate([genuine, impostor]), _HISTOGRAM_BINS)
+    for label, values in [("genuine", genuine), ("impostor", impostor)]:
+        weights = np.ones(len(values)) / len(values)
+        axes.hist(values, edges.tolist(), weights=weights, alpha=0.6, label=f"{label} ({len(values)})")
+    _label(axes, "Scores", "Distance" if distance else "Score", "Share")
 
 
 def draw_precision_recall(axes: Axes, curves: Mapping[str, np.ndarray], title: str) -> None:
-    """From each image's `overlaps_by_threshold`. The band is one standard deviation of precision over images."""
-    for (label, counts), dashes in zip(curves.items(), cycle(_DASHES)):
+    """Draw mean precision against mean recall, in a band of one standard deviation of precision over images.
+
+    Args:
+        axes: From `panels`.
+        curves: int (images, 256, 3): each image's `overlaps_by_threshold`, by their label in the legend.
+        title: For these axes.
+    """
+    for (label, counts), style in zip(curves.items(), cycle(_LINE_STYLES)):
         recall, precision, spread = precision_recall(counts)
-        (line,) = axes.plot(recall, precision, dashes if np.ptp(recall) else "o", label=label)
+        is_one_point = np.ptp(recall) == 0  # as for predictions that are already binary
+        (line,) = axes.plot(recall, precision, "o" if is_one_point else style, label=label)
         axes.fill_between(recall, precision - spread, precision + spread, color=line.get_color(), alpha=0.1, lw=0)
     axes.set(xlim=(0, 1), ylim=(0, 1))
-    _finish(axes, title, "Recall", "Precision")
+    _label(axes, title, "Recall", "Precision")
 
 
-def _finish(axes: Axes, title: str, across: str, up: str) -> None:
-    axes.set(title=title, xlabel=across, ylabel=up)
+def picture_grid(columns: Mapping[str, Sequence[np.ndarray]]) -> Figure:
+    """Lay out a few examples, with a column for each method.
+
+    Args:
+        columns: Equally many pictures under each title: bool (rows, columns), or RGB uint8 (rows, columns, 3).
+
+    Returns:
+        The figure.
+    """
+    rows = max(len(pictures) for pictures in columns.values())
+    figure = Figure(figsize=(_GRID_COLUMN_WIDTH * len(columns), _GRID_HEIGHT), layout="constrained")
+    grid = figure.subplots(rows, len(columns), squeeze=False)
+    for column, (title, pictures) in zip(grid.T, columns.items(), strict=True):
+        column[0].set_title(title, fontsize=8)
+        for axes, picture in zip(column, pictures, strict=True):
+            axes.imshow(_thumbnail(picture), cmap="gray", vmin=0, vmax=255)
+            axes.set_axis_off()
+    return figure
+
+
+def _thumbnail(picture: np.ndarray) -> np.ndarray:
+    levels = picture * np.uint8(255) if picture.dtype == bool else picture
+    height = round(_THUMBNAIL_WIDTH * levels.shape[0] / levels.shape[1])
+    return cv2.resize(levels, (_THUMBNAIL_WIDTH, height), interpolation=cv2.INTER_AREA)
+
+
+def _label(axes: Axes, title: str, x_label: str, y_label: str) -> None:
+    axes.set(title=title, xlabel=x_label, ylabel=y_label)
     axes.grid(alpha=0.3)
     axes.legend(fontsize=8)

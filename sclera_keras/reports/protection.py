@@ -1,74 +1,118 @@
-"""The results of `evaluation.protection` as tables, curves and a score file."""
+"""The results of `evaluation.protection` as tables, JSON, curves and a score file."""
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 from sclera_keras.evaluation.comparison import Scored
-from sclera_keras.evaluation.protection import FITTED_ON_BOTH, Result
+from sclera_keras.evaluation.conditions import FITTED_ON_BOTH
+from sclera_keras.evaluation.protection import ProtectionFigures, Result
 from sclera_keras.evaluation.published import RAJA_TABLES
 from sclera_keras.io.tables import write_table
+from sclera_keras.metrics import Scores
 from sclera_keras.reports import plots
 
 Results = Mapping[tuple[str, str], Result]  # by condition and scheme
-Rows = list[dict[str, Any]]
+Rows = list[dict[str, str]]  # each row's cells, by heading
 
 
-def _percent(rate: float | None, missing: str = "") -> str:
-    return missing if rate is None else f"{100 * rate:.2f}"
+class ProtectionReport(TypedDict):
+    """What `evaluate protection --json` prints. Both parts are by condition, and then by scheme.
+
+    Attributes:
+        measured: Our figures.
+        published_on_cross_eyed: The paper's `eer` and `gmr_at_0.01%`.
+    """
+
+    measured: dict[str, dict[str, ProtectionFigures]]
+    published_on_cross_eyed: dict[str, dict[str, dict[str, float]]]
 
 
 def accuracy_rows(results: Results) -> Rows:
-    """The paper's Tables 3-5 on these photographs, beside what it reports on Cross-Eyed."""
+    """Lay out Tables 3-5 of Raja et al. on these photographs, beside what they report on Cross-Eyed.
+
+    Args:
+        results: From `measure_all`.
+
+    Returns:
+        A row for each condition and scheme.
+    """
     rows = []
     for (condition, scheme), result in results.items():
-        eer, gmr = RAJA_TABLES.get(condition, {}).get(scheme, (None, None))
+        published = RAJA_TABLES.get(condition, {}).get(scheme)
         rows.append(
             {
                 "condition": condition,
                 "scheme": scheme,
                 "EER %": _percent(result.figures["eer"]),
-                "GMR % at 0.01 %": _percent(result.figures["gmr_at_0.01%"], "not measurable"),
-                "new people EER %": _percent(result.figures["new_people_eer"], "not measurable"),
-                "paper's EER %": _percent(eer),
-                "paper's GMR %": _percent(gmr),
+                "GMR % at 0.01 %": _percent(result.figures["gmr_at_0.01%"]),
+                "new people EER %": _percent(result.figures["new_people_eer"]),
+                "paper's EER %": _percent(published.eer) if published else "",
+                "paper's GMR %": _percent(published.gmr) if published else "",
             }
         )
     return rows
 
 
 def privacy_rows(results: Results) -> Rows:
-    """What a change of key hides, and what a holder of the key finds."""
-    return [
-        {
-            "condition": condition,
-            "scheme": scheme,
-            "old vs new key EER %": _percent(result.figures["old_against_new_eer"]),
-            "D_sys": f"{result.figures['d_sys']:.3f}",
-            "floor": f"{result.figures['d_sys_floor']:.3f}",
-            "structure": f"{result.figures['structure_correlation']:.2f}",
-            "key holder: accepted %": f"{100 * result.figures['key_holder_accepted']:.0f}",
-            "names the eye %": f"{100 * result.figures['key_holder_names_the_eye']:.0f}",
-        }
-        for (condition, scheme), result in results.items()
-        if "d_sys" in result.figures
-    ]
+    """Lay out what a change of key hides, and what a holder of the key finds.
+
+    Args:
+        results: From `measure_all`.
+
+    Returns:
+        A row for each condition and scheme, but for unprotected features.
+    """
+    rows = []
+    for (condition, scheme), result in results.items():
+        figures = result.figures
+        if "d_sys" not in figures:
+            continue
+        rows.append(
+            {
+                "condition": condition,
+                "scheme": scheme,
+                "old vs new key EER %": _percent(figures["old_against_new_eer"]),
+                "D_sys": f"{figures['d_sys']:.3f}",
+                "floor": f"{figures['d_sys_floor']:.3f}",
+                "structure": f"{figures['structure_correlation']:.2f}",
+                "key holder: accepted %": f"{100 * figures['key_holder_accepted']:.0f}",
+                "names the eye %": f"{100 * figures['key_holder_names_the_eye']:.0f}",
+            }
+        )
+    return rows
 
 
-def as_json(results: Results) -> dict[str, Any]:
-    """Figures by condition and scheme, and the paper's apart from them."""
-    measured: dict[str, Any] = {}
+def as_json(results: Results) -> ProtectionReport:
+    """Lay out what `evaluate protection --json` prints.
+
+    Args:
+        results: From `measure_all`.
+
+    Returns:
+        Our figures, and the paper's apart from them.
+    """
+    measured: dict[str, dict[str, ProtectionFigures]] = {}
     for (condition, scheme), result in results.items():
         measured.setdefault(condition, {})[scheme] = result.figures
-    published = {
-        condition: {scheme: {"eer": eer, "gmr_at_0.01%": gmr} for scheme, (eer, gmr) in table.items()}
-        for condition, table in RAJA_TABLES.items()
-    }
-    return {"measured": measured, "published_on_cross_eyed": published}
+    published = {}
+    for condition, table in RAJA_TABLES.items():
+        published[condition] = {scheme: {"eer": row.eer, "gmr_at_0.01%": row.gmr} for scheme, row in table.items()}
+    return ProtectionReport(measured=measured, published_on_cross_eyed=published)
 
 
 def write_pairs(results: Results, path: Path) -> None:
-    """Closed-set scores. Fitting on both spectra scores the same pairs a second time, so it is left out."""
+    """Write every score, as `scheme,reference,probe,score`.
+
+    The condition that is fitted on both spectra scores the same pairs a second time, so it is left out.
+
+    Args:
+        results: From `measure_all`.
+        path: The CSV file.
+
+    Raises:
+        WriteError: The file cannot be written.
+    """
     rows = (
         (scheme, *pair)
         for (condition, scheme), result in results.items()
@@ -79,11 +123,24 @@ def write_pairs(results: Results, path: Path) -> None:
 
 
 def save_curves(results: Results, path: Path, title: str = "") -> None:
-    """The closed-set DET curves, a panel for each condition."""
-    panels: dict[str, dict[str, Any]] = {}
+    """Plot the DET curve of each scheme, in a panel for each condition.
+
+    Args:
+        results: From `measure_all`.
+        path: A PNG, PDF or SVG file.
+        title: For the whole figure.
+
+    Raises:
+        WriteError: The file cannot be written.
+    """
+    by_condition: dict[str, dict[str, Scores]] = {}
     for (condition, scheme), result in results.items():
-        panels.setdefault(condition, {})[scheme] = result.condition.labelled(result.scores)
-    figure, row = plots.panels(len(panels), title)
-    for axes, (name, curves) in zip(row, panels.items(), strict=True):
-        plots.draw_det(axes, curves, name)
+        by_condition.setdefault(condition, {})[scheme] = result.condition.labelled(result.scores)
+    figure, row = plots.panels(len(by_condition), title)
+    for axes, (condition, curves) in zip(row, by_condition.items(), strict=True):
+        plots.draw_det(axes, curves, condition)
     plots.save(figure, path)
+
+
+def _percent(rate: float | None) -> str:
+    return "not measurable" if rate is None else f"{100 * rate:.2f}"
