@@ -131,7 +131,9 @@ def compare(
     pairs = list(console.progress(comparison.score_pairs(templates, method), count, "Scoring"))
 
     if draw:
-        comparison.draw_pairs(patterns, draw)
+        from sclera_keras.reports.pictures import draw_pairs
+
+        draw_pairs(patterns, draw)
     if csv_file:
         write_table(csv_file, comparison.Scored._fields, pairs)
     if as_json or not csv_file:
