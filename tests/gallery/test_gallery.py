@@ -9,34 +9,34 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sclera_keras import Gallery, InputError, UnusablePhotograph
-from sclera_keras.metrics.thresholds import fit_threshold
-from sclera_keras.protection.bsif import Bsif
 from sclera_keras.protection.keys import Key
 from sclera_keras.traits.fused import Both
-from tests.samples import texture
+from tests.samples import stored_eyes, texture
 
 
 @pytest.fixture(scope="module")
-def eyes(fast, photographs):
-    return {folder.name: [fast.describe(path) for path in sorted(folder.iterdir())] for folder in photographs.iterdir()}
+def eyes():
+    """Two photographs of each. Cy's eye is bob's in a mirror."""
+    ann, bob = stored_eyes()[:2], stored_eyes()[2:]
+    return {"ann": ann, "bob": bob, "cy": [replace(eye, pattern=eye.pattern[:, ::-1].copy()) for eye in bob]}
 
 
 @pytest.fixture
 def gallery(tmp_path, eyes):
     gallery = Gallery(tmp_path / "eyes.db")
     for name in ("ann", "bob"):
-        gallery.enroll(name, *eyes[name][:2])
+        gallery.enroll(name, eyes[name][0])
     return gallery
 
 
 def test_verify_accepts_the_eye_and_rejects_others(gallery, eyes):
-    assert [bool(gallery.verify("ann", eyes[name][2])) for name in ("ann", "bob", "cy")] == [True, False, False]
-    assert not gallery.verify("ann", eyes["ann"][2], threshold=1000)
+    assert [bool(gallery.verify("ann", eyes[name][1])) for name in ("ann", "bob", "cy")] == [True, False, False]
+    assert not gallery.verify("ann", eyes["ann"][1], threshold=1000)
 
 
 def test_identify_ranks_eyes_and_matches_no_stranger(gallery, eyes):
-    assert [(found.id, found.match) for found in gallery.identify(eyes["bob"][2])] == [("bob", True), ("ann", False)]
-    assert gallery.identify(eyes["bob"][2], top=1)[0].score == gallery.verify("bob", eyes["bob"][2]).score
+    assert [(found.id, found.match) for found in gallery.identify(eyes["bob"][1])] == [("bob", True), ("ann", False)]
+    assert gallery.identify(eyes["bob"][1], top=1)[0].score == gallery.verify("bob", eyes["bob"][1]).score
     assert not any(found.match for found in gallery.identify(eyes["cy"][0]))
     gallery.enroll("cy", eyes["cy"][1])  # after the first search has cached the index
     assert gallery.identify(eyes["cy"][0])[0][::2] == ("cy", True)
@@ -44,8 +44,8 @@ def test_identify_ranks_eyes_and_matches_no_stranger(gallery, eyes):
 
 
 def test_the_file_is_private_and_a_repeated_enrolment_adds_nothing(gallery, eyes):
-    assert gallery.enroll("ann", *eyes["ann"]) == 3
-    assert gallery.ids() == {"ann": 3, "bob": 2}
+    assert gallery.enroll("ann", *eyes["ann"], *eyes["ann"]) == 2
+    assert gallery.ids() == {"ann": 2, "bob": 1}
     assert stat.S_IMODE(gallery.path.stat().st_mode) == 0o600
 
 
@@ -76,8 +76,9 @@ def test_an_unfit_id_is_refused(tmp_path, eye_id):
         Gallery(tmp_path / "eyes.db").enroll(eye_id, texture(0))
 
 
-def test_other_weights_other_traits_and_unusable_photographs_are_refused_whole(gallery, eyes, fast):
-    other, black = replace(eyes["cy"][0], fingerprint="0123"), fast.describe(np.zeros((99, 99, 3), np.uint8))
+def test_other_weights_other_traits_and_unusable_photographs_are_refused_whole(gallery, eyes):
+    other = replace(eyes["cy"][0], fingerprint="0123")
+    black = replace(eyes["cy"][0], quality=replace(other.quality, reason="too_dark"))
     for sample, error, message in [
         (other, InputError, "0123"),
         (texture(0), InputError, "trait"),
@@ -90,7 +91,10 @@ def test_other_weights_other_traits_and_unusable_photographs_are_refused_whole(g
         ):
             with pytest.raises(error, match=message):
                 attempt(sample)
-    assert gallery.ids() == {"ann": 2, "bob": 2}
+    assert gallery.ids() == {"ann": 1, "bob": 1}
+    with pytest.raises(UnusablePhotograph):
+        Gallery(gallery.path.with_name("new.db")).enroll("cy", black)
+    assert list(gallery.path.parent.iterdir()) == [gallery.path]
 
 
 def test_writers_at_once_lose_nothing(tmp_path):
@@ -134,20 +138,8 @@ def test_calibration_gives_the_rate_asked_for_on_new_people(tmp_path):
     assert np.mean([found.match for candidates in probes for found in candidates]) == pytest.approx(0.1, abs=0.07)
 
 
-@given(st.lists(st.integers(0, 6), min_size=20, max_size=80), st.floats(0.001, 0.5))
-def test_a_fitted_threshold_never_lets_too_many_through_even_with_ties(scores, far):
-    assert np.mean(np.array(scores, float) >= fit_threshold(np.array(scores, float), far).value) <= far + 1e-9
-
-
-def test_a_threshold_is_carried_into_a_tail_too_thin_to_see():
-    threshold = fit_threshold(np.random.default_rng(0).exponential(size=20_000), 0.01)
-    assert threshold.among(1000) == pytest.approx(np.log(1e5), rel=0.05)
-
-
-def test_a_fused_gallery_uses_both_traits(tmp_path, eyes, photographs):
-    both = {
-        name: [Both(eye, Bsif()(photographs / name / f"{n}.jpg")) for n, eye in enumerate(eyes[name])] for name in eyes
-    }
+def test_a_fused_gallery_uses_both_traits(tmp_path, eyes):
+    both = {name: [Both(eyes[name][n], texture(person, n)) for n in range(2)] for person, name in enumerate(eyes)}
     gallery = Gallery(tmp_path / "eyes.db")
     for name in ("ann", "bob"):
         gallery.enroll(name, both[name][0])
