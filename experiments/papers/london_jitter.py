@@ -1,4 +1,4 @@
-"""The London crops made harder: each is shifted, turned and zoomed at random, four times over."""
+"""The London crops made harder: each is shifted, rotated and scaled at random, four times over."""
 
 from pathlib import Path
 
@@ -8,21 +8,45 @@ import numpy as np
 from experiments import real_data
 from sclera_keras.io import images
 
-COPIES = 4
+COPIES = 4  # of each photograph
+_MAX_ROTATION = 8  # degrees
+_MAX_SCALE = 1.25  # up or down
+_MAX_SHIFT = 0.08  # of the width, and of the height
 
 
 def write_jittered(folder: Path, seed: int = 0) -> Path:
-    """Copies 1-4 of each eye are of its neutral photograph, and 5-8 of its smiling one."""
+    """Write jittered copies of the London crops.
+
+    Copies 1-4 of each eye are of its neutral photograph, and 5-8 of its smiling one.
+
+    Args:
+        folder: Where they go, in a sub-folder for each subject.
+        seed: For the jitter.
+
+    Returns:
+        `folder`.
+
+    Raises:
+        InputError: A crop cannot be read.
+        WriteError: A copy cannot be written.
+    """
     rng = np.random.default_rng(seed)
     for smiling in sorted(real_data.root().glob("london/*/*_s_2.png")):
         eye = smiling.stem.removesuffix("_2")
-        for session, path in enumerate((smiling.with_stem(f"{eye}_1"), smiling)):
+        neutral = smiling.with_stem(f"{eye}_1")
+        for session, path in enumerate((neutral, smiling)):
             image = images.read_image(path)
-            size = np.array(image.shape[1::-1])
             for copy in range(1, COPIES + 1):
-                turn, zoom = rng.uniform(-8, 8), 1.25 ** rng.uniform(-1, 1)
-                move: np.ndarray = cv2.getRotationMatrix2D((size / 2).tolist(), turn, zoom)
-                move[:, 2] += size * rng.uniform(-0.08, 0.08, 2)
-                moved = cv2.warpAffine(image, move, size.tolist(), borderMode=cv2.BORDER_REFLECT)
-                images.write_png(folder / smiling.parent.name / f"{eye}_{COPIES * session + copy}.png", moved)
+                number = COPIES * session + copy
+                images.write_png(folder / path.parent.name / f"{eye}_{number}.png", _jittered(image, rng))
     return folder
+
+
+def _jittered(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    size = np.array([image.shape[1], image.shape[0]])
+    rotation = rng.uniform(-_MAX_ROTATION, _MAX_ROTATION)
+    scale = _MAX_SCALE ** rng.uniform(-1, 1)
+    shift = size * rng.uniform(-_MAX_SHIFT, _MAX_SHIFT, 2)
+    transform: np.ndarray = cv2.getRotationMatrix2D((size / 2).tolist(), rotation, scale)
+    transform[:, 2] += shift
+    return cv2.warpAffine(image, transform, size.tolist(), borderMode=cv2.BORDER_REFLECT)

@@ -4,11 +4,16 @@ import argparse
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
 from experiments.papers.sclera_study.sizes import SIZES
+from sclera_keras.cli.console import BAD_INPUT
 from sclera_keras.cli.options import start_tensorflow
 from sclera_keras.errors import InputError, require
 
+TableName = Literal["sclera", "vessels", "recognition"]
+
+_INTERRUPTED = 130  # a shell's exit status for Ctrl-C
 _PLANS = {
     "sclera": "Table 13.4: train SegNet, UNet, RefineNet-50 and RefineNet-101, and score them with USS.",
     "vessels": "Table 13.5: train both SegNets, tune five classical methods on the validation part, and score them.",
@@ -16,8 +21,16 @@ _PLANS = {
 }
 
 
-def main(tables: Sequence[str], arguments: list[str] | None = None) -> None:
-    """Fill `tables`, which are keys of `_PLANS`."""
+def main(tables: Sequence[TableName], arguments: list[str] | None = None) -> None:
+    """Run a study, print its tables and write its report.
+
+    Args:
+        tables: Which to fill, in this order.
+        arguments: The command line. By default, the program's own.
+
+    Raises:
+        SystemExit: With status 2 for bad input, and 130 for an interruption.
+    """
     parser = argparse.ArgumentParser(description=" ".join(_PLANS[table] for table in tables))
     parser.add_argument("dataset", type=Path, help="SBVPI, or any dataset with sclera and vessel masks")
     parser.add_argument("--size", choices=SIZES, default="small")
@@ -26,31 +39,40 @@ def main(tables: Sequence[str], arguments: list[str] | None = None) -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--templates", type=int, default=1, help="of each eye, in Table 13.6")
     options = parser.parse_args(arguments)
-    plan = [f"Size {options.size}: {SIZES[options.size].summary}.", *(_PLANS[table] for table in tables)]
-    print(*plan, f"All is kept in {options.out}; the same command again resumes.", sep="\n", file=sys.stderr)
+
+    print(f"Size {options.size}: {SIZES[options.size].summary}.", file=sys.stderr)
+    for table in tables:
+        print(_PLANS[table], file=sys.stderr)
+    print(f"All is kept in {options.out}; the same command again resumes.", file=sys.stderr)
     try:
         _run(tables, options)
     except (InputError, OSError) as error:
-        parser.exit(2, f"error: {error}\n")
+        parser.exit(BAD_INPUT, f"error: {error}\n")
     except KeyboardInterrupt:
-        parser.exit(130, "Interrupted.\n")
+        parser.exit(_INTERRUPTED, "Interrupted.\n")
 
 
-def _run(tables: Sequence[str], options: argparse.Namespace) -> None:
+def _run(tables: Sequence[TableName], options: argparse.Namespace) -> None:
     if "recognition" in tables:
         require("mahotas", "baselines")  # now, not after the training
     start_tensorflow()
     from experiments.papers.sclera_study import recognition, report, segmentation
     from experiments.papers.sclera_study.study import Study
 
-    study, sections = Study(options.dataset, options.out, options.size, options.seed, options.split), []
+    study = Study(options.dataset, options.out, options.size, options.seed, options.split)
+    # Missing masks are an error now, not after the training.
     for part in ("validation", "test"):
-        for mask in ["sclera"] if list(tables) == ["sclera"] else ["sclera", "vessels"]:
-            study.scored(part, mask)
+        study.for_segmentation(part, "sclera")
+        if "vessels" in tables or "recognition" in tables:
+            study.for_segmentation(part, "vessels")
+
+    sections = []
     for table in tables:
-        sections.append(
-            recognition.table(study, options.templates) if table == "recognition" else segmentation.table(study, table)
-        )
+        if table == "recognition":
+            section = recognition.table(study, options.templates)
+        else:
+            section = segmentation.table(study, table)
+        sections.append(section)
         report.write(study, sections)
-        print(sections[-1].markdown(), end="\n\n", flush=True)
+        print(section.markdown(), end="\n\n", flush=True)
     print(f"The report is {options.out / 'report.md'}", file=sys.stderr)

@@ -1,13 +1,13 @@
 """Table 13.6: recognition with each descriptor, on each method's vessel maps."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import TypedDict, TypeVar
 
 import numpy as np
 
-from experiments.papers.sclera_study.report import NAMES, Section
-from experiments.papers.sclera_study.study import OURS, Arrays, Maps, Study
+from experiments.papers.sclera_study.report import NAMES, NOT_PUBLISHED, Section, interval_cell
+from experiments.papers.sclera_study.study import SHIPPED, Arrays, Maps, Study
 from sclera_keras import Pipeline
 from sclera_keras.cli.console import progress
 from sclera_keras.datasets import Record
@@ -16,121 +16,200 @@ from sclera_keras.evaluation.published import ROT_RECOGNITION
 from sclera_keras.io.parallel import ordered_map
 from sclera_keras.matching.keypoints import DESCRIPTORS
 from sclera_keras.matching.matchers import GEOMETRIC, SCLERANET
-from sclera_keras.metrics import Trials
+from sclera_keras.metrics import Scores, Trials
+from sclera_keras.metrics.trials import Interval
 from sclera_keras.pipeline.presets import Preset
 from sclera_keras.reports import plots
 from sclera_keras.segmentation.image_ops import resize
 
-REPEATS = 5
+REPEATS = 5  # of the protocol
 TITLE = "Table 13.6: recognition"
 _NOTE = (
     "The paper's protocol on {eyes} test eyes: {genuine} genuine and {impostor} impostor attempts in each of five "
     "repeats. VER is the verification rate at that false-accept rate. The EER has its spread over repeats, and the "
     "first repeat's 95 % interval from resampling subjects. A photograph that `fast` refuses counts as a miss."
 )
-Scorer = Callable[[Any, Sequence[Any]], np.ndarray]
+_FALSE_MATCH_RATES = (0.001, 0.01)  # the table's two columns
+_PLOTTED_VESSELS = ("segnet", SHIPPED)
+_EPSILON = 1e-12  # so that a descriptor of zeros can be normalised
+
+Template = TypeVar("Template")
+
+
+class RecognitionFigures(TypedDict):
+    """One descriptor on one method's maps, as `report.json` holds it. Rates are means over the repeats, in 0-1.
+
+    Attributes:
+        verification_rate: By false match rate, such as "0.001". None where too few impostor attempts measure it.
+        eer: The equal error rate.
+        eer_std: Its standard deviation over the repeats.
+        eer_interval: Its 95 % interval in the first repeat. None with fewer than three subjects.
+        auc: The area under the ROC curve.
+        rank1: The share of probes whose own eye scores best.
+        genuine: The number of genuine attempts in one repeat.
+        impostor: The number of impostor attempts in one repeat.
+    """
+
+    verification_rate: dict[str, float | None]
+    eer: float
+    eer_std: float
+    eer_interval: Interval | None
+    auc: float
+    rank1: float
+    genuine: int
+    impostor: int
 
 
 def table(study: Study, templates: int = 1) -> Section:
-    """With so many `templates` of each eye."""
-    records = study.recognised(study.split.test)
-    repeats = {
-        (vessels, descriptor): [_trials(records, matrix, study.seed + number, templates) for number in range(REPEATS)]
-        for vessels, descriptor, matrix in _score_matrices(study, records)
-    }
-    figures: dict[str, dict[str, Any]] = {}
-    for (vessels, descriptor), trials in repeats.items():
-        figures.setdefault(vessels, {})[descriptor] = _figures(trials)
-    rows = [_row(vessels, descriptor, figures[vessels][descriptor]) for vessels, descriptor in repeats]
+    """Run the paper's protocol for every row of its table, and for the shipped preset.
 
-    shown = {f"{NAMES[v]}, {NAMES[d]}": trials[0] for (v, d), trials in repeats.items() if v in ("segnet", OURS)}
-    figure, (roc, det, cmc) = plots.panels(3, TITLE)
-    plots.draw_roc(roc, {name: trials.scores for name, trials in shown.items()})
-    plots.draw_det(det, {name: trials.scores for name, trials in shown.items()})
-    plots.draw_cmc(cmc, {name: trials.cmc() for name, trials in shown.items()})
-    note = _NOTE.format(eyes=len({record.identity for record in records}), **figures["segnet"]["scleranet"])
-    return Section("recognition", TITLE, note, rows, figures, {"recognition_curves.png": figure})
+    Args:
+        study: It trains and tunes whatever it has not yet.
+        templates: How many are drawn for each eye.
+
+    Returns:
+        The table, with ROC, DET and CMC curves.
+
+    Raises:
+        InputError: There are too few test photographs, or a method cannot be trained.
+        MissingExtra: SURF needs the `baselines` extra.
+    """
+    records = study.for_recognition(study.split.test)
+    seeds = range(study.seed, study.seed + REPEATS)
+    figures: dict[str, dict[str, RecognitionFigures]] = {}
+    rows = []
+    plotted = {}
+    for vessels, matrices in _score_matrices(study, records):
+        figures[vessels] = {}
+        for descriptor, matrix in matrices.items():
+            repeats = [paper_protocol(records, matrix.item, seed, templates) for seed in seeds]
+            figures[vessels][descriptor] = _figures(repeats)
+            rows.append(_row(vessels, descriptor, figures[vessels][descriptor]))
+            if vessels in _PLOTTED_VESSELS:
+                plotted[f"{NAMES[vessels]}, {NAMES[descriptor]}"] = repeats[0]
+
+    curves_plot, (roc, det, cmc) = plots.panels(3, TITLE)
+    scores = {label: trials.scores for label, trials in plotted.items()}
+    plots.draw_roc(roc, scores)
+    plots.draw_det(det, scores)
+    plots.draw_cmc(cmc, {label: trials.cmc() for label, trials in plotted.items()})
+    eyes = {record.identity for record in records}
+    note = _NOTE.format(eyes=len(eyes), **figures["segnet"]["scleranet"])
+    return Section("recognition", TITLE, note, rows, figures, {"recognition_curves.png": curves_plot})
 
 
-def _score_matrices(study: Study, records: list[Record]) -> Iterator[tuple[str, str, np.ndarray]]:
-    networks = {"scleranet": study.scleranet(1), "scleranet-no-gaze": study.scleranet(0)}
+def _score_matrices(study: Study, records: list[Record]) -> Iterator[tuple[str, Arrays]]:
+    """Each vessel method, with a matrix (records, records) of scores for each descriptor."""
+    with_gaze = study.scleranet(gaze_weight=1)
+    without_gaze = study.scleranet(gaze_weight=0)
     for vessels in ROT_RECOGNITION:
-        maps, own = Maps(study, "vessels", vessels), networks if vessels == "segnet" else dict([*networks.items()][:1])
-        matrices = study.kept(f"scores-{maps.key}", partial(_on_maps, maps, own, records))
-        yield from ((vessels, descriptor, matrix) for descriptor, matrix in matrices.items())
-    preset = Preset.load(OURS)
-    matrices = study.kept(f"scores-{preset.fingerprint}", partial(_of_pipeline, preset, records))
-    yield from ((OURS, descriptor, matrix) for descriptor, matrix in matrices.items())
+        maps = Maps(study, "vessels", vessels)
+        scleranets = {"scleranet": with_gaze}
+        if vessels == "segnet":
+            scleranets["scleranet-no-gaze"] = without_gaze
+        yield vessels, study.cached(f"scores-{maps.cache_name}", partial(_score_maps, maps, scleranets, records))
+    preset = Preset.load(SHIPPED)
+    yield SHIPPED, study.cached(f"scores-{preset.fingerprint}", partial(_score_photographs, preset, records))
 
 
-def _on_maps(maps: Maps, networks: dict[str, Preset], records: list[Record]) -> Arrays:
-    models = {name: preset.networks["scleranet"].build() for name, preset in networks.items()}
+def _score_maps(maps: Maps, scleranets: Mapping[str, Preset], records: list[Record]) -> Arrays:
+    """With each ScleraNET, and each of the paper's keypoint descriptors."""
+    models = {name: preset.networks["scleranet"].build() for name, preset in scleranets.items()}
+    map_size = scleranets["scleranet"].settings.map_size
 
-    def describe(record: Record) -> dict[str, np.ndarray]:
+    def describe(record: Record) -> Arrays:
         vessels = maps[record]
-        reduced = resize(vessels[..., None], networks["scleranet"].settings.map_size)[None]
-        vectors = {name: np.asarray(model(reduced)["descriptor"][0]) for name, model in models.items()}
-        unit = {name: vector / (np.linalg.norm(vector) + 1e-12) for name, vector in vectors.items()}
-        return unit | {name: descriptor.describe(vessels) for name, descriptor in DESCRIPTORS.items()}
+        batch = resize(vessels[..., None], map_size)[None]
+        templates = {}
+        for name, model in models.items():
+            vector = np.asarray(model(batch)["descriptor"][0])
+            templates[name] = vector / (np.linalg.norm(vector) + _EPSILON)
+        for name, descriptor in DESCRIPTORS.items():
+            templates[name] = descriptor.describe(vessels)
+        return templates
 
-    described = list(progress(ordered_map(describe, records), len(records), f"Describing {maps.key}"))
-    scorers = dict.fromkeys(models, SCLERANET.scores) | {name: own.scores for name, own in DESCRIPTORS.items()}
-    return {name: _all_pairs([each[name] for each in described], scorer) for name, scorer in scorers.items()}
+    described = list(progress(ordered_map(describe, records), len(records), f"Describing {maps.cache_name}"))
+    matrices = {}
+    for name in [*models, *DESCRIPTORS]:
+        scores = SCLERANET.scores if name in models else DESCRIPTORS[name].scores
+        matrices[name] = _score_all_pairs([templates[name] for templates in described], scores)
+    return matrices
 
 
-def _of_pipeline(preset: Preset, records: list[Record]) -> Arrays:
-    pipeline, matchers = Pipeline(preset), {"scleranet-shipped": SCLERANET, "geometric": GEOMETRIC}
+def _score_photographs(preset: Preset, records: list[Record]) -> Arrays:
+    """With a whole pipeline, and its own two matchers. A pair with a refused photograph scores −∞."""
+    pipeline = Pipeline(preset)
+    matchers = {"scleranet-shipped": SCLERANET, "geometric": GEOMETRIC}
 
-    def describe(record: Record) -> tuple[bool, dict[str, Any]]:
+    def describe(record: Record) -> tuple[bool, dict[str, object]]:
         eye = pipeline.describe(record.path)
         return eye.quality.usable, {name: matcher.template(eye) for name, matcher in matchers.items()}
 
-    usable, described = zip(*progress(ordered_map(describe, records), len(records), f"Describing {OURS}"), strict=True)
-    return {
-        name: np.where(
-            np.outer(usable, usable), _all_pairs([each[name] for each in described], matcher.scores), -np.inf
-        )
-        for name, matcher in matchers.items()
-    }
+    results = progress(ordered_map(describe, records), len(records), f"Describing {SHIPPED}")
+    usable, described = zip(*results, strict=True)
+    both_usable = np.outer(usable, usable)
+    matrices = {}
+    for name, matcher in matchers.items():
+        matrix = _score_all_pairs([templates[name] for templates in described], matcher.scores)
+        matrices[name] = np.where(both_usable, matrix, -np.inf)
+    return matrices
 
 
-def _all_pairs(templates: list[Any], scores: Scorer) -> np.ndarray:
-    matrix, rows = np.zeros((len(templates),) * 2, np.float32), range(1, len(templates))
-    scored = ordered_map(lambda row: scores(templates[row], templates[:row]), rows)
-    for row, values in zip(rows, progress(scored, len(rows), "Scoring pairs"), strict=True):
+def _score_all_pairs(
+    templates: Sequence[Template], scores: Callable[[Template, Sequence[Template]], np.ndarray]
+) -> np.ndarray:
+    """float32 (templates, templates). Each pair is scored once, and the diagonal is 0."""
+
+    def score_against_earlier(row: int) -> np.ndarray:
+        return scores(templates[row], templates[:row])
+
+    matrix = np.zeros((len(templates), len(templates)), np.float32)
+    rows = range(1, len(templates))
+    scored = progress(ordered_map(score_against_earlier, rows), len(rows), "Scoring pairs")
+    for row, values in zip(rows, scored, strict=True):
         matrix[row, :row] = values
     return matrix + matrix.T
 
 
-def _trials(records: list[Record], matrix: np.ndarray, seed: int, templates: int) -> Trials:
-    return paper_protocol(records, matrix.item, seed, templates)
+def _figures(repeats: Sequence[Trials]) -> RecognitionFigures:
+    scores = [trials.scores for trials in repeats]
+    eers = [repeat.eer for repeat in scores]
+    return RecognitionFigures(
+        verification_rate={f"{fmr:g}": _mean_verification_rate(scores, fmr) for fmr in _FALSE_MATCH_RATES},
+        eer=float(np.mean(eers)),
+        eer_std=float(np.std(eers)),
+        eer_interval=repeats[0].eer_interval(),
+        auc=float(np.mean([repeat.auc for repeat in scores])),
+        rank1=float(np.mean([trials.cmc()[0] for trials in repeats])),
+        genuine=len(scores[0].genuine),
+        impostor=len(scores[0].impostor),
+    )
 
 
-def _figures(repeats: list[Trials]) -> dict[str, Any]:
-    each = [trials.scores for trials in repeats]
-    rates = {f"{far:g}": [scores.verification_rate(far) for scores in each] for far in (0.001, 0.01)}
-    return {
-        "verification_rate": {far: None if None in found else float(np.mean(found)) for far, found in rates.items()},  # type: ignore[arg-type]
-        "eer": float(np.mean([scores.eer for scores in each])),
-        "eer_std": float(np.std([scores.eer for scores in each])),
-        "eer_interval": repeats[0].eer_interval(),
-        "auc": float(np.mean([scores.auc for scores in each])),
-        "rank1": float(np.mean([trials.cmc()[0] for trials in repeats])),
-        "genuine": len(each[0].genuine),
-        "impostor": len(each[0].impostor),
-    }
+def _mean_verification_rate(repeats: Sequence[Scores], fmr: float) -> float | None:
+    rates = []
+    for scores in repeats:
+        rate = scores.verification_rate(fmr)
+        if rate is None:
+            return None
+        rates.append(rate)
+    return float(np.mean(rates))
 
 
-def _row(vessels: str, descriptor: str, own: dict[str, Any]) -> dict[str, str]:
-    paper, interval = ROT_RECOGNITION.get(vessels, {}).get(descriptor), own["eer_interval"]
-    strict, lax = ("not measurable" if rate is None else f"{rate:.3f}" for rate in own["verification_rate"].values())
+def _row(vessels: str, descriptor: str, figures: RecognitionFigures) -> dict[str, str]:
+    published = ROT_RECOGNITION.get(vessels, {}).get(descriptor)
+    published_cell = " / ".join(f"{rate:.3f}" for rate in published) if published else NOT_PUBLISHED
     return {
         "Vessels": NAMES[vessels],
         "Descriptor": NAMES[descriptor],
-        "VER 0.1 %": strict,
-        "VER 1 %": lax,
-        "EER": f"{own['eer']:.3f} ± {own['eer_std']:.3f}",
-        "Interval": "{:.3f}–{:.3f}".format(*interval) if interval else "too few subjects",
-        "AUC": f"{own['auc']:.3f}",
-        "Paper, SBVPI: VER / VER / EER / AUC": " / ".join(f"{x:.3f}" for x in paper) if paper else "not in it",
+        "VER 0.1 %": _rate_cell(figures["verification_rate"]["0.001"]),
+        "VER 1 %": _rate_cell(figures["verification_rate"]["0.01"]),
+        "EER": f"{figures['eer']:.3f} ± {figures['eer_std']:.3f}",
+        "Interval": interval_cell(figures["eer_interval"]),
+        "AUC": f"{figures['auc']:.3f}",
+        "Paper, SBVPI: VER / VER / EER / AUC": published_cell,
     }
+
+
+def _rate_cell(rate: float | None) -> str:
+    return "not measurable" if rate is None else f"{rate:.3f}"

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -24,28 +25,171 @@ from sclera_keras.pipeline.presets import MANIFEST, Preset
 from sclera_keras.training import fit, tuning
 from sclera_keras.training.recipes import Recipe
 
-OURS = "fast"  # the shipped preset, which has never seen the dataset
+SHIPPED = "fast"  # the preset that stands beside the paper's methods; it has never seen the dataset
+_TIMED_PHOTOGRAPHS = 3
+
 Arrays = dict[str, np.ndarray]
+Stage = Literal["sclera", "vessels"]  # of segmentation, each named for the mask that it finds
 
 
 class Study:
-    """One dataset, size, split and seed, in one folder."""
+    """One dataset, size, split and seed, in one folder.
+
+    Args:
+        dataset: A folder of photographs and masks.
+        out: The folder for the report, the presets and the cache.
+        size: A key of `SIZES`.
+        seed: For the split, the training and every other random choice.
+        split_file: From `dataset split`. By default, a split is drawn.
+
+    Attributes:
+        split: The readable photographs, in three parts.
+        skipped: A message for each file that cannot be used.
+
+    Raises:
+        InputError: The dataset or the split cannot be used, or `out` holds another study.
+    """
 
     def __init__(self, dataset: Path, out: Path, size: str, seed: int = 0, split_file: Path | None = None) -> None:
-        self.dataset, self.out, self.size_name, self.size, self.seed = dataset, out, size, SIZES[size], seed
+        self.dataset = dataset
+        self.out = out
+        self.size_name = size
+        self.size = SIZES[size]
+        self.seed = seed
         self.skipped: set[str] = set()
-        records = self._readable(read_dataset(dataset))
-        self.split = Split.read(split_file, dataset, read_dataset(dataset)) if split_file else Split.draw(records, seed)
-        self.split = Split(*([record for record in part if record in set(records)] for part in self.split))
+        self.split = self._divide(split_file)
         self._claim_folder()
+
+    def skip(self, error: InputError) -> None:
+        """Name a file that cannot be used, now and in the report.
+
+        Args:
+            error: From reading it.
+        """
+        self.skipped.add(str(error))
+        print(f"skipped: {error}", file=sys.stderr)
+
+    def for_segmentation(self, part: str, stage: Stage) -> list[Record]:
+        """Choose the photographs that Table 13.4 or 13.5 scores.
+
+        Args:
+            part: "validation" or "test".
+            stage: The mask that they must have.
+
+        Returns:
+            As many as the size allows, in the dataset's order.
+
+        Raises:
+            InputError: None has that mask.
+        """
+        records = [record for record in getattr(self.split, part) if stage in record.masks]
+        if not records:
+            raise InputError(f"{self.dataset}: no {part} photograph has a {stage} mask")
+        chosen = np.random.default_rng(self.seed).permutation(len(records))[: self.size.scored_photographs]
+        return [records[index] for index in sorted(chosen)]
+
+    def for_recognition(self, records: Sequence[Record]) -> list[Record]:
+        """Choose the photographs that ScleraNET learns from, or that Table 13.6 scores.
+
+        Args:
+            records: Some of the split.
+
+        Returns:
+            Of each known eye at each gaze, as many as the size allows.
+        """
+        labelled = [record for record in records if record.identity]
+        groups = splits.grouped(labelled, lambda record: (record.identity, record.gaze))
+        return [record for group in groups for record in group[: self.size.per_gaze]]
+
+    def sclera(self, method: str) -> Preset:
+        """Train a sclera method, unless that is done.
+
+        Args:
+            method: A row of Table 13.4, or `SHIPPED`.
+
+        Returns:
+            A preset whose first stage is that method.
+
+        Raises:
+            InputError: There is nothing to train on, or training diverged.
+        """
+        if method == SHIPPED:
+            return Preset.load(SHIPPED)
+        if method == "uss":
+            return with_classical(Preset.load("segnet"), "sclera", method)
+        return self._trained("sclera", method, self.size.sclera[method], self.split, start=lambda: "segnet")
+
+    def vessels(self, method: str) -> Preset:
+        """Train or tune a vessel method, unless that is done. As in the paper, all work inside SegNet's sclera.
+
+        Args:
+            method: A row of Table 13.5, or `SHIPPED`.
+
+        Returns:
+            A preset whose second stage is that method.
+
+        Raises:
+            InputError: There is nothing to train or tune on, or training diverged.
+        """
+        if method == SHIPPED:
+            return Preset.load(SHIPPED)
+        if method != "segnet":
+            return self._tuned(method)
+        preset = self._trained("vessels", method, self.size.vessels, self.split, start=self._sclera_segnet)
+        settings = replace(preset.settings, augmented_copies=self.size.augmented_copies, augmentation_seed=self.seed)
+        return replace(preset, settings=settings)
+
+    def scleranet(self, gaze_weight: float) -> Preset:
+        """Train ScleraNET on SegNet's vessel maps, unless that is done.
+
+        Args:
+            gaze_weight: λ of eq. 13.4.
+
+        Returns:
+            A preset with that network.
+
+        Raises:
+            InputError: There is nothing to train on, or training diverged.
+        """
+        recipe = replace(self.size.scleranet, gaze_weight=gaze_weight)
+        records = self.for_recognition(self.split.training + self.split.validation)
+        return self._trained("scleranet", f"lambda{gaze_weight:g}", recipe, records, start=self._vessel_segnet)
+
+    def cached(self, name: str, compute: Callable[[], Arrays]) -> Arrays:
+        """Work something out once.
+
+        Args:
+            name: Of its file in the cache.
+            compute: Called only where there is no such file.
+
+        Returns:
+            What `compute` gave, now or before.
+
+        Raises:
+            InputError: The file is damaged, or cannot be written.
+        """
+        file = self.out / "cache" / f"{name}.npz"
+        if not file.exists():
+            write_arrays(file, compute())
+        return read_arrays(file, "cache file")
+
+    def _divide(self, split_file: Path | None) -> Split:
+        records = read_dataset(self.dataset)
+        readable = self._readable(records)
+        if split_file is None:
+            return Split.draw(readable, self.seed)
+        listed = Split.read(split_file, self.dataset, records)  # which may name unreadable photographs too
+        kept = set(readable)
+        parts = [[record for record in part if record in kept] for part in listed]
+        return Split(*parts)
 
     def _readable(self, records: list[Record]) -> list[Record]:
         """A bad photograph or mask is left out from the start, so that every method meets the same ones."""
 
         def read(record: Record) -> Record:
             shape = images.read_image(record.path).shape
-            for part in {"sclera", "vessels"} & set(record.masks):
-                record.read_mask(part, shape)
+            for stage in {"sclera", "vessels"} & set(record.masks):
+                record.read_mask(stage, shape)
             return record
 
         results = list(progress(each_file(read, records), len(records), "Checking the dataset"))
@@ -56,122 +200,101 @@ class Study:
 
     def _claim_folder(self) -> None:
         paths = [[str(record.path.resolve()) for record in part] for part in self.split]
-        plan, file = (
-            json.dumps({"size": self.size_name, "seed": self.seed, "split": paths}),
-            self.out / "cache/plan.json",
-        )
+        plan = json.dumps({"size": self.size_name, "seed": self.seed, "split": paths})
+        file = self.out / "cache" / "plan.json"
         if file.exists() and file.read_text() != plan:
             raise InputError(f"{self.out}: it holds a study of other photographs, size or seed; choose another --out")
         with replacing(file) as draft:
             draft.write_text(plan)
         self.split.write(self.out / "split.csv", self.dataset)
 
-    def skip(self, error: InputError) -> None:
-        """Name a file that cannot be used, here and in the report."""
-        self.skipped.add(str(error))
-        print(f"skipped: {error}", file=sys.stderr)
-
-    def scored(self, part: str, mask: str) -> list[Record]:
-        """The photographs of one part of the split whose masks are scored."""
-        records = [record for record in getattr(self.split, part) if mask in record.masks]
-        if not records:
-            raise InputError(f"{self.dataset}: no {part} photograph has a {mask} mask")
-        chosen = np.random.default_rng(self.seed).permutation(len(records))[: self.size.scored_photographs]
-        return [records[index] for index in sorted(chosen)]
-
-    def recognised(self, records: Sequence[Record]) -> list[Record]:
-        """Those that ScleraNET learns from, or that Table 13.6 scores."""
-        groups = splits.grouped([r for r in records if r.identity], lambda record: (record.identity, record.gaze))
-        return [record for group in groups for record in group[: self.size.per_gaze]]
-
-    def sclera(self, method: str) -> Preset:
-        """A preset whose first stage is `method`."""
-        if method == OURS:
-            return Preset.load(OURS)
-        if method == "uss":
-            return with_classical(Preset.load("segnet"), "sclera", method)
-        return Preset.load(self._trained("sclera", method, self.size.sclera[method], self.split, lambda: "segnet"))
-
-    def vessels(self, method: str) -> Preset:
-        """A preset whose second stage is `method`. As in the paper, all work inside SegNet's sclera."""
-        if method == OURS:
-            return Preset.load(OURS)
-        folder = self._folder("vessels", method)
-        if method == "segnet":
-            preset = Preset.load(self._trained("vessels", method, self.size.vessels, self.split, self._sclera_segnet))
-            copies = {"augmented_copies": self.size.augmented_copies, "augmentation_seed": self.seed}
-            return replace(preset, settings=replace(preset.settings, **copies))  # type: ignore[arg-type]
-        if not (folder / MANIFEST).exists():
-            print(f"Tuning {method}", file=sys.stderr)
-            tuning.adopt(
-                "vessels", method, self.split.validation, folder, preset=self._sclera_segnet(),
-                photographs=self.size.tuning_photographs, progress=progress, on_error=self.skip,
-            )  # fmt: skip
-        return Preset.load(folder)
-
-    def scleranet(self, gaze_weight: float) -> Preset:
-        """Trained once, on SegNet's maps."""
-
-        def start() -> Path:
-            self.vessels("segnet")
-            return self._folder("vessels", "segnet")
-
-        recipe, records = (
-            replace(self.size.scleranet, gaze_weight=gaze_weight),
-            self.split.training + self.split.validation,
-        )
-        return Preset.load(
-            self._trained("scleranet", f"lambda{gaze_weight:g}", recipe, self.recognised(records), start)
-        )
-
     def _sclera_segnet(self) -> Path:
         self.sclera("segnet")
         return self._folder("sclera", "segnet")
+
+    def _vessel_segnet(self) -> Path:
+        self.vessels("segnet")
+        return self._folder("vessels", "segnet")
 
     def _folder(self, stage: str, method: str) -> Path:
         return self.out / "presets" / f"{stage}-{method}"
 
     def _trained(
         self, stage: str, method: str, recipe: Recipe, data: Split | list[Record], start: Callable[[], str | Path]
-    ) -> Path:
+    ) -> Preset:
+        """`start` gives the preset with the other stages. It may have to train them, so it is called only at need."""
         folder = self._folder(stage, method)
         if not (folder / MANIFEST).exists():
             preset = start()
             print(f"Training {stage}: {method}", file=sys.stderr)
             fit.train(stage, data, folder, recipe, preset=preset, seed=self.seed, progress=progress, on_error=self.skip)
-        return folder
+        return Preset.load(folder)
 
-    def kept(self, name: str, compute: Callable[[], Arrays]) -> Arrays:
-        """`compute()`, or what it gave before."""
-        file = self.out / "cache" / f"{name}.npz"
-        if not file.exists():
-            write_arrays(file, compute())
-        return read_arrays(file, "cache file")
+    def _tuned(self, method: str) -> Preset:
+        folder = self._folder("vessels", method)
+        if not (folder / MANIFEST).exists():
+            print(f"Tuning {method}", file=sys.stderr)
+            tuning.adopt(
+                "vessels",
+                method,
+                self.split.validation,
+                folder,
+                preset=self._sclera_segnet(),
+                photographs=self.size.tuning_photographs,
+                progress=progress,
+                on_error=self.skip,
+            )
+        return Preset.load(folder)
 
 
 class Maps:
-    """One method's sclera or vessel maps, each worked out once and kept as a PNG."""
+    """One method's sclera or vessel maps, each worked out once and kept as a PNG.
 
-    def __init__(self, study: Study, part: str, method: str) -> None:
-        self.preset = study.sclera(method) if part == "sclera" else study.vessels(method)
-        self.key = f"{part}-{method}-{self.preset.fingerprint}"
-        self._study, self._part = study, part
+    Args:
+        study: It trains or tunes the method, unless that is done.
+        stage: Which maps.
+        method: A row of that stage's table, or `SHIPPED`.
+
+    Attributes:
+        preset: The one that makes the maps.
+        cache_name: Tells these maps from any other's.
+
+    Raises:
+        InputError: The method cannot be trained or tuned.
+    """
+
+    def __init__(self, study: Study, stage: Stage, method: str) -> None:
+        self.stage = stage
+        self.preset = study.sclera(method) if stage == "sclera" else study.vessels(method)
+        self.cache_name = f"{stage}-{method}-{self.preset.fingerprint}"
+        self._study = study
 
     @cached_property
     def _pipeline(self) -> Pipeline:
         return Pipeline(self.preset)
 
     def __getitem__(self, record: Record) -> np.ndarray:
-        file = self._study.out / "cache" / self.key / f"{record.path.relative_to(self._study.dataset)}.png"
+        """A photograph's map: float32 (rows, columns) in 0-1, rounded to 8 bits."""
+        relative = record.path.relative_to(self._study.dataset)
+        file = self._study.out / "cache" / self.cache_name / f"{relative}.png"
         if not file.exists():
-            images.write_png(file, self._pipeline.probability(record.path, self._part))  # type: ignore[arg-type]
+            images.write_png(file, self._pipeline.probability(record.path, self.stage))
         return images.read_grey(file) / np.float32(255)
 
     def seconds(self, records: Sequence[Record]) -> float:
-        """The median for one decoded photograph, warm. A vessel method's includes finding the sclera."""
+        """Time the method, once it is warm. A vessel method's time includes finding the sclera.
+
+        Args:
+            records: At least one. The first few are timed.
+
+        Returns:
+            The median for one decoded photograph.
+        """
+        decoded = [images.read_image(record.path) for record in records[:_TIMED_PHOTOGRAPHS]]
+        self._pipeline.probability(decoded[0], self.stage)  # warms it
         times = []
-        for image in [images.read_image(record.path) for record in (records[0], *records[:3])]:
+        for image in decoded:
             began = time.perf_counter()
-            self._pipeline.probability(image, self._part)  # type: ignore[arg-type]
+            self._pipeline.probability(image, self.stage)
             times.append(time.perf_counter() - began)
-        return float(np.median(times[1:]))
+        return float(np.median(times))
