@@ -1,6 +1,6 @@
 import json
 import os
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -22,15 +22,6 @@ settings.load_profile("seeded")
 def seeded_secrets(monkeypatch):
     rng = np.random.default_rng(0)
     monkeypatch.setattr("sclera_keras.protection.hasher.new_secret", lambda: rng.bytes(32))
-
-
-@pytest.fixture
-def short_hashes(monkeypatch):
-    """An evaluation fits dozens of hashes, and a few eyes need few bits."""
-    from sclera_keras.evaluation import protection
-
-    short = {name: partial(hasher, bits=hasher().bits // 4) for name, hasher in protection.HASHERS.items()}
-    monkeypatch.setattr(protection, "HASHERS", short)
 
 
 @pytest.fixture(scope="session")

@@ -52,7 +52,7 @@ def files(photographs, sbvpi, tmp_path_factory):
 
 
 @every_page
-def test_commands_and_examples_run(page, files, run, fast, short_hashes, request, tmp_path, monkeypatch):
+def test_commands_and_examples_run(page, files, run, fast, request, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(files, tmp_path / "here"))
     for language, block in re.findall(r"```(sh|python)\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
         if language == "python":

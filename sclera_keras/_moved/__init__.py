@@ -12,11 +12,14 @@ _PACKAGE = "sclera_keras."
 
 # Each old module, and those that hold its names now.
 MOVED: dict[str, tuple[str, ...]] = {
+    "evaluation.comparison": ("evaluation.pairs", "reports.pictures"),
     "evaluation.demo": ("reports.demo",),
+    "evaluation.masks": ("evaluation.segmentation", "reports.masks"),
     "evaluation.outputs": ("reports.outputs",),
     "evaluation.pictures": ("reports.pictures",),
     "evaluation.plots": ("reports.plots",),
     "evaluation.protection_report": ("reports.protection",),
+    "evaluation.score_report": ("evaluation.scores", "reports.scores"),
     "files": ("io.files",),
     "gallery.schemes": ("traits.trait", "traits.sclera"),
     "gallery.store": ("gallery.stores.sqlite",),
@@ -41,6 +44,10 @@ MOVED: dict[str, tuple[str, ...]] = {
 
 # Names in those modules that have changed too.
 RENAMED: dict[str, dict[str, str]] = {
+    "evaluation.comparison": {
+        "MOST_COMPARED": "evaluation.pairs:MAX_COMPARED",
+        "MOST_DRAWN": "evaluation.pairs:MAX_DRAWN",
+    },
     "gallery.schemes": {
         "FusedScheme": "traits.fused:FusedV1",
         "PLAIN_SCHEMES": "_moved.by_trait:PLAIN_SCHEMES",

@@ -75,7 +75,7 @@ def masks(predicted: Path, truth: Path, part: str, threshold: float, plot: Path 
 
     Takes two files or two folders. Gives the mean and spread over images, and the figures with all pixels pooled.
     """
-    from sclera_keras.evaluation.masks import curve_of, figures_of, pair_masks
+    from sclera_keras.evaluation.segmentation import curve_of, figures_of, pair_masks
     from sclera_keras.reports import masks as report
 
     pairs, errors = pair_masks(predicted, truth, part)

@@ -94,7 +94,7 @@ def compare(
     Higher is more alike. The score is empty where a photograph is unusable.
     """
     from sclera_keras.datasets import find_photographs
-    from sclera_keras.evaluation import comparison
+    from sclera_keras.evaluation.pairs import MAX_COMPARED, MAX_DRAWN, Scored, count_pairs, score_pairs
     from sclera_keras.eye import Description
     from sclera_keras.io.tables import write_table
     from sclera_keras.matching.matchers import MATCHERS
@@ -109,12 +109,10 @@ def compare(
     photographs = [found.path for found in find_photographs(paths)]
     if len(photographs) < 2:
         raise click.UsageError(f"compare needs at least 2 photographs, and found only {photographs[0]}")
-    if len(photographs) > comparison.MOST_COMPARED:
-        raise click.UsageError(
-            f"{len(photographs)} photographs are over the limit of {comparison.MOST_COMPARED}: use a gallery"
-        )
-    if draw and (compared.sample_type is not Description or len(photographs) > comparison.MOST_DRAWN):
-        raise click.UsageError(f"--draw takes the sclera trait, and at most {comparison.MOST_DRAWN} photographs")
+    if len(photographs) > MAX_COMPARED:
+        raise click.UsageError(f"{len(photographs)} photographs are over the limit of {MAX_COMPARED}: use a gallery")
+    if draw and (compared.sample_type is not Description or len(photographs) > MAX_DRAWN):
+        raise click.UsageError(f"--draw takes the sclera trait, and at most {MAX_DRAWN} photographs")
     batches.require_an_image(photographs)
 
     sampler = compared.sampler(options.ReaderChoice(**choice).for_trait(filters, method.needs_pictures))
@@ -127,15 +125,15 @@ def compare(
                 patterns.append((path, reading.sample.pattern))
         elif isinstance(reading.error, UnusablePhotograph):
             templates.append((path, None))
-    count = comparison.count_pairs(len(templates))
-    pairs = list(console.progress(comparison.score_pairs(templates, method), count, "Scoring"))
+    count = count_pairs(len(templates))
+    pairs = list(console.progress(score_pairs(templates, method), count, "Scoring"))
 
     if draw:
         from sclera_keras.reports.pictures import draw_pairs
 
         draw_pairs(patterns, draw)
     if csv_file:
-        write_table(csv_file, comparison.Scored._fields, pairs)
+        write_table(csv_file, Scored._fields, pairs)
     if as_json or not csv_file:
         rows = [pair._asdict() for pair in pairs]
         console.show({"trait": compared.name, "matcher": matcher, "pairs": rows}, as_json, rows)

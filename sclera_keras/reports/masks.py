@@ -1,11 +1,11 @@
-"""The figures of `evaluation.masks` as JSON, a table and a curve."""
+"""The figures of `evaluation.segmentation` as JSON, a table and a curve."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from sclera_keras.evaluation.masks import MaskFigures
+from sclera_keras.evaluation.segmentation import MaskFigures
 
 
 def as_json(figures: MaskFigures) -> dict[str, object]:

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TypedDict
 
-from sclera_keras.evaluation.comparison import Scored
 from sclera_keras.evaluation.conditions import FITTED_ON_BOTH
+from sclera_keras.evaluation.pairs import Scored
 from sclera_keras.evaluation.protection import ProtectionFigures, Result
 from sclera_keras.evaluation.published import RAJA_TABLES
 from sclera_keras.io.tables import write_table

@@ -120,7 +120,7 @@ def test_a_protected_gallery_from_creation_to_a_new_key(run, cross_eyed, tmp_pat
     assert run("identify", gallery, probe, "--key", new, "--json").json["candidates"][0]["id"] == "001L"
 
 
-def test_evaluate_protection_reports_what_its_score_file_holds(run, short_hashes, cross_eyed, tmp_path):
+def test_evaluate_protection_reports_what_its_score_file_holds(run, cross_eyed, tmp_path):
     files = ["--csv", tmp_path / "scores.csv", "--plot", tmp_path / "det.png"]
     measured = run("evaluate", "protection", cross_eyed, "--enroll", 2, "--json", *files).json["measured"]
     assert list(measured) == ["visible", "infrared", "across spectra", "across, fitted on both"]

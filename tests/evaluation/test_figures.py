@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from sclera_keras.evaluation import masks, scores
+from sclera_keras.evaluation import scores, segmentation
 from sclera_keras.metrics import Scores, overlaps_by_threshold
 from sclera_keras.reports.masks import as_json
 from sclera_keras.reports.scores import in_words
@@ -12,7 +12,7 @@ from sclera_keras.reports.scores import in_words
 def test_the_figures_of_masks_are_taken_at_the_threshold_and_outlive_their_report(tmp_path):
     truth = np.array([True, True, False, False])
     curve = overlaps_by_threshold(np.array([1.0, 0.4, 0.2, 0.0]), truth)
-    figures = masks.figures_of({tmp_path / "1L_s_1_sclera.png": curve}, 0.5, tmp_path)
+    figures = segmentation.figures_of({tmp_path / "1L_s_1_sclera.png": curve}, 0.5, tmp_path)
 
     assert list(as_json(figures))[:4] == ["precision", "recall", "f1", "iou"]
     assert list(figures) == ["mean", "std", "pooled", "images", "f1_interval", "best_threshold"]

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from sclera_keras import Gallery, InputError, UnusablePhotograph
 from sclera_keras.protection.keys import Key
 from sclera_keras.traits.fused import Both
-from tests.samples import stored_eyes, texture
+from tests.samples import sql, stored_eyes, texture
 
 
 @pytest.fixture(scope="module")
@@ -58,6 +58,7 @@ def test_removal_leaves_no_trace_in_the_folder(tmp_path):
     assert gallery.remove("person 31 " + "x" * 200) == 1
     left = b"".join(path.read_bytes() for path in tmp_path.iterdir())
     assert not any(trace in left for trace in traces) and len(gallery.ids()) == 59
+    assert sql(gallery.path, "PRAGMA freelist_count") == [(0,)]  # it was rebuilt, which drops any stale copies too
 
 
 @given(

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from sclera_keras.io.parallel import ordered_map
 from sclera_keras.matching.matchers import Matcher
 
-MOST_COMPARED = 2000  # photographs, which make two million pairs
-MOST_DRAWN = 30  # photographs, which make 435 pictures
+MAX_COMPARED = 2000  # photographs, which make two million pairs
+MAX_DRAWN = 30  # photographs, which make 435 pictures
 
 
 class Scored(NamedTuple):
