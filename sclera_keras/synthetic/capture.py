@@ -4,57 +4,103 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-FRAME = (1500, 850)  # width, height
+FRAME = (1500, 850)  # width, height: half of SBVPI's each way
 # Degrees towards the picture's right, and up. Left and right are the subject's own.
 _GAZE_ANGLES = {"left": (27, 0), "right": (-27, 0), "straight": (0, 0), "up": (0, 19)}
+_GAZE_SPREAD = (4.5, 3)  # their standard deviations
+_IRIS_SHARES = (1 / 6, 1 / 2)  # the narrowest and the widest iris, as a share of the frame's width
+_EYE_SIZE = (2.6, 1.4)  # width and height, in iris widths
+_MAX_ROLL = 15  # degrees
 
 
 @dataclass(frozen=True)
 class Pose:
-    """Where the eye is and where it looks."""
+    """Where the eye is and where it looks. Angles are in degrees.
 
-    size: tuple[int, int]  # width, height
-    iris_width: float  # px
-    centre: tuple[float, float]  # of the eyeball, px
-    roll: float  # degrees
+    Args:
+        size: The frame's (width, height), in pixels.
+        iris_width: In pixels.
+        centre: The eyeball's (x, y), in pixels.
+        roll: The whole face's rotation in the frame, clockwise.
+        yaw: The gaze, towards the picture's right.
+        pitch: The gaze, upwards.
+        torsion: The eyeball's rotation about its line of sight.
+        opening: Of the lids: 1 is relaxed, and 0 closed.
+        lid_shift: (x, y) in mm: how far the turn of the head moves the lids over the eyeball.
+        pupil: Its share of the iris's radius.
+    """
+
+    size: tuple[int, int]
+    iris_width: float
+    centre: tuple[float, float]
+    roll: float
     yaw: float
     pitch: float
     torsion: float
-    opening: float  # 1 is relaxed, 0 closed
-    lid_shift: tuple[float, float]  # mm, from the turn of the head
-    pupil: float  # share of the iris's radius
+    opening: float
+    lid_shift: tuple[float, float]
+    pupil: float
 
 
 @dataclass(frozen=True)
 class Light:
-    """One main light over an even fill."""
+    """One main light over an even fill.
 
-    direction: np.ndarray  # unit vector: x towards the nose, y down, z to the camera
-    fill: float  # share of the light that comes from everywhere
-    size: float  # angular half-width: a flash is small, a window large
+    Args:
+        direction: A unit vector (3,) towards the light: x towards the nose, y down, z to the camera.
+        fill: The share of the light that comes from everywhere, in 0-1.
+        size: Its angular half-width: a flash is small, a window large.
+        glare: Multiplies the reflections.
+        lid_shadow: How much light the upper lid takes from the eyeball below it, in 0-1.
+    """
+
+    direction: np.ndarray
+    fill: float
+    size: float
     glare: float
     lid_shadow: float
 
 
 @dataclass(frozen=True)
 class Camera:
-    """From light to 8-bit pixels."""
+    """From light to 8-bit pixels.
 
-    exposure: float  # stops; the sclera burns out from about +0.7
+    Args:
+        exposure: In stops. The sclera burns out from about +0.7.
+        white_balance: (3,): the gains of red, green and blue.
+        contrast: 1 is neutral.
+        saturation: 1 is neutral, and 0 grey.
+        defocus: A Gaussian's σ, as a share of the iris's width.
+        depth_blur: The same, added away from the part of the frame that is in focus.
+        shake: The length of a motion streak, as a share of the iris's width.
+        noise: Its σ at mid grey, in grey levels.
+        sharpening: The amount of unsharp masking; 0 for none.
+        jpeg_quality: From 1 to 100.
+    """
+
+    exposure: float
     white_balance: np.ndarray
     contrast: float
     saturation: float
-    defocus: float  # Gaussian sigma as a share of the iris's width
-    depth_blur: float  # the same, added towards one side of the frame
-    shake: float  # length of a motion streak, likewise
-    noise: float  # sigma at mid grey, in grey levels
+    defocus: float
+    depth_blur: float
+    shake: float
+    noise: float
     sharpening: float
     jpeg_quality: int
 
 
 @dataclass(frozen=True)
 class Capture:
-    """One photograph's circumstances."""
+    """One photograph's circumstances.
+
+    Args:
+        gaze: The label: one of `GAZES`. What is rendered follows `pose`.
+        pose: Where the eye is and where it looks.
+        light: What lights it.
+        camera: What records it.
+        seed: Decides its reflections, its blur and its noise.
+    """
 
     gaze: str
     pose: Pose
@@ -64,30 +110,61 @@ class Capture:
 
     @classmethod
     def draw(cls, rng: np.random.Generator, gaze: str, size: tuple[int, int] = FRAME, harsh: bool = False) -> "Capture":
-        """A random capture. `harsh` widens the faults: blur, noise, glare, exposure, roll and narrowed lids."""
+        """Draw a random capture.
+
+        Args:
+            rng: Decides all of it.
+            gaze: One of `GAZES`.
+            size: The frame's (width, height), in pixels.
+            harsh: Widen the faults: blur, noise, glare, exposure, roll and narrowed lids.
+
+        Returns:
+            A capture whose iris takes from a sixth to a half of the frame's width.
+
+        Raises:
+            KeyError: `gaze` is unknown.
+        """
         return cls(
-            gaze, _draw_pose(rng, gaze, size, harsh), _draw_light(rng, harsh), _draw_camera(rng, harsh),
-            int(rng.integers(2**31)),
-        )  # fmt: skip
+            gaze=gaze,
+            pose=_draw_pose(rng, gaze, size, harsh),
+            light=_draw_light(rng, harsh),
+            camera=_draw_camera(rng, harsh),
+            seed=int(rng.integers(2**31)),
+        )
 
     def with_pose(self, **changes: object) -> "Capture":
-        """The same capture with some fields of its pose changed."""
+        """Change some of the pose.
+
+        Args:
+            **changes: Fields of `Pose`, such as `opening=0.0`.
+
+        Returns:
+            A copy that is otherwise the same.
+
+        Raises:
+            TypeError: `Pose` has no such field.
+        """
         return replace(self, pose=replace(self.pose, **changes))  # type: ignore[arg-type]
 
 
 def _draw_pose(rng: np.random.Generator, gaze: str, size: tuple[int, int], harsh: bool) -> Pose:
-    width, height = size
-    iris_width = width * np.exp(rng.uniform(np.log(1 / 6), np.log(1 / 2)))
-    yaw, pitch = _GAZE_ANGLES[gaze] + rng.normal(0, (4.5, 3))
-    # The photographer aims between the eye's middle and its iris.
+    frame = np.array(size)
+    narrowest, widest = _IRIS_SHARES
+    iris_width = size[0] * np.exp(rng.uniform(np.log(narrowest), np.log(widest)))
+    yaw, pitch = _GAZE_ANGLES[gaze] + rng.normal(0, _GAZE_SPREAD)
+
+    # The photographer aims between the eye's middle and its iris, and misses by more where the frame leaves room.
     aim = 0.4 * iris_width * np.sin(np.radians([-yaw, pitch]))
-    slack = np.maximum(0.04 * np.array(size), 0.3 * (np.array(size) - iris_width * np.array([2.6, 1.4])))
-    x, y = np.array([width, height]) / 2 + aim + slack * rng.uniform(-1, 1, 2)
+    room = frame - iris_width * np.array(_EYE_SIZE)
+    max_miss = np.maximum(0.04 * frame, 0.3 * room)
+    x, y = frame / 2 + aim + max_miss * rng.uniform(-1, 1, 2)
+
+    roll = rng.normal(0, 7 if harsh else 4.5)
     return Pose(
         size=size,
         iris_width=float(iris_width),
         centre=(float(x), float(y)),
-        roll=float(np.clip(rng.normal(0, 7 if harsh else 4.5), -15, 15)),
+        roll=float(np.clip(roll, -_MAX_ROLL, _MAX_ROLL)),
         yaw=float(yaw),
         pitch=float(pitch),
         torsion=rng.normal(0, 1.5),

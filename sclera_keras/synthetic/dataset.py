@@ -10,33 +10,59 @@ from sclera_keras.io import images
 from sclera_keras.io.files import replacing
 from sclera_keras.synthetic.capture import FRAME, Capture
 from sclera_keras.synthetic.identity import Identity
-from sclera_keras.synthetic.render import render
+from sclera_keras.synthetic.render import Rendering, render
 
-Cast = Callable[[int, int, str], Identity]  # from a seed, a subject and a side
-
+Cast = Callable[[int, int, str], Identity]  # who is photographed, from a seed, a subject and a side
 
 _MARKER = ".rendered"
+_CAPTURE_STREAM = 1  # ends a generator's seed, to part these draws from others with the same numbers
 
 
 def is_rendered(folder: Path) -> bool:
-    """Whether `write_eye` wrote there. Its files have SBVPI's names, and a report must not take them for SBVPI."""
+    """Tell a rendered dataset from SBVPI, whose file names it has. A report must not take one for the other.
+
+    Args:
+        folder: A dataset's root.
+
+    Returns:
+        Whether `write_eye` wrote there.
+    """
     return (folder / _MARKER).exists()
 
 
 def subject_and_side(index: int) -> tuple[int, str]:
-    """Eyes are numbered from 0: the left, then the right, of subjects 1, 2 and so on."""
+    """Say whose eye a number stands for.
+
+    Args:
+        index: From 0: the left, then the right, of subjects 1, 2 and so on.
+
+    Returns:
+        The subject, and "L" or "R".
+    """
     return index // 2 + 1, "LR"[index % 2]
 
 
 def captures_of(
     seed: int, index: int, per_gaze: int, size: tuple[int, int] = FRAME, harsh: bool = False
 ) -> Iterator[tuple[str, Capture]]:
-    """The captures of one eye, each with its file's stem. Asking for more leaves the earlier ones as they were."""
+    """Draw the captures of one eye.
+
+    Args:
+        seed: The dataset's.
+        index: The eye, as for `subject_and_side`.
+        per_gaze: How many at each of `GAZES`. Asking for more leaves the earlier ones as they were.
+        size: The frame's (width, height), in pixels.
+        harsh: As for `Capture.draw`.
+
+    Yields:
+        A file's stem, such as "1L_s_2", and its capture.
+    """
     subject, side = subject_and_side(index)
     for number in range(1, per_gaze + 1):
-        for place, gaze in enumerate(GAZES):
-            rng = np.random.default_rng([seed, index, place, number, 1])
-            yield f"{subject}{side}_{gaze[0]}_{number}", Capture.draw(rng, gaze, size, harsh)
+        for gaze_index, gaze in enumerate(GAZES):
+            rng = np.random.default_rng([seed, index, gaze_index, number, _CAPTURE_STREAM])
+            stem = f"{subject}{side}_{gaze[0]}_{number}"
+            yield stem, Capture.draw(rng, gaze, size, harsh)
 
 
 def write_eye(
@@ -49,16 +75,34 @@ def write_eye(
     cast: Cast = Identity.draw,
     gazes: Collection[str] = GAZES,
 ) -> None:
-    """Write one eye's photographs, each with its `_sclera`, `_iris` and `_vessels` mask."""
+    """Write one eye's photographs as `<subject>/<stem>.jpg`, each with its `_sclera`, `_iris` and `_vessels` mask.
+
+    Args:
+        folder: The dataset's root, which is made if need be.
+        index: The eye, as for `subject_and_side`.
+        seed: The dataset's.
+        per_gaze: How many photographs at each gaze.
+        size: Their (width, height), in pixels.
+        harsh: As for `Capture.draw`.
+        cast: Gives the identity.
+        gazes: Which of `GAZES` to write. Leaving one out does not change the others.
+
+    Raises:
+        OSError: The folder cannot be made.
+        WriteError: A file cannot be written.
+    """
     subject, side = subject_and_side(index)
     folder.mkdir(parents=True, exist_ok=True)
     (folder / _MARKER).touch()
-    identity, folder = cast(seed, subject, side), folder / str(subject)
+    identity = cast(seed, subject, side)
     for stem, capture in captures_of(seed, index, per_gaze, size, harsh):
-        if capture.gaze not in gazes:
-            continue
-        rendering = render(identity, capture)
-        for part, mask in (("sclera", rendering.sclera), ("iris", rendering.iris), ("vessels", rendering.vessels)):
-            images.write_png(folder / f"{stem}_{part}.png", mask)
-        with replacing(folder / f"{stem}.jpg", durable=False) as draft:
-            draft.write_bytes(rendering.jpeg)
+        if capture.gaze in gazes:
+            _write_rendering(render(identity, capture), folder / str(subject), stem)
+
+
+def _write_rendering(rendering: Rendering, folder: Path, stem: str) -> None:
+    images.write_png(folder / f"{stem}_sclera.png", rendering.sclera)
+    images.write_png(folder / f"{stem}_iris.png", rendering.iris)
+    images.write_png(folder / f"{stem}_vessels.png", rendering.vessels)
+    with replacing(folder / f"{stem}.jpg", durable=False) as draft:
+        draft.write_bytes(rendering.jpeg)

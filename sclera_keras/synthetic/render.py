@@ -13,46 +13,74 @@ from sclera_keras.synthetic.hair import paint_hair
 from sclera_keras.synthetic.identity import Identity
 from sclera_keras.synthetic.sensor import develop
 from sclera_keras.synthetic.skin import paint_skin
+from sclera_keras.synthetic.streams import IdentityStream
 from sclera_keras.synthetic.view import View
 
 
 @dataclass(frozen=True)
 class Rendering:
-    """A rendered photograph. The masks are (rows, columns)."""
+    """A rendered photograph, and its masks.
+
+    Attributes:
+        jpeg: The file that the camera would store.
+        sclera: bool (rows, columns). Lashes in front of the sclera do not cut it.
+        iris: bool (rows, columns), with the pupil.
+        vessel_cover: float32 (rows, columns) in 0-1: the share of each sclera pixel that a vessel covers. It is 0
+            behind a lash.
+    """
 
     jpeg: bytes
-    sclera: np.ndarray  # bool
-    iris: np.ndarray  # bool, with the pupil
-    vessel_cover: np.ndarray  # float32: the share of each sclera pixel that a vessel covers
+    sclera: np.ndarray
+    iris: np.ndarray
+    vessel_cover: np.ndarray
 
     @property
     def image(self) -> np.ndarray:
-        """RGB uint8."""
+        """RGB uint8 (rows, columns, 3), decoded anew at each use."""
         return images.read_image(io.BytesIO(self.jpeg))
 
     @property
     def vessels(self) -> np.ndarray:
-        """True where vessels, surface or deep, cover at least half of a pixel."""
+        """bool (rows, columns): where vessels, surface or deep, cover at least half of a pixel."""
         return self.vessel_cover >= 0.5
 
 
 def render(identity: Identity, capture: Capture) -> Rendering:
-    """The same arguments always give the same picture."""
+    """Photograph an eye. The same arguments always give the same picture.
+
+    Args:
+        identity: The eye, as from `Identity.draw`.
+        capture: The pose, light and camera, as from `Capture.draw`.
+
+    Returns:
+        The photograph and its masks, of the size `capture.pose.size`.
+    """
     view = View(identity, capture.pose)
     light = paint_skin(view, capture)
     hair, lash_shadow = paint_hair(view, capture)
 
     # The eyeball is costly, so it is painted only around the opening.
     left, top, right, bottom = view.opening_box()
-    x, y = capture.pose.centre
-    inset = View(identity, replace(capture.pose, size=(right - left, bottom - top), centre=(x - left, y - top)))
     box = np.s_[..., top:bottom, left:right]
-    light[box] = mix(light[box], paint_eyeball(inset, capture, lash_shadow[box]), inset.opening)
+    x, y = capture.pose.centre
+    inset_pose = replace(capture.pose, size=(right - left, bottom - top), centre=(x - left, y - top))
+    inset = View(identity, inset_pose)
+    eyeball = paint_eyeball(inset, capture, lash_shadow[box])
+    light[box] = mix(light[box], eyeball, inset.opening)
+    light = mix(light, _hair_colour(identity), hair)
+    jpeg = images.encode_jpeg(develop(light, capture), capture.camera.jpeg_quality)
 
-    fairness = np.random.default_rng([identity.seed, 4]).uniform() ** 3 * (1 - identity.skin_tone)
-    light = mix(light, colour([0.012, 0.009, 0.008]) + colour([0.25, 0.15, 0.08]) * float(fairness), hair)
+    sclera = np.zeros_like(hair, bool)
+    sclera[box] = inset.sclera_mask
+    iris = np.zeros_like(hair, bool)
+    iris[box] = inset.iris_mask
+    vessel_cover = np.zeros_like(hair)
+    vessel_cover[box] = inset.vessel_layers[2] * inset.sclera_mask * (hair[box] < 0.5)
+    return Rendering(jpeg, sclera, iris, vessel_cover)
 
-    sclera, iris, cover = np.zeros_like(hair, bool), np.zeros_like(hair, bool), np.zeros_like(hair)
-    sclera[box], iris[box] = inset.sclera_mask, inset.iris_mask
-    cover[box] = inset.vessel_layers[2] * inset.sclera_mask * (hair[box] < 0.5)
-    return Rendering(images.encode_jpeg(develop(light, capture), capture.camera.jpeg_quality), sclera, iris, cover)
+
+def _hair_colour(identity: Identity) -> np.ndarray:
+    """Mostly near black. Fair hair goes with light skin."""
+    rng = np.random.default_rng([identity.seed, IdentityStream.HAIR_COLOUR])
+    fairness = rng.uniform() ** 3 * (1 - identity.skin_tone)
+    return colour([0.012, 0.009, 0.008]) + colour([0.25, 0.15, 0.08]) * float(fairness)

@@ -13,11 +13,19 @@ from sclera_keras.synthetic.render import render
 from sclera_keras.synthetic.view import View
 
 FRAME = (900, 800)  # width, height
-_MM_ACROSS = 62
+_MM_ACROSS = 62  # of the face, in the frame's width
+_PAIR_STREAM = 2  # ends a generator's seed, to part these draws from others with the same numbers
 
 
 def in_infrared(identity: Identity) -> Identity:
-    """Near 850 nm melanin and blood absorb little: skins grow alike, dark irises light, and vessels fade."""
+    """Show an eye near 850 nm, where melanin and blood absorb little.
+
+    Args:
+        identity: The eye in visible light.
+
+    Returns:
+        The same eye in grey. Skins grow alike, dark irises light, and vessels fade.
+    """
     return replace(
         identity,
         skin=np.full(3, 0.55 - 0.17 * identity.skin_tone),
@@ -30,9 +38,18 @@ def in_infrared(identity: Identity) -> Identity:
 
 
 def paired_captures(identity: Identity, rng: np.random.Generator, size: tuple[int, int]) -> tuple[Capture, Capture]:
-    """One instant on a rig with two sensors, the visible first. The subject sits at much the same place each time."""
+    """Draw one instant on a rig with two sensors. The subject sits at much the same place each time.
+
+    Args:
+        identity: The eye. Only its iris's radius is read.
+        rng: Decides both captures.
+        size: The frame's (width, height), in pixels.
+
+    Returns:
+        The visible capture, and the infrared one.
+    """
     drawn = Capture.draw(rng, "straight", size)
-    scale = size[0] / _MM_ACROSS * np.exp(rng.normal(0, 0.04))
+    scale = size[0] / _MM_ACROSS * np.exp(rng.normal(0, 0.04))  # pixels per mm
     x, y = np.array(size) * (0.5, 0.6) + scale * rng.normal(0, 1.5, 2)
     # The room's light changes less than it does between a user's photographs.
     direction = 0.35 * drawn.light.direction + (0, -0.25, 0.65)
@@ -63,12 +80,31 @@ def paired_captures(identity: Identity, rng: np.random.Generator, size: tuple[in
 def write_periocular_eye(
     folder: Path, index: int, seed: int = 0, count: int = 8, size: tuple[int, int] = FRAME
 ) -> None:
-    """Write `count` pairs as `<L|R>/<subject>/<VW|NIR>/<n>.png`, with the eye's opening blanked."""
+    """Write one eye's pairs as `<L|R>/<subject>/<VW|NIR>/<number>.png`, with the eye's opening blanked.
+
+    Args:
+        folder: The dataset's root, which is made if need be.
+        index: The eye, as for `subject_and_side`.
+        seed: The dataset's.
+        count: How many pairs. The visible picture is RGB, and the infrared one grey.
+        size: Their (width, height), in pixels.
+
+    Raises:
+        WriteError: A file cannot be written.
+    """
     subject, side = subject_and_side(index)
     identity = Identity.draw(seed, subject, side)
+    eye_folder = folder / side / f"{subject:03}"
     for number in range(1, count + 1):
-        visible, infrared = paired_captures(identity, np.random.default_rng([seed, index, number, 2]), size)
-        for spectrum, seen, capture in (("VW", identity, visible), ("NIR", in_infrared(identity), infrared)):
-            image = render(seen, capture).image * (View(seen, capture.pose).gap > 0)[..., None]
-            path = folder / side / f"{subject:03}" / spectrum / f"{number}.png"
-            images.write_png(path, image if spectrum == "VW" else image[..., 1])
+        rng = np.random.default_rng([seed, index, number, _PAIR_STREAM])
+        visible, infrared = paired_captures(identity, rng, size)
+        visible_image = _render_blanked(identity, visible)
+        images.write_png(eye_folder / "VW" / f"{number}.png", visible_image)
+        infrared_image = _render_blanked(in_infrared(identity), infrared)
+        images.write_png(eye_folder / "NIR" / f"{number}.png", infrared_image[..., 1])
+
+
+def _render_blanked(identity: Identity, capture: Capture) -> np.ndarray:
+    """RGB uint8, black between the lids."""
+    outside_opening = View(identity, capture.pose).gap > 0
+    return render(identity, capture).image * outside_opening[..., None]

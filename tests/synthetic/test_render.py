@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from sclera_keras.eye import GAZES
+from sclera_keras.io import images
 from sclera_keras.synthetic import Capture, Identity, Vessels, render
 from sclera_keras.synthetic.vessels import EYEBALL_RADIUS
 from sclera_keras.synthetic.view import View
@@ -19,6 +21,19 @@ def capture(seed=0, gaze="straight", **pose):
 def test_a_seed_decides_the_picture():
     first, again, other = (render(Identity.draw(seed, 1), capture()).jpeg for seed in (0, 0, 1))
     assert first == again != other
+
+
+@pytest.mark.parametrize(
+    ("name", "subject", "gaze", "iris_width"), [("ann_1", 0, "left", 200), ("bob_0", 1, "straight", 290)]
+)
+def test_a_seed_gives_the_picture_that_the_first_release_rendered(name, subject, gaze, iris_width):
+    stored = images.read_image(Path(__file__).parents[1] / "stored" / "readings1" / f"{name}.jpg")
+    drawn = Capture.draw(np.random.default_rng([84, subject, iris_width]), gaze, (720, 420))
+    shot = render(Identity.draw(84, subject), drawn.with_pose(iris_width=iris_width, centre=(360, 210)))
+    difference = np.abs(shot.image.astype(int) - stored)
+    # Rounding may change a few JPEG blocks. Each part has its own draws, and the eye is a small share of the frame.
+    for part in (shot.sclera, shot.iris, ~(shot.sclera | shot.iris)):
+        assert difference[part].mean() < 0.25
 
 
 @settings(max_examples=12)

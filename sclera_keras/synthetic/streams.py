@@ -1,0 +1,45 @@
+"""Each part of a picture has a random generator and textures of its own, so that its draws move no other part."""
+
+from enum import IntEnum
+
+
+class IdentityStream(IntEnum):
+    """Follows `Identity.seed` in a generator's seed."""
+
+    EYEBALL = 1
+    SKIN = 2
+    HAIR = 3
+    HAIR_COLOUR = 4
+
+
+class CaptureStream(IntEnum):
+    """Follows `Capture.seed` in a generator's seed."""
+
+    REFLECTIONS = 1
+    SENSOR = 2
+
+
+class IdentityTexture(IntEnum):
+    """Added to `Identity.seed`, for the seed of `fields.noise`."""
+
+    SCLERA_BLOTCHES = 0
+    SCLERA_PIGMENT = 1
+    FLESH_LUMPS = 2
+    IRIS_WARP = 3
+    IRIS_FIBRES = 4
+    IRIS_CRYPTS = 5
+    PORES = 10
+    WRINKLES = 11
+    UNEVENNESS = 12
+    SKIN_BLOOD = 13
+    SKIN_MELANIN = 14
+    FRECKLES = 15
+
+
+class CaptureTexture(IntEnum):
+    """Added to `Capture.seed`, for the seed of `fields.noise`."""
+
+    RIPPLE_X = 0
+    RIPPLE_Y = 1
+    ROOM = 2
+    TEAR_BREAKS = 3
