@@ -12,7 +12,7 @@ import tensorflow as tf
 from numpy.typing import ArrayLike
 from tensorflow_serving.apis import prediction_log_pb2
 
-from sclera_keras.errors import InputError
+from sclera_keras.errors import InputError, WriteError
 from sclera_keras.pipeline import Pipeline
 from sclera_keras.pipeline.presets import Preset
 from sclera_keras.serving.answers import eye_of
@@ -37,8 +37,8 @@ def export_pipeline(pipeline: Pipeline, out: Path, version: int | None = None) -
         `out/<version>`, which holds `saved_model.pb`.
 
     Raises:
-        InputError: A stage is classical, the version exists, the model cannot be written, or its results differ from
-            the pipeline's.
+        InputError: A stage is classical, the version exists, or the model's results differ from the pipeline's.
+        WriteError: TensorFlow cannot write the model.
     """
     check_exportable(pipeline.preset)
     served = ServedModel(pipeline.graph)
@@ -126,7 +126,8 @@ def publish(out: Path, version: int | None, write: Callable[[Path], None]) -> Pa
         `out/<version>`.
 
     Raises:
-        InputError: The version exists, or TensorFlow cannot write the model.
+        InputError: The version exists.
+        WriteError: TensorFlow cannot write the model.
     """
     if version is not None and (out / str(version)).exists():
         raise InputError(f"{out / str(version)}: this version exists, and a server may be running it")
@@ -140,7 +141,7 @@ def publish(out: Path, version: int | None, write: Callable[[Path], None]) -> Pa
         return draft.rename(out / str(version))
     except tf.errors.OpError as error:
         cause = error.message.splitlines()[0][-200:]
-        raise InputError(f"{out}: cannot write the model: {cause}") from None
+        raise WriteError(f"{out}: cannot write the model: {cause}") from None
     finally:
         shutil.rmtree(hidden, ignore_errors=True)
 

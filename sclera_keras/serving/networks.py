@@ -36,8 +36,8 @@ def export_network(preset: Preset, stage: str, out: Path, version: int | None = 
         `out/<version>`, which holds `saved_model.pb` and `model.tflite`.
 
     Raises:
-        InputError: The stage is classical, the version exists, the model cannot be written, or either form's results
-            differ from the network's.
+        InputError: The stage is classical, the version exists, or either form's results differ from the network's.
+        WriteError: TensorFlow cannot write the model.
     """
     network = preset.networks[stage]
     if network.classical:

@@ -7,9 +7,11 @@ import pytest
 import safetensors.numpy
 import tensorflow as tf
 
-from sclera_keras import InputError, models
+from sclera_keras import models
+from sclera_keras.errors import DamagedFile
 from sclera_keras.models.folding import fold_batch_norm
 from sclera_keras.models.resnet import load_encoder
+from sclera_keras.models.storage import get_arrays, set_arrays
 
 SEGMENTERS = {
     "segnet": lambda: models.segnet(width=1 / 16),
@@ -34,6 +36,32 @@ def test_one_graph_gives_probabilities_at_any_size_and_for_any_batch(name):
         assert together.shape == (3, *size, 2)
         np.testing.assert_allclose(together.sum(-1), 1, atol=1e-5)
         np.testing.assert_allclose(together, np.concatenate([model(one[None]) for one in batch]), atol=1e-5)
+
+
+@pytest.mark.parametrize("name", models.ARCHITECTURES)
+def test_a_step_down_the_gradient_lowers_the_loss_at_the_full_width_and_depth(name):
+    keras.utils.set_random_seed(0)
+    model = models.ARCHITECTURES[name]()
+    batch = pictures(1, 400, 400, channels=1) / 255 if name == "scleranet" else pictures(2, 45, 61)
+
+    def loss_for_class_zero():
+        heads = tf.nest.flatten(model(batch, training=True))
+        return sum(-tf.reduce_mean(tf.math.log(head[..., 0])) for head in heads)
+
+    with tf.GradientTape() as tape:
+        before = loss_for_class_zero()
+    gradients = tape.gradient(before, model.trainable_weights)
+    assert all(gradient is not None for gradient in gradients)
+    rate = 1e-3 / tf.linalg.global_norm(gradients)
+    for weight, gradient in zip(model.trainable_weights, gradients, strict=True):
+        weight.assign_sub(rate * gradient)
+    assert loss_for_class_zero() < before
+
+
+def test_stored_weights_of_another_shape_are_a_damaged_file():
+    arrays = get_arrays(models.light_unet(filters=(4, 6)))
+    with pytest.raises(DamagedFile, match=r"expected down2_conv\.kernel"):
+        set_arrays(models.light_unet(filters=(4, 8)), arrays)
 
 
 def test_keras_files_load_in_a_new_process_without_custom_objects(tmp_path):
@@ -87,7 +115,7 @@ def test_an_encoders_weights_are_read_by_their_usual_names(tmp_path):
     assert model.get_layer("resnet-conv1").kernel[5, 1, 2, 0] == arrays["conv1.weight"][0, 2, 5, 1]
     assert model.get_layer("resnet-layer4-2-bn3").moving_variance[3] == arrays["layer4.2.bn3.running_var"][3]
     (tmp_path / "other.safetensors").write_bytes(b"no weights")
-    with pytest.raises(InputError, match="not the ImageNet weights"):
+    with pytest.raises(DamagedFile, match="not the ImageNet weights"):
         load_encoder(model, tmp_path / "other.safetensors")
 
 

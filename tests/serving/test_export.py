@@ -11,6 +11,7 @@ from PIL import Image
 from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
 from sclera_keras import InputError, Pipeline
+from sclera_keras.errors import WriteError
 from sclera_keras.io import images
 from sclera_keras.pipeline.presets import Preset
 from sclera_keras.serving import export, networks
@@ -99,6 +100,27 @@ def test_both_cascades_run_as_a_server_runs_them_without_this_package(
         graph = (folder / "saved_model.pb").read_bytes()
         assert b"Conv2D" in graph and b"PyFunc" not in graph and b"XlaCallModule" not in graph
         assert b"_XlaMustCompile\x12\x02\x28\x01" not in graph  # that attribute, set to true
+
+
+def test_the_shipped_segnet_preset_is_served_as_python_reads_it(segnet, shoot, tmp_path):
+    shot = shoot(1, size=(701, 433))
+    with export.served_from(export.export_pipeline(segnet, tmp_path)) as run:
+        served = eye_of(row(run({"image_bytes": [shot.jpeg]}), 0))
+    own = segnet(shot.image)
+    assert served.quality.usable and served.fingerprint == own.fingerprint
+    assert (served.sclera != own.sclera).mean() < 1e-4
+    assert np.abs(served.vessels - own.vessels).mean() < 1e-4 < own.vessels.mean()
+    np.testing.assert_allclose(served.descriptor, own.descriptor, atol=5e-3)
+
+
+def test_a_model_that_cannot_be_written_is_a_write_error_and_leaves_nothing(tmp_path):
+    def write_under_a_file(folder):
+        folder.touch()
+        tf.saved_model.save(tf.Module(), str(folder / "model"))
+
+    with pytest.raises(WriteError, match="cannot write the model"):
+        export.publish(tmp_path, None, write_under_a_file)
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_version_appears_whole_under_the_next_number_or_not_at_all(tmp_path):

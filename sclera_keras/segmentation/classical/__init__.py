@@ -5,7 +5,6 @@ A vessel filter takes RGB uint8 and a bool mask to a float32 map in 0-1. Its own
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import cv2
 import numpy as np
@@ -39,7 +38,7 @@ class VesselMethod:
     choices: Mapping[str, Sequence[float]]
     threshold: float
 
-    def __call__(self, image: np.ndarray, mask: np.ndarray, **settings: Any) -> np.ndarray:
+    def __call__(self, image: np.ndarray, mask: np.ndarray, **settings: float) -> np.ndarray:
         """Run the filter on the part of a photograph around its mask.
 
         Args:
