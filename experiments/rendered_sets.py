@@ -13,42 +13,65 @@ from sclera_keras.eye import GAZES
 from sclera_keras.synthetic import Capture, Identity, Rendering, Vessels, render
 from sclera_keras.synthetic.dataset import Cast, write_eye
 
+LARGE_SIZE = (3000, 1700)  # width and height of SBVPI's photographs, as Rot et al. give them
+LARGE_SEED = 25
+
 
 def _twins(seed: int, subject: int, side: str) -> Identity:
     """One eye, given other vessels each time."""
-    return Identity.draw(seed, 0, vessels=Vessels.grow(np.random.default_rng([seed, subject, ord(side)])))
+    rng = np.random.default_rng([seed, subject, ord(side)])
+    return Identity.draw(seed, subject=0, vessels=Vessels.grow(rng))
 
 
 def _bloodless_twins(seed: int, subject: int, side: str) -> Identity:
-    return Identity.draw(seed, 0, vessels=Vessels.none())
+    """One eye with no vessels, the same each time."""
+    return Identity.draw(seed, subject=0, vessels=Vessels.none())
 
 
 @dataclass(frozen=True)
 class RenderedSet:
-    """Eyes at 1500x850."""
+    """Eyes at 1500x850.
+
+    Args:
+        seed: Decides the eyes and their captures.
+        identities: How many eyes; two to a subject.
+        per_gaze: The photographs of an eye at each gaze.
+        harsh: As for `Capture.draw`.
+        one_gaze: Photograph each eye at a single gaze, the four in turn.
+        cast: Gives each identity.
+    """
 
     seed: int
     identities: int
     per_gaze: int
     harsh: bool = False
-    one_gaze: bool = False  # each eye at a single gaze, the four in turn
+    one_gaze: bool = False
     cast: Cast = Identity.draw
 
 
 SETS = {
     # Settings and thresholds are chosen on these two.
-    "development": RenderedSet(11, 30, 2),
-    "development_harsh": RenderedSet(12, 14, 2, harsh=True),
-    "test": RenderedSet(21, 100, 2),
-    "test_harsh": RenderedSet(22, 100, 3, harsh=True, one_gaze=True),
-    "twins": RenderedSet(23, 14, 2, cast=_twins),
-    "bloodless_twins": RenderedSet(23, 14, 2, cast=_bloodless_twins),
+    "development": RenderedSet(seed=11, identities=30, per_gaze=2),
+    "development_harsh": RenderedSet(seed=12, identities=14, per_gaze=2, harsh=True),
+    "test": RenderedSet(seed=21, identities=100, per_gaze=2),
+    "test_harsh": RenderedSet(seed=22, identities=100, per_gaze=3, harsh=True, one_gaze=True),
+    "twins": RenderedSet(seed=23, identities=14, per_gaze=2, cast=_twins),
+    "bloodless_twins": RenderedSet(seed=23, identities=14, per_gaze=2, cast=_bloodless_twins),
 }
 
 
 def folder_of(name: str, work: Path) -> Path:
-    """The set's folder, rendering whichever eyes it still lacks."""
-    wanted, folder = SETS[name], work / "rendered" / name
+    """Render whichever eyes a set still lacks.
+
+    Args:
+        name: One of `SETS`.
+        work: The folder in which sets are kept between runs.
+
+    Returns:
+        The set's folder, in SBVPI's layout.
+    """
+    wanted = SETS[name]
+    folder = work / "rendered" / name
     for index in range(wanted.identities):
         done = folder / f".eye{index}"
         if not done.exists():
@@ -59,15 +82,21 @@ def folder_of(name: str, work: Path) -> Path:
 
 
 def large_photograph() -> Rendering:
-    """One eye at SBVPI's 3000x1700, which fills the frame as SBVPI's do."""
-    capture = Capture.draw(np.random.default_rng(25), "straight", (3000, 1700))
-    return render(Identity.draw(25, 0), capture.with_pose(iris_width=900, centre=(1500, 850), opening=1.1))
+    """Render one eye at SBVPI's 3000x1700, which fills the frame as SBVPI's do."""
+    capture = Capture.draw(np.random.default_rng(LARGE_SEED), "straight", LARGE_SIZE)
+    centred = capture.with_pose(iris_width=900, centre=(1500, 850), opening=1.1)
+    return render(Identity.draw(LARGE_SEED, subject=0), centred)
 
 
-if __name__ == "__main__":
+def main() -> None:
+    """Render the sets that the command line names, and print their folders."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="+", choices=SETS)
     parser.add_argument("--work", type=Path, required=True)
     options = parser.parse_args()
     for name in options.names:
         print(folder_of(name, options.work))
+
+
+if __name__ == "__main__":
+    main()

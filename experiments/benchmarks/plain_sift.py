@@ -1,56 +1,126 @@
 """A plain matcher whose behaviour on real close-ups is known, used as a yardstick for how hard rendered eyes are.
 
 With good sclera masks, on 8 real eyes looking ahead in one sitting, it found a median of 75 matches on genuine
-pairs, 14 or fewer on a tenth of them and at most 6 on impostors, for an EER of 2.6 %.
+pairs, 14 or fewer on a tenth of them and at most 6 on impostors, for an EER of 2.6 %. With other settings than those
+below, it is no yardstick.
 """
+
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-IRIS_WIDTH = 220
+REAL_MEDIAN = 75
+REAL_LOWEST_TENTH = 14
 
-Features = tuple[np.ndarray, np.ndarray]
+IRIS_WIDTH = 220  # pixels, to which every eye is scaled; the other lengths are at that scale
+RIDGE_SIGMAS = (1.2, 2.2)
+EROSION_SIDE = 7
+LOCAL_MEAN_SIGMA = 15
+MEAN_RIDGE_LEVEL = 60  # the grey level of a ridge as strong as its local mean
+MAX_DISTANCE_RATIO = 0.85  # of the nearest descriptor to the next, in Lowe's ratio test
+MIN_MATCHES = 3
+INLIER_DISTANCE = 5
+MAX_SCALE = 2
+MAX_ROTATION = 30  # degrees
+
+
+class Features(NamedTuple):
+    """SIFT's keypoints.
+
+    Attributes:
+        points: float32 (keypoints, 2): x and y.
+        descriptors: float32 (keypoints, 128). OpenCV gives None where there is no keypoint.
+    """
+
+    points: np.ndarray
+    descriptors: np.ndarray
 
 
 def ridge_map(image: np.ndarray, sclera: np.ndarray) -> np.ndarray:
-    """The Hessian's larger eigenvalue on the log of green, over its local mean, as uint8."""
-    green = np.log(image[..., 1].astype(np.float32) + 1)
-    ridges = np.zeros_like(green)
-    for sigma in (1.2, 2.2):
-        smooth = cv2.GaussianBlur(green, (0, 0), sigma)
-        xx, yy, xy = (cv2.Sobel(smooth, -1, dx, dy) for dx, dy in ((2, 0), (0, 2), (1, 1)))
-        ridges = np.maximum(ridges, sigma**2 * ((xx + yy) / 2 + np.hypot((xx - yy) / 2, xy)))
-    inside = cv2.erode(sclera.astype(np.uint8), np.ones((7, 7), np.uint8)).astype(np.float32)
-    local_mean = cv2.GaussianBlur(ridges * inside, (0, 0), 15) / (cv2.GaussianBlur(inside, (0, 0), 15) + 1e-6)
-    return np.clip(60 * inside * ridges / (local_mean + 1e-4), 0, 255).astype(np.uint8)
+    """Take the Hessian's larger eigenvalue on the log of green, over its local mean.
+
+    Args:
+        image: RGB uint8 (rows, columns, 3).
+        sclera: Its mask (rows, columns), as bool or as 0 and 1.
+
+    Returns:
+        uint8 (rows, columns); 0 off the mask and along its edge.
+    """
+    log_green = np.log(image[..., 1].astype(np.float32) + 1)
+    ridges = np.zeros_like(log_green)
+    for sigma in RIDGE_SIGMAS:
+        smooth = cv2.GaussianBlur(log_green, (0, 0), sigma)
+        xx = cv2.Sobel(smooth, -1, dx=2, dy=0)
+        yy = cv2.Sobel(smooth, -1, dx=0, dy=2)
+        xy = cv2.Sobel(smooth, -1, dx=1, dy=1)
+        eigenvalue = (xx + yy) / 2 + np.hypot((xx - yy) / 2, xy)
+        ridges = np.maximum(ridges, sigma**2 * eigenvalue)
+
+    square = np.ones((EROSION_SIDE, EROSION_SIDE), np.uint8)
+    interior = cv2.erode(sclera.astype(np.uint8), square).astype(np.float32)
+    local_sum = cv2.GaussianBlur(ridges * interior, (0, 0), LOCAL_MEAN_SIGMA)
+    local_weight = cv2.GaussianBlur(interior, (0, 0), LOCAL_MEAN_SIGMA)
+    local_mean = local_sum / (local_weight + 1e-6)
+    levels = MEAN_RIDGE_LEVEL * interior * ridges / (local_mean + 1e-4)
+    return np.clip(levels, 0, 255).astype(np.uint8)
 
 
 def features(image: np.ndarray, sclera: np.ndarray, iris_width: float) -> Features:
-    """SIFT points and descriptors of the ridge map."""
+    """Run SIFT on the ridge map, at a standard scale.
+
+    Args:
+        image: RGB uint8 (rows, columns, 3).
+        sclera: bool (rows, columns).
+        iris_width: In the image's pixels.
+
+    Returns:
+        The keypoints on the sclera, in pixels of the scaled image.
+    """
     zoom = IRIS_WIDTH / iris_width
-    image, sclera = (
-        cv2.resize(pixels, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
-        for pixels in (image, sclera.astype(np.uint8))
-    )
+    image = cv2.resize(image, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+    sclera = cv2.resize(sclera.astype(np.uint8), None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
     keypoints, descriptors = cv2.SIFT.create().detectAndCompute(ridge_map(image, sclera), sclera)
-    return np.array([keypoint.pt for keypoint in keypoints], np.float32), descriptors
+    points = np.array([keypoint.pt for keypoint in keypoints], np.float32)
+    return Features(points, descriptors)
 
 
 def count_matches(first: Features, second: Features) -> int:
-    """Mutual matches, each place counted once, that agree on a similarity within 2x and 30 degrees."""
-    (points, descriptors), (other_points, other_descriptors) = first, second
-    if min(len(points), len(other_points)) < 3:
+    """Count the mutual matches that agree on one similarity, by RANSAC.
+
+    Args:
+        first: One photograph's features.
+        second: The other's.
+
+    Returns:
+        The number of inliers; 0 if their similarity is beyond `MAX_SCALE` or `MAX_ROTATION`.
+    """
+    if min(len(first.points), len(second.points)) < MIN_MATCHES:
         return 0
+    pairs = _mutual_matches(first, second)
+    if len(pairs) < MIN_MATCHES:
+        return 0
+    similarity, inliers = cv2.estimateAffinePartial2D(
+        pairs[:, 0].copy(), pairs[:, 1].copy(), ransacReprojThreshold=INLIER_DISTANCE
+    )
+    if similarity is None:
+        return 0
+    linear = complex(similarity[0, 0], similarity[1, 0])
+    scale = abs(linear)
+    rotation = np.angle(linear, deg=True)
+    is_plausible = 1 / MAX_SCALE <= scale <= MAX_SCALE and abs(rotation) <= MAX_ROTATION
+    return int(inliers.sum()) if is_plausible else 0
+
+
+def _mutual_matches(first: Features, second: Features) -> np.ndarray:
+    """(matches, 2, 2): the two points of each match that is distinct, and the best both ways."""
     matcher = cv2.BFMatcher()
-    back = [match.trainIdx for match in matcher.match(other_descriptors, descriptors)]
-    kept = [
-        (best.queryIdx, best.trainIdx)
-        for best, next_best in matcher.knnMatch(descriptors, other_descriptors, 2)
-        if best.distance < 0.85 * next_best.distance and back[best.trainIdx] == best.queryIdx
-    ]
-    pairs = np.array(list({tuple(points[a].round()): (points[a], other_points[b]) for a, b in kept}.values()))
-    if len(pairs) < 3:
-        return 0
-    fit, inliers = cv2.estimateAffinePartial2D(pairs[:, 0].copy(), pairs[:, 1].copy(), ransacReprojThreshold=5)
-    motion = 0j if fit is None else complex(fit[0, 0], fit[1, 0])
-    return int(inliers.sum()) if 0.5 <= abs(motion) <= 2 and abs(np.angle(motion, deg=True)) <= 30 else 0
+    best_in_first = [match.trainIdx for match in matcher.match(second.descriptors, first.descriptors)]
+    by_pixel = {}  # SIFT may put several keypoints on one pixel, and they count once
+    for best, runner_up in matcher.knnMatch(first.descriptors, second.descriptors, k=2):
+        is_distinct = best.distance < MAX_DISTANCE_RATIO * runner_up.distance
+        is_mutual = best_in_first[best.trainIdx] == best.queryIdx
+        if is_distinct and is_mutual:
+            point = first.points[best.queryIdx]
+            by_pixel[tuple(point.round())] = (point, second.points[best.trainIdx])
+    return np.array(list(by_pixel.values()))

@@ -8,6 +8,7 @@ import tempfile
 import time
 import timeit
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -15,76 +16,120 @@ import faiss
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from sclera_keras.protection.bsif import SIDE, Bsif
+from sclera_keras.protection.bsif import BITS, SIDE, Bsif
 from sclera_keras.protection.distances import nearest
 from sclera_keras.protection.keyed import KeyedHasher
 from sclera_keras.protection.ksh import KernelHasher
 from sclera_keras.synthetic import Capture, Identity, render
 
 RNG = np.random.default_rng(0)
+SEARCHED_TEMPLATES = 10**6
+SHORTLIST = 400  # as in a gallery's search
+COMPARED_FILES = 1000
+FITTED_IDENTITIES = 2000
+SAMPLES_PER_IDENTITY = 10
+DESCRIPTOR_SIZE = 10_240  # BSIF's five histograms
 
 
 def best_ms(work: Callable[[], object], repeats: int) -> float:
+    """Time a call.
+
+    Args:
+        work: What to call.
+        repeats: How many times.
+
+    Returns:
+        The shortest time, in milliseconds.
+    """
     return 1000 * min(timeit.repeat(work, number=1, repeat=repeats))
 
 
 def peak_gb(who: int) -> float:
+    """Read the peak of resident memory, on Linux.
+
+    Args:
+        who: `resource.RUSAGE_SELF` or `resource.RUSAGE_CHILDREN`.
+
+    Returns:
+        The peak so far, in GB.
+    """
     return resource.getrusage(who).ru_maxrss / 1e6
 
 
 def bsif() -> None:
-    """One core, against a loop of cv2.filter2D."""
-    ours, grey = Bsif(), RNG.integers(0, 256, (SIDE, SIDE), np.uint8)
-    banks = [np.ascontiguousarray(np.moveaxis(bank, -1, 0)) for bank in ours.banks]
-
-    def loop() -> None:
-        for bank in banks:
-            reach = len(bank[0]) // 2
-            padded, codes = np.pad(grey, reach, "wrap").astype(np.float32), np.zeros(grey.shape, int)
-            for taps in bank:
-                codes = 2 * codes + (cv2.filter2D(padded, -1, taps)[reach:-reach, reach:-reach] > 0)
-            np.bincount(codes.ravel(), minlength=2048)
+    """Time BSIF on one core, against a loop of `cv2.filter2D`."""
+    descriptor = Bsif()
+    grey = RNG.integers(0, 256, (SIDE, SIDE), np.uint8)
+    banks = [np.ascontiguousarray(np.moveaxis(bank, -1, 0)) for bank in descriptor.banks]
 
     cv2.setNumThreads(1)
     with threadpool_limits(1):
-        fast, slow = best_ms(lambda: ours.histograms(grey), 200), best_ms(loop, 200)
-    print(f"BSIF: {fast:.2f} ms, filter2D {slow:.2f} ms: {slow / fast:.1f} times as fast")
+        own_ms = best_ms(partial(descriptor.histograms, grey), repeats=200)
+        loop_ms = best_ms(partial(_histograms_by_filter2d, grey, banks), repeats=200)
+    print(f"BSIF: {own_ms:.2f} ms, filter2D {loop_ms:.2f} ms: {loop_ms / own_ms:.1f} times as fast")
+
+
+def _histograms_by_filter2d(grey: np.ndarray, banks: list[np.ndarray]) -> list[np.ndarray]:
+    histograms = []
+    for bank in banks:
+        radius = len(bank[0]) // 2
+        padded = np.pad(grey, radius, "wrap").astype(np.float32)
+        codes = np.zeros(grey.shape, int)
+        for kernel in bank:
+            response = cv2.filter2D(padded, -1, kernel)[radius:-radius, radius:-radius]
+            codes = 2 * codes + (response > 0)
+        histograms.append(np.bincount(codes.ravel(), minlength=2**BITS))
+    return histograms
 
 
 def search() -> None:
-    """One probe among a million templates, against faiss.IndexBinaryFlat."""
+    """Time one probe among a million templates, against `faiss.IndexBinaryFlat`."""
     for hasher in (KernelHasher(), KeyedHasher()):
-        templates = np.frombuffer(RNG.bytes(10**6 * hasher.bits // 8), np.uint8).reshape(10**6, -1)
+        random_bytes = RNG.bytes(SEARCHED_TEMPLATES * hasher.bits // 8)
+        templates = np.frombuffer(random_bytes, np.uint8).reshape(SEARCHED_TEMPLATES, -1)
+        probe = templates[7]
         index = faiss.IndexBinaryFlat(hasher.bits)
         index.add(templates)
-        ours = best_ms(lambda rows=templates: nearest(rows[7], rows, 400), 20)  # type: ignore[misc]
-        theirs = best_ms(lambda rows=templates, index=index: index.search(rows[7:8], 10), 20)  # type: ignore[misc]
-        print(f"search, {hasher.bits} bits: {ours:.1f} ms, IndexBinaryFlat {theirs:.1f} ms: ratio {ours / theirs:.2f}")
+        own_ms = best_ms(partial(nearest, probe, templates, SHORTLIST), repeats=20)
+        faiss_ms = best_ms(partial(index.search, probe[None], 10), repeats=20)
+        ratio = own_ms / faiss_ms
+        print(f"search, {hasher.bits} bits: {own_ms:.1f} ms, IndexBinaryFlat {faiss_ms:.1f} ms: ratio {ratio:.2f}")
 
 
 def compare() -> None:
-    """The command, on 1,000 JPEG files of 1500x850."""
-    shots = [render(Identity.draw(0, subject), Capture.draw(RNG, "straight")).jpeg for subject in range(5)]
+    """Time the command, on 1,000 JPEG files of 1500x850."""
+    jpegs = [render(Identity.draw(0, subject), Capture.draw(RNG, "straight")).jpeg for subject in range(5)]
     with tempfile.TemporaryDirectory() as folder:
-        for number in range(1000):
-            Path(folder, f"{number}.jpg").write_bytes(shots[number % 5])
-        began, command = time.perf_counter(), ["compare", folder, "--trait", "periocular", "--csv", f"{folder}/s.csv"]
+        for number in range(COMPARED_FILES):
+            Path(folder, f"{number}.jpg").write_bytes(jpegs[number % len(jpegs)])
+        command = ["compare", folder, "--trait", "periocular", "--csv", f"{folder}/s.csv"]
+        began = time.perf_counter()
         subprocess.run([sys.executable, "-m", "sclera_keras", *command], check=True, stdout=subprocess.DEVNULL)
     print(f"compare: {time.perf_counter() - began:.0f} s, {peak_gb(resource.RUSAGE_CHILDREN):.2f} GB")
 
 
 def fit() -> None:
-    """Kernel hashing of 20,000 samples of 10,240 values. Run it alone: the peak is the process's."""
-    people, samples = RNG.random((2000, 10_240), np.float32), RNG.random((20_000, 10_240), np.float32)
-    samples.reshape(10, 2000, -1)[:] += people
+    """Time kernel hashing of 20,000 samples of 10,240 values. Run it alone: the peak is the process's."""
+    count = FITTED_IDENTITIES * SAMPLES_PER_IDENTITY
+    centres = RNG.random((FITTED_IDENTITIES, DESCRIPTOR_SIZE), np.float32)
+    samples = RNG.random((count, DESCRIPTOR_SIZE), np.float32)
+    by_identity = samples.reshape(SAMPLES_PER_IDENTITY, FITTED_IDENTITIES, -1)
+    by_identity += centres  # in place, so that no copy raises the peak
+    labels = np.arange(count) % FITTED_IDENTITIES
+
     began = time.perf_counter()
-    KernelHasher().fit(samples, np.arange(20_000) % 2000)
+    KernelHasher().fit(samples, labels)
     print(f"fit: {time.perf_counter() - began:.0f} s, {peak_gb(resource.RUSAGE_SELF):.2f} GB")
 
 
-if __name__ == "__main__":
-    parts = {part.__name__: part for part in (bsif, search, compare, fit)}
+def main() -> None:
+    """Run the parts that the command line names."""
+    parts = {"bsif": bsif, "search": search, "compare": compare, "fit": fit}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)
     for name in parser.parse_args().parts:
         parts[name]()
+
+
+if __name__ == "__main__":
+    main()

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
 import joblib
@@ -20,10 +20,24 @@ from sclera_keras.matching.features import Features, extract
 from sclera_keras.metrics import Overlap
 from sclera_keras.synthetic import Identity
 
+# Between strangers, this weight gives the two scores about the same spread.
+SCLERANET_WEIGHT = 10
+
 
 @dataclass(frozen=True)
 class Reading:
-    """One photograph's masks, scored, and its templates."""
+    """One photograph's masks, scored, and its templates.
+
+    Attributes:
+        record: The photograph, with its true identity, gaze and masks.
+        skin_tone: The renderer's, from 0, the lightest, to 1.
+        gaze: As the pipeline read it.
+        quality: Its measures, and whether it is usable.
+        sclera: The found mask against the true one.
+        vessels: Likewise, for the binary vessel mask.
+        descriptor: ScleraNET's: float32 (512,), of length 1.
+        features: The geometric matcher's.
+    """
 
     record: Record
     skin_tone: float
@@ -36,38 +50,67 @@ class Reading:
 
 
 def readings(pipeline: Pipeline, name: str, work: Path, identities: int = 100) -> list[Reading]:
-    """Of the first `identities` eyes of a set."""
-    records = [record for record in read_dataset(folder_of(name, work)) if int(record.subject) <= identities // 2]
+    """Read a set's photographs, or load what an earlier run read.
+
+    Args:
+        pipeline: Reads them. Results are kept under its fingerprint.
+        name: One of `SETS`.
+        work: The folder in which sets and results are kept.
+        identities: How many of the set's first eyes to read; two to a subject.
+
+    Returns:
+        A reading for each photograph, in the dataset's order.
+    """
+    dataset = read_dataset(folder_of(name, work))
+    records = [record for record in dataset if int(record.subject) <= identities // 2]
     folder = work / "readings" / pipeline.fingerprint / name
     folder.mkdir(parents=True, exist_ok=True)
-    return list(ordered_map(partial(_reading, pipeline, SETS[name].seed, folder), records))
+
+    def cached_reading(record: Record) -> Reading:
+        file = folder / record.path.stem
+        if not file.exists():
+            joblib.dump(_read(pipeline, record, SETS[name].seed), file)
+        return joblib.load(file)
+
+    return list(ordered_map(cached_reading, records))
 
 
-def _reading(pipeline: Pipeline, seed: int, folder: Path, record: Record) -> Reading:
-    kept = folder / record.path.stem
-    if not kept.exists():
-        eye = pipeline(images.read_image(record.path))
-        found = {"sclera": eye.sclera, "vessels": pipeline.vessel_mask(eye)}
-        sclera, vessels = (Overlap.of(mask, record.masks[part].read()) for part, mask in found.items())
-        tone = Identity.draw(seed, int(record.subject)).skin_tone
-        joblib.dump(
-            Reading(record, tone, eye.gaze, eye.quality, sclera, vessels, eye.descriptor, extract(eye.pattern)), kept
-        )
-    return joblib.load(kept)
+def _read(pipeline: Pipeline, record: Record, seed: int) -> Reading:
+    eye = pipeline(images.read_image(record.path))
+    return Reading(
+        record=record,
+        skin_tone=Identity.draw(seed, int(record.subject)).skin_tone,
+        gaze=eye.gaze,
+        quality=eye.quality,
+        sclera=Overlap.of(eye.sclera, record.masks["sclera"].read()),
+        vessels=Overlap.of(pipeline.vessel_mask(eye), record.masks["vessels"].read()),
+        descriptor=eye.descriptor,
+        features=extract(eye.pattern),
+    )
 
 
 def scorers(read: Sequence[Reading]) -> dict[str, PairScore]:
-    """Each way to score two readings by their places. A refused photograph gives NaN."""
+    """Make each way to score two readings.
+
+    Args:
+        read: From `readings`.
+
+    Returns:
+        "scleranet", "geometric" and "combined". Each takes two indices into `read`, and gives NaN if either
+        photograph was refused.
+    """
 
     def usable(a: int, b: int) -> bool:
         return read[a].quality.usable and read[b].quality.usable
 
-    def scleranet(a: int, b: int) -> float:
+    def by_descriptor(a: int, b: int) -> float:
         return float(read[a].descriptor @ read[b].descriptor) if usable(a, b) else np.nan
 
     @cache
-    def vessels(a: int, b: int) -> float:
+    def by_geometry(a: int, b: int) -> float:
         return geometric.score(read[a].features, read[b].features) if usable(a, b) else np.nan
 
-    # Between strangers, this weight gives the two scores about the same spread.
-    return {"scleranet": scleranet, "geometric": vessels, "combined": lambda a, b: vessels(a, b) + 10 * scleranet(a, b)}
+    def combined(a: int, b: int) -> float:
+        return by_geometry(a, b) + SCLERANET_WEIGHT * by_descriptor(a, b)
+
+    return {"scleranet": by_descriptor, "geometric": by_geometry, "combined": combined}

@@ -8,28 +8,40 @@ import cv2
 import numpy as np
 
 from experiments import real_data
-from experiments.benchmarks.readings import readings
+from experiments.benchmarks.readings import Reading, readings
 from sclera_keras import Pipeline
 from sclera_keras.cli.console import show
 from sclera_keras.io import images
 from sclera_keras.metrics import Overlap, summarise_masks
 
-Change = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
+Change = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]  # of a photograph and its sclera mask
+Row = dict[str, object]  # of the printed table, by heading
+
+ENLARGEMENT = 5  # of a reframed photograph
+CHEEK_ROWS = 40  # at the bottom of a London photograph
 
 
 def _relit(gains: tuple[float, float, float], gamma: float = 1.0) -> Change:
-    return lambda image, mask: ((255 * np.clip(image / 255 * gains, 0, 1) ** gamma).astype(np.uint8), mask)
+    """Multiply red, green and blue, clip them, and apply a gamma."""
+
+    def change(image: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        tone = np.clip(image / 255 * gains, 0, 1) ** gamma
+        return (255 * tone).astype(np.uint8), mask
+
+    return change
 
 
-def _reframed(margin: tuple[float, float]) -> Change:
-    """Cut to the sclera with margins in eye widths, above and beside, and enlarged five times."""
+def _reframed(above: float, beside: float) -> Change:
+    """Cut to the sclera with margins in eye widths, and enlarge."""
 
     def change(image: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         left, top, width, height = cv2.boundingRect(mask.astype(np.uint8))
-        down, across = (round(share * width) for share in margin)
+        down = round(above * width)
+        across = round(beside * width)
         box = np.s_[max(0, top - down) : top + height + down, max(0, left - across) : left + width + across]
-        image, enlarged = (cv2.resize(x[box], None, fx=5, fy=5) for x in (image, mask.astype(np.float32)))
-        return image, enlarged > 0.5
+        large_image = cv2.resize(image[box], None, fx=ENLARGEMENT, fy=ENLARGEMENT)
+        large_mask = cv2.resize(mask[box].astype(np.float32), None, fx=ENLARGEMENT, fy=ENLARGEMENT)
+        return large_image, large_mask > 0.5
 
     return change
 
@@ -38,36 +50,71 @@ OTHER_CAMERAS: dict[str, Change] = {
     "as they are": lambda image, mask: (image, mask),
     "warm light": _relit((1.2, 1, 0.7)),
     "cold light": _relit((0.8, 1, 1.25)),
-    "dim": _relit((0.6, 0.6, 0.6), 1.2),
+    "dim": _relit((0.6, 0.6, 0.6), gamma=1.2),
     "overexposed": _relit((1.6, 1.6, 1.6)),
-    "tight frame": _reframed((0.15, 0.1)),
-    "portrait frame": _reframed((0.8, 0.2)),
+    "tight frame": _reframed(above=0.15, beside=0.1),
+    "portrait frame": _reframed(above=0.8, beside=0.2),
 }
 
 
-def _row(what: str, overlaps: Sequence[Overlap]) -> dict[str, object]:
+def _row(label: str, overlaps: Sequence[Overlap]) -> Row:
     summary = summarise_masks(overlaps)
-    return {"photographs": what, "n": len(overlaps), **summary["mean"], "f1 std": summary["std"]["f1"]}
+    return {"photographs": label, "n": len(overlaps), **summary["mean"], "f1 std": summary["std"]["f1"]}
 
 
-def _by_thirds(what: str, overlaps: Sequence[Overlap], darkness: Sequence[float]) -> list[dict[str, object]]:
-    thirds = zip(("lightest", "middle", "darkest"), np.array_split(np.argsort(darkness, kind="stable"), 3), strict=True)
-    return [_row(f"{what}, {name} third", [overlaps[index] for index in third]) for name, third in thirds]
+def _rows_by_skin_tone(label: str, overlaps: Sequence[Overlap], darkness: Sequence[float]) -> list[Row]:
+    thirds = np.array_split(np.argsort(darkness, kind="stable"), 3)
+    return [
+        _row(f"{label}, {name} third", [overlaps[index] for index in third])
+        for name, third in zip(("lightest", "middle", "darkest"), thirds, strict=True)
+    ]
 
 
-def london(pipeline: Pipeline, part: str) -> list[dict[str, object]]:
-    """Sclera against the model-labelled masks. Skin tone is the median grey of the cheek."""
+def london(pipeline: Pipeline, part: str) -> list[Row]:
+    """Score the sclera on real photographs, against the model-labelled masks.
+
+    Args:
+        pipeline: Finds the sclera.
+        part: Whose photographs: "validation" or "test".
+
+    Returns:
+        A row for each of `OTHER_CAMERAS`, and one for each third by skin tone, which is the cheek's median grey.
+    """
     pairs = [(images.read_image(photograph), images.read_mask(mask)) for photograph, mask in real_data.london(part)]
-    overlaps = {
-        name: [Overlap.of(pipeline(image).sclera, mask) for image, mask in (change(*pair) for pair in pairs)]
-        for name, change in OTHER_CAMERAS.items()
+    overlaps: dict[str, list[Overlap]] = {name: [] for name in OTHER_CAMERAS}
+    for name, change in OTHER_CAMERAS.items():
+        for pair in pairs:
+            image, truth = change(*pair)
+            overlaps[name].append(Overlap.of(pipeline(image).sclera, truth))
+
+    rows = [_row(f"real: London, {name}", overlaps[name]) for name in OTHER_CAMERAS]
+    darkness = [-float(np.median(image[-CHEEK_ROWS:])) for image, _ in pairs]
+    return rows + _rows_by_skin_tone("real: London", overlaps["as they are"], darkness)
+
+
+def rendered(read: Sequence[Reading]) -> list[Row]:
+    """Score the sclera and the vessels on rendered eyes, against their exact masks.
+
+    Args:
+        read: From `readings`.
+
+    Returns:
+        For each of the two, a row for all eyes and one for each third by skin tone.
+    """
+    skin_tones = [reading.skin_tone for reading in read]
+    overlaps_by_label = {
+        "rendered: sclera": [reading.sclera for reading in read],
+        "rendered: vessels": [reading.vessels for reading in read],
     }
-    darkness = [-float(np.median(image[-40:])) for image, _ in pairs]
-    rows = [_row(f"real: London, {name}", found) for name, found in overlaps.items()]
-    return rows + _by_thirds("real: London", overlaps["as they are"], darkness)
+    rows = []
+    for label, overlaps in overlaps_by_label.items():
+        rows.append(_row(label, overlaps))
+        rows += _rows_by_skin_tone(label, overlaps, skin_tones)
+    return rows
 
 
-if __name__ == "__main__":
+def main() -> None:
+    """Print the table for the preset that the command line names."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--preset", default="fast")
     parser.add_argument("--work", type=Path, default=Path("work"))
@@ -78,10 +125,8 @@ if __name__ == "__main__":
     pipeline = Pipeline.from_preset(options.preset)
     rows = london(pipeline, "validation" if options.development else "test")
     read = readings(pipeline, "development" if options.development else "test", options.work, options.identities)
-    for part in ("sclera", "vessels"):
-        overlaps = [getattr(reading, part) for reading in read]
-        rows += [
-            _row(f"rendered: {part}", overlaps),
-            *_by_thirds(f"rendered: {part}", overlaps, [r.skin_tone for r in read]),
-        ]
-    show(None, False, rows)
+    show(None, as_json=False, rows=rows + rendered(read))
+
+
+if __name__ == "__main__":
+    main()

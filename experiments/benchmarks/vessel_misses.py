@@ -2,50 +2,99 @@
 
 import argparse
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from experiments.rendered_sets import folder_of
 from sclera_keras import Pipeline
-from sclera_keras.datasets import read_dataset
+from sclera_keras.datasets import Record, read_dataset
 from sclera_keras.io import images
 from sclera_keras.metrics import Overlap, mask_figures
 from sclera_keras.synthetic.fields import blur
 
-CONTRASTS = {"under 4": (-255, 4), "4 to 16": (4, 16), "16 and over": (16, 255)}
+CONTRASTS = {"under 4": (-255, 4), "4 to 16": (4, 16), "16 and over": (16, 255)}  # bands, in levels of green
+RECORD_STRIDE = 4  # one in so many of the set's photographs is read
+BACKGROUND_SIGMA = 6  # pixels, over which the bare sclera is averaged
+NOISE_SIGMA = 0.8  # pixels, by which a vessel itself is smoothed
 
 
-def _widened(mask: np.ndarray) -> np.ndarray:
+def _dilate(mask: np.ndarray) -> np.ndarray:
+    """By one pixel."""
     return cv2.dilate(mask.astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
 
 
 def lenient_f1(found: np.ndarray, truth: np.ndarray) -> float:
-    """A pixel counts where its neighbour would."""
-    precision, recall = ((a & _widened(b)).sum() / max(1, a.sum()) for a, b in ((found, truth), (truth, found)))
+    """Score a mask with a pixel's tolerance: a pixel counts where its neighbour would.
+
+    Args:
+        found: bool (rows, columns).
+        truth: Likewise.
+
+    Returns:
+        F1, in 0-1.
+    """
+    precision = (found & _dilate(truth)).sum() / max(1, found.sum())
+    recall = (truth & _dilate(found)).sum() / max(1, truth.sum())
     return float(2 * precision * recall / max(precision + recall, 1e-9))
 
 
 def contrast(image: np.ndarray, bare_sclera: np.ndarray) -> np.ndarray:
-    """Levels of green below the bare sclera nearby."""
-    green, bare = image[..., 1].astype(np.float32), bare_sclera.astype(np.float32)
-    return blur(green * bare, 6) / np.maximum(blur(bare, 6), 1e-3) - blur(green, 0.8)
+    """Measure how far each pixel's green lies below that of the bare sclera nearby.
+
+    Args:
+        image: RGB uint8 (rows, columns, 3).
+        bare_sclera: bool (rows, columns): the sclera, away from its vessels.
+
+    Returns:
+        float32 (rows, columns), in grey levels.
+    """
+    green = image[..., 1].astype(np.float32)
+    weight = bare_sclera.astype(np.float32)
+    background = blur(green * weight, BACKGROUND_SIGMA) / np.maximum(blur(weight, BACKGROUND_SIGMA), 1e-3)
+    return background - blur(green, NOISE_SIGMA)
 
 
-if __name__ == "__main__":
+class _Tracing(NamedTuple):
+    """How well one photograph was traced. The arrays have an entry for each true vessel pixel."""
+
+    strict_f1: float
+    lenient_f1: float
+    contrast: np.ndarray
+    was_found: np.ndarray
+
+
+def _trace(pipeline: Pipeline, record: Record) -> _Tracing:
+    image = images.read_image(record.path)
+    truth = record.masks["vessels"].read()
+    bare_sclera = record.masks["sclera"].read() & ~_dilate(truth)
+    found = pipeline.vessel_mask(pipeline(image))
+    _, _, f1, _ = mask_figures(Overlap.of(found, truth))
+    return _Tracing(f1, lenient_f1(found, truth), contrast(image, bare_sclera)[truth], found[truth])
+
+
+def main() -> None:
+    """Print F1 with and without a pixel's tolerance, and the recall in each band of contrast."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--preset", default="fast")
     parser.add_argument("--work", type=Path, default=Path("work"))
     options = parser.parse_args()
-    pipeline, figures, pixels = Pipeline.from_preset(options.preset), [], []
-    for record in list(read_dataset(folder_of("development", options.work)))[::4]:
-        image, truth = images.read_image(record.path), record.masks["vessels"].read()
-        found = pipeline.vessel_mask(pipeline(image))
-        figures.append((mask_figures(Overlap.of(found, truth))[2], lenient_f1(found, truth)))
-        pixels.append((contrast(image, record.masks["sclera"].read() & ~_widened(truth))[truth], found[truth]))
-    strict, lenient = np.mean(figures, axis=0)
-    print(f"{len(figures)} photographs: F1 {strict:.3f}, and {lenient:.3f} within a pixel")
-    levels, traced = map(np.concatenate, zip(*pixels, strict=True))
-    for name, (least, most) in CONTRASTS.items():
-        band = (levels >= least) & (levels < most)
-        print(f"contrast {name}: {band.mean():.0%} of the true pixels, of which {traced[band].mean():.0%} are found")
+
+    pipeline = Pipeline.from_preset(options.preset)
+    records = list(read_dataset(folder_of("development", options.work)))
+    tracings = [_trace(pipeline, record) for record in records[::RECORD_STRIDE]]
+    strict = np.mean([tracing.strict_f1 for tracing in tracings])
+    lenient = np.mean([tracing.lenient_f1 for tracing in tracings])
+    print(f"{len(tracings)} photographs: F1 {strict:.3f}, and {lenient:.3f} within a pixel")
+
+    contrasts = np.concatenate([tracing.contrast for tracing in tracings])
+    was_found = np.concatenate([tracing.was_found for tracing in tracings])
+    for name, (lowest, highest) in CONTRASTS.items():
+        in_band = (contrasts >= lowest) & (contrasts < highest)
+        recall = was_found[in_band].mean()
+        print(f"contrast {name}: {in_band.mean():.0%} of the true pixels, of which {recall:.0%} are found")
+
+
+if __name__ == "__main__":
+    main()
