@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from sclera_keras.errors import DamagedFile
+from sclera_keras.matching import sphere
 from sclera_keras.matching.features import Features, extract
 
 
@@ -57,3 +58,17 @@ def test_the_released_names_still_work(random_features):
     vars(as_released).update(points=drawn.points, descriptors=drawn.descriptors, turn=0.5j)
     unpickled = pickle.loads(pickle.dumps(as_released))
     assert unpickled.to_bytes() == replace(drawn, gaze=0.5j).to_bytes()
+
+
+def test_nothing_is_seen_on_the_far_side_of_the_eyeball():
+    pattern = np.zeros((512, 768), np.uint8)
+    pattern[:40, :40] = 255  # a corner of the window, which lies off the eyeball
+    pattern[200:300, 150:250] = 255
+    features = extract(pattern)
+    in_window = sphere.to_window(features.points, features.gaze)
+    assert len(in_window) > 0
+    assert np.abs(in_window - (200 + 250j)).max() < 75
+
+
+def test_printing_a_template_shows_none_of_it(random_features):
+    assert repr(random_features(np.random.default_rng(0), 3)) == "Features(gaze=0j)"

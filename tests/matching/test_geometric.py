@@ -159,3 +159,8 @@ def test_released_templates_score_as_they_did_in_either_order(released):
     for (row, first), (column, second) in combinations(enumerate(templates), 2):
         assert geometric.score(first, second) == geometric.score(second, first)
         assert geometric.score(first, second) == pytest.approx(released["scores"][row, column])
+
+
+def test_printing_a_match_shows_no_keypoint():
+    match = geometric.match(labelled(ring(8)), labelled(ring(8)))
+    assert repr(match) == f"Match(score={match.score})"

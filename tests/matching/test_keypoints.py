@@ -1,8 +1,11 @@
+import sys
+
 import cv2
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
+from sclera_keras.errors import MissingExtra
 from sclera_keras.matching.keypoints import DESCRIPTORS, Descriptor
 
 
@@ -68,3 +71,9 @@ def test_a_map_is_closest_to_itself_then_to_its_shifted_copy(maps, name, values)
     itself, shifted, other, blank = DESCRIPTORS[name].scores(described[0], described)
     assert described[0].shape[1] == values
     assert itself == 0 > shifted > max(other, blank)
+
+
+def test_surf_names_the_extra_that_it_needs(maps, monkeypatch):
+    monkeypatch.setitem(sys.modules, "mahotas", None)
+    with pytest.raises(MissingExtra, match="baselines"):
+        DESCRIPTORS["surf"].describe(maps[0])

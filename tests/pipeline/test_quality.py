@@ -78,6 +78,10 @@ def test_an_eye_is_too_far_by_the_longer_side(size, expected):
     assert verdict({"iris_width": 120}, size) == expected
 
 
+def test_a_close_crop_of_the_least_iris_width_is_usable():
+    assert verdict({"iris_width": 100}, size=(200, 300)) == ""
+
+
 def test_faults_are_named_in_the_order_in_which_to_mend_them():
     measures = dict.fromkeys(GOOD, 0) | {"burnt_out": 1}
     for expected, mended in [

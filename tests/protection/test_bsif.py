@@ -5,7 +5,7 @@ from skimage import data
 
 from sclera_keras import InputError, UnusablePhotograph
 from sclera_keras.protection import filters
-from sclera_keras.protection.bsif import Bsif
+from sclera_keras.protection.bsif import Bsif, Periocular
 
 GREY = data.gravel()[:128, :128]
 
@@ -55,6 +55,20 @@ def test_the_faintest_texture_gets_the_codes_of_a_strong_one():
     speckles = np.random.default_rng(0).integers(0, 2, (128, 128), np.uint8)
     bsif = Bsif()
     assert (bsif.codes(200 + speckles) != bsif.codes(255 * speckles)).mean() < 0.02
+
+
+def test_a_picture_that_lacks_some_codes_has_histograms_of_the_full_length():
+    histograms = Bsif().histograms(np.zeros((128, 128), np.uint8)).reshape(5, 2048)
+    assert histograms[:, 0].tolist() == [1] * 5
+
+
+def test_a_filters_offset_and_gain_change_no_code():
+    shifted = Bsif([1e-4 * (bank + 1) for bank in filters.shipped_banks()])
+    assert (shifted.codes(GREY) != Bsif().codes(GREY)).mean() < 1e-3
+
+
+def test_printing_a_sample_shows_none_of_its_features():
+    assert repr(Periocular(np.ones(4), "filters")) == "Periocular(fingerprint='filters', blank=False)"
 
 
 def test_the_shipped_filters_keep_the_fingerprint_that_galleries_hold():

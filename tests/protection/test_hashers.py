@@ -110,6 +110,8 @@ def test_too_little_to_fit_is_a_clear_error(hasher):
     samples, labels = people(3, 2, seed=1)
     with pytest.raises(InputError, match="got 3 of 3"):
         clone(hasher).fit(samples[:3], labels[:3])
+    with pytest.raises(InputError, match="got 0 of 0"):
+        clone(hasher).fit(samples[:0], labels[:0])
     with pytest.raises(InputError, match="got 6 of 1"):
         clone(hasher).fit(samples, np.zeros(6))
     with pytest.raises(InputError, match="32 bytes"):
@@ -159,6 +161,7 @@ def test_keyed_agrees_with_whitening_by_a_matrix_square_root(directions):
     samples, labels = people(9, 4, seed=1, length=12)
     samples = samples[:-2] - 12  # of either sign, and in classes of two sizes
     labels = labels[:-2]
+    samples[:, 0] = 0  # a histogram's empty bin
     roots = np.sign(samples) * np.abs(samples) ** 0.5
     deviations = roots - [roots[labels == label].mean(0) for label in labels]
     variances, axes = linalg.eigh(deviations.T @ deviations, subset_by_index=[max(12 - directions, 0), 11])
@@ -169,6 +172,11 @@ def test_keyed_agrees_with_whitening_by_a_matrix_square_root(directions):
     hasher = KeyedHasher(directions=directions, secret=SECRET).fit(samples, labels)
     expected = (roots - roots.mean(0)) @ whitening @ hyperplanes.T
     np.testing.assert_allclose(hasher.project(np.float32(samples)), expected, atol=1e-4)
+
+
+def test_a_projection_of_exactly_zero_is_a_clear_bit():
+    hasher = KeyedHasher(bits=64).fit([[1], [1], [9], [9]], [0, 0, 1, 1])
+    assert not hasher.transform([[4]]).any()
 
 
 def test_keyed_keeps_no_more_axes_than_the_samples_can_show():
