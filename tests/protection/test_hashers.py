@@ -9,7 +9,7 @@ from sklearn.exceptions import NotFittedError
 
 from sclera_keras import InputError
 from sclera_keras.metrics import Scores
-from sclera_keras.protection import secret
+from sclera_keras.protection import ksh, secret
 from sclera_keras.protection.distances import agreement
 from sclera_keras.protection.keyed import KeyedHasher
 from sclera_keras.protection.ksh import KernelHasher, Residue, learn_projections
@@ -205,16 +205,17 @@ PLAIN_DISTANCES = {
 @pytest.mark.parametrize("kernel", PLAIN_DISTANCES)
 def test_ksh_projects_the_centred_exponential_kernel_to_its_anchors(kernel):
     samples, labels = people(6, 3, seed=1)
-    hasher = KernelHasher(bits=8, anchors=10, kernel=kernel, secret=SECRET).fit(samples, labels)
+    samples[:, :20] = 0  # a histogram's empty bins
+    hasher = KernelHasher(bits=8, anchors=10, kernel=kernel, steps=0, secret=SECRET).fit(samples, labels)
     distances = cdist(samples, hasher.anchors_, PLAIN_DISTANCES[kernel], cuts=samples.mean(0))
     values = np.exp(-distances / (2 * distances.mean()))
+    centred = values - values.mean(0)
     projected = hasher.project(np.float32(samples))
-    np.testing.assert_allclose(projected, (values - values.mean(0)) @ hasher.projections_, atol=0.02)
-    # What was learned was learned from those values too.
-    codes = np.sign(projected)
-    same = np.equal.outer(labels, labels)
-    assert (codes @ codes.T)[same].mean() > 6
-    assert (codes @ codes.T)[~same].mean() < 0
+    np.testing.assert_allclose(projected, centred @ hasher.projections_, atol=0.02)
+
+    learned = centred @ learn_projections(centred, labels, bits=8, steps=0)
+    in_keyed_order = learned[:, secret.permutation(SECRET, "ksh bit order", 8)]
+    np.testing.assert_allclose(abs(projected), abs(in_keyed_order), atol=0.02)  # an eigenvector has either sign
 
 
 def test_ksh_takes_chi2_unless_a_value_is_negative():
@@ -280,3 +281,52 @@ def test_smoothing_gains_about_as_much_as_scipys_optimiser_and_never_loses():
         scipys.append(max(gain(optimised, kernel) - gain(relaxed, kernel), 0))
     assert min(ours) >= 0
     assert sum(ours) > 0.8 * sum(scipys) > 0
+
+
+def test_smoothing_descends_the_papers_loss_along_its_true_gradient(monkeypatch):
+    rng = np.random.default_rng(0)
+    labels = np.repeat(np.arange(8), 5)
+    kernel = rng.normal(size=(8, 10))[labels] + rng.normal(size=(40, 10))
+    kernel -= kernel.mean(0)
+    losses = []
+
+    def inspect_and_stay(loss_and_gradient, start, steps):
+        loss, gradient = loss_and_gradient(start)
+        by_differences = optimize.approx_fprime(start.astype(float), lambda a: loss_and_gradient(a)[0], 1e-3)
+        np.testing.assert_allclose(gradient, by_differences, atol=0.01 * np.linalg.norm(gradient))
+        losses.append(loss)
+        return start
+
+    monkeypatch.setattr(ksh, "_nesterov", inspect_and_stay)
+    projections = learn_projections(kernel, labels, bits=3, steps=500)
+    residue = 3 * np.where(np.equal.outer(labels, labels), 1.0, -1.0)
+    for a, loss in zip(projections.T, losses, strict=True):
+        y = np.tanh(kernel @ a / 2)
+        assert loss == pytest.approx(-y @ residue @ y, rel=1e-4)
+        residue -= np.outer(np.sign(kernel @ a), np.sign(kernel @ a))
+
+
+@pytest.mark.parametrize("scale", [1e-6, 1, 1e6])
+def test_the_descent_meets_nesterovs_bound_on_a_narrow_bowl(scale):
+    curvatures = scale * np.geomspace(1e-3, 1, 8)
+    start = np.ones(8)
+
+    def bowl(point):
+        return float(curvatures @ point**2 / 2), curvatures * point
+
+    # 2·L·‖start − minimum‖² / (steps + 1)², where backtracking may overrate L by a factor of 2.
+    bound = 4 * curvatures.max() * (start @ start) / 101**2
+    assert bowl(ksh._nesterov(bowl, start, steps=100))[0] < bound
+
+
+def test_the_descent_stops_at_a_minimum_or_once_the_loss_is_flat():
+    visited = []
+
+    def raised_bowl(point):
+        visited.append(point)
+        return 1000 + float(point @ (point * [1, 3])), point * [2, 6]
+
+    assert ksh._nesterov(raised_bowl, np.zeros(2), steps=500).tolist() == [0, 0]
+    assert len(visited) == 1
+    assert np.abs(ksh._nesterov(raised_bowl, np.array([30.0, 20.0]), steps=500)).max() < 1
+    assert len(visited) < 40
