@@ -52,7 +52,7 @@ class KeyedHasher(Hasher):
         return signs(self.secret_, "keyed hyperplanes", self.bits * length).reshape(self.bits, length)
 
     def _fit(self, samples: np.ndarray, identities: np.ndarray) -> None:
-        vars(self).pop("hyperplanes", None)  # those of an earlier fit's secret
+        self.__dict__.pop("hyperplanes", None)  # those of an earlier fit's secret
         deviations = signed_root(samples)
         self.mean_ = deviations.mean(0)
         class_sizes = np.bincount(identities).astype(np.float32)
