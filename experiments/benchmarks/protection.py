@@ -21,10 +21,10 @@ from sclera_keras.protection.distances import nearest
 from sclera_keras.protection.keyed import KeyedHasher
 from sclera_keras.protection.ksh import KernelHasher
 from sclera_keras.synthetic import Capture, Identity, render
+from sclera_keras.traits.trait import SHORTLIST
 
 RNG = np.random.default_rng(0)
 SEARCHED_TEMPLATES = 10**6
-SHORTLIST = 400  # as in a gallery's search
 COMPARED_FILES = 1000
 FITTED_IDENTITIES = 2000
 SAMPLES_PER_IDENTITY = 10

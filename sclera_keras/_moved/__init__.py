@@ -57,8 +57,14 @@ RENAMED: dict[str, dict[str, str]] = {
         "ScleraScheme": "traits.sclera:ScleraV1",
         "trait_of": "traits:trait_of",
     },
+    "recognition.features": {
+        "MOST_POINTS": "matching.features:MAX_KEYPOINTS",
+    },
     "recognition.fusion": {
         "MOST_POINTS": "traits.fused.fusion:MAX_ADJUSTMENT",
+    },
+    "recognition.keypoints": {
+        "MOST_POINTS": "matching.keypoints:MAX_KEYPOINTS",
     },
     "recognition.matchers": {
         "CHI2": "traits.periocular:CHI2",
@@ -66,6 +72,9 @@ RENAMED: dict[str, dict[str, str]] = {
         "MATCHERS": "_moved.by_trait:MATCHERS",
         "Sample": "traits:Sample",
         "matcher_name": "_moved.by_trait:matcher_name",
+    },
+    "recognition.sphere": {
+        "estimate_turn": "matching.sphere:estimate_gaze",
     },
 }
 

@@ -48,9 +48,6 @@ def estimate_gaze(sclera: np.ndarray) -> complex:
     return gaze * min(1, MAX_GAZE / max(abs(gaze), 1e-6))
 
 
-estimate_turn = estimate_gaze  # its released name
-
-
 def to_window(points: np.ndarray, turn: complex) -> np.ndarray:
     """Find where points of the flat map lie in the window.
 

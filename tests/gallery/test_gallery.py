@@ -71,7 +71,7 @@ def test_an_id_stays_its_text(tmp_path_factory, eye_id):
     assert gallery.ids() == {eye_id: 1} and gallery.identify(texture(0, 1), threshold=0)[0].id == eye_id
 
 
-@pytest.mark.parametrize("eye_id", ["", " ", "two\nlines", "x" * 257, 7])
+@pytest.mark.parametrize("eye_id", ["", " ", "two\nlines", "x" * 257, 7, "\ud800", "\udfff"])
 def test_an_unfit_id_is_refused(tmp_path, eye_id):
     with pytest.raises(InputError, match="an ID is"):
         Gallery(tmp_path / "eyes.db").enroll(eye_id, texture(0))

@@ -1,6 +1,8 @@
 """What a gallery records of itself, and the error for each way in which that can be wrong."""
 
+import shutil
 import sqlite3
+import threading
 from contextlib import closing, contextmanager
 from dataclasses import replace
 
@@ -10,7 +12,7 @@ from sclera_keras import Gallery, InputError, errors, traits
 from sclera_keras.protection.keys import Key
 from sclera_keras.traits import Template
 from sclera_keras.traits.periocular import PeriocularV1
-from tests.samples import sql, stored_eyes, texture
+from tests.samples import STORED, sql, stored_eyes, texture
 
 
 @pytest.fixture
@@ -106,6 +108,7 @@ def test_each_mistake_has_its_code(gallery, keys, tmp_path):
         ("invalid_input", lambda: gallery.enroll("bob")),
         ("invalid_input", lambda: gallery.enroll("bob", "photograph.jpg")),
         ("invalid_input", lambda: gallery.verify("ann", "photograph.jpg")),
+        ("invalid_input", lambda: Gallery.create(tmp_path / "bare.db").calibrate([("ann", "photograph.jpg")], 0.1)),
         ("invalid_input", lambda: Gallery.create(tmp_path / "new.db", "iris")),
     ]
     for code, mistake in mistakes:
@@ -124,6 +127,25 @@ def test_a_gallery_that_stays_locked_is_unavailable(gallery, monkeypatch):
             gallery.enroll("bob", texture(1))
 
 
+def test_every_change_waits_for_another_writer(tmp_path):
+    gallery = Gallery(shutil.copy(STORED / "format1" / "periocular.db", tmp_path))
+    samples = [replace(texture(person), fingerprint=gallery.settings()["fingerprint"]) for person in range(6)]
+    for change in [
+        lambda: gallery.enroll("bob", samples[0]),
+        lambda: gallery.calibrate(zip("abcdef", samples, strict=True), far=0.2),
+        lambda: gallery.remove("bob"),
+        lambda: gallery.rekey({"007": samples[:1]}),
+        gallery.upgrade,
+    ]:
+        with closing(sqlite3.connect(gallery.path, check_same_thread=False)) as other:
+            other.execute("BEGIN IMMEDIATE")
+            release = threading.Timer(0.2, other.rollback)
+            release.start()
+            change()
+            release.join()
+    assert (gallery.format(), gallery.ids()) == (2, {"007": 1})
+
+
 def test_an_empty_file_becomes_a_private_gallery(tmp_path):
     (tmp_path / "eyes.db").touch(0o666)
     Gallery(tmp_path / "eyes.db").enroll("x" * 256, texture(0))
@@ -140,10 +162,13 @@ def test_a_rekey_that_lacks_photographs_names_a_few_ids(gallery):
         gallery.check_covered({name: [texture(0)] for name in "012"})
 
 
-def test_rekeying_under_a_key_protects_a_plain_gallery(gallery, keys):
+def test_rekeying_under_a_key_protects_a_plain_gallery_of_any_trait(tmp_path, keys):
+    gallery = Gallery(tmp_path / "eyes.db", trait="sclera")
+    gallery.enroll("ann", stored_eyes()[0])
     gallery.rekey({"ann": [texture(0), texture(0)], "stranger": [texture(1)]}, keys[0])
     assert gallery.ids() == {"ann": 1} and gallery.verify("ann", texture(0)).score == 1
     assert (gallery.settings()["protect"], gallery.settings()["key"]) == ("ksh", keys[0].fingerprint)
+    assert sql(gallery.path, "PRAGMA freelist_count") == [(0,)]  # the file was rebuilt
 
 
 class Coarse(PeriocularV1):
