@@ -5,36 +5,87 @@ import os
 from collections import defaultdict
 from functools import cache
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
 LONDON_SUBJECTS = {"train": range(117), "validation": range(117, 126), "test": range(126, 1000)}
 CHASE_SUBJECTS = {"train": range(11), "test": range(11, 15)}
 
+# The parts that a recipe may name.
+TrainingPart = Literal["train", "validation"]
+_Points = list[tuple[float, float]]
+
 
 def root() -> Path:
-    """The folder that holds `london`, `chase_db1` and `closeups`."""
+    """Find the real photographs.
+
+    Returns:
+        The folder that holds `london`, `chase_db1` and `closeups`.
+
+    Raises:
+        SystemExit: `SCLERA_KERAS_DATA` is not set.
+    """
     if "SCLERA_KERAS_DATA" not in os.environ:
         raise SystemExit("Set SCLERA_KERAS_DATA to the folder of real photographs: see docs/data.md.")
     return Path(os.environ["SCLERA_KERAS_DATA"])
 
 
 def london(part: str) -> list[tuple[Path, Path]]:
-    """Photographs with their model-labelled sclera masks."""
-    masks = [
-        mask for mask in sorted(root().glob("london/*/*_sclera.png")) if int(mask.parent.name) in LONDON_SUBJECTS[part]
-    ]
+    """List London eye crops.
+
+    Args:
+        part: A key of `LONDON_SUBJECTS`.
+
+    Returns:
+        Each photograph that has a model-labelled sclera mask, with that mask.
+
+    Raises:
+        SystemExit: There are none.
+    """
+    masks = sorted(root().glob("london/*/*_sclera.png"))
+    masks = [mask for mask in masks if int(mask.parent.name) in LONDON_SUBJECTS[part]]
+    if not masks:
+        raise SystemExit(f"{root() / 'london'} has no masks of the {part} subjects: see docs/data.md.")
     return [(mask.with_name(mask.name.replace("_sclera", "")), mask) for mask in masks]
 
 
 def london_landmarks(photograph: Path) -> dict[str, np.ndarray]:
-    """The (x, y) points of the `iris`, `upper_lid` and `lower_lid`; lids run from left to right."""
-    return {part: np.array(points) for part, points in _landmarks(photograph.parents[1])[photograph.stem].items()}
+    """Look up the set's own landmarks.
+
+    Args:
+        photograph: A neutral crop.
+
+    Returns:
+        The (x, y) points of the `pupil`, `iris`, `upper_lid` and `lower_lid`. Lids run from left to right.
+    """
+    parts = _landmarks(photograph.parents[1])[photograph.stem]
+    return {part: np.array(points) for part, points in parts.items()}
+
+
+def chase(part: str) -> list[tuple[Path, Path]]:
+    """List CHASE_DB1's retinas.
+
+    Args:
+        part: A key of `CHASE_SUBJECTS`.
+
+    Returns:
+        Each photograph, with the first observer's tracing of its vessels.
+
+    Raises:
+        SystemExit: There are none.
+    """
+    photographs = sorted(root().glob("chase_db1/*.jpg"))
+    photographs = [path for path in photographs if int(path.stem.removeprefix("Image_")[:2]) in CHASE_SUBJECTS[part]]
+    if not photographs:
+        raise SystemExit(f"{root() / 'chase_db1'} has no photographs of the {part} subjects: see docs/data.md.")
+    return [(path, path.with_name(f"{path.stem}_1stHO.png")) for path in photographs]
 
 
 @cache
-def _landmarks(folder: Path) -> dict[str, dict[str, list[tuple[float, float]]]]:
-    points: dict[str, dict[str, list[tuple[float, float]]]] = defaultdict(lambda: defaultdict(list))
+def _landmarks(folder: Path) -> dict[str, dict[str, _Points]]:
+    """By photograph, then by part."""
+    points: dict[str, dict[str, _Points]] = defaultdict(lambda: defaultdict(list))
     with (folder / "landmarks.csv").open(newline="") as file:
         for row in csv.DictReader(file):
             points[row["stem"]][row["part"]].append((float(row["x"]), float(row["y"])))
@@ -42,11 +93,3 @@ def _landmarks(folder: Path) -> dict[str, dict[str, list[tuple[float, float]]]]:
         parts["upper_lid"].sort()
         parts["lower_lid"].sort()
     return points
-
-
-def chase(part: str) -> list[tuple[Path, Path]]:
-    """Retinal photographs with the first observer's vessel tracings."""
-    photographs = [
-        path for path in sorted(root().glob("chase_db1/*.jpg")) if int(path.stem[6:8]) in CHASE_SUBJECTS[part]
-    ]
-    return [(path, path.with_name(f"{path.stem}_1stHO.png")) for path in photographs]

@@ -1,56 +1,83 @@
 """Trains one of the paper's sclera networks on the London training subjects alone, and scores the test subjects.
 
-Every network gets the same pictures, augmentation and steps. It runs on any Keras back end.
+Every network gets the same pictures, augmentation and steps.
 """
 
 import argparse
-import itertools
 import json
-import math
+import tempfile
+from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import keras
 import numpy as np
-from keras import ops
 
 from experiments import real_data
-from experiments.presets import region_material, stages, torch_cpu
-from experiments.presets.lessons import RegionLesson
+from experiments.presets.material import LondonEyes
 from sclera_keras.io import images
 from sclera_keras.metrics import Overlap, summarise_masks
 from sclera_keras.pipeline.methods import SCLERA_NETWORKS
+from sclera_keras.pipeline.presets import Network
+from sclera_keras.training.fit_preset import PresetRun, train_stage
+from sclera_keras.training.objectives import RegionObjective
+from sclera_keras.training.optimizers import AdamW
+from sclera_keras.training.phases import Phase, StageRecipe
+from sclera_keras.training.pools import Pool
 
 SIZE = (128, 160)  # about that of the crops
+MAX_ZOOM = 1.4  # the test photographs are scored at their own framing
 
 
-def train(model: keras.Model, steps: int, batch: int) -> None:
-    """AdamW on a cosine, under the presets' augmentation."""
-    pictures, rng = ops.convert_to_tensor(region_material.london_regions()), np.random.default_rng(0)
-    batches = (
-        {
-            "pictures": ops.take(pictures, rng.integers(len(pictures), size=batch), axis=0),
-            "zoom": rng.uniform(0.85, 1.4, batch).astype(np.float32),
-        }
-        for _ in itertools.count()
+def train(network: Network, steps: int, batch: int) -> Network:
+    """Train under the presets' augmentation and optimizer.
+
+    Args:
+        network: One with no weights.
+        steps: The number of updates.
+        batch: The pictures in each.
+
+    Returns:
+        The network after the last step.
+    """
+    phase = Phase(
+        RegionObjective(SIZE),
+        pools=(Pool(LondonEyes("train", MAX_ZOOM)),),
+        validation=(Pool(LondonEyes("validation", MAX_ZOOM)),),
+        steps=steps,
+        batch=batch,
+        optimizer=AdamW(0.002),
+        validate_every=steps,
     )
-    run = stages.Run(math.inf, batch, learning_rate=2e-3, seed=0, keep=lambda model: None, steps=steps)
-    stages.fit(RegionLesson(model, SIZE, run.seed), batches, run, lambda: model)
+    with tempfile.TemporaryDirectory() as work:
+        return train_stage("sclera", StageRecipe(network, (phase,)), PresetRun(Path(work)))
 
 
 def score(model: keras.Model) -> dict[str, dict[str, float]]:
-    """Precision, recall, F1 and IoU at a threshold of 0.5."""
+    """Score the London test subjects.
+
+    Args:
+        model: A sclera network.
+
+    Returns:
+        Precision, recall, F1 and IoU at a threshold of 0.5.
+    """
     photographs, masks = zip(*real_data.london("test"), strict=True)
     inputs = np.stack([cv2.resize(images.read_image(path), SIZE[::-1]) for path in photographs])
-    sclera = np.asarray(model.predict_on_batch(inputs.astype(np.float32)))[..., 1]
-    truths = [images.read_mask(path) for path in masks]
-    return summarise_masks(
-        Overlap.of(cv2.resize(found, truth.shape[::-1]) > 0.5, truth)
-        for found, truth in zip(sclera, truths, strict=True)
-    )
+    probabilities = np.asarray(model.predict_on_batch(inputs.astype(np.float32)))[..., 1]
+    overlaps = []
+    for probability, mask in zip(probabilities, masks, strict=True):
+        truth = images.read_mask(mask)
+        overlaps.append(Overlap.of(cv2.resize(probability, truth.shape[::-1]) > 0.5, truth))
+    return summarise_masks(overlaps)
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """Print one line of JSON."""
+    """Print one line of JSON.
+
+    Args:
+        arguments: In place of the command line's.
+    """
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("network", choices=SCLERA_NETWORKS)
     parser.add_argument("--width", type=float, default=0.125)
@@ -58,12 +85,10 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--batch", type=int, default=4)
     parser.add_argument("--precision", default="float32")
     options = parser.parse_args(arguments)
-    if keras.backend.backend() == "torch":
-        torch_cpu.tune()
     keras.config.set_dtype_policy(options.precision)
-    keras.utils.set_random_seed(0)
-    model = SCLERA_NETWORKS[options.network].build(width=options.width)
-    train(model, options.steps, options.batch)
+    network = SCLERA_NETWORKS[options.network]
+    network = replace(network, arguments={**network.arguments, "width": options.width})
+    model = train(network, options.steps, options.batch).build()
     print(json.dumps(vars(options) | {"parameters": model.count_params()} | score(model)))
 
 

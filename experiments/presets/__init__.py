@@ -1,5 +1,5 @@
-"""Trains the shipped presets from scratch, on any Keras back end.
+"""The recipes and material of the shipped weights. `sclera_keras.training` does the training.
 
-`sclera_keras.training` streams a user's files through imgaug, at some hundred pictures a second. These runs need
-thousands, so they render their material into memory and augment it on the accelerator, inside the training step.
+`train` is the command, `recipes` the data that it reads, and `material` the sources that a recipe names. `regions`,
+`tiles` and `maps` make their arrays, in processes that load no TensorFlow.
 """

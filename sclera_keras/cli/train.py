@@ -2,7 +2,6 @@
 
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -37,10 +36,11 @@ def train(
     encoder: Path | None,
     split_file: Path | None,
     steps: int | None,
+    batch: int | None,
+    gaze_weight: float | None,
     preset: str | None,
     seed: int,
     as_json: bool,
-    **changes: Any,
 ) -> None:
     """Train one stage of a preset on your photographs, or tune a classical method on them.
 
@@ -54,14 +54,20 @@ def train(
     from sclera_keras.training.runs import divided
 
     records = read_dataset(data)
-    given = Split.read(split_file, data, records) if split_file else None
-    how: dict[str, Any] = {"progress": console.progress, "on_error": console.complain}
-    if method in CLASSICAL[stage]:
+    given_split = Split.read(split_file, data, records) if split_file else None
+
+    if method is not None and method in CLASSICAL[stage]:
         options.start_tensorflow()
         from sclera_keras.training.tuning import adopt
 
         result = adopt(
-            stage, str(method), given.validation if given else records, out, preset=preset or "segnet", **how
+            stage,
+            method,
+            given_split.validation if given_split else records,
+            out,
+            preset=preset or "segnet",
+            progress=console.progress,
+            on_error=console.complain,
         )
     else:
         with options.quiet_start():
@@ -69,10 +75,25 @@ def train(
 
             strategy = trainer.default_strategy()
         chosen = recipe_named(stage, recipe, method, encoder)
-        chosen = replace(chosen, **{name: value for name, value in changes.items() if value is not None})
-        split = divided(stage, given or records, chosen.validation_share, seed)
-        outcome = fit.train(stage, split, out, chosen, preset=preset, steps=steps, seed=seed, strategy=strategy, **how)
+        chosen = replace(chosen, batch=batch or trainer.shareable_batch(chosen.batch, strategy))
+        if gaze_weight is not None:
+            chosen = replace(chosen, gaze_weight=gaze_weight)
+        if strategy.num_replicas_in_sync > 1:
+            click.echo(f"{strategy.num_replicas_in_sync} replicas share a batch of {chosen.batch}", err=True)
+        split = divided(stage, given_split or records, chosen.validation_share, seed)
+        outcome = fit.train(
+            stage,
+            split,
+            out,
+            chosen,
+            preset=preset,
+            steps=steps,
+            seed=seed,
+            strategy=strategy,
+            progress=console.progress,
+            on_error=console.complain,
+        )
         split.write(out / f"{stage}_split.csv", data)
-        result = asdict(outcome)
-    console.show(result | {"preset": out}, as_json)
+        result = asdict(outcome) | {"batch": chosen.batch}
+    console.show(result | {"preset": str(out)}, as_json)
     console.finish()

@@ -6,6 +6,11 @@ import imgaug.augmenters as iaa
 import numpy as np
 from imgaug.augmentables.segmaps import SegmentationMapsOnImage
 
+# The paper's.
+_PHOTOGRAPH_ROTATION = (-35, 35)  # degrees
+_MAP_ROTATION = (-20, 20)  # degrees
+_MAP_SHIFT = (-20, 20)  # pixels
+
 
 def _crop() -> iaa.Augmenter:
     """Up to a tenth from each side. imgaug's own Crop fails on NumPy 2.4."""
@@ -19,14 +24,14 @@ def _sclera() -> list[iaa.Augmenter]:
         iaa.Sometimes(0.5, _crop()),
         iaa.Sometimes(0.5, iaa.GaussianBlur((0, 1.5))),
         iaa.Multiply((0.75, 1.25)),
-        iaa.Affine(scale=(0.8, 1.2), rotate=(-35, 35), shear=(-8, 8)),
+        iaa.Affine(scale=(0.8, 1.2), rotate=_PHOTOGRAPH_ROTATION, shear=(-8, 8)),
     ]
 
 
 def _vessels() -> list[iaa.Augmenter]:
     # Colour is changed by gains alone, so that masked pixels stay black.
     return [
-        iaa.Affine(rotate=(-35, 35)),
+        iaa.Affine(rotate=_PHOTOGRAPH_ROTATION),
         iaa.Sometimes(0.5, _crop()),
         iaa.Multiply((0.8, 1.2)),
         iaa.Multiply((0.92, 1.08), per_channel=True),
@@ -34,7 +39,7 @@ def _vessels() -> list[iaa.Augmenter]:
 
 
 def _maps() -> list[iaa.Augmenter]:
-    return [iaa.Affine(translate_px={"x": (-20, 20), "y": (-20, 20)}, rotate=(-20, 20))]
+    return [iaa.Affine(translate_px={"x": _MAP_SHIFT, "y": _MAP_SHIFT}, rotate=_MAP_ROTATION)]
 
 
 def _cameras() -> list[iaa.Augmenter]:
@@ -60,7 +65,17 @@ AUGMENTATIONS: dict[str, Callable[[], list[iaa.Augmenter]]] = {
 
 
 def augment(name: str, image: np.ndarray, labels: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """A uint8 image and its uint8 class numbers (rows, columns), moved together. The seed decides the result."""
+    """Augment an image, and move its labels with it.
+
+    Args:
+        name: A key of `AUGMENTATIONS`.
+        image: uint8 (rows, columns, channels).
+        labels: uint8 (rows, columns) class numbers.
+        seed: Decides the result.
+
+    Returns:
+        The new image and labels, of the same shapes.
+    """
     # Augmenters keep state, so each call builds its own: tf.data calls from many threads.
     augmenter = iaa.Sequential(AUGMENTATIONS[name]())
     augmenter.seed_(seed)

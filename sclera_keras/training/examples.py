@@ -3,9 +3,10 @@
 Examples are written to disk once, so that each pass reads small files and a resumed run finds them ready.
 """
 
+import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -21,73 +22,128 @@ from sclera_keras.pipeline.presets import Preset
 from sclera_keras.segmentation import patches
 from sclera_keras.segmentation.cascade import apply_mask
 from sclera_keras.segmentation.image_ops import resize, to_levels
+from sclera_keras.training.runs import without_errors
 
-_WINDOW_PATCH = (256, 256)
+_WINDOW_PATCH = (256, 256)  # the examples of a network that traces the window, which has no patch size of its own
+_SCLERA = 1  # its class number
 
 
 @dataclass(frozen=True)
 class Example:
-    """An .npy file of uint8 (rows, columns, channels + 1): the network's input, then each pixel's class."""
+    """One input of a network, with its labels.
+
+    Attributes:
+        path: An .npy file of uint8 (rows, columns, channels + 1): the input, then each pixel's class.
+        record: The photograph that it was made from.
+    """
 
     path: Path
     record: Record
 
 
+def file_stamps(record: Record) -> list[tuple[str, int, int]]:
+    """Describe a photograph's files without reading them.
+
+    Args:
+        record: The photograph.
+
+    Returns:
+        The path, size and time of last change of it and of each of its masks.
+    """
+    paths = [record.path, *(mask.path for mask in record.masks.values())]
+    return [(str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in paths if path.exists()]
+
+
 class ExampleMaker:
-    """Makes the examples for one stage of `preset`, whose other stages do the steps before it."""
+    """Makes the examples for one stage of a preset.
+
+    Args:
+        stage: `sclera`, `vessels` or `scleranet`.
+        preset: Its other stages do the steps before this one.
+        folder: Keeps the examples. One is used again only for the same stage, preset and unchanged files.
+    """
 
     def __init__(self, stage: str, preset: Preset, folder: Path) -> None:
-        self._preset, self._folder = preset, folder
-        self._make = {"sclera": self._sclera, "vessels": self._vessels, "scleranet": self._map}[stage]
+        self._stage = stage
+        self._preset = preset
+        self._folder = folder
         self._graph = EyeGraph(preset)
+        self._make = {"sclera": self._sclera, "vessels": self._vessels, "scleranet": self._map}[stage]
 
     def prepare(
         self, records: Sequence[Record], part: str, progress: Progress, on_error: Callable[[InputError], None]
     ) -> list[Example]:
-        """The examples of one part of a split. `on_error` hears of each photograph that cannot be used."""
-        jobs = [(record, self._folder / part / str(index)) for index, record in enumerate(records)]
-        examples: list[Example] = []
-        for result in progress(each_file(self._stored, jobs), len(jobs), f"Preparing {part} examples"):
-            on_error(result) if isinstance(result, InputError) else examples.extend(result)
+        """Make the examples of one part of a split, or find them made.
+
+        Args:
+            records: The part's photographs.
+            part: Its name, such as `training`.
+            progress: Reports on the photographs.
+            on_error: Is given each photograph that cannot be used. If it returns, that one is left out.
+
+        Returns:
+            The examples, in the order of `records`. For vessels, a photograph gives several.
+
+        Raises:
+            InputError: No photograph gave an example.
+            WriteError: A file cannot be written.
+        """
+        results = each_file(partial(self._examples_of, part), records)
+        by_record: list[list[Example]] = without_errors(
+            progress(results, len(records), f"Preparing {part} examples"), on_error
+        )
+        examples = [example for group in by_record for example in group]
         if not examples:
             raise InputError(f"none of the {len(records)} {part} photographs gave an example")
         return examples
 
-    def _stored(self, job: tuple[Record, Path]) -> list[Example]:
-        record, folder = job
-        if not (folder / "done").exists():
-            made = self._make(record, images.read_image(record.path))
+    def _examples_of(self, part: str, record: Record) -> list[Example]:
+        source = repr((self._stage, self._preset.fingerprint, file_stamps(record), record.masks))
+        folder = self._folder / part / hashlib.sha256(source.encode()).hexdigest()[:16]
+        done = folder / "done"
+        if not done.exists():
+            arrays = self._make(record, images.read_image(record.path))
             folder.mkdir(parents=True, exist_ok=True)
-            for index, example in enumerate(made):
+            for index, array in enumerate(arrays):
                 with replacing(folder / f"{index}.npy") as draft:
-                    np.save(draft, example)
-            (folder / "done").touch()
+                    np.save(draft, array)
+            done.touch()
         return [Example(path, record) for path in sorted(folder.glob("[0-9]*.npy"))]
 
     def _sclera(self, record: Record, image: np.ndarray) -> np.ndarray:
-        found = self._graph.cascade(image)
-        size = found.settings.sclera_size
-        sclera = resize(record.read_mask("sclera", image.shape).astype(np.float32)[..., None], size)
-        classes = np.zeros(size)
+        cascade = self._graph.cascade(image)
+        size = cascade.settings.sclera_size
+        mask = record.read_mask("sclera", image.shape).astype(np.float32)
+        sclera = resize(mask[..., None], size)[..., 0] > 0.5
+        other_classes = np.zeros(size)
         if self._preset.networks["sclera"].arguments.get("classes", 2) > 2:
             # The mask says nothing of the iris, so there the network keeps its own opinion.
-            classes = np.argmax(found.overview * (np.arange(found.overview.shape[-1]) != 1), -1)
-        return np.dstack([np.round(found.reduced), np.where(sclera[..., 0] > 0.5, 1, classes)]).astype(np.uint8)[None]
+            not_sclera = np.arange(cascade.overview.shape[-1]) != _SCLERA
+            other_classes = np.argmax(cascade.overview * not_sclera, -1)
+        classes = np.where(sclera, _SCLERA, other_classes)
+        return np.dstack([np.round(cascade.reduced), classes]).astype(np.uint8)[None]
 
     def _vessels(self, record: Record, image: np.ndarray) -> np.ndarray:
-        found, size = self._graph.cascade(image), self._preset.settings.patch_size
-        sclera = record.read_mask("sclera", image.shape) if "sclera" in record.masks else found.sclera
-        layers = np.dstack([image, 255 * np.uint8(record.read_mask("vessels", image.shape)), 255 * np.uint8(sclera)])
-        if found.settings.tracing == "window":
-            layers, size = np.round(found.window.view(layers)).astype(np.uint8), _WINDOW_PATCH
+        cascade = self._graph.cascade(image)
+        sclera = record.read_mask("sclera", image.shape) if "sclera" in record.masks else cascade.sclera
+        vessels = record.read_mask("vessels", image.shape)
+        size = cascade.settings.patch_size
+        if cascade.settings.tracing == "window":
+            layers = np.dstack([image, 255 * np.uint8(vessels), 255 * np.uint8(sclera)])
+            layers = np.round(cascade.window.view(layers)).astype(np.uint8)
+            image = layers[..., :3]
+            vessels = layers[..., 3] > 127
+            sclera = layers[..., 4] > 127
+            size = _WINDOW_PATCH
         # Traced vessels can lie outside the sclera, where the network is shown nothing.
-        masked = apply_mask(np.dstack([layers[..., :3], np.uint8(layers[..., 3] > 127)]), layers[..., 4] > 127)
-        cut = patches.cut(masked, size)
-        return tf.gather(cut, patches.occupied(cut)).numpy()
+        masked = apply_mask(np.dstack([image, np.uint8(vessels)]), sclera)
+        all_patches = patches.cut(masked, size)
+        return tf.gather(all_patches, patches.occupied(all_patches)).numpy()
 
     def _map(self, record: Record, image: np.ndarray) -> np.ndarray:
         vessels = self._vessel_map(image).numpy()
-        return np.dstack([vessels, np.zeros_like(vessels)])[None]
+        no_classes = np.zeros_like(vessels)  # ScleraNET's labels come from the record
+        return np.dstack([vessels, no_classes])[None]
 
     @cached_property
     def _vessel_map(self) -> tf.types.experimental.PolymorphicFunction:

@@ -1,14 +1,11 @@
-"""A training run: from a folder of photographs to a preset."""
+"""Training one stage: from a folder of photographs to a preset."""
 
 import hashlib
 import json
-import math
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import keras
 import tensorflow as tf
@@ -20,19 +17,28 @@ from sclera_keras.errors import InputError, require
 from sclera_keras.io.files import replacing
 from sclera_keras.io.parallel import Progress, silently
 from sclera_keras.pipeline.presets import Preset, Settings
+from sclera_keras.training import loop
 from sclera_keras.training.checkpoint import Checkpoint
-from sclera_keras.training.examples import ExampleMaker
+from sclera_keras.training.examples import ExampleMaker, file_stamps
 from sclera_keras.training.recipes import DEFAULT_RECIPE, Recipe, recipe_named
 from sclera_keras.training.runs import check_writable, divided, reraise
-from sclera_keras.training.trainer import Trainer, default_strategy
-
-if TYPE_CHECKING:
-    from sclera_keras.training.inputs import Stream
+from sclera_keras.training.trainer import Trainer, default_strategy, shareable_batch
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """What a run did. The preset holds the weights of `best_step`."""
+    """What a run did.
+
+    Attributes:
+        stage: The stage that it trained.
+        training_examples: How many it learned from. For vessels, a photograph gives several.
+        validation_examples: How many were held out.
+        resumed_from: The steps that earlier calls had taken.
+        steps: The steps taken in all.
+        best_step: The step whose weights the preset holds.
+        validation_loss: The loss at that step.
+        fingerprint: The new preset's.
+    """
 
     stage: str
     training_examples: int
@@ -57,91 +63,85 @@ def train(
     progress: Progress = silently,
     on_error: Callable[[InputError], None] = reraise,
 ) -> Outcome:
-    """Train `stage` and write a preset to `out`, its other stages from `preset`. The same call again resumes.
+    """Train one stage and write a preset. The same call again resumes, to the same weights.
 
-    `on_error` is given each photograph that cannot be used; if it returns, training goes on without that one.
-    Every worker of a `strategy` makes the same call, with an `out` that all of them can reach.
+    Args:
+        stage: `sclera`, `vessels` or `scleranet`.
+        data: A dataset's folder or its records, of which a part is held out for validation; or a split.
+        out: The new preset's folder. It also takes the examples, the checkpoint and the TensorBoard logs.
+        recipe: A `Recipe`, or the name of one in `RECIPES`, whose batch is then rounded up to suit the replicas.
+        preset: The name or folder of the preset that supplies the other stages. By default, the recipe's `start`.
+        steps: In place of the recipe's number.
+        seed: Decides the split, the first weights and every batch.
+        strategy: By default, `default_strategy()`. Every worker makes the same call, and must reach `out`.
+        progress: Reports on examples and steps.
+        on_error: Is given each photograph that cannot be used. If it returns, training goes on without that one.
+
+    Returns:
+        What the run did.
+
+    Raises:
+        InputError: The data cannot teach this stage, a name is unknown, `out` is a shipped preset, or the run diverged.
+        MissingExtra: The `train` extra is not installed.
+        WriteError: A file cannot be written.
     """
     require("imgaug", "train")
     require("tensorboard", "train")
     from sclera_keras.training.inputs import Stream
 
-    recipe, strategy = (
-        recipe_named(stage, recipe) if isinstance(recipe, str) else recipe,
-        strategy or default_strategy(),
-    )
+    strategy = strategy or default_strategy()
+    if isinstance(recipe, str):
+        recipe = recipe_named(stage, recipe)
+        recipe = replace(recipe, batch=shareable_batch(recipe.batch, strategy))
     records = read_dataset(data) if isinstance(data, str | os.PathLike) else data
     split = divided(stage, records, recipe.validation_share, seed)
-    design, out = _design(stage, recipe, Preset.load(preset or recipe.start)), check_writable(Path(out))
+    design = _design(stage, recipe, Preset.load(preset or recipe.start))
+    out = check_writable(Path(out))
     work = out / ".training" / f"{stage}-{_signature(split, recipe, design, stage, seed)}"
 
     maker = ExampleMaker(stage, design, work)
-    parts = [maker.prepare(getattr(split, part), part, progress, on_error) for part in ("training", "validation")]
+    training_examples = maker.prepare(split.training, "training", progress, on_error)
+    validation_examples = maker.prepare(split.validation, "validation", progress, on_error)
     identities = sorted({str(record.identity) for record in split.training}) if stage == "scleranet" else []
-    training, validation = (Stream(examples, recipe, seed, identities) for examples in parts)
+    plan = loop.Plan(
+        name=stage,
+        training=Stream(training_examples, recipe, seed, identities).training,
+        validation=Stream(validation_examples, recipe, seed, identities).validation,
+        steps=steps or recipe.total_steps(len(training_examples)),
+        validate_every=recipe.validate_every,
+        logs=out / "logs" / stage,
+        patience=recipe.patience,
+    )
 
     def build() -> keras.Model:
         network = design.networks[stage].build()
         return models.with_identity_head(network, len(identities)) if identities else network
 
-    total = steps or recipe.total_steps(len(parts[0]))
     keras.utils.set_random_seed(seed)
-    trainer = Trainer(build, recipe, total, strategy)
+    trainer = Trainer(build, recipe, plan.steps, strategy)
     checkpoint = Checkpoint(trainer, work / "checkpoint.npz")
     resumed_from = checkpoint.step
     if recipe.network is None and not resumed_from:
         # Fine-tuning that only does harm leaves the weights as they were.
-        checkpoint.record(0, trainer.validate(validation.validation))
-    losses = _steps(trainer, training, validation, checkpoint, recipe, total, out / "logs" / stage)
-    for _ in progress(losses, max(0, total - resumed_from), f"Training {stage}"):
-        pass
-    if not math.isfinite(checkpoint.best_loss):
-        raise InputError("training diverged: the validation loss was never a number")
+        checkpoint.record(0, trainer.validate(plan.validation))
+    loop.run(trainer, checkpoint, plan, progress)
 
-    checkpoint.restore_best()
-    network = design.networks[stage].with_weights_of(trainer.model)
-    arrays = {name: array for name, array in network.arrays.items() if not name.startswith("identity.")}
-    trained = replace(design, name=out.resolve().name).with_stage(
-        stage, replace(network, arrays=arrays), design.settings
-    )
+    trained = replace(_with_weights(design, stage, trainer.model), name=out.resolve().name)
     outcome = Outcome(
-        stage, len(parts[0]), len(parts[1]), resumed_from, checkpoint.step, checkpoint.best_step, checkpoint.best_loss,
-        trained.fingerprint,
-    )  # fmt: skip
+        stage=stage,
+        training_examples=len(training_examples),
+        validation_examples=len(validation_examples),
+        resumed_from=resumed_from,
+        steps=checkpoint.step,
+        best_step=checkpoint.best_step,
+        validation_loss=checkpoint.best_loss,
+        fingerprint=trained.fingerprint,
+    )
     if trainer.is_chief:
         trained.save(out)
         with replacing(out / f"{stage}_run.json") as draft:
             draft.write_text(json.dumps(asdict(outcome) | {"seed": seed, "recipe": repr(recipe)}, indent=2))
     return outcome
-
-
-def _steps(
-    trainer: Trainer,
-    training: "Stream",
-    validation: "Stream",
-    checkpoint: Checkpoint,
-    recipe: Recipe,
-    total: int,
-    logs: Path,
-) -> Iterator[float]:
-    """Trains, yielding each step's loss. Each validation is logged and saved, and may stop the run early."""
-    patience = recipe.patience * recipe.validate_every
-    if checkpoint.step - checkpoint.best_step >= patience:
-        return
-    log = tf.summary.create_file_writer(str(logs)) if trainer.is_chief else tf.summary.create_noop_writer()
-    batches = trainer.distributed(partial(training.training, range(checkpoint.step, total)))
-    for step, batch in zip(range(checkpoint.step + 1, total + 1), batches, strict=False):
-        loss = float(trainer.step(batch))
-        with log.as_default(step):
-            tf.summary.scalar("loss/training", loss)
-            if step % recipe.validate_every == 0 or step == total:
-                validation_loss = trainer.validate(validation.validation)
-                tf.summary.scalar("loss/validation", validation_loss)
-                log.flush()
-                checkpoint.record(step, validation_loss)
-        yield loss
-        if checkpoint.step - checkpoint.best_step >= patience:
-            return
 
 
 def _design(stage: str, recipe: Recipe, start: Preset) -> Preset:
@@ -150,24 +150,29 @@ def _design(stage: str, recipe: Recipe, start: Preset) -> Preset:
         if start.networks[stage].classical:
             raise InputError(f"{start.networks[stage].architecture} has no weights to fine-tune: choose a --recipe")
         return start
-    network, settings = recipe.network, Settings()
-    if recipe.input_size:
-        settings = replace(settings, **{"sclera_size" if stage == "sclera" else "map_size": recipe.input_size})  # type: ignore[arg-type]
+    settings = Settings()
+    if recipe.input_size and stage == "sclera":
+        settings = replace(settings, sclera_size=recipe.input_size)
+    elif recipe.input_size:
+        settings = replace(settings, map_size=recipe.input_size)
+    network = recipe.network
     if stage == "scleranet":
         network = replace(network, arguments={**network.arguments, "input_shape": [*settings.map_size, 1]})
     return start.with_stage(stage, network, settings)
 
 
+def _with_weights(design: Preset, stage: str, model: keras.Model) -> Preset:
+    """`design` with the model's weights. ScleraNET's identity head knows only the training eyes, and is dropped."""
+    network = design.networks[stage].with_weights_of(model)
+    arrays = {name: array for name, array in network.arrays.items() if not name.startswith("identity.")}
+    return design.with_stage(stage, replace(network, arrays=arrays), design.settings)
+
+
 def _signature(split: Split, recipe: Recipe, design: Preset, stage: str, seed: int) -> str:
-    """Changes with anything that would make an earlier run's checkpoint or examples wrong for this one."""
-    files = [
-        [
-            (str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns)
-            for path in (record.path, *(mask.path for mask in record.masks.values()))
-            if path.exists()
-        ]
-        for record in split.training + split.validation
-    ]
-    return hashlib.sha256(
-        repr((files, len(split.training), recipe, design.fingerprint, stage, seed)).encode()
-    ).hexdigest()[:12]
+    """Changes with anything that would make an earlier run's checkpoint or examples wrong for this one.
+
+    It names the checkpoint's folder, so a change to this formula or to `repr(recipe)` strands every interrupted run.
+    """
+    files = [file_stamps(record) for record in split.training + split.validation]
+    description = repr((files, len(split.training), recipe, design.fingerprint, stage, seed))
+    return hashlib.sha256(description.encode()).hexdigest()[:12]

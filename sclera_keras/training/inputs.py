@@ -12,65 +12,103 @@ from sclera_keras.training.examples import Example
 from sclera_keras.training.loading import load_batch
 from sclera_keras.training.recipes import Recipe
 
+_MAX_PROCESSES = 16
+_UNKNOWN = -1  # in place of an identity's or a gaze's number
+
 
 class Stream:
-    """Batches of `examples`. With `identities` the targets are ScleraNET's two heads; without, each pixel's class.
+    """Batches of examples. What one holds depends on the seed and its step alone, so a resumed run is exact.
 
-    What a training batch holds depends on the seed and its step alone, so a resumed run goes on exactly.
-    Augmentation runs in `processes`, by default one for every two cores.
+    Args:
+        examples: All of one shape.
+        recipe: Gives the batch size and the augmentation.
+        seed: Decides the order and the augmentation.
+        identities: ScleraNET's classes, which make the targets its two heads'. With none, they are each pixel's class.
+        processes: How many augment. By default, one for every two cores, up to 16.
+
+    Attributes:
+        shape: The rows, columns and channels of one input.
     """
 
     def __init__(
         self, examples: Sequence[Example], recipe: Recipe, seed: int, identities: Sequence[str] = (), processes: int = 0
     ) -> None:
-        self._processes = processes or min((cores() + 1) // 2, 16)
-        self._examples, self._recipe, self._seed = examples, recipe, seed
-        self._identities = {identity: number for number, identity in enumerate(identities)}
+        self._examples = examples
+        self._recipe = recipe
+        self._seed = seed
+        self._identity_numbers = {identity: number for number, identity in enumerate(identities)}
+        self._processes = processes or min((cores() + 1) // 2, _MAX_PROCESSES)
         self.shape = np.load(examples[0].path)[..., :-1].shape
 
     def training(self, steps: range, shards: int, shard: int, batch: int) -> tf.data.Dataset:
-        """One worker's shard of the shuffled, augmented examples of these `steps`. It reads no other shard's files."""
-        first, last = steps.start * self._recipe.batch, steps.stop * self._recipe.batch
-        return self._batches(tf.data.Dataset.range(first + shard, last, shards), batch, True)
+        """One worker's part of some steps, shuffled and augmented. It reads no other worker's files.
+
+        Args:
+            steps: Counted from 0.
+            shards: The number of workers.
+            shard: Which of them this is.
+            batch: The examples that one replica takes in a step.
+
+        Returns:
+            Pairs of inputs and targets.
+        """
+        start = steps.start * self._recipe.batch
+        stop = steps.stop * self._recipe.batch
+        return self._batches(tf.data.Dataset.range(start + shard, stop, shards), batch, training=True)
 
     def validation(self, shards: int, shard: int, batch: int) -> tf.data.Dataset:
-        """One worker's shard of the examples, as they are."""
-        return self._batches(tf.data.Dataset.range(shard, len(self._examples), shards), batch, False)
+        """One worker's part of the examples, as they are.
+
+        Args:
+            shards: The number of workers.
+            shard: Which of them this is.
+            batch: The most examples in a batch.
+
+        Returns:
+            Pairs of inputs and targets.
+        """
+        return self._batches(tf.data.Dataset.range(shard, len(self._examples), shards), batch, training=False)
 
     def _batches(self, positions: tf.data.Dataset, batch: int, training: bool) -> tf.data.Dataset:
-        rows = batch if training else None
+        batch_size = batch if training else None  # the last validation batch may be short
 
-        def load(positions: tf.Tensor) -> tuple:
-            images, classes, identity, gaze = tf.numpy_function(
+        def load(positions: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor | dict[str, tf.Tensor]]:
+            images, classes, identities, gazes = tf.numpy_function(
                 self._load, [positions, training], [tf.uint8, tf.uint8, tf.int64, tf.int64], stateful=False
             )
-            images = tf.cast(tf.ensure_shape(images, [rows, *self.shape]), tf.float32)
-            if not self._identities:
-                return images, tf.ensure_shape(classes, [rows, *self.shape[:2]])
-            return images / 255, {"identity": tf.ensure_shape(identity, [rows]), "gaze": tf.ensure_shape(gaze, [rows])}
+            images = tf.cast(tf.ensure_shape(images, [batch_size, *self.shape]), tf.float32)
+            if not self._identity_numbers:
+                return images, tf.ensure_shape(classes, [batch_size, *self.shape[:2]])
+            targets = {
+                "identity": tf.ensure_shape(identities, [batch_size]),
+                "gaze": tf.ensure_shape(gazes, [batch_size]),
+            }
+            return images / 255, targets
 
         # A thread that waits on a process looks idle to the autotuner, so their number is given.
-        loaded = positions.batch(batch, drop_remainder=training).map(load, 2 * self._processes)
+        loaded = positions.batch(batch, drop_remainder=training).map(load, num_parallel_calls=2 * self._processes)
         return loaded.prefetch(tf.data.AUTOTUNE)
 
     def _load(self, positions: np.ndarray, training: bool) -> tuple[np.ndarray, ...]:
-        drawn = [self._draw(at) if training else (self._examples[at], None) for at in positions.tolist()]
-        files = [(example.path.absolute(), seed) for example, seed in drawn]
+        drawn = [self._draw(position, training) for position in positions.tolist()]
+        draws = [(example.path.absolute(), seed) for example, seed in drawn]
+        images, classes = load_batch(draws, self._recipe.augmentation, self._processes if training else 1)
         records = [example.record for example, _ in drawn]
-        return (
-            *load_batch(files, self._recipe.augmentation, self._processes if training else 1),
-            np.array([self._identities.get(record.identity or "", -1) for record in records], np.int64),
-            np.array([GAZES.index(record.gaze) if record.gaze else -1 for record in records], np.int64),
-        )
+        identities = [self._identity_numbers.get(record.identity or "", _UNKNOWN) for record in records]
+        gazes = [GAZES.index(record.gaze) if record.gaze else _UNKNOWN for record in records]
+        return images, classes, np.array(identities, np.int64), np.array(gazes, np.int64)
 
-    def _draw(self, position: int) -> tuple[Example, int]:
-        """The example at this place in the run, and the seed of its augmentation."""
-        epoch, place = divmod(position, len(self._examples))
-        index = _order(len(self._examples), self._seed, epoch)[place]
+    def _draw(self, position: int, training: bool) -> tuple[Example, int | None]:
+        """The example at this position in the run, and the seed of its augmentation."""
+        if not training:
+            return self._examples[position], None
+        epoch, position_in_epoch = divmod(position, len(self._examples))
+        index = _shuffled_indices(len(self._examples), self._seed, epoch)[position_in_epoch]
         fold = epoch % self._recipe.folds if self._recipe.folds else epoch
-        return self._examples[index], int(np.random.default_rng([self._seed, index, fold]).integers(2**31))
+        seed = np.random.default_rng([self._seed, index, fold]).integers(2**31)
+        return self._examples[index], int(seed)
 
 
 @lru_cache(maxsize=4)
-def _order(count: int, seed: int, epoch: int) -> list[int]:
+def _shuffled_indices(count: int, seed: int, epoch: int) -> list[int]:
     return np.random.default_rng([seed, epoch]).permutation(count).tolist()

@@ -1,9 +1,12 @@
-"""The recipes, as data: the paper's exact settings, and ones sized for a CPU."""
+"""The recipes of `fit.train`, as data: the paper's exact settings, and ones sized for a CPU.
+
+Importing this loads no Keras, so the command line can check a recipe's name first.
+"""
 
 import math
 import os
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Literal
 
 from sclera_keras.errors import InputError
 from sclera_keras.pipeline.methods import CLASSICAL, SCLERA_NETWORKS
@@ -12,33 +15,71 @@ from sclera_keras.pipeline.presets import DEFAULT_PRESET, Network
 if TYPE_CHECKING:
     import keras
 
+    from sclera_keras.models.layers import Tensor
 
+_SGD_MOMENTUM = 0.9  # the paper's
+_CPU_WIDTH = 0.125  # of UNet and RefineNet under the recipe `cpu`
+_MAX_RATE_FROM_IMAGENET = {"paper": 0.001, "cpu": 0.0001}  # by recipe, so that the first steps spare the encoder
+
+
+# A checkpoint is found by its recipe's `repr`: a new or renamed field would strand every interrupted run.
 @dataclass(frozen=True)
 class Recipe:
-    """How one stage is trained."""
+    """How one stage is trained on a user's photographs. It is a `trainer.StepRecipe`.
 
-    network: Network | None  # None goes on from the preset's own weights
-    start: str  # the preset that supplies the other stages, unless the user names one
-    optimizer: str  # "sgd" (momentum 0.9) or "adam" (0.9, 0.999)
+    Attributes:
+        network: What to train. None fine-tunes the preset's own network.
+        start: The preset that supplies the other stages, unless the user names one.
+        optimizer: SGD with a momentum of 0.9, or Adam with betas of 0.9 and 0.999.
+        learning_rate: At the first step.
+        batch: The examples in a step, over all replicas.
+        augmentation: A key of `augmentation.AUGMENTATIONS`.
+        steps: The number of updates.
+        epochs: The passes over the examples, where `steps` is None.
+        input_size: The rows and columns of a new sclera network's or ScleraNET's input. None is the paper's.
+        folds: The augmented copies of each example. None never repeats one.
+        weight_decay: As Caffe's: an L2 term in the gradient, not Keras' decoupled decay.
+        cosine_decay: Whether the learning rate falls to 0 along a cosine.
+        gaze_weight: λ of eq. 13.4.
+        validation_share: Of the subjects or, for ScleraNET, of each eye's photographs.
+        validate_every: The steps between validations. Each saves a checkpoint.
+        patience: How many validations without a gain stop the run.
+    """
+
+    network: Network | None
+    start: str
+    optimizer: Literal["sgd", "adam"]
     learning_rate: float
     batch: int
-    augmentation: str  # a key of `augmentation.AUGMENTATIONS`
+    augmentation: str
     steps: int | None = None
-    epochs: int | None = None  # passes over the examples, where `steps` is None
-    input_size: tuple[int, int] | None = None  # of the sclera network or ScleraNET; None keeps the preset's
-    folds: int | None = None  # augmented copies of each example; None never repeats one
-    weight_decay: float = 0.0  # as Caffe's: an L2 term in the gradient, not Keras' decoupled decay
+    epochs: int | None = None
+    input_size: tuple[int, int] | None = None
+    folds: int | None = None
+    weight_decay: float = 0.0
     cosine_decay: bool = False
-    gaze_weight: float = 1.0  # λ of eq. 13.4
+    gaze_weight: float = 1.0
     validation_share: float = 0.15
-    validate_every: int = 100  # steps
-    patience: int = 10  # validations without a gain before stopping
+    validate_every: int = 100
+    patience: int = 10
 
     def total_steps(self, examples: int) -> int:
+        """Count the steps of a run.
+
+        Args:
+            examples: How many it learns from.
+
+        Returns:
+            `steps`, or else enough for `epochs`.
+        """
         return self.steps or (self.epochs or 1) * math.ceil(examples / self.batch)
 
     def prepare(self, model: "keras.Model") -> None:
-        """Give `model` the weight decay, and freeze what fine-tuning leaves alone."""
+        """Give a model the weight decay, and freeze what fine-tuning leaves alone.
+
+        Args:
+            model: It is changed in place.
+        """
         import keras
 
         for layer in model.layers:
@@ -49,41 +90,94 @@ class Recipe:
                 layer.trainable = False
 
     def optimizer_for(self, steps: int) -> "keras.optimizers.Optimizer":
+        """Make the optimizer.
+
+        Args:
+            steps: The length of the run, for `cosine_decay`.
+
+        Returns:
+            A new Keras optimizer.
+        """
         from keras import optimizers
 
         rate = optimizers.schedules.CosineDecay(self.learning_rate, steps) if self.cosine_decay else self.learning_rate
-        return optimizers.SGD(rate, momentum=0.9) if self.optimizer == "sgd" else optimizers.Adam(rate)
+        if self.optimizer == "sgd":
+            return optimizers.SGD(rate, momentum=_SGD_MOMENTUM)
+        return optimizers.Adam(rate)
 
-    def losses(self, outputs: Any, targets: Any) -> Any:
-        """Each example's cross-entropy against class numbers; for ScleraNET's two heads, eq. 13.4."""
-        from keras import ops
+    def inputs_and_targets(self, batch: tuple) -> tuple["Tensor", "Tensor"]:
+        """Unpack a batch, which imgaug has augmented already.
 
-        if not isinstance(outputs, dict):
-            return ops.mean(ops.sparse_categorical_crossentropy(ops.cast(targets, "int32"), outputs), (1, 2))
-        identity, gaze = (
-            ops.sparse_categorical_crossentropy(ops.maximum(targets[head], 0), outputs[head])
-            for head in ("identity", "gaze")
-        )
-        # A photograph whose gaze is unknown (-1) teaches the identity head alone.
-        return identity + self.gaze_weight * gaze * ops.cast(targets["gaze"] >= 0, gaze.dtype)
+        Args:
+            batch: From `inputs.Stream`.
+
+        Returns:
+            The model's input, and the targets for `losses`.
+        """
+        inputs, targets = batch
+        return inputs, targets
+
+    def losses(self, outputs: "Tensor | dict[str, Tensor]", targets: "Tensor | dict[str, Tensor]") -> "Tensor":
+        """Score a batch.
+
+        Args:
+            outputs: Class probabilities (batch, rows, columns, classes), or ScleraNET's heads `identity` and `gaze`.
+            targets: Class numbers (batch, rows, columns), or (batch,) for each head. A gaze of -1 is unknown.
+
+        Returns:
+            Each example's cross-entropy; for ScleraNET, eq. 13.4.
+        """
+        from sclera_keras.training.losses import identity_and_gaze_loss, pixel_cross_entropy
+
+        if isinstance(outputs, dict):
+            return identity_and_gaze_loss(outputs, targets, self.gaze_weight)
+        return pixel_cross_entropy(outputs, targets)
 
 
 _PAPER_SEGNET = Recipe(
-    Network("segnet"), "segnet", "sgd", 0.001, batch=4, augmentation="sclera", steps=26_000, folds=40,
-    weight_decay=0.0005, validate_every=500,
-)  # fmt: skip
+    network=Network("segnet"),
+    start="segnet",
+    optimizer="sgd",
+    learning_rate=0.001,
+    batch=4,
+    augmentation="sclera",
+    steps=26_000,
+    folds=40,
+    weight_decay=0.0005,
+    validate_every=500,
+)
 _PAPER_SCLERANET = Recipe(
-    Network("scleranet", {"identities": None}), "segnet", "adam", 0.001, batch=16, augmentation="maps", epochs=70,
-    input_size=(400, 400), validation_share=0.3,
-)  # fmt: skip
+    network=Network("scleranet", {"identities": None}),
+    start="segnet",
+    optimizer="adam",
+    learning_rate=0.001,
+    batch=16,
+    augmentation="maps",
+    epochs=70,
+    input_size=(400, 400),
+    validation_share=0.3,
+)
 _CPU_SEGNET = Recipe(
-    Network("segnet", {"width": 0.25}), "segnet", "adam", 0.003, batch=4, augmentation="sclera", steps=3000,
+    network=Network("segnet", {"width": 0.25}),
+    start="segnet",
+    optimizer="adam",
+    learning_rate=0.003,
+    batch=4,
+    augmentation="sclera",
+    steps=3000,
     cosine_decay=True,
-)  # fmt: skip
+)
 _FINETUNE = Recipe(
-    None, DEFAULT_PRESET, "adam", 0.0001, batch=4, augmentation="cameras", steps=500, cosine_decay=True,
+    network=None,
+    start=DEFAULT_PRESET,
+    optimizer="adam",
+    learning_rate=0.0001,
+    batch=4,
+    augmentation="cameras",
+    steps=500,
+    cosine_decay=True,
     validate_every=50,
-)  # fmt: skip
+)
 
 DEFAULT_RECIPE = "finetune"
 RECIPES: dict[str, dict[str, Recipe]] = {
@@ -108,31 +202,41 @@ RECIPES: dict[str, dict[str, Recipe]] = {
 def recipe_named(
     stage: str, name: str | None = None, method: str | None = None, encoder: str | os.PathLike[str] | None = None
 ) -> Recipe:
-    """A recipe of `RECIPES`, for another network of Table 13.4 if `method` names one.
+    """Look up a recipe of `RECIPES`.
 
-    The default is `finetune`, or `cpu` for a `method`. `encoder` is RefineNet's: see `models.refinenet`.
+    Args:
+        stage: `sclera`, `vessels` or `scleranet`.
+        name: `finetune`, `cpu` or `paper`. The default is `finetune`, or `cpu` where there is a `method`.
+        method: Another network of Table 13.4 to train in SegNet's place.
+        encoder: A file of ImageNet weights for RefineNet: see `models.refinenet`.
+
+    Returns:
+        The recipe, with that network.
+
+    Raises:
+        InputError: A name is unknown, the choices do not go together, or the encoder's file cannot be used.
     """
     if stage not in RECIPES:
         raise InputError(f"unknown stage {stage!r}: expected one of {', '.join(RECIPES)}")
     name = name or ("cpu" if method else DEFAULT_RECIPE)
     if name not in RECIPES[stage]:
         raise InputError(f"no recipe {name!r} for {stage}: expected one of {', '.join(RECIPES[stage])}")
-    recipe, networks = RECIPES[stage][name], {"sclera": [*SCLERA_NETWORKS], "vessels": ["segnet"]}.get(stage, [stage])
-    if method is not None and method not in networks:
-        raise InputError(f"no method {method!r} for {stage}: expected {', '.join([*networks, *CLASSICAL[stage]])}")
+    recipe = RECIPES[stage][name]
+
+    methods = {"sclera": [*SCLERA_NETWORKS], "vessels": ["segnet"], "scleranet": ["scleranet"]}[stage]
+    if method is not None and method not in methods:
+        raise InputError(f"no method {method!r} for {stage}: expected {', '.join([*methods, *CLASSICAL[stage]])}")
     if encoder and not (method or "").startswith("refinenet"):
         raise InputError("an ImageNet encoder is for the methods refinenet50 and refinenet101")
     if method is not None and recipe.network is None:
         raise InputError("finetune goes on from a preset's own network: for a new one, use the recipe cpu or paper")
-    if stage != "sclera" or method in (None, "segnet"):
+    if stage != "sclera" or method is None or method == "segnet":
         return recipe
-    network = SCLERA_NETWORKS[str(method)]
+
+    network = SCLERA_NETWORKS[method]
     if encoder:
-        return replace(
-            recipe,
-            network=network.with_weights_of(network.build(encoder=encoder)),
-            learning_rate=min(recipe.learning_rate, 0.001 if name == "paper" else 0.0001),
-        )
+        network = network.with_weights_of(network.build(encoder=encoder))
+        return replace(recipe, network=network, learning_rate=min(recipe.learning_rate, _MAX_RATE_FROM_IMAGENET[name]))
     if name == "cpu":
-        network = replace(network, arguments={**network.arguments, "width": 0.125})
+        network = replace(network, arguments={**network.arguments, "width": _CPU_WIDTH})
     return replace(recipe, network=network)

@@ -1,21 +1,60 @@
 """What every run settles first: which photographs it learns from, and where it may write."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from sclera_keras.datasets import Record, splits
 from sclera_keras.datasets.split_files import Split
 from sclera_keras.errors import InputError
 from sclera_keras.pipeline.presets import shipped_presets
 
+ResultT = TypeVar("ResultT")
+
 
 def reraise(error: InputError) -> None:
-    """The `on_error` that stops at the first bad photograph."""
+    """The `on_error` that stops at the first bad photograph.
+
+    Args:
+        error: That photograph's.
+
+    Raises:
+        InputError: Always.
+    """
     raise error
 
 
+def without_errors(results: Iterable[ResultT | InputError], on_error: Callable[[InputError], None]) -> list[ResultT]:
+    """Part a batch's results from its errors.
+
+    Args:
+        results: From `io.parallel.each_file`.
+        on_error: Is given each error as it comes.
+
+    Returns:
+        The others, in order.
+    """
+    kept = []
+    for result in results:
+        if isinstance(result, InputError):
+            on_error(result)
+        else:
+            kept.append(result)
+    return kept
+
+
 def check_writable(out: Path) -> Path:
-    """`out`, made, unless it is a shipped preset."""
+    """Make a run's folder.
+
+    Args:
+        out: The folder, which may exist.
+
+    Returns:
+        `out`.
+
+    Raises:
+        InputError: It is a shipped preset.
+    """
     if out.resolve() in [folder.resolve() for folder in shipped_presets().values()]:
         raise InputError(f"{out}: this is a shipped preset; choose another folder")
     out.mkdir(parents=True, exist_ok=True)
@@ -23,7 +62,19 @@ def check_writable(out: Path) -> Path:
 
 
 def labelled_for(stage: str, records: Sequence[Record], what: str = "photographs") -> list[Record]:
-    """Those that can teach `stage`."""
+    """Pick the photographs that a stage can learn from.
+
+    Args:
+        stage: `sclera`, `vessels` or `scleranet`.
+        records: A dataset's.
+        what: What to call them in a message.
+
+    Returns:
+        Those with the stage's mask or, for ScleraNET, with an identity.
+
+    Raises:
+        InputError: None has the mask, or they show fewer than two eyes.
+    """
     if stage == "scleranet":
         labelled = [record for record in records if record.identity]
         if len({record.identity for record in labelled}) < 2:
@@ -36,14 +87,34 @@ def labelled_for(stage: str, records: Sequence[Record], what: str = "photographs
 
 
 def divided(stage: str, data: Sequence[Record] | Split, share: float, seed: int) -> Split:
-    """A split is kept as it is, but ScleraNET's softmax is always validated on photographs of the eyes it knows."""
+    """Settle a stage's training and validation photographs.
+
+    Args:
+        stage: `sclera`, `vessels` or `scleranet`.
+        data: Records to divide, or a split to keep. ScleraNET's softmax can be validated only on eyes that it knows,
+            so for it a split's training and validation parts are otherwise divided afresh.
+        share: The part to hold out: of the subjects or, for ScleraNET, of each eye's photographs.
+        seed: Decides which.
+
+    Returns:
+        A split whose first two parts hold only what the stage can learn from.
+
+    Raises:
+        InputError: A part would be empty.
+    """
     if not isinstance(data, Split):
         hold_out = splits.hold_out_photographs if stage == "scleranet" else splits.hold_out_subjects
-        return Split(*hold_out(labelled_for(stage, data), share, seed), [])
-    known = {record.identity for record in data.training}
-    if stage == "scleranet" and not (data.validation and known.issuperset(r.identity for r in data.validation)):
+        training, validation = hold_out(labelled_for(stage, data), share, seed)
+        return Split(training, validation, [])
+
+    if stage != "scleranet":
+        training = labelled_for(stage, data.training, "training photographs")
+        validation = labelled_for(stage, data.validation, "validation photographs")
+        return Split(training, validation, data.test)
+
+    training_eyes = {record.identity for record in data.training}
+    validation_eyes = {record.identity for record in data.validation}
+    if not validation_eyes or not validation_eyes <= training_eyes:
         return divided(stage, data.training + data.validation, share, seed)._replace(test=data.test)
-    training = labelled_for(stage, data.training, "training photographs")
-    if stage == "scleranet":
-        return Split(training, [record for record in data.validation if record.identity], data.test)
-    return Split(training, labelled_for(stage, data.validation, "validation photographs"), data.test)
+    validation = [record for record in data.validation if record.identity]
+    return Split(labelled_for(stage, data.training), validation, data.test)

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -18,40 +17,62 @@ from sclera_keras.pipeline import Pipeline
 from sclera_keras.pipeline.methods import with_classical
 from sclera_keras.pipeline.presets import Preset
 from sclera_keras.segmentation.classical import VESSEL_METHODS
-from sclera_keras.training.runs import check_writable, labelled_for, reraise
+from sclera_keras.training.runs import check_writable, labelled_for, reraise, without_errors
 
-MOST_PHOTOGRAPHS = 24
-Labelled = tuple[np.ndarray, np.ndarray, np.ndarray]  # a photograph, its sclera and its vessels
+MAX_PHOTOGRAPHS = 24  # they are held in memory, and every trial filters them all
+_F1 = 2  # its column in `mask_figures`
+
+# A photograph, its sclera mask and its vessel mask.
+Labelled = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True)
 class Tuned:
-    """The settings and threshold with the best mean F1, and that F1."""
+    """What tuning chose.
 
-    settings: dict[str, Any]
+    Attributes:
+        settings: The method's, by name.
+        threshold: Where its map is cut.
+        f1: The mean F1 that those gave on the photographs.
+    """
+
+    settings: dict[str, float]
     threshold: float
     f1: float
 
 
 def tune(name: str, examples: Sequence[Labelled], progress: Progress = silently) -> Tuned:
-    """Goes through the settings in turn, keeping the best of each one's choices."""
+    """Go through a method's settings in turn, keeping the best of each one's choices.
+
+    Args:
+        name: A key of `VESSEL_METHODS`.
+        examples: Each is a photograph, its sclera mask and its vessel mask.
+        progress: Reports on the trials.
+
+    Returns:
+        The settings and threshold with the best mean F1.
+    """
     method = VESSEL_METHODS[name]
 
     @cache
-    def tried(chosen: tuple) -> Tuned:
-        def curve(example: Labelled) -> np.ndarray:
-            return overlaps_by_threshold(method(*example[:2], **dict(chosen)), example[2])
+    def trial(**settings: float) -> Tuned:
+        def overlaps(example: Labelled) -> np.ndarray:
+            image, sclera, vessels = example
+            return overlaps_by_threshold(method(image, sclera, **settings), vessels)
 
-        curves = np.stack(list(ordered_map(curve, examples)))
-        place = best_threshold(curves)
+        curves = np.stack(list(ordered_map(overlaps, examples)))
+        index = best_threshold(curves)
         # Half a level up, since the curves are of rounded maps.
-        threshold = round(float(THRESHOLDS[place]) + 0.5 / 255, 4)
-        return Tuned(dict(chosen), threshold, float(mask_figures(curves[:, place])[:, 2].mean()))
+        threshold = round(float(THRESHOLDS[index]) + 0.5 / 255, 4)
+        f1 = mask_figures(curves[:, index])[:, _F1].mean()
+        return Tuned(settings, threshold, float(f1))
 
-    best = tried(tuple(method.settings.items()))
-    trials = [(setting, value) for setting, values in method.choices.items() for value in values]
-    for setting, value in progress(trials, len(trials), f"Tuning {name}"):
-        best = max(best, tried(tuple((best.settings | {setting: value}).items())), key=lambda tuned: tuned.f1)
+    best = trial(**method.settings)
+    changes = [{setting: value} for setting, values in method.choices.items() for value in values]
+    for change in progress(changes, len(changes), f"Tuning {name}"):
+        tried = trial(**(best.settings | change))
+        if tried.f1 > best.f1:
+            best = tried
     return best
 
 
@@ -62,36 +83,57 @@ def adopt(
     out: str | os.PathLike[str],
     *,
     preset: str | os.PathLike[str] = "segnet",
-    photographs: int = MOST_PHOTOGRAPHS,
+    photographs: int = MAX_PHOTOGRAPHS,
     progress: Progress = silently,
     on_error: Callable[[InputError], None] = reraise,
-) -> dict[str, Any]:
-    """Write a preset whose `stage` is a classical method. A vessel method is tuned on some `photographs` first."""
-    out, start, outcome = check_writable(Path(out)), Preset.load(preset), {"stage": stage, "method": name}
+) -> dict[str, str | float]:
+    """Write a preset with a classical method for one stage. A vessel method is tuned first.
+
+    Args:
+        stage: `sclera` or `vessels`.
+        name: The method's.
+        records: The photographs to tune on.
+        out: The new preset's folder.
+        preset: The name or folder of the preset that supplies the other stages.
+        photographs: The most to tune on.
+        progress: Reports on the trials.
+        on_error: Is given each photograph that cannot be used. If it returns, tuning goes on without that one.
+
+    Returns:
+        What `train --json` prints: `stage`, `method` and `fingerprint`. For vessels, also the number of `photographs`,
+        each of the method's own settings, `threshold` and `f1`.
+
+    Raises:
+        InputError: No photograph can be read with a vessel mask, or `out` is a shipped preset.
+        WriteError: The preset cannot be written.
+    """
+    out = check_writable(Path(out))
+    start = Preset.load(preset)
+    outcome: dict[str, str | float] = {"stage": stage, "method": name}
     if stage == "sclera":
         adopted = with_classical(start, stage, name)
     else:
         labelled = labelled_for(stage, records)
-        chosen = [labelled[index] for index in np.random.default_rng(0).permutation(len(labelled))[:photographs]]
-        examples = _read(chosen, start, on_error)
+        order = np.random.default_rng(0).permutation(len(labelled))
+        examples = _read([labelled[index] for index in order[:photographs]], start, on_error)
         tuned = tune(name, examples, progress)
         adopted = with_classical(start, stage, name, tuned.threshold, **tuned.settings)
-        outcome |= {"photographs": len(examples), **tuned.settings, "threshold": tuned.threshold, "f1": tuned.f1}  # type: ignore[dict-item]
+        outcome.update({"photographs": len(examples), **tuned.settings, "threshold": tuned.threshold, "f1": tuned.f1})
     replace(adopted, name=out.resolve().name).save(out)
-    return outcome | {"fingerprint": adopted.fingerprint}
+    outcome["fingerprint"] = adopted.fingerprint
+    return outcome
 
 
 def _read(records: Sequence[Record], preset: Preset, on_error: Callable[[InputError], None]) -> list[Labelled]:
-    finder = None if all("sclera" in record.masks for record in records) else Pipeline(preset)
+    """The preset finds every sclera, unless all the photographs have a mask of it."""
+    pipeline = None if all("sclera" in record.masks for record in records) else Pipeline(preset)
 
     def read(record: Record) -> Labelled:
         image = images.read_image(record.path)
-        sclera = finder(image).sclera if finder else record.read_mask("sclera", image.shape)
+        sclera = pipeline(image).sclera if pipeline else record.read_mask("sclera", image.shape)
         return image, sclera, record.read_mask("vessels", image.shape)
 
-    examples = []
-    for result in each_file(read, records):
-        on_error(result) if isinstance(result, InputError) else examples.append(result)
+    examples: list[Labelled] = without_errors(each_file(read, records), on_error)
     if not examples:
         raise InputError(f"none of the {len(records)} photographs could be read with its masks")
     return examples

@@ -1,0 +1,131 @@
+"""Rendered close-ups, from which both the vessel networks' tiles and ScleraNET's traced maps are made."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from sclera_keras.eye import GAZES
+from sclera_keras.synthetic import Capture, Identity, Vessels, render
+from sclera_keras.synthetic.fields import blur, noise
+from sclera_keras.synthetic.view import View
+
+VIEWS = 4  # of each identity; the last is at another gaze
+
+# Shares of the captures.
+_GAZE_SHARES = (0.22, 0.22, 0.34, 0.22)
+_HARSH = 0.35
+_UNUSUAL_DISTANCE = 0.2
+
+_FRAME = 4000  # pixels: room for any eye, before the frame is cut to its opening
+
+
+@dataclass(frozen=True)
+class CloseUp:
+    """A photograph cut to the eye's opening.
+
+    Attributes:
+        image: uint8 (rows, columns, 3).
+        labels: uint8 (rows, columns, 2): a sclera mask as a network might give it, and the vessel cover, in 0-255.
+        iris_centre: x and y, in pixels.
+        iris_width: In pixels.
+        gaze: An index into `GAZES`.
+    """
+
+    image: np.ndarray
+    labels: np.ndarray
+    iris_centre: np.ndarray
+    iris_width: float
+    gaze: int
+
+    def masked(self, zoom: float = 1.0) -> np.ndarray:
+        """Resize it and then mask it (eq. 13.2), as the cascade does.
+
+        Args:
+            zoom: Multiplies its size.
+
+        Returns:
+            uint8 (rows, columns, 4): RGB and the vessel cover, both 0 off the sclera.
+        """
+        image = resize(self.image, zoom)
+        labels = resize(self.labels, zoom)
+        return np.dstack([image, labels[..., 1]]) * (labels[..., :1] > 127)
+
+
+def resize(pixels: np.ndarray, zoom: float) -> np.ndarray:
+    """Resize bilinearly, with antialiasing.
+
+    Args:
+        pixels: (rows, columns), with or without channels.
+        zoom: Multiplies their size.
+
+    Returns:
+        Pixels of the same dtype.
+    """
+    if zoom == 1:
+        return pixels
+    smooth = blur(pixels, 0.35 * np.sqrt(max(zoom**-2 - 1, 0)))
+    rows, columns = (max(1, round(length * zoom)) for length in pixels.shape[:2])
+    return cv2.resize(smooth, (columns, rows))
+
+
+def views_of(seed: int, number: int) -> list[tuple[Identity, Capture]]:
+    """Draw the views of one identity, which are alike in nothing but their vessels.
+
+    Args:
+        seed: One of `seeds`.
+        number: The identity's.
+
+    Returns:
+        Three at one gaze, and one at a neighbouring gaze.
+    """
+    rng = np.random.default_rng([seed, number, 9])
+    vessels = Vessels.grow(rng)
+    main_gaze = str(rng.choice(GAZES, p=_GAZE_SHARES))
+    other_gaze = "straight" if main_gaze != "straight" else str(rng.choice(GAZES))
+    views = []
+    for view, gaze in enumerate([main_gaze] * (VIEWS - 1) + [other_gaze]):
+        identity = Identity.draw(seed, VIEWS * number + view, vessels=vessels)
+        views.append((identity, Capture.draw(rng, gaze, harsh=rng.random() < _HARSH)))
+    return views
+
+
+def close_ups_of(seed: int, number: int) -> list[CloseUp]:
+    """Render the views of one identity.
+
+    Args:
+        seed: One of `seeds`.
+        number: The identity's.
+
+    Returns:
+        `VIEWS` close-ups.
+    """
+    rng = np.random.default_rng([seed, number, 10])
+    return [_close_up(identity, capture, rng) for identity, capture in views_of(seed, number)]
+
+
+def _close_up(identity: Identity, capture: Capture, rng: np.random.Generator) -> CloseUp:
+    if rng.random() < _UNUSUAL_DISTANCE:
+        far = rng.uniform(120, 250)
+        near = rng.uniform(750, 1050)
+        capture = capture.with_pose(iris_width=rng.choice([far, near], p=(0.6, 0.4)))
+    middle = _FRAME // 2
+    capture = capture.with_pose(size=(_FRAME, _FRAME), centre=(middle, middle))
+    left, top, right, bottom = View(identity, capture.pose).opening_box(border=0.8)
+    capture = capture.with_pose(size=(right - left, bottom - top), centre=(middle - left, middle - top))
+
+    rendering = render(identity, capture)
+    view = View(identity, capture.pose)
+    mask = _as_if_predicted(rendering.sclera, view, rng)
+    labels = np.round(np.dstack([mask, rendering.vessel_cover]) * 255).astype(np.uint8)
+    return CloseUp(rendering.image, labels, view.iris_centre, capture.pose.iris_width, GAZES.index(capture.gaze))
+
+
+def _as_if_predicted(sclera: np.ndarray, view: View, rng: np.random.Generator) -> np.ndarray:
+    """A mask that strays onto lids and limbus, so that the networks learn that those hold no vessels."""
+    outside = cv2.distanceTransform((~sclera).astype(np.uint8), cv2.DIST_L2, 3)
+    inside = cv2.distanceTransform(sclera.astype(np.uint8), cv2.DIST_L2, 3)
+    x, y = view.xy
+    waviness = rng.uniform(0, 0.3) * noise(x * 0.2, y * 0.2, int(rng.integers(2**31)))
+    margin = waviness + rng.uniform(-0.15, 0.4)
+    return ((outside - inside) / view.scale < margin) & (view.flesh < 0.3)

@@ -1,0 +1,79 @@
+"""Vessel maps for ScleraNET, one identity at a time.
+
+The array `maps` is uint8 (views, rows, columns) over the window around the iris, and `gazes` is int32 (views,).
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from experiments.presets.close_ups import close_ups_of, resize, views_of
+from experiments.presets.seeds import TRACED_MAP_SEED, TRUE_MAP_SEED
+from sclera_keras.eye import GAZES, WINDOW, WINDOW_IRIS
+from sclera_keras.synthetic.fields import blur, ramp
+from sclera_keras.synthetic.view import View
+from sclera_keras.training.material import Arrays
+
+# A masked photograph, uint8 (rows, columns, 3), to its vessel probabilities (rows, columns) in 0-255.
+Tracer = Callable[[np.ndarray], np.ndarray]
+
+_IRIS_WIDTH = 160  # pixels, as a map is drawn, before it is brought to its size
+_ROWS = WINDOW[0] * _IRIS_WIDTH // WINDOW_IRIS
+_COLUMNS = WINDOW[1] * _IRIS_WIDTH // WINDOW_IRIS
+_DEEP_VESSEL_CONTRAST = 0.7  # beside that of a vessel on the surface
+
+
+def true_maps(size: tuple[int, int], number: int) -> Arrays:
+    """Draw maps straight from an identity's vessels, the faint ones fading as they do for a network.
+
+    Args:
+        size: A map's rows and columns.
+        number: The identity's.
+
+    Returns:
+        Its `maps` and `gazes`.
+    """
+    rng = np.random.default_rng([TRUE_MAP_SEED, number, 10])
+    maps = []
+    gazes = []
+    for identity, capture in views_of(TRUE_MAP_SEED, number):
+        view = View(identity, replace(capture.pose, iris_width=_IRIS_WIDTH, size=(380, 220), centre=(190, 110)))
+        surface, deep, cover = view.vessel_layers
+        contrast = blur(surface + _DEEP_VESSEL_CONTRAST * deep, 0.7)
+        faintest = np.exp(rng.uniform(np.log(0.02), np.log(0.13)))
+        seen = cover * view.sclera_mask * ramp(contrast, 0.2 * faintest, 1.8 * faintest)
+        maps.append(_around_iris(np.round(seen * 255).astype(np.uint8), view.iris_centre, size))
+        gazes.append(GAZES.index(capture.gaze))
+    return {"maps": np.stack(maps), "gazes": np.array(gazes, np.int32)}
+
+
+def traced_maps(size: tuple[int, int], trace: Tracer, at_window_scale: bool, number: int) -> Arrays:
+    """Render an identity, and have a vessel network trace it.
+
+    Args:
+        size: A map's rows and columns.
+        trace: The network.
+        at_window_scale: Whether it expects the window's scale, and not the photograph's.
+        number: The identity's.
+
+    Returns:
+        Its `maps` and `gazes`.
+    """
+    close_ups = close_ups_of(TRACED_MAP_SEED, number)
+    maps = []
+    for close_up in close_ups:
+        tracing_zoom = WINDOW_IRIS / close_up.iris_width if at_window_scale else 1.0
+        masked = close_up.masked(tracing_zoom)[..., :3]
+        traced = trace(masked) * (masked[..., 0] > 0)
+        map_zoom = _IRIS_WIDTH / close_up.iris_width
+        iris_centre = (close_up.iris_centre + 0.5) * map_zoom - 0.5
+        maps.append(_around_iris(resize(traced, map_zoom / tracing_zoom), iris_centre, size))
+    return {"maps": np.stack(maps), "gazes": np.array([close_up.gaze for close_up in close_ups], np.int32)}
+
+
+def _around_iris(vessels: np.ndarray, iris_centre: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    shift = np.round(np.array([_COLUMNS, _ROWS]) / 2 - iris_centre)
+    window = cv2.warpAffine(vessels, np.column_stack([np.eye(2), shift]), (_COLUMNS, _ROWS), flags=cv2.INTER_NEAREST)
+    return cv2.resize(window, size[::-1], interpolation=cv2.INTER_AREA)

@@ -1,0 +1,180 @@
+"""The shipped presets' recipes. Each model card says how its weights relate to these numbers."""
+
+from experiments.presets.material import (
+    LondonEyes,
+    NoEye,
+    RenderedEyes,
+    RenderedTiles,
+    RetinalTiles,
+    TracedMaps,
+    TrueMaps,
+)
+from sclera_keras.pipeline.presets import Network, Preset, Settings
+from sclera_keras.training.objectives import DescriptorObjective, RegionObjective, VesselObjective
+from sclera_keras.training.optimizers import AdamW
+from sclera_keras.training.phases import Phase, PresetRecipe, StageRecipe
+from sclera_keras.training.pools import Pool
+
+# Rendered identities are numbered. A phase that is to meet new ones starts at the next multiple of this.
+_BLOCK = 100_000
+_HELD_OUT = 99 * _BLOCK  # the first identity for validation
+
+_TILE_SIDE = 96
+_MAP_SIZE = (160, 240)
+
+
+def _region_pools(block: int, rendered: int = 2250, london_share: float = 0.24) -> tuple[Pool, ...]:
+    no_eye_share = 0.05
+    return (
+        Pool(RenderedEyes(first=block * _BLOCK), rendered, weight=1 - london_share - no_eye_share),
+        Pool(LondonEyes("train"), weight=london_share),
+        Pool(NoEye(), 400, weight=no_eye_share),
+    )
+
+
+def _tile_pools(block: int, at_window_scale: bool) -> tuple[Pool, ...]:
+    return (
+        Pool(RenderedTiles(_TILE_SIDE, at_window_scale, first=block * _BLOCK), 160, weight=16),
+        Pool(RetinalTiles(_TILE_SIDE, zoom=0.45 if at_window_scale else 0.8), weight=1),
+    )
+
+
+def _held_out_tiles(at_window_scale: bool) -> tuple[Pool, ...]:
+    return (Pool(RenderedTiles(_TILE_SIDE, at_window_scale, first=_HELD_OUT), 16),)
+
+
+_HELD_OUT_REGIONS = (
+    Pool(RenderedEyes(first=_HELD_OUT, skin="validation"), 96, weight=3),
+    Pool(LondonEyes("validation"), weight=1),
+)
+
+FAST = PresetRecipe(
+    Settings(sclera_size=(192, 256), second_look=True, tracing="window", map_view="window", map_size=_MAP_SIZE),
+    {
+        "sclera": StageRecipe(
+            Network("light_unet", {"classes": 4, "filters": [16, 32, 64, 96, 128], "stride": 2}),
+            (
+                Phase(
+                    RegionObjective((128, 160)),
+                    _region_pools(block=0),
+                    _HELD_OUT_REGIONS,
+                    steps=2000,
+                    batch=8,
+                    optimizer=AdamW(0.004),
+                ),
+                Phase(
+                    RegionObjective((192, 256)),
+                    _region_pools(block=1),
+                    _HELD_OUT_REGIONS,
+                    steps=7000,
+                    batch=8,
+                    optimizer=AdamW(0.0025),
+                ),
+            ),
+        ),
+        "vessels": StageRecipe(
+            Network("light_unet", {"filters": [16, 24, 40, 48], "stride": 1}),
+            (
+                Phase(
+                    VesselObjective(),
+                    _tile_pools(block=0, at_window_scale=True),
+                    _held_out_tiles(at_window_scale=True),
+                    steps=6000,
+                    batch=8,
+                    optimizer=AdamW(0.005),
+                ),
+            ),
+        ),
+        "scleranet": StageRecipe(
+            Network("scleranet", {"identities": None, "input_shape": [*_MAP_SIZE, 1], "width": 0.25}),
+            (
+                Phase(
+                    DescriptorObjective(_MAP_SIZE),
+                    (
+                        Pool(TrueMaps(_MAP_SIZE), 2400, weight=0.9, final_weight=0.78),
+                        Pool(TracedMaps(_MAP_SIZE, at_window_scale=True), 80, weight=0.1, final_weight=0.22),
+                    ),
+                    (Pool(TracedMaps(_MAP_SIZE, at_window_scale=True, first=_HELD_OUT), 32),),
+                    steps=1200,
+                    batch=32,  # pairs
+                    optimizer=AdamW(0.002),
+                ),
+            ),
+            needs=("vessels",),
+            temporary_batch_norm=True,
+        ),
+    },
+)
+
+_SEGNET_VESSELS = VesselObjective(
+    supervised_layers=("encoder1_2", "encoder2_2", "encoder3_3", "decoder4_1", "decoder3_1", "decoder2_1")
+)
+
+SEGNET = PresetRecipe(
+    # A ScleraNET this small needs the eye brought to one position and scale, where the paper's takes the whole map.
+    Settings(sclera_size=(144, 192), second_look=True, map_view="window", map_size=_MAP_SIZE),
+    {
+        "sclera": StageRecipe(
+            Network("segnet", {"width": [0.25, 0.125, 0.125, 0.125, 0.125]}),
+            (
+                Phase(
+                    RegionObjective((96, 128)),
+                    _region_pools(block=0),
+                    _HELD_OUT_REGIONS,
+                    steps=1500,
+                    batch=8,
+                    optimizer=AdamW(0.005),
+                ),
+                Phase(
+                    RegionObjective((144, 192)),
+                    _region_pools(block=1),
+                    _HELD_OUT_REGIONS,
+                    steps=2000,
+                    batch=8,
+                    optimizer=AdamW(0.003),
+                ),
+                Phase(
+                    RegionObjective((144, 192)),
+                    _region_pools(block=1),
+                    _HELD_OUT_REGIONS,
+                    steps=3500,
+                    batch=6,
+                    optimizer=AdamW(0.003),
+                ),
+                Phase(
+                    RegionObjective((144, 192)),
+                    _region_pools(block=2, rendered=1350, london_share=0.5),
+                    _HELD_OUT_REGIONS,
+                    steps=4000,
+                    batch=8,
+                    optimizer=AdamW(0.0015),
+                ),
+            ),
+        ),
+        "vessels": StageRecipe(
+            # Thin lines reach the decoder through the first blocks' indices, so the width is spent there.
+            Network("segnet", {"width": [0.25, 0.25, 0.125, 0.0625, 0.0625]}),
+            (
+                Phase(
+                    _SEGNET_VESSELS,
+                    _tile_pools(block=0, at_window_scale=False),
+                    _held_out_tiles(at_window_scale=False),
+                    steps=3500,
+                    batch=8,
+                    optimizer=AdamW(0.005),
+                ),
+                Phase(
+                    _SEGNET_VESSELS,
+                    _tile_pools(block=1, at_window_scale=False),
+                    _held_out_tiles(at_window_scale=False),
+                    steps=2000,
+                    batch=8,
+                    optimizer=AdamW(0.004),
+                ),
+            ),
+        ),
+        "scleranet": StageRecipe(Preset.load("fast").networks["scleranet"], phases=()),
+    },
+)
+
+RECIPES = {"fast": FAST, "segnet": SEGNET}

@@ -1,0 +1,160 @@
+"""Pictures for the sclera networks: rendered eyes, London eyes, the two combined, and pictures with no eye.
+
+Each is the array `picture`, uint8 (384, 512, 4): RGB, then one bit for every class that the pixel may belong to.
+"""
+
+from importlib import resources
+from pathlib import Path
+
+import cv2
+import numpy as np
+from scipy.interpolate import PchipInterpolator
+
+from experiments import real_data
+from experiments.presets.seeds import REGION_SEED
+from sclera_keras.eye import GAZES
+from sclera_keras.io import images
+from sclera_keras.synthetic import Capture, Identity, render
+from sclera_keras.synthetic.fields import blur, ramp
+from sclera_keras.synthetic.view import View
+from sclera_keras.training.material import Arrays
+
+WIDTH = 512
+HEIGHT = 384
+CANVAS = (WIDTH, HEIGHT)
+
+# The classes' bits.
+BACKGROUND = 1
+SCLERA = 2
+IRIS = 4
+HIDDEN_IRIS = 8
+
+# Shares of the rendered eyes.
+_GAZE_SHARES = (0.18, 0.18, 0.46, 0.18)
+_HARSH = 0.4
+_CLOSED = 0.04
+_DISTANT = 0.15
+_IN_REAL_SKIN = 0.35
+
+_MIN_IRIS_IN_REAL_SKIN = 70  # pixels: around a smaller one, a London crop would not fill the picture
+_CHEEK_ROWS = 52  # at the foot of a London crop, below the eye
+_SCENES = (
+    "brick.png", "cell.png", "chessboard_RGB.png", "clock_motion.png", "coffee.png", "coins.png", "color.png",
+    "grass.png", "gravel.png", "hubble_deep_field.jpg", "ihc.png", "moon.png", "motorcycle_left.png", "page.png",
+    "retina.jpg", "rocket.jpg", "text.png",
+)  # fmt: skip
+
+
+def rendered_eye(skins: list[Path], number: int) -> Arrays:
+    """One capture of a rendered identity.
+
+    Args:
+        skins: London photographs, of which one may lend its skin.
+        number: The identity's.
+
+    Returns:
+        Its `picture`, with one class to a pixel.
+    """
+    rng = np.random.default_rng([REGION_SEED, number, 9])
+    identity = Identity.draw(REGION_SEED, number, "LR"[number % 2])
+    capture = Capture.draw(rng, rng.choice(GAZES, p=_GAZE_SHARES), CANVAS, harsh=rng.random() < _HARSH)
+    closed = rng.random() < _CLOSED
+    distant = rng.random() < _DISTANT
+    capture = capture.with_pose(
+        iris_width=WIDTH * rng.uniform(0.06, 0.17) if distant else capture.pose.iris_width,
+        opening=0.0 if closed else rng.triangular(0.45, 1, 1.45),
+        yaw=capture.pose.yaw + rng.normal(0, 6),
+        pitch=capture.pose.pitch + rng.normal(-1, 5),
+    )
+    rendering = render(identity, capture)
+    view = View(identity, capture.pose)
+
+    image = rendering.image
+    if not closed and capture.pose.iris_width > _MIN_IRIS_IN_REAL_SKIN and rng.random() < _IN_REAL_SKIN:
+        image = _in_london_skin(image, view, skins[rng.integers(len(skins))], rng)
+    hidden_iris = (view.iris_plane[2] < 1) & rendering.iris.any()
+    classes = np.select([rendering.sclera, rendering.iris, hidden_iris], [SCLERA, IRIS, HIDDEN_IRIS], BACKGROUND)
+    return _labelled(image, classes)
+
+
+def london_eye(photograph: Path, mask: Path) -> Arrays:
+    """A real eye. Its iris is known only from landmarks, so near that and the lids a pixel may be of two classes.
+
+    Args:
+        photograph: A neutral London crop.
+        mask: Its model-labelled sclera.
+
+    Returns:
+        Its `picture`.
+    """
+    image = images.read_image(photograph)
+    zoom = np.array(CANVAS) / image.shape[1::-1]
+    points = {part: (xy + 0.5) * zoom - 0.5 for part, xy in real_data.london_landmarks(photograph).items()}
+    sclera = blur(cv2.resize(images.read_mask(mask).astype(np.float32), CANVAS), 1.5) > 0.5
+
+    x = np.arange(WIDTH)
+    y = np.arange(HEIGHT)[:, None]
+    centre_x, centre_y, radius = _fit_circle(points["iris"])
+    from_centre = np.hypot(x - centre_x, y - centre_y) / radius  # 1 on the limbus
+    below_upper_lid = y - PchipInterpolator(*points["upper_lid"].T)(x)
+    above_lower_lid = PchipInterpolator(*points["lower_lid"].T)(x) - y
+    from_lids = np.minimum(below_upper_lid, above_lower_lid)  # pixels, below 0 on the skin
+
+    near_skin = from_lids < 7
+    allowed = BACKGROUND * ((from_centre > 0.85) & (near_skin | (from_centre > 1.25)))
+    allowed += IRIS * ((from_centre < 1.25) & (from_lids > -5))
+    allowed += HIDDEN_IRIS * ((from_centre < 1.2) & near_skin)
+    return _labelled(cv2.resize(image, CANVAS, interpolation=cv2.INTER_CUBIC), np.where(sclera, SCLERA, allowed))
+
+
+def no_eye(skins: list[Path], number: int) -> Arrays:
+    """A crop of one of scikit-image's photographs or, one time in four, of a cheek.
+
+    Args:
+        skins: London photographs.
+        number: Decides the crop.
+
+    Returns:
+        Its `picture`, which is all background.
+    """
+    rng = np.random.default_rng([REGION_SEED, number, 12])
+    if number % 4:
+        image = images.read_image(str(resources.files("skimage.data") / _SCENES[rng.integers(len(_SCENES))]))
+    else:
+        image = images.read_image(skins[rng.integers(len(skins))])[-_CHEEK_ROWS:]
+    size = np.array(image.shape[:2])
+    rows, columns = (size * rng.uniform(0.25, 1)).astype(int)
+    top, left = rng.integers(0, size - [rows, columns] + 1)
+    crop = cv2.resize(image[top : top + rows, left : left + columns], CANVAS)
+    return _labelled(crop, np.full((HEIGHT, WIDTH), BACKGROUND))
+
+
+def _labelled(image: np.ndarray, class_bits: np.ndarray) -> Arrays:
+    return {"picture": np.dstack([image, class_bits.astype(np.uint8)])}
+
+
+def _fit_circle(points: np.ndarray) -> tuple[float, float, float]:
+    """The x, y and radius, by least squares."""
+    terms = np.column_stack([2 * points, np.ones(len(points))])
+    x, y, offset = np.linalg.lstsq(terms, (points**2).sum(1))[0]
+    return x, y, np.sqrt(offset + x * x + y * y)
+
+
+def _in_london_skin(image: np.ndarray, view: View, photograph: Path, rng: np.random.Generator) -> np.ndarray:
+    """A real face around the rendered eyeball and lid margins, with the rendered lashes and pores laid over it."""
+    landmarks = real_data.london_landmarks(photograph)
+    real_lids = np.concatenate([landmarks["upper_lid"], landmarks["lower_lid"]])
+    x = np.linspace(*view.corners, 5)
+    if view.identity.side == "L":
+        x = x[::-1]
+    rendered_lids = view.to_pixels(np.concatenate([np.stack([x, view.lid(x, upper)], 1) for upper in (True, False)]))
+    affine = np.linalg.lstsq(np.column_stack([real_lids, np.ones(len(real_lids))]), rendered_lids)[0].T
+    face = cv2.warpAffine(images.read_image(photograph), affine, CANVAS, None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
+
+    floor = 4.0  # levels, added so that black is never divided by
+    rendered = image.astype(np.float32) + floor
+    detail = (rendered / blur(rendered, 0.3 * view.scale)) ** rng.uniform(0.3, 1)
+    near_eye = (view.gap > 2) & (view.gap < 8)
+    relit = (face + floor) * detail * rendered[near_eye].mean(0) / (face[near_eye].mean(0) + floor)
+    real_share = ramp(view.gap, 0.5, rng.uniform(1.5, 3))[..., None]
+    return np.clip(rendered + (relit - rendered) * real_share - floor, 0, 255).astype(np.uint8)

@@ -1,0 +1,6 @@
+"""The renderer's seeds for training material. Measurements use others, so they never meet a training identity."""
+
+REGION_SEED = 1001
+VESSEL_SEED = 1002
+TRUE_MAP_SEED = 1003
+TRACED_MAP_SEED = 1004

@@ -1,0 +1,84 @@
+"""The tiles that the vessel networks learn from.
+
+The array `tiles` is uint8 (tiles, side, side, 4): the masked photograph of eq. 13.2, then the share of each pixel that
+lies under a vessel, in 0-255.
+"""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from experiments.presets.close_ups import close_ups_of, resize
+from experiments.presets.seeds import VESSEL_SEED
+from sclera_keras.eye import WINDOW_IRIS
+from sclera_keras.io import images
+from sclera_keras.synthetic.fields import blur
+from sclera_keras.training.material import Arrays
+
+_RETINAL_SCALES = (0.6, 1.0)
+_ABSORPTION = np.array([0.25, 1, 0.95])  # of red, green and blue, by a vessel
+
+
+def rendered_tiles(side: int, tiles_per_view: int, at_window_scale: bool, number: int) -> Arrays:
+    """Cut tiles from the close-ups of one rendered identity.
+
+    Args:
+        side: A tile's, in pixels.
+        tiles_per_view: How many from each close-up.
+        at_window_scale: Bring the iris to about its width in the window. Otherwise the photograph keeps its scale.
+        number: The identity's.
+
+    Returns:
+        Its `tiles`.
+    """
+    rng = np.random.default_rng([VESSEL_SEED, number, 11])
+    tiles = []
+    for close_up in close_ups_of(VESSEL_SEED, number):
+        zoom = WINDOW_IRIS / close_up.iris_width * rng.uniform(0.85, 1.2) if at_window_scale else 1.0
+        whole = close_up.masked(zoom)
+        tiles += [_cut(whole, side, rng) for _ in range(tiles_per_view)]
+    return {"tiles": np.stack(tiles)}
+
+
+def retinal_tiles(
+    side: int, tiles_per_scale: int, zoom: float, retinas: list[tuple[Path, Path]], number: int
+) -> Arrays:
+    """Cut tiles of real vessels, repainted from the retina's orange onto white so that only their shapes count.
+
+    Args:
+        side: A tile's, in pixels.
+        tiles_per_scale: How many at each of two scales.
+        zoom: The larger scale.
+        retinas: CHASE_DB1 photographs with their tracings.
+        number: Which of them.
+
+    Returns:
+        Its `tiles`.
+    """
+    rng = np.random.default_rng([VESSEL_SEED, number, 12])
+    photograph, tracing = retinas[number]
+    image = images.read_image(photograph)
+    cover = images.read_mask(tracing) * 255.0
+    field_of_view = cv2.erode((image[..., 0] > 20).astype(np.uint8), np.ones((31, 31), np.uint8))
+    log_green = np.log(image[..., 1] + np.float32(12))
+    density = np.clip(blur(log_green, 14) - log_green, -0.1, 1)
+
+    tiles = []
+    for scale in _RETINAL_SCALES:
+        white = rng.uniform(170, 225)
+        contrast = rng.uniform(0.7, 1.6)
+        painted = white * np.exp(-contrast * density[..., None] * _ABSORPTION)
+        whole = np.dstack([np.clip(painted, 1, 255), cover]) * field_of_view[..., None]
+        whole = resize(whole.astype(np.uint8), zoom * scale)
+        tiles += [_cut(whole, side, rng) for _ in range(tiles_per_scale)]
+    return {"tiles": np.stack(tiles)}
+
+
+def _cut(whole: np.ndarray, side: int, rng: np.random.Generator) -> np.ndarray:
+    """A tile with a random unmasked pixel in its middle half."""
+    unmasked = np.argwhere(whole[::8, ::8, 0]) * 8
+    pixel = rng.choice(unmasked) if len(unmasked) else np.zeros(2, int)
+    padded = np.pad(whole, ((side, side), (side, side), (0, 0)))
+    top, left = pixel + (rng.uniform(0.25, 0.75, 2) * side).astype(int)
+    return padded[top : top + side, left : left + side].copy()
