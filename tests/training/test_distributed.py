@@ -86,3 +86,72 @@ def test_two_workers_each_read_half_and_learn_as_one_does(sbvpi, start, alone, t
     results = finished([launch(sbvpi, start, tmp_path, 1, TF_CONFIG=config) for config in configs])
     assert [result["read"] for result in results] == [list(range(shard, 24, 2)) for shard in range(2)]
     assert_learned_as(alone, results, tmp_path)
+
+
+THREE_DEVICES = """
+import json, sys
+import keras, numpy as np, tensorflow as tf
+from click.testing import CliRunner
+from sclera_keras.cli import main
+from sclera_keras.training import trainer
+from sclera_keras.training.recipes import Recipe
+
+cpu = tf.config.list_physical_devices("CPU")[0]
+tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 3)
+strategy = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1", "CPU:2"])
+
+class Clipping(Recipe):
+    def optimizer_for(self, steps):
+        return keras.optimizers.SGD(1.0, global_clipnorm=0.5)
+
+def step(kind, levels):
+    def build():
+        dense = keras.layers.Dense(2, kernel_initializer="zeros", use_bias=False)
+        return keras.Sequential([keras.Input((1, 1, 1)), dense, keras.layers.Softmax(dtype="float32")])
+
+    def share(context):
+        return tf.fill((1, 1, 1, 1), levels[context.replica_id_in_sync_group]), tf.zeros((1, 1, 1))
+
+    stepper = trainer.Trainer(build, kind(None, "fast", "sgd", 1.0, 3, "sclera"), 1, strategy)
+    stepper.step(strategy.experimental_distribute_values_from_function(share))
+    scale = getattr(stepper.optimizer, "dynamic_scale", None)
+    return [*stepper.model.get_weights()[0].ravel().tolist(), None if scale is None else float(scale.numpy())]
+
+trainer.default_strategy = lambda: strategy
+data, start, out = sys.argv[1:]
+command = ["train", "sclera", "--data", data, "--preset", start, "--out", out, "--steps", "1", "--json"]
+results = {}
+for name, options in [("default", []), ("four", ["--batch", "4"])]:
+    result = CliRunner().invoke(main, command + options)
+    results[name] = [result.exit_code, result.stdout, result.stderr]
+results |= {"short": step(Clipping, [3.0, -2.0, -0.4]), "long": step(Clipping, [30.0, -2.0, -0.4])}
+keras.config.set_dtype_policy("mixed_float16")
+results |= {"finite": step(Recipe, [0.1, 0.1, 0.1]), "overflow": step(Recipe, [0.1, 100.0, 0.1])}
+print(json.dumps(results))
+"""
+
+
+@pytest.fixture(scope="module")
+def three_devices(sbvpi, start, tmp_path_factory):
+    command = [sys.executable, "-c", THREE_DEVICES, sbvpi, start, tmp_path_factory.mktemp("three")]
+    (results,) = finished([subprocess.Popen(command, stdout=subprocess.PIPE)])
+    return results
+
+
+def test_the_default_batch_is_rounded_up_for_three_devices_and_a_given_one_is_not(three_devices):
+    status, output, errors = three_devices["default"]
+    assert (status, json.loads(output)["batch"]) == (0, 6)
+    assert "3 replicas share a batch of 6" in errors
+    status, _, errors = three_devices["four"]
+    assert status == 2 and "give --batch 6" in errors
+
+
+def test_the_whole_batchs_gradient_is_clipped_and_not_each_replicas(three_devices):
+    # From weights of 0, the gradient is (-0.5, 0.5) times the mean input.
+    assert three_devices["short"][:2] == pytest.approx([0.1, -0.1], rel=1e-4)
+    assert three_devices["long"][:2] == pytest.approx([0.5 / 2**0.5, -0.5 / 2**0.5], rel=1e-4)
+
+
+def test_an_overflow_on_the_second_replica_skips_the_step_and_halves_the_loss_scale(three_devices):
+    assert three_devices["finite"] == pytest.approx([0.05, -0.05, 2**15], rel=1e-2)
+    assert three_devices["overflow"] == [0, 0, 2**14]
