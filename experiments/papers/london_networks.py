@@ -17,6 +17,7 @@ from experiments import real_data
 from experiments.presets.material import LondonEyes
 from sclera_keras.io import images
 from sclera_keras.metrics import Overlap, summarise_masks
+from sclera_keras.metrics.masks import MaskSummary
 from sclera_keras.pipeline.methods import SCLERA_NETWORKS
 from sclera_keras.pipeline.presets import Network
 from sclera_keras.training.fit_preset import PresetRun, train_stage
@@ -53,7 +54,7 @@ def train(network: Network, steps: int, batch: int) -> Network:
         return train_stage("sclera", StageRecipe(network, (phase,)), PresetRun(Path(work)))
 
 
-def score(model: keras.Model) -> dict[str, dict[str, float]]:
+def score(model: keras.Model) -> MaskSummary:
     """Score the London test subjects.
 
     Args:

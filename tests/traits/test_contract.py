@@ -9,7 +9,7 @@ from sclera_keras import InputError, UnusablePhotograph
 from sclera_keras.errors import TraitMismatch
 from sclera_keras.protection.bsif import Bsif
 from sclera_keras.protection.keys import Key
-from sclera_keras.traits import TRAITS, trait_named, trait_of
+from sclera_keras.traits import TRAITS, trait_named, trait_of, trait_with_matcher
 from sclera_keras.traits.fused import Both
 from sclera_keras.traits.fused.fusion import fuse
 from tests.samples import STORED, stored_eyes
@@ -52,6 +52,7 @@ def test_the_shortlist_is_the_best_400(trait, samples):
 @pytest.mark.parametrize("trait", TRAITS, ids=lambda trait: trait.name)
 def test_the_default_matcher_scores_as_a_gallery_does(trait, samples):
     matcher = trait.matchers[trait.matcher_name()]
+    assert trait_with_matcher(trait.matcher_name()) is trait and trait_with_matcher(None).name == "sclera"
     first, *others = samples[trait.name]
     in_a_gallery = trait.scores(trait.template_of(first), [trait.template_of(other) for other in others])
     assert matcher.scores(matcher.template(first), [*map(matcher.template, others)]) == pytest.approx(in_a_gallery)

@@ -15,7 +15,7 @@ from sclera_keras.evaluation.protocol import paper_protocol
 from sclera_keras.evaluation.published import ROT_RECOGNITION
 from sclera_keras.io.parallel import ordered_map
 from sclera_keras.matching.keypoints import DESCRIPTORS
-from sclera_keras.matching.matchers import GEOMETRIC, SCLERANET
+from sclera_keras.matching.matchers import GEOMETRIC, SCLERANET, Matchers
 from sclera_keras.metrics import Scores, Trials
 from sclera_keras.metrics.trials import Interval
 from sclera_keras.pipeline.presets import Preset
@@ -139,7 +139,7 @@ def _score_maps(maps: Maps, scleranets: Mapping[str, Preset], records: list[Reco
 def _score_photographs(preset: Preset, records: list[Record]) -> Arrays:
     """With a whole pipeline, and its own two matchers. A pair with a refused photograph scores −∞."""
     pipeline = Pipeline(preset)
-    matchers = {"scleranet-shipped": SCLERANET, "geometric": GEOMETRIC}
+    matchers: Matchers = {"scleranet-shipped": SCLERANET, "geometric": GEOMETRIC}
 
     def describe(record: Record) -> tuple[bool, dict[str, object]]:
         eye = pipeline.describe(record.path)
