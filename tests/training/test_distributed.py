@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import keras
 import numpy as np
@@ -93,8 +94,10 @@ import json, sys
 import keras, numpy as np, tensorflow as tf
 from click.testing import CliRunner
 from sclera_keras.cli import main
-from sclera_keras.training import trainer
+from pathlib import Path
+from sclera_keras.training import fit_preset, phases, trainer
 from sclera_keras.training.recipes import Recipe
+from tests.training.test_fit_preset import NETWORK, PHASE
 
 cpu = tf.config.list_physical_devices("CPU")[0]
 tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 3)
@@ -125,6 +128,8 @@ for name, options in [("default", []), ("four", ["--batch", "4"])]:
     result = CliRunner().invoke(main, command + options)
     results[name] = [result.exit_code, result.stdout, result.stderr]
 results |= {"short": step(Clipping, [3.0, -2.0, -0.4]), "long": step(Clipping, [30.0, -2.0, -0.4])}
+run = fit_preset.PresetRun(Path(out), 0, strategy, on_phase=lambda outcome: results.update(phase=vars(outcome)))
+fit_preset.train_stage("sclera", phases.StageRecipe(NETWORK, (PHASE,)), run)
 keras.config.set_dtype_policy("mixed_float16")
 results |= {"finite": step(Recipe, [0.1, 0.1, 0.1]), "overflow": step(Recipe, [0.1, 100.0, 0.1])}
 print(json.dumps(results))
@@ -134,7 +139,7 @@ print(json.dumps(results))
 @pytest.fixture(scope="module")
 def three_devices(sbvpi, start, tmp_path_factory):
     command = [sys.executable, "-c", THREE_DEVICES, sbvpi, start, tmp_path_factory.mktemp("three")]
-    (results,) = finished([subprocess.Popen(command, stdout=subprocess.PIPE)])
+    (results,) = finished([subprocess.Popen(command, stdout=subprocess.PIPE, cwd=Path(__file__).parents[2])])
     return results
 
 
@@ -155,3 +160,8 @@ def test_the_whole_batchs_gradient_is_clipped_and_not_each_replicas(three_device
 def test_an_overflow_on_the_second_replica_skips_the_step_and_halves_the_loss_scale(three_devices):
     assert three_devices["finite"] == pytest.approx([0.05, -0.05, 2**15], rel=1e-2)
     assert three_devices["overflow"] == [0, 0, 2**14]
+
+
+def test_a_phase_learns_on_three_devices(three_devices):
+    assert three_devices["phase"]["batch"] == 6
+    assert three_devices["phase"]["validation_loss"] < np.log(2) / 2
