@@ -105,7 +105,9 @@ class Recogniser:
         """
         path = Path(gallery)
         if bool(protect) != bool(key) or (fit and not protect):
-            raise InputError("a protected gallery takes `protect` and `key` together, and `fit` for a new key")
+            raise InputError(
+                "a protected gallery takes a scheme (--protect) and a --key together, and --fit for a new key"
+            )
         if protect and trait not in (None, KEY_TRAIT):
             raise TraitMismatch(f"a protected gallery holds the {KEY_TRAIT} trait alone")
         if Gallery(path).exists():
@@ -116,7 +118,7 @@ class Recogniser:
             sampler = trait_named(KEY_TRAIT).sampler(ReaderOptions(filters=filters))
             opened = write_new_key(key, protect, sampler.labelled(Path(fit), (), progress, on_error), path)
         elif key and is_new_file(key):
-            raise InputError(f"{key}: no such key file; to make a new one, give `fit`")
+            raise InputError(f"{key}: no such key file; to make a new one, give a folder to fit it to (--fit)")
         elif key:
             opened = open_key(key, protect)
         source = {"filters": str(Path(filters).resolve())} if filters else None
@@ -257,7 +259,7 @@ class Recogniser:
         old = self.gallery.checked_settings()
         protect = protect or (old.protection and old.protection.scheme)
         if bool(protect) != bool(key):
-            raise InputError("a protected gallery takes a new `key`; to protect a plain one, give `protect` too")
+            raise InputError("a protected gallery takes a new key file (--key); to protect a plain one, add --protect")
         options = replace(self._options, preset=preset, pipeline=None) if preset else self._options
         trait = KEY_TRAIT if protect else old.plain_trait().name
         new = GallerySettings.new(old.path, trait, None, None, self.gallery.format())

@@ -9,10 +9,13 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from PIL import ExifTags, Image
+from scipy.io import savemat
 
 from sclera_keras import Gallery, InputError, Recogniser, ServedPipeline, UnusablePhotograph, errors
 from sclera_keras.eye import ADVICE
 from sclera_keras.io import images
+from sclera_keras.protection.bsif import Bsif
+from sclera_keras.protection.filters import shipped_banks
 from sclera_keras.protection.keys import Key
 from tests.samples import stored_eyes
 
@@ -212,6 +215,19 @@ def test_a_users_preset_is_found_again_from_any_folder(tmp_path, monkeypatch):
         Recogniser("noted.db", open_pipeline=asked).verify("ann", BLACK)
     with pytest.raises(errors.FingerprintMismatch, match="name its own preset"):
         Recogniser("unnoted.db", open_pipeline=asked).verify("ann", BLACK)
+
+
+def test_a_gallery_finds_its_own_filters_again_and_refuses_an_option_for_another_trait(tmp_path, photographs, fast):
+    path, probe = tmp_path / "people.db", photographs / "ann" / "0.jpg"
+    for bank in shipped_banks():
+        savemat(tmp_path / f"ICAtextureFilters_{len(bank)}x{len(bank)}_11bit.mat", {"ICAtextureFilters": -bank})
+    Recogniser(path, trait="periocular", filters=tmp_path).enroll("ann", probe)
+    assert Gallery(path).settings()["fingerprint"] == Bsif(tmp_path).fingerprint != Bsif().fingerprint
+    assert Recogniser(path).verify("ann", probe, threshold=-1e-6)
+    with pytest.raises(InputError, match="is for the sclera trait"):
+        Recogniser(path, pipeline=fast).verify("ann", probe, threshold=0)
+    with pytest.raises(InputError, match="are for the periocular trait"):
+        Recogniser(tmp_path / "new.db", filters=tmp_path).enroll("ann", probe)
 
 
 def test_a_recogniser_follows_a_gallery_that_another_has_rekeyed(door, photographs, opened, tmp_path):
