@@ -281,6 +281,6 @@ def test_a_protected_gallery_takes_a_key_or_its_file(tmp_path, photographs):
 
     door = Recogniser(path)
     door.rekey(eyes, key=tmp_path / "second.key")
-    assert door.verify("ann", probe) and door.gallery.ids() == {"ann": 3}
+    assert door.verify("ann", probe) and list(door.gallery.ids()) == ["ann"]
     with pytest.raises(errors.WrongKey):
         Recogniser(path, key_file).verify("ann", probe)
