@@ -1,6 +1,6 @@
 """Mutation testing: which one-line faults do the tests fail to notice?
 
-    python -m experiments.benchmarks.mutants sclera_keras/metrics/thresholds.py --tests tests/metrics -k threshold
+    python -m experiments.benchmarks.mutants sclera_keras/metrics/thresholds.py --tests tests/test_thresholds.py
 
 Run it from the project's folder, and name the quickest tests first. No file is edited: each mutant is served by an
 import hook in a forked process, so a test that starts another Python does not see it.
