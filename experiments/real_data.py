@@ -63,6 +63,39 @@ def london_landmarks(photograph: Path) -> dict[str, np.ndarray]:
     return {part: np.array(points) for part, points in parts.items()}
 
 
+def london_faces(part: str) -> list[Path]:
+    """List whole London faces, neutral (`_03`) and smiling (`_08`).
+
+    Args:
+        part: A key of `LONDON_SUBJECTS`.
+
+    Raises:
+        SystemExit: There are none.
+    """
+    faces = [path for path in sorted(root().glob("faces/london/*.jpg")) if int(path.stem[:3]) in LONDON_SUBJECTS[part]]
+    if not faces:
+        raise SystemExit(f"{root() / 'faces' / 'london'} has no faces of the {part} subjects: see docs/data.md.")
+    return faces
+
+
+def london_crops(face: Path) -> dict[Path, tuple[slice, slice]]:
+    """Look up the two eye crops that were cut from a face.
+
+    Args:
+        face: One of `london_faces`.
+
+    Returns:
+        For each crop, its rows and columns in the face.
+    """
+    crops = {}
+    with (root() / "london" / "crops.csv").open(newline="") as file:
+        for row in csv.DictReader(file):
+            if row["source"] == face.name:
+                x, y, width, height = (int(row[name]) for name in ("x", "y", "width", "height"))
+                crops[root() / "london" / face.stem[:3] / f"{row['stem']}.png"] = np.s_[y : y + height, x : x + width]
+    return crops
+
+
 def chase(part: str) -> list[tuple[Path, Path]]:
     """List CHASE_DB1's retinas.
 

@@ -9,17 +9,19 @@ import numpy as np
 import tensorflow as tf
 
 from experiments import real_data
-from experiments.presets import maps, regions, tiles
+from experiments.presets import maps, regions, tiles, windows
 from experiments.presets.close_ups import VIEWS
 from sclera_keras.errors import InputError
 from sclera_keras.io.files import read_arrays
 from sclera_keras.pipeline.presets import Network
-from sclera_keras.training.material import ExampleReader, Workspace
-from sclera_keras.training.objectives import MapPair, RegionExample, VesselExample
+from sclera_keras.synthetic.marks import Ink, Mark
+from sclera_keras.training.material import ExampleReader, Material, Workspace
+from sclera_keras.training.objectives import MapPair, MarkedExample, RegionExample, VesselExample
 
 _MIN_ZOOM = 0.85
 _UNDERLAYS = 2  # the tiles that fill a tile's black parts
 _OTHER_GAZE_HANDICAP = 0.3  # added to that view's uniform draw, of which the lowest two are taken
+_MARKS = 600  # shapes, each used at many places, sizes and inks
 _TRACING_MULTIPLE = 128  # pictures are padded to a multiple of this, so that the network meets few shapes
 
 
@@ -31,16 +33,19 @@ class RenderedEyes:
         first: The number of the first identity.
         skin: The London subjects who lend it.
         max_zoom: The closest framing.
+        lifelike: Draw them from `synthetic.lifelike`, with spectacles and lids that are pulled down.
     """
 
     first: int = 0
     skin: real_data.TrainingPart = "train"
     max_zoom: float = 1.6
+    lifelike: bool = False
 
     def prepare(self, count: int | None, workspace: Workspace) -> ExampleReader:
         """See `Material.prepare`. An example is a `RegionExample`."""
-        make = partial(regions.rendered_eye, _london_photographs(self.skin))
-        files = workspace.files(f"rendered-eyes-{self.skin}", _numbers(self.first, count), make)
+        make = partial(regions.rendered_eye, _london_photographs(self.skin), self.lifelike)
+        name = f"{'lifelike' if self.lifelike else 'rendered'}-eyes-{self.skin}"
+        files = workspace.files(name, _numbers(self.first, count), make)
         return _RegionReader(files, self.max_zoom)
 
 
@@ -79,6 +84,49 @@ class NoEye:
         """See `Material.prepare`. An example is a `RegionExample`."""
         make = partial(regions.no_eye, _london_photographs("train"))
         return _RegionReader(workspace.files("no-eye", _numbers(0, count), make), self.max_zoom)
+
+
+@dataclass(frozen=True)
+class LondonFaces:
+    """Whole London faces and any part of them: pictures that are no close-up.
+
+    Attributes:
+        part: Which subjects.
+    """
+
+    part: real_data.TrainingPart = "train"
+
+    def prepare(self, count: int | None, workspace: Workspace) -> ExampleReader:
+        """See `Material.prepare`. An example is a `RegionExample`."""
+        make = partial(regions.london_face, real_data.london_faces(self.part))
+        return _RegionReader(workspace.files(f"london-faces-{self.part}", _numbers(0, count), make), max_zoom=1.3)
+
+
+@dataclass(frozen=True)
+class Drawings:
+    """Patterns and dark discs on a plain ground, with no eye."""
+
+    def prepare(self, count: int | None, workspace: Workspace) -> ExampleReader:
+        """See `Material.prepare`. An example is a `RegionExample`."""
+        return _RegionReader(workspace.files("drawings", _numbers(0, count), regions.drawing), max_zoom=2.0)
+
+
+@dataclass(frozen=True)
+class Marked:
+    """Other material for the sclera network, with a mark over some of its pictures.
+
+    Attributes:
+        material: Gives `RegionExample`s.
+        share: How many of them are marked.
+    """
+
+    material: Material
+    share: float = 0.3
+
+    def prepare(self, count: int | None, workspace: Workspace) -> ExampleReader:
+        """See `Material.prepare`. An example is a `RegionExample`."""
+        reader = self.material.prepare(count, workspace)
+        return _MarkedRegionReader(reader, _mark_files(0, count or _MARKS, workspace), self.share)
 
 
 @dataclass(frozen=True)
@@ -124,6 +172,42 @@ class RetinalTiles:
         make = partial(tiles.retinal_tiles, self.side, self.tiles_per_scale, self.zoom, retinas)
         name = f"retinal-tiles-{self.side}x{self.tiles_per_scale}-{self.zoom}"
         return _TileReader(workspace.files(name, range(len(retinas)), make))
+
+
+@dataclass(frozen=True)
+class MarkedTiles:
+    """Tiles of lifelike eyes under any camera, nearly half of them marked. A pool's count is of identities.
+
+    Attributes:
+        side: A tile's, in pixels.
+        first: The number of the first identity, and of the first mark.
+    """
+
+    side: int
+    first: int = 0
+
+    def prepare(self, count: int | None, workspace: Workspace) -> ExampleReader:
+        """See `Material.prepare`. An example is a `MarkedExample`."""
+        files = workspace.files("windows", _numbers(self.first, count), windows.rendered_views)
+        return _MarkedTileReader(files, _mark_files(self.first, len(files), workspace), self.side)
+
+
+@dataclass(frozen=True)
+class MarkedRetinalTiles:
+    """As `MarkedTiles`, of the CHASE_DB1 training subjects repainted on white. A pool's count is of photographs.
+
+    Attributes:
+        side: A tile's, in pixels.
+    """
+
+    side: int
+
+    def prepare(self, count: int | None, workspace: Workspace) -> ExampleReader:
+        """See `Material.prepare`. An example is a `MarkedExample`."""
+        retinas = real_data.chase("train")[:count]
+        make = partial(windows.retinal_views, retinas)
+        files = workspace.files("retinal-windows", range(len(retinas)), make, parallel=False)
+        return _MarkedTileReader(files, _mark_files(0, count or _MARKS, workspace), self.side)
 
 
 @dataclass(frozen=True)
@@ -186,10 +270,38 @@ class _RegionReader(_FileReader):
         return RegionExample(read_arrays(self.files[index])["picture"], np.float32(zoom))
 
 
+@dataclass(frozen=True)
+class _MarkedRegionReader:
+    unmarked: ExampleReader
+    marks: Sequence[Path]
+    share: float
+
+    def __len__(self) -> int:
+        return len(self.unmarked)
+
+    def read(self, index: int, rng: np.random.Generator) -> RegionExample:
+        picture, zoom = self.unmarked.read(index, rng)
+        if rng.random() < self.share:
+            cover = read_arrays(self.marks[rng.integers(len(self.marks))])["cover"]
+            picture[..., :3] = Mark(cover, Ink.draw(rng)).apply(picture[..., :3])
+        return RegionExample(picture, zoom)
+
+
 class _TileReader(_FileReader):
     def read(self, index: int, rng: np.random.Generator) -> VesselExample:
         indices = [index, *rng.integers(len(self), size=_UNDERLAYS)]
         return VesselExample(np.stack([rng.choice(read_arrays(self.files[each])["tiles"]) for each in indices]))
+
+
+@dataclass(frozen=True)
+class _MarkedTileReader(_FileReader):
+    marks: Sequence[Path]
+    side: int
+
+    def read(self, index: int, rng: np.random.Generator) -> MarkedExample:
+        views = read_arrays(self.files[index])["views"]
+        cover = read_arrays(self.marks[rng.integers(len(self.marks))])["cover"]
+        return windows.marked_tile(views[rng.integers(len(views))], cover, self.side, rng)
 
 
 class _PairReader(_FileReader):
@@ -205,6 +317,10 @@ def _numbers(first: int, count: int | None) -> range:
     if count is None:
         raise InputError("rendered material has no end: give its pool a count")
     return range(first, first + count)
+
+
+def _mark_files(first: int, count: int, workspace: Workspace) -> list[Path]:
+    return workspace.files("marks", _numbers(first, min(count, _MARKS)), windows.mark_cover)
 
 
 def _london_photographs(part: real_data.TrainingPart) -> list[Path]:

@@ -1,7 +1,12 @@
 """The shipped presets' recipes. Each model card says how its weights relate to these numbers."""
 
 from experiments.presets.material import (
+    Drawings,
     LondonEyes,
+    LondonFaces,
+    Marked,
+    MarkedRetinalTiles,
+    MarkedTiles,
     NoEye,
     RenderedEyes,
     RenderedTiles,
@@ -10,7 +15,7 @@ from experiments.presets.material import (
     TrueMaps,
 )
 from sclera_keras.pipeline.presets import Network, Preset, Settings
-from sclera_keras.training.objectives import DescriptorObjective, RegionObjective, VesselObjective
+from sclera_keras.training.objectives import DescriptorObjective, MarkedVesselObjective, RegionObjective, VesselObjective
 from sclera_keras.training.optimizers import AdamW
 from sclera_keras.training.phases import Phase, PresetRecipe, StageRecipe
 from sclera_keras.training.pools import Pool
@@ -177,4 +182,59 @@ SEGNET = PresetRecipe(
     },
 )
 
-RECIPES = {"fast": FAST, "segnet": SEGNET}
+_MARKED_TILE_SIDE = 128
+_MARKED_TILES = (
+    Pool(MarkedTiles(_MARKED_TILE_SIDE), 1000, weight=24),
+    Pool(MarkedRetinalTiles(_MARKED_TILE_SIDE), weight=1),
+)
+_HELD_OUT_MARKED_TILES = (Pool(MarkedTiles(_MARKED_TILE_SIDE, first=_HELD_OUT), 40),)
+
+ROBUST = PresetRecipe(
+    FAST.settings,
+    {
+        "sclera": StageRecipe(
+            Preset.load("fast").networks["sclera"],
+            (
+                Phase(
+                    RegionObjective((192, 256)),
+                    (
+                        Pool(Marked(RenderedEyes(first=2 * _BLOCK, max_zoom=1.9, lifelike=True)), 1800, weight=0.5),
+                        Pool(Marked(RenderedEyes(first=3 * _BLOCK)), 400, weight=0.09),
+                        Pool(Marked(LondonEyes("train"), share=0.15), weight=0.24),
+                        Pool(LondonFaces("train"), 700, weight=0.11),
+                        Pool(Marked(NoEye()), 300, weight=0.04),
+                        Pool(Drawings(), 150, weight=0.02),
+                    ),
+                    (
+                        Pool(Marked(RenderedEyes(first=_HELD_OUT, skin="validation", lifelike=True)), 96, weight=3),
+                        Pool(LondonEyes("validation"), weight=2),
+                        Pool(LondonFaces("validation"), 32, weight=0.5),
+                    ),
+                    steps=6000,
+                    batch=8,
+                    optimizer=AdamW(0.0012),
+                    validate_every=500,
+                    validation_batches=24,
+                ),
+            ),
+        ),
+        "vessels": StageRecipe(
+            Network("contrast_unet", {"classes": 3, "filters": [24, 32, 48, 64, 80]}),
+            (
+                Phase(
+                    MarkedVesselObjective(),
+                    _MARKED_TILES,
+                    _HELD_OUT_MARKED_TILES,
+                    steps=6000,
+                    batch=8,
+                    optimizer=AdamW(0.004),
+                    validate_every=500,
+                    validation_batches=32,
+                ),
+            ),
+        ),
+        "scleranet": StageRecipe(Preset.load("fast").networks["scleranet"], phases=()),
+    },
+)
+
+RECIPES = {"robust": ROBUST, "fast": FAST, "segnet": SEGNET}

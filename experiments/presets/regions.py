@@ -3,6 +3,7 @@
 Each is the array `picture`, uint8 (384, 512, 4): RGB, then one bit for every class that the pixel may belong to.
 """
 
+from dataclasses import replace
 from importlib import resources
 from pathlib import Path
 
@@ -14,8 +15,9 @@ from experiments import real_data
 from experiments.presets.seeds import REGION_SEED
 from sclera_keras.eye import GAZES
 from sclera_keras.io import images
-from sclera_keras.synthetic import Capture, Identity, render
+from sclera_keras.synthetic import Capture, Identity, lifelike, render
 from sclera_keras.synthetic.fields import blur, ramp
+from sclera_keras.synthetic.marks import Mark
 from sclera_keras.synthetic.view import View
 from sclera_keras.training.material import Arrays
 
@@ -35,9 +37,12 @@ _HARSH = 0.4
 _CLOSED = 0.04
 _DISTANT = 0.15
 _IN_REAL_SKIN = 0.35
+_LID_PULLED = 0.2
+_SPECTACLES = 0.1
 
 _MIN_IRIS_IN_REAL_SKIN = 70  # pixels: around a smaller one, a London crop would not fill the picture
 _CHEEK_ROWS = 52  # at the foot of a London crop, below the eye
+_LID_ROWS = slice(55, 115)  # of a London crop, which hold the eye
 _SCENES = (
     "brick.png", "cell.png", "chessboard_RGB.png", "clock_motion.png", "coffee.png", "coins.png", "color.png",
     "grass.png", "gravel.png", "hubble_deep_field.jpg", "ihc.png", "moon.png", "motorcycle_left.png", "page.png",
@@ -45,20 +50,27 @@ _SCENES = (
 )  # fmt: skip
 
 
-def rendered_eye(skins: list[Path], number: int) -> Arrays:
+def rendered_eye(skins: list[Path], is_lifelike: bool, number: int) -> Arrays:
     """One capture of a rendered identity.
 
     Args:
         skins: London photographs, of which one may lend its skin.
+        is_lifelike: Draw it from `synthetic.lifelike`, and more often with spectacles or with its lid pulled down.
         number: The identity's.
 
     Returns:
         Its `picture`, with one class to a pixel.
     """
     rng = np.random.default_rng([REGION_SEED, number, 9])
-    identity = Identity.draw(REGION_SEED, number, "LR"[number % 2])
-    capture = Capture.draw(rng, rng.choice(GAZES, p=_GAZE_SHARES), CANVAS, harsh=rng.random() < _HARSH)
+    draw_identity = lifelike.identity if is_lifelike else Identity.draw
+    draw_capture = lifelike.capture if is_lifelike else Capture.draw
+    identity = draw_identity(REGION_SEED, number, "LR"[number % 2])
+    capture = draw_capture(rng, rng.choice(GAZES, p=_GAZE_SHARES), CANVAS, harsh=rng.random() < _HARSH)
     closed = rng.random() < _CLOSED
+    if is_lifelike:
+        pulled = not closed and rng.random() < _LID_PULLED
+        capture = replace(capture, spectacles=rng.random() < _SPECTACLES)
+        capture = capture.with_pose(lid_pull=pulled * rng.uniform(1, 5.5))
     distant = rng.random() < _DISTANT
     capture = capture.with_pose(
         iris_width=WIDTH * rng.uniform(0.06, 0.17) if distant else capture.pose.iris_width,
@@ -70,7 +82,8 @@ def rendered_eye(skins: list[Path], number: int) -> Arrays:
     view = View(identity, capture.pose)
 
     image = rendering.image
-    if not closed and capture.pose.iris_width > _MIN_IRIS_IN_REAL_SKIN and rng.random() < _IN_REAL_SKIN:
+    bare = not (closed or capture.spectacles or capture.pose.lid_pull)
+    if bare and capture.pose.iris_width > _MIN_IRIS_IN_REAL_SKIN and rng.random() < _IN_REAL_SKIN:
         image = _in_london_skin(image, view, skins[rng.integers(len(skins))], rng)
     hidden_iris = (view.iris_plane[2] < 1) & rendering.iris.any()
     classes = np.select([rendering.sclera, rendering.iris, hidden_iris], [SCLERA, IRIS, HIDDEN_IRIS], BACKGROUND)
@@ -127,6 +140,61 @@ def no_eye(skins: list[Path], number: int) -> Arrays:
     top, left = rng.integers(0, size - [rows, columns] + 1)
     crop = cv2.resize(image[top : top + rows, left : left + columns], CANVAS)
     return _labelled(crop, np.full((HEIGHT, WIDTH), BACKGROUND))
+
+
+def london_face(faces: list[Path], number: int) -> Arrays:
+    """Any part of a real face, from a nostril or a smile to the whole of it. Only a neutral face has labelled eyes.
+
+    Args:
+        faces: From `real_data.london_faces`.
+        number: Decides the face and the part.
+
+    Returns:
+        Its `picture`.
+    """
+    rng = np.random.default_rng([REGION_SEED, number, 13])
+    face = faces[rng.integers(len(faces))]
+    image = images.read_image(face)
+    classes = np.full(image.shape[:2], BACKGROUND, np.uint8)
+    unlabelled = np.zeros_like(classes)
+    for photograph, place in real_data.london_crops(face).items():
+        mask = photograph.with_stem(f"{photograph.stem}_sclera")
+        if mask.exists():
+            bits = london_eye(photograph, mask)["picture"][..., 3]
+            bits = cv2.resize(bits, classes[place].shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+            classes[place] = np.where(bits == BACKGROUND, classes[place], bits)
+        else:
+            unlabelled[place][_LID_ROWS] = 1
+
+    while True:
+        columns = int(len(image) * min(1, np.exp(rng.uniform(-2.3, 0.4))))
+        rows = columns * HEIGHT // WIDTH
+        middle = rng.normal(len(image) / 2, len(image) / 6, 2) - [rows / 2, columns / 2]
+        top, left = np.clip(middle, 0, [len(image) - rows, len(image) - columns]).astype(int)
+        part = np.s_[top : top + rows, left : left + columns]
+        if not unlabelled[part].any():
+            break
+    crop = cv2.resize(image[part], CANVAS, interpolation=cv2.INTER_AREA if columns > WIDTH else cv2.INTER_CUBIC)
+    return _labelled(crop, cv2.resize(classes[part], CANVAS, interpolation=cv2.INTER_NEAREST_EXACT))
+
+
+def drawing(number: int) -> Arrays:
+    """Marks and a few dark discs on a flat or shaded ground, as on a page, a wall or a plate.
+
+    Args:
+        number: Decides it.
+
+    Returns:
+        Its `picture`, which is all background.
+    """
+    rng = np.random.default_rng([REGION_SEED, number, 14])
+    ground = rng.uniform(30, 300) + rng.normal(0, rng.choice([3, 30]), (3, 3, 3))
+    image = cv2.resize(np.clip(ground, 0, 255).astype(np.uint8), CANVAS)
+    for _ in range(rng.integers(4)):
+        centre = (int(rng.integers(WIDTH)), int(rng.integers(HEIGHT)))
+        cv2.circle(image, centre, int(rng.integers(15, 130)), rng.uniform(0, 120, 3).tolist(), -1, cv2.LINE_AA)
+    image = Mark.draw(rng).apply(image)
+    return _labelled(image, np.full((HEIGHT, WIDTH), BACKGROUND))
 
 
 def _labelled(image: np.ndarray, class_bits: np.ndarray) -> Arrays:

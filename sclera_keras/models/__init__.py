@@ -8,13 +8,14 @@ from sclera_keras.models.layers import MaxPoolWithIndices, MaxUnpool
 from sclera_keras.models.refinenet import refinenet
 from sclera_keras.models.scleranet import descriptor_model, scleranet, with_identity_head
 from sclera_keras.models.segnet import segnet
-from sclera_keras.models.unet import light_unet, unet
+from sclera_keras.models.unet import contrast_unet, light_unet, unet
 
 # The names by which presets and recipes ask for a network.
 ARCHITECTURES: dict[str, Callable[..., keras.Model]] = {
     "segnet": segnet,
     "unet": unet,
     "light_unet": light_unet,
+    "contrast_unet": contrast_unet,
     "refinenet": refinenet,
     "scleranet": scleranet,
 }
@@ -22,6 +23,7 @@ ARCHITECTURES: dict[str, Callable[..., keras.Model]] = {
 __all__ = [
     "MaxPoolWithIndices",
     "MaxUnpool",
+    "contrast_unet",
     "descriptor_model",
     "light_unet",
     "refinenet",

@@ -1,4 +1,4 @@
-"""SegNet's pooling with indices, on keras.ops alone, so that it runs under XLA and on any back end."""
+"""The networks' own layers, on keras.ops alone, so that it runs under XLA and on any back end."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -128,6 +128,47 @@ class CropLike(keras.layers.Layer):
         """
         tensor, reference = input_shape
         return (*reference[:3], tensor[3])
+
+
+@keras.saving.register_keras_serializable("sclera_keras")
+class LocalContrast(keras.layers.Layer):
+    """Brings out faint detail. A real vessel is often two or three grey levels deep, on a sclera near white.
+
+    It has no weights. Keep it in floats when the rest of a network is quantised.
+    """
+
+    _BLACK = 8.0  # grey levels, added before the logarithm, so that noise in the shadows is not magnified
+    _OPPONENTS = ((0.0, 1.0, 0.0), (1.0, -1.0, -1.0), (0.0, 0.0, 1.0))  # RGB to green, and red and blue against it
+    _STRIDE = 4  # the local mean is over twice this, at every such pixel
+    _KNEE = 0.01  # a contrast above this grows as its square root
+    _GAIN = 4.0
+
+    def call(self, inputs: Tensor) -> Tensor:
+        """Measure each pixel against its neighbourhood.
+
+        Args:
+            inputs: RGB in 0-255 (batch, rows, columns, 3).
+
+        Returns:
+            (batch, rows, columns, 6): RGB in -1 to 1, and the contrast in green, red over green and blue over green.
+        """
+        opponents = ops.matmul(ops.log(inputs + self._BLACK), ops.array(self._OPPONENTS, inputs.dtype))
+        coarse = ops.average_pool(opponents, 2 * self._STRIDE, self._STRIDE, "same")
+        _, rows, columns, _ = ops.shape(inputs)
+        contrast = opponents - ops.image.resize(coarse, (rows, columns))
+        compressed = self._GAIN * contrast * ops.rsqrt(ops.abs(contrast) + self._KNEE)
+        return ops.concatenate([inputs / 127.5 - 1, compressed], axis=-1)
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        """Tell Keras the shape that `call` gives.
+
+        Args:
+            input_shape: That of the photographs.
+
+        Returns:
+            The same, with six channels.
+        """
+        return (*input_shape[:3], 6)
 
 
 def _crop(tensor: Tensor, reference: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""UNet (Ronneberger et al. 2015), and the lighter relative that the `fast` preset uses."""
+"""UNet (Ronneberger et al. 2015), and the lighter relatives that the shipped presets use."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ import keras
 from keras import layers
 
 from sclera_keras.models.blocks import conv_bn, photograph_input, probabilities, scaled
-from sclera_keras.models.layers import CropLike, Shape, Tensor
+from sclera_keras.models.layers import CropLike, LocalContrast, Shape, Tensor
 
 # The original's filters.
 _LEVEL_FILTERS = (64, 128, 256, 512)
@@ -85,12 +85,7 @@ def light_unet(
             x = conv_bn(x, count, f"down{level}", size=5, stride=stride)
         else:
             x = conv_bn(x, count, f"down{level}", stride=2)
-        # Depth is cheap where the map is small, and widens what each pixel sees.
-        units = 2 if level > 2 else 1
-        for unit in range(1, units + 1):
-            residual = conv_bn(x, count, f"encoder{level}_{unit}", relu=False)
-            x = layers.Add()([x, residual])
-            x = layers.ReLU()(x)
+        x = _residual_units(x, level)
         skips.append(x)
 
     for level in range(len(filters) - 1, 0, -1):
@@ -104,6 +99,52 @@ def light_unet(
     if stride > 1:
         logits = _upsample_to(logits, image, factor=stride)
     return keras.Model(image, probabilities(logits), name="light_unet")
+
+
+def contrast_unet(
+    input_shape: Shape = (None, None, 3), classes: int = 3, filters: Sequence[int] = (24, 32, 48, 64, 80)
+) -> keras.Model:
+    """Build a `light_unet` for faint vessels, with random weights. It is not in the paper.
+
+    It starts from `LocalContrast`, works at half the input's size and below, and learns its upsampling.
+
+    Args:
+        input_shape: (rows, columns, 3). None allows any length.
+        classes: How many there are, with the background.
+        filters: One count for each level. Each level has half the size of the one before.
+
+    Returns:
+        A model from RGB in 0-255 (batch, rows, columns, 3) to float32 probabilities (batch, rows, columns, classes).
+
+    Example:
+        >>> contrast_unet((96, 160, 3), filters=(8, 16, 32)).output.shape
+        (None, 96, 160, 3)
+    """
+    image = keras.Input(input_shape, name="image")
+    x = LocalContrast(dtype="float32", name="contrast")(image)
+    skips = []
+    for level, count in enumerate(filters, start=1):
+        x = conv_bn(x, count, f"down{level}", size=4 if level == 1 else 3, stride=2)
+        x = _residual_units(x, level)
+        skips.append(x)
+
+    for level in range(len(filters) - 1, 0, -1):
+        skip = skips[level - 1]
+        x = layers.Conv2DTranspose(skip.shape[-1], 2, strides=2, name=f"up{level}")(x)
+        x = layers.Add()([skip, CropLike()([x, skip])])
+        x = conv_bn(x, skip.shape[-1], f"decoder{level}")
+    logits = layers.Conv2DTranspose(classes, 2, strides=2, name="logits")(x)
+    return keras.Model(image, probabilities(CropLike()([logits, image])), name="contrast_unet")
+
+
+def _residual_units(x: Tensor, level: int) -> Tensor:
+    """Depth is cheap where the map is small, and widens what each pixel sees."""
+    units = 2 if level > 2 else 1
+    for unit in range(1, units + 1):
+        residual = conv_bn(x, x.shape[-1], f"encoder{level}_{unit}", relu=False)
+        x = layers.Add()([x, residual])
+        x = layers.ReLU()(x)
+    return x
 
 
 def _upsample_to(x: Tensor, reference: Tensor, factor: int) -> Tensor:

@@ -28,6 +28,8 @@ class Pose:
         opening: Of the lids: 1 is relaxed, and 0 closed.
         lid_shift: (x, y) in mm: how far the turn of the head moves the lids over the eyeball.
         pupil: Its share of the iris's radius.
+        lid_pull: In mm: how far a finger pulls the lower lid down.
+        slide: (x, y) in mm: how far the conjunctiva, with the surface vessels, has slid over the sclera.
     """
 
     size: tuple[int, int]
@@ -40,6 +42,8 @@ class Pose:
     opening: float
     lid_shift: tuple[float, float]
     pupil: float
+    lid_pull: float = 0.0
+    slide: tuple[float, float] = (0.0, 0.0)
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,7 @@ class Light:
         size: Its angular half-width: a flash is small, a window large.
         glare: Multiplies the reflections.
         lid_shadow: How much light the upper lid takes from the eyeball below it, in 0-1.
+        lash_shadow: Multiplies the length of the lashes' shadows.
     """
 
     direction: np.ndarray
@@ -59,6 +64,7 @@ class Light:
     size: float
     glare: float
     lid_shadow: float
+    lash_shadow: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -76,6 +82,7 @@ class Camera:
         noise: Its σ at mid grey, in grey levels.
         sharpening: The amount of unsharp masking; 0 for none.
         jpeg_quality: From 1 to 100.
+        lash_blur: As `defocus`, added on the lashes, which stand in front of the eye.
     """
 
     exposure: float
@@ -88,6 +95,7 @@ class Camera:
     noise: float
     sharpening: float
     jpeg_quality: int
+    lash_blur: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -100,6 +108,9 @@ class Capture:
         light: What lights it.
         camera: What records it.
         seed: Decides its reflections, its blur and its noise.
+        redness: Multiplies the blood in the sclera on that day.
+        wetness: From 0 to 1: how much the tear film sparkles on the sclera.
+        spectacles: Whether they are worn.
     """
 
     gaze: str
@@ -107,6 +118,9 @@ class Capture:
     light: Light
     camera: Camera
     seed: int
+    redness: float = 1.0
+    wetness: float = 0.0
+    spectacles: bool = False
 
     @classmethod
     def draw(cls, rng: np.random.Generator, gaze: str, size: tuple[int, int] = FRAME, harsh: bool = False) -> "Capture":

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from sclera_keras.synthetic.capture import Capture, Light
+from sclera_keras.synthetic.conjunctiva import blemishes, wet_glare
 from sclera_keras.synthetic.fields import blur, bump, colour, mix, noise, ramp
 from sclera_keras.synthetic.streams import CaptureStream, CaptureTexture, IdentityStream, IdentityTexture
 from sclera_keras.synthetic.vessels import EYEBALL_RADIUS
@@ -38,12 +39,12 @@ def paint_eyeball(view: View, capture: Capture, lash_shadow: np.ndarray) -> np.n
     z = np.sqrt(np.maximum(EYEBALL_RADIUS**2 - x * x - y * y, 1))
     normal = np.stack([x, y, z]) / np.float32(EYEBALL_RADIUS)
 
-    limbus_width = rng.uniform(0.035, 0.1)  # iris radii
+    limbus_width = rng.uniform(0.035, 0.1) + 0.05 * view.identity.blemishes  # iris radii
     on_iris = ramp(view.iris_plane.radius, 1 + limbus_width, 1 - limbus_width)
     corner_softness = rng.uniform(0.35, 1.2)
     on_flesh = ramp(view.flesh, -corner_softness, corner_softness)
 
-    albedo = _sclera_albedo(view, normal, rng)
+    albedo = _sclera_albedo(view, capture, normal, rng)
     albedo = mix(albedo, _flesh_albedo(view, rng), on_flesh)
     albedo = mix(albedo, _iris_albedo(view, rng), on_iris)
     shading = _shading(view, capture.light, normal, on_iris)
@@ -52,10 +53,12 @@ def paint_eyeball(view: View, capture: Capture, lash_shadow: np.ndarray) -> np.n
 
     diffuse = albedo * shading * (1 - lash_shadow)
     specular = _reflections(view, capture, normal, on_iris, on_flesh) * np.clip(1 - 2.5 * lash_shadow, 0, 1)
+    if capture.wetness:
+        specular += wet_glare(view, capture) * (1 - on_iris)
     return diffuse + specular
 
 
-def _sclera_albedo(view: View, normal: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _sclera_albedo(view: View, capture: Capture, normal: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The white, less what blood and melanin absorb, by the Beer-Lambert law."""
     identity = view.identity
     radius = view.iris_plane.radius
@@ -76,12 +79,17 @@ def _sclera_albedo(view: View, normal: np.ndarray, rng: np.random.Generator) -> 
 
     surface_blood = mix(_BARE_BLOOD, _DEEP_BLOOD, rng.uniform(0, 0.55))
     limbal_shade = rng.uniform(0.05, 0.45) * ramp(radius, 1.25, 0.95)
+    # A day's redness is uneven, and shows most in the vessels on the surface.
+    unevenness = noise(u * 0.15, v * 0.15, capture.seed + CaptureTexture.DAILY_REDNESS)
+    today = capture.redness ** (1 + 0.6 * unevenness)
     absorbed = (
-        surface_blood * (surface_vessels + flush * (1 + 0.25 * blotches))
-        + _DEEP_BLOOD * (deep_vessels + 0.025 * blotches)
+        surface_blood * (surface_vessels + flush * (1 + 0.25 * blotches)) * (identity.redness * today)
+        + _DEEP_BLOOD * (deep_vessels + 0.025 * blotches) * identity.redness
         + _MELANIN * melanin
         + _LIMBAL_SHADE * limbal_shade
     )
+    if identity.blemishes:
+        absorbed += identity.blemishes * blemishes(view, capture, u, v)
     return colour(identity.sclera) * np.exp(-absorbed)
 
 

@@ -43,12 +43,13 @@ def paint_hair(view: View, capture: Capture) -> tuple[np.ndarray, np.ndarray]:
 
     light = capture.light
     # A lash stands out from the lid, so its shadow falls away from the light whichever way it curls.
-    fall = np.array([-light.direction[0], 0.15 - light.direction[1]]) * 3.5
+    fall = np.array([-light.direction[0], 0.15 - light.direction[1]]) * 3.5 * light.lash_shadow
     roots = upper.curves[:, :1]
     flattened = roots + (upper.curves - roots) * [1, 0.12]
     shadow_curves = flattened + np.linspace(0, 1, _POINTS_PER_HAIR)[:, None] * fall
     sharp_shadow = _cover(view, [_Hairs(shadow_curves, thickness)])
     shadow = blur(sharp_shadow, view.scale * (0.03 + 0.25 * light.size))
+    cover = blur(cover, capture.camera.lash_blur * capture.pose.iris_width)
     return cover, shadow * (1 - light.fill) * 0.75
 
 
@@ -64,7 +65,7 @@ def _lashes(view: View, rng: np.random.Generator, upper: bool) -> np.ndarray:
     count = int(rng.integers(80, 190) if upper else rng.integers(25, 70))
     along = rng.uniform(0, 0.88, count)  # from 0 at the outer corner to 1 at the inner
     x = outer + (inner - outer) * along
-    below_edge = -rng.uniform(0.25, 1.1, count) if upper else view.identity.lids.margin + rng.uniform(0, 0.7, count)
+    below_edge = -rng.uniform(0.25, 1.1, count) if upper else view.rim_width + rng.uniform(0, 0.7, count)
     root = x + 1j * (view.lid(x, upper) + below_edge)
 
     typical_length = rng.uniform(3.5, 7.5) * (1 if upper else 0.55)
@@ -79,6 +80,7 @@ def _lashes(view: View, rng: np.random.Generator, upper: bool) -> np.ndarray:
     if upper:
         # From lashes that curl up clear of the eye, to straight ones that hang in front of it.
         curl = rng.triangular(-0.5, 0.7, 1) + rng.normal(0, 0.16, count) + 0.9 * min(view.pose.opening - 1, 0.1)
+        curl -= view.identity.lash_droop
         to_bend = 0.45 * lean + 1j * (0.28 - 0.3 * curl)
         to_tip = 0.8 * lean - 1j * curl
     else:

@@ -65,6 +65,9 @@ class Identity:
         vessels: Those of the sclera.
         seed: Decides its textures, lashes and brow.
         pigment: How strongly blood and melanin in the skin absorb; less in the infrared.
+        redness: Multiplies the blood in the sclera.
+        blemishes: From 0 to 1: the strength of the sclera's folds and pigment spots, and of the limbus's haze.
+        lash_droop: From 0 to 1: how far the upper lashes hang in front of the eye.
     """
 
     side: str
@@ -78,6 +81,9 @@ class Identity:
     vessels: Vessels
     seed: int
     pigment: float = 1.0
+    redness: float = 1.0
+    blemishes: float = 0.0
+    lash_droop: float = 0.0
 
     @classmethod
     def draw(cls, seed: int, subject: int, side: str = "R", vessels: Vessels | None = None) -> "Identity":

@@ -2,6 +2,7 @@
 
 import io
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from sclera_keras.io import images
 from sclera_keras.synthetic.capture import Capture
 from sclera_keras.synthetic.eyeball import paint_eyeball
 from sclera_keras.synthetic.fields import colour, mix
+from sclera_keras.synthetic.foreground import with_finger, with_spectacles
 from sclera_keras.synthetic.hair import paint_hair
 from sclera_keras.synthetic.identity import Identity
 from sclera_keras.synthetic.sensor import develop
@@ -45,6 +47,24 @@ class Rendering:
         return self.vessel_cover >= 0.5
 
 
+class RawRendering(NamedTuple):
+    """A `Rendering` that has not been compressed.
+
+    Attributes:
+        image: RGB uint8 (rows, columns, 3).
+        sclera: As in `Rendering`.
+        iris: Likewise.
+        vessel_cover: Likewise.
+        vessel_density: float32 (rows, columns): the vessels' optical density in green light.
+    """
+
+    image: np.ndarray
+    sclera: np.ndarray
+    iris: np.ndarray
+    vessel_cover: np.ndarray
+    vessel_density: np.ndarray
+
+
 def render(identity: Identity, capture: Capture) -> Rendering:
     """Photograph an eye. The same arguments always give the same picture.
 
@@ -54,6 +74,21 @@ def render(identity: Identity, capture: Capture) -> Rendering:
 
     Returns:
         The photograph and its masks, of the size `capture.pose.size`.
+    """
+    raw = render_raw(identity, capture)
+    jpeg = images.encode_jpeg(raw.image, capture.camera.jpeg_quality)
+    return Rendering(jpeg, raw.sclera, raw.iris, raw.vessel_cover)
+
+
+def render_raw(identity: Identity, capture: Capture) -> RawRendering:
+    """As `render`, for a picture that is to be degraded before it is stored.
+
+    Args:
+        identity: The eye.
+        capture: The pose, light and camera.
+
+    Returns:
+        The photograph before compression, and its masks.
     """
     view = View(identity, capture.pose)
     light = paint_skin(view, capture)
@@ -68,7 +103,10 @@ def render(identity: Identity, capture: Capture) -> Rendering:
     eyeball = paint_eyeball(inset, capture, lash_shadow[box])
     light[box] = mix(light[box], eyeball, inset.opening)
     light = mix(light, _hair_colour(identity), hair)
-    jpeg = images.encode_jpeg(develop(light, capture), capture.camera.jpeg_quality)
+    if capture.pose.lid_pull:
+        light = with_finger(light, view, capture)
+    if capture.spectacles:
+        light = with_spectacles(light, view, capture)
 
     sclera = np.zeros_like(hair, bool)
     sclera[box] = inset.sclera_mask
@@ -76,7 +114,9 @@ def render(identity: Identity, capture: Capture) -> Rendering:
     iris[box] = inset.iris_mask
     vessel_cover = np.zeros_like(hair)
     vessel_cover[box] = inset.vessel_layers[2] * inset.sclera_mask * (hair[box] < 0.5)
-    return Rendering(jpeg, sclera, iris, vessel_cover)
+    vessel_density = np.zeros_like(hair)
+    vessel_density[box] = inset.vessel_layers[:2].sum(0) * identity.redness * capture.redness
+    return RawRendering(develop(light, capture), sclera, iris, vessel_cover, vessel_density)
 
 
 def _hair_colour(identity: Identity) -> np.ndarray:

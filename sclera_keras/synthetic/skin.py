@@ -133,7 +133,21 @@ def _with_wet_rim(albedo: np.ndarray, view: View, blood: np.ndarray, rng: np.ran
     width = identity.lids.margin * (0.3 + 0.7 * on_lower_lid * bump(view.grid_x, 14))
     feather = rng.uniform(0.3, 1.3)
     on_rim = ramp(view.grid_gap / width, 1 + feather, 1 - 0.6 * feather)
-    return mix(albedo, rim, on_rim)
+    albedo = mix(albedo, rim, on_rim)
+    return _with_inner_lid(albedo, view, rim) if view.pose.lid_pull else albedo
+
+
+def _with_inner_lid(albedo: np.ndarray, view: View, rim: np.ndarray) -> np.ndarray:
+    """The red, streaked inner face of a lid that is pulled down, with the rim beyond it."""
+    outer, inner = view.corners
+    across = np.clip((view.grid_x - outer) / (inner - outer), 0, 1)
+    turned_out = (view.rim_width - view.identity.lids.margin) * 4 * across * (1 - across)
+    below = ramp(view.grid_below - view.grid_above, -1.5, 1.5) * ramp(turned_out, 0, 0.5)
+    past_face = view.grid_below - turned_out
+    streaks = noise(view.grid_x * 2.5, view.grid_y * 0.5, view.identity.seed + IdentityTexture.INNER_LID, rough=True)
+    face = colour([0.72, 0.3, 0.28]) * np.exp(-_BLOOD * (0.25 * streaks + 0.5 * view.identity.redness - 0.2))
+    albedo = mix(albedo, rim, below * ramp(past_face, 1.3 * view.identity.lids.margin, 0))
+    return mix(albedo, face, below * ramp(past_face, 0.4, -0.6))
 
 
 def _lash_line(view: View, rng: np.random.Generator) -> np.ndarray:
@@ -146,7 +160,7 @@ def _lash_line(view: View, rng: np.random.Generator) -> np.ndarray:
     lower_darkness = (1 - on_upper_lid) * 0.7 * has_eyeliner * rng.random()
     darkness = clear_of_corner * (upper_darkness + lower_darkness)
 
-    root_distance = on_upper_lid * rng.uniform(0.2, 0.9) + (1 - on_upper_lid) * (view.identity.lids.margin + 0.3)
+    root_distance = on_upper_lid * rng.uniform(0.2, 0.9) + (1 - on_upper_lid) * (view.rim_width + 0.3)
     roots = view.to_frame(1 - darkness * bump(view.grid_gap - root_distance, rng.uniform(0.35, 0.8)))
     seam = 1 - colour([0.55, 1, 1]) * rng.uniform(0.05, 0.4) * bump(view.gap, 0.11)
     return roots * seam

@@ -10,6 +10,9 @@ class IdentityStream(IntEnum):
     SKIN = 2
     HAIR = 3
     HAIR_COLOUR = 4
+    BLEMISHES = 5
+    LIFELIKE = 6
+    SPECTACLES = 7
 
 
 class CaptureStream(IntEnum):
@@ -17,6 +20,9 @@ class CaptureStream(IntEnum):
 
     REFLECTIONS = 1
     SENSOR = 2
+    WET_GLARE = 3
+    SPECTACLES = 4
+    FINGER = 5
 
 
 class IdentityTexture(IntEnum):
@@ -28,6 +34,8 @@ class IdentityTexture(IntEnum):
     IRIS_WARP = 3
     IRIS_FIBRES = 4
     IRIS_CRYPTS = 5
+    PIGMENT_SPOTS = 6
+    INNER_LID = 7
     PORES = 10
     WRINKLES = 11
     UNEVENNESS = 12
@@ -43,3 +51,7 @@ class CaptureTexture(IntEnum):
     RIPPLE_Y = 1
     ROOM = 2
     TEAR_BREAKS = 3
+    FOLDS = 4
+    SPARKLE = 5
+    DAILY_REDNESS = 6
+    LENS = 7

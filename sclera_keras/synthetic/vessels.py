@@ -9,6 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
+from sclera_keras.synthetic.fields import noise, ramp
+
 EYEBALL_RADIUS = 12.4  # mm, with the conjunctiva
 _LIMBUS = 6.3  # mm along the surface from the pupil: no vessel comes closer
 _FORNIX = 23.0  # likewise: where the trunks start, always behind the lids
@@ -64,6 +66,48 @@ class Vessels:
         density = redness * darkness * np.where(is_deep, 0.14 + 1.3 * width, 0.24 + 4.6 * width)
         return cls(_onto_sphere(ends), width, density, is_deep)
 
+    @classmethod
+    def grow_lifelike(cls, rng: np.random.Generator) -> "Vessels":
+        """Grow a network as close-ups show them: a few clear vessels, among many that are barely seen.
+
+        Args:
+            rng: Decides all of it.
+
+        Returns:
+            Surface vessels and the limbus's fine arcade, over deep veins and a few winding ciliary arteries.
+        """
+        richness = rng.uniform(0.55, 1.2)
+        tortuosity = rng.uniform(0.7, 1.6)
+        surface = _grow_trees(rng, trunks=int(28 * richness), calibre=0.065, tortuosity=tortuosity, generations=4)
+        arcade = _grow_arcade(rng)
+        arteries = _grow_arteries(rng)
+        deep = _grow_trees(rng, trunks=int(14 * richness), calibre=0.15, tortuosity=0.7 * tortuosity, generations=3)
+
+        ends, width, darkness = _join([surface, arcade, arteries, deep])
+        is_deep = np.arange(len(width)) >= len(width) - len(deep.width)
+        # Vessels sink into the tissue and come up again, over a few mm.
+        depth = noise(ends.real[:, :1] * 0.3, ends.imag[:, :1] * 0.3, int(rng.integers(2**31)))[:, 0]
+        density = darkness**2 * np.exp(0.4 * depth) * np.where(is_deep, 0.1 + 1.1 * width, 0.16 + 5.5 * width)
+        return cls(_onto_sphere(ends), width, np.clip(density, 0.03, 1.5), is_deep)
+
+    def slid(self, slide: tuple[float, float]) -> np.ndarray:
+        """Move the surface vessels with the conjunctiva, which is fixed at the limbus and wrinkles further out.
+
+        Args:
+            slide: (x, y) in mm, at the fornix.
+
+        Returns:
+            As `ends`.
+        """
+        shift = complex(*slide)
+        if not shift:
+            return self.ends
+        x, y, z = np.moveaxis(self.ends, -1, 0)
+        looseness = ramp(EYEBALL_RADIUS * np.arccos(z / EYEBALL_RADIUS), _LIMBUS, 0.7 * _FORNIX)
+        wrinkles = 1 + 0.35 * np.exp(1j * (0.7 * x + 0.9 * y + 5 * np.angle(shift)))
+        moves = shift * looseness * wrinkles * ~self.deep[:, None]
+        return np.stack([x + moves.real, y + moves.imag, z], axis=-1)
+
 
 class _Pieces(NamedTuple):
     """Straight pieces of vessel, on the flat map."""
@@ -118,6 +162,40 @@ def _grow_trees(rng: np.random.Generator, trunks: int, calibre: float, tortuosit
             forks = _thin_forks(rng, heads, candidates, _FORK_SPACINGS[generation])
             sprouts = _branch_off(rng, _Sprouts(heads[forks], heading[forks], width[forks], darkness[forks]))
     return _join(grown)
+
+
+def _grow_arteries(rng: np.random.Generator) -> _Pieces:
+    """The anterior ciliary arteries wind in from the eye's muscles, and dive into the sclera short of the limbus."""
+    count = int(rng.integers(4, 9))
+    steps = 120
+    bearing = rng.integers(4, size=count) * np.pi / 2 + rng.normal(0, 0.22, count)
+    length = rng.uniform(7, 13, (count, 1))
+    phase = np.cumsum(1 + 0.5 * _smooth_noise(rng, count, steps, sigma=4), axis=1) * rng.uniform(0.3, 0.7, (count, 1))
+    winding = rng.uniform(0.2, 1.3, (count, 1)) * np.sin(phase) * np.linspace(1, 0.3, steps)
+    heading = bearing[:, None] + winding + _meander(rng, count, steps, float(length.mean()) / steps, 1.0)
+    start = (_LIMBUS + rng.uniform(1, 4.5, count)) * np.exp(1j * bearing)
+    width = rng.uniform(0.06, 0.15, (count, 1)) * np.linspace(0.8, 1.2, steps)
+    darkness = rng.uniform(0.8, 1.3, (count, 1)) * np.linspace(1.1, 0.55, steps)
+    return _along(start, length / steps * np.exp(1j * heading), width, darkness)
+
+
+def _grow_arcade(rng: np.random.Generator) -> _Pieces:
+    """Hair-fine vessels that run out from the limbus all round."""
+    count = int(rng.integers(30, 130))
+    steps = 14
+    bearing = rng.uniform(0, 2 * np.pi, count)
+    length = rng.uniform(0.6, 2.8, (count, 1))
+    heading = (bearing + rng.normal(0, 0.3, count))[:, None] + _meander(rng, count, steps, 0.12, 0.8)
+    start = (_LIMBUS + rng.uniform(0, 0.6, count)) * np.exp(1j * bearing)
+    darkness = rng.uniform(0.45, 0.95, (count, 1)) * np.ones(steps)
+    return _along(start, length / steps * np.exp(1j * heading), np.full_like(darkness, _MIN_WIDTH), darkness)
+
+
+def _along(start: np.ndarray, moves: np.ndarray, width: np.ndarray, darkness: np.ndarray) -> _Pieces:
+    """Vessels that do not fork. All but `start` are (vessels, steps)."""
+    heads = start[:, None] + np.cumsum(moves, axis=1)
+    kept = np.abs(heads) > _LIMBUS
+    return _Pieces(np.stack([(heads - moves)[kept], heads[kept]], axis=1), width[kept], darkness[kept])
 
 
 def _draw_trunks(rng: np.random.Generator, count: int, calibre: float) -> _Sprouts:

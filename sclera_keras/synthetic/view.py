@@ -15,6 +15,7 @@ from sclera_keras.synthetic.vessels import EYEBALL_RADIUS
 _GRID_PER_MM = 6.0  # points of the coarse grid, unless the pixels are coarser still
 _LIMBUS_ASPECT = 1.04  # the limbus is a little wider than it is high
 _CLOSING = 0.6  # the opening below which the upper lid comes down to meet the lower
+_EVERSION = 0.8  # mm of the lid's inner face that show, for each mm that it is pulled
 # Vessels are drawn on a uint8 canvas.
 _CANVAS_PER_MM = 70  # the pixels wanted, which 2 to 4 times the frame's come near
 _LEVELS_PER_DENSITY = 160
@@ -131,10 +132,15 @@ class View:
         depth = (lids.lower * (0.6 + 0.4 * opening) + 4 * gaze_down) * arch(lids.lower_skew, lids.fullness + 0.08)
         lower_edge = between_corners + depth
         if not upper:
-            return lower_edge.astype(np.float32)
+            return (lower_edge + self.pose.lid_pull * arch(1, 0.85)).astype(np.float32)
         height = (lids.upper * max(opening, _CLOSING) - 6 * gaze_down) * arch(lids.upper_skew, lids.fullness)
         aperture = (depth + height) * min(opening / _CLOSING, 1)
         return (lower_edge - aperture).astype(np.float32)
+
+    @property
+    def rim_width(self) -> float:
+        """That of the lower lid's wet rim. A lid that is pulled down turns its inner face out."""
+        return self.identity.lids.margin + _EVERSION * self.pose.lid_pull
 
     @property
     def corners(self) -> tuple[float, float]:
@@ -247,7 +253,7 @@ class View:
         The cover is the share of a pixel that either kind takes, in 0-1.
         """
         vessels = self.identity.vessels
-        ends = vessels.ends @ self.rotation.T
+        ends = vessels.slid(self.pose.slide) @ self.rotation.T
         x, y, z = ends[:, 0].T
         between_lids = (y > self.lid(x, upper=True) - _LID_OVERLAP) & (y < self.lid(x, upper=False) + _LID_OVERLAP)
         visible = (z > 0) & between_lids

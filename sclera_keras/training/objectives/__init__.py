@@ -5,12 +5,15 @@ The weights and ranges here are those that the shipped presets were trained with
 
 from sclera_keras.training.objectives.base import Objective
 from sclera_keras.training.objectives.descriptors import DescriptorObjective, MapPair
+from sclera_keras.training.objectives.marks import MarkedExample, MarkedVesselObjective
 from sclera_keras.training.objectives.regions import RegionExample, RegionObjective
 from sclera_keras.training.objectives.vessels import VesselExample, VesselObjective
 
 __all__ = [
     "DescriptorObjective",
     "MapPair",
+    "MarkedExample",
+    "MarkedVesselObjective",
     "Objective",
     "RegionExample",
     "RegionObjective",

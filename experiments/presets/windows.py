@@ -1,0 +1,170 @@
+"""Clean eyes at the window's scale, and the marked and degraded tiles that are cut from them afresh at every step.
+
+The array `views` is uint8 (views, rows, columns, 5): RGB, the vessels' strength, and the sclera, each in 0-255.
+"""
+
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from experiments.presets.close_ups import resize
+from experiments.presets.seeds import MARK_SEED, WINDOW_SEED
+from sclera_keras.eye import GAZES, WINDOW_IRIS
+from sclera_keras.io import images
+from sclera_keras.synthetic import Capture, Identity, lifelike
+from sclera_keras.synthetic.degradation import Degradation
+from sclera_keras.synthetic.fields import blur, ramp
+from sclera_keras.synthetic.marks import Ink, Mark
+from sclera_keras.synthetic.render import render_raw
+from sclera_keras.synthetic.view import View
+from sclera_keras.training.material import Arrays
+from sclera_keras.training.objectives import MarkedExample
+
+VIEWS = 2  # of each identity, at one gaze
+SIZE = (608, 352)  # width and height, which hold the eye's opening
+
+_GAZE_SHARES = (0.15, 0.15, 0.55, 0.15)
+_CLEAR_DENSITY = 0.12  # a vessel this dense counts in full, and a fainter one less
+_RETINAL_ZOOM = 0.38  # brings the vessels to about the width of scleral ones
+_RETINAL_ABSORPTION = np.array([0.15, 1, 0.95])  # of red, green and blue, by a vessel
+
+# Shares of the identities.
+_PLAIN = 0.15  # as `Identity.draw` gives them: redder than most real eyes
+_HARSH = 0.15
+# Shares of the tiles.
+_TURNED_ANY_WAY = 0.2
+_MARKED = 0.45
+_SMALL = 0.55
+_CUT_OFF = 0.08
+
+
+def rendered_views(number: int) -> Arrays:
+    """Render one identity twice, with a camera that adds next to no noise.
+
+    Args:
+        number: The identity's.
+
+    Returns:
+        Its `views`, the `irises`' x and y in them, and their `gazes`.
+    """
+    rng = np.random.default_rng([WINDOW_SEED, number, 9])
+    plain = rng.random() < _PLAIN
+    identity = (Identity.draw if plain else lifelike.identity)(WINDOW_SEED, number, "LR"[number % 2])
+    gaze = int(rng.choice(len(GAZES), p=_GAZE_SHARES))
+    views = []
+    irises = []
+    for _ in range(VIEWS):
+        capture = (Capture.draw if plain else lifelike.capture)(rng, GAZES[gaze], SIZE, rng.random() < _HARSH)
+        capture = capture.with_pose(iris_width=WINDOW_IRIS, centre=(SIZE[0] / 2, 150 - 12 * capture.pose.lid_pull))
+        capture = replace(capture, camera=replace(capture.camera, noise=0.1, sharpening=0))
+        raw = render_raw(identity, capture)
+        strength = raw.vessel_cover * np.sqrt(np.minimum(raw.vessel_density / _CLEAR_DENSITY, 1))
+        views.append(np.dstack([raw.image, np.round(255 * strength), 255 * raw.sclera]).astype(np.uint8))
+        irises.append(View(identity, capture.pose).iris_centre)
+    return {"views": np.stack(views), "irises": np.stack(irises), "gazes": np.full(VIEWS, gaze, np.int32)}
+
+
+def retinal_views(retinas: list[tuple[Path, Path]], number: int) -> Arrays:
+    """Repaint real vessels from the retina's orange onto white, faintly and clearly, so that only their shapes count.
+
+    Args:
+        retinas: CHASE_DB1 photographs with their tracings.
+        number: Which of them.
+
+    Returns:
+        Its `views`.
+    """
+    rng = np.random.default_rng([WINDOW_SEED, number, 12])
+    photograph, tracing = retinas[number]
+    image = images.read_image(photograph)
+    field_of_view = cv2.erode((image[..., 0] > 20).astype(np.uint8), np.ones((31, 31), np.uint8))
+    log_green = np.log(image[..., 1] + np.float32(12))
+    density = np.clip(blur(log_green, 14) - log_green, -0.1, 1)
+    views = []
+    for contrast in (0.2, 0.35, 0.6, 1.1):
+        painted = rng.uniform(170, 225) * np.exp(-contrast * density[..., None] * _RETINAL_ABSORPTION)
+        planes = [*np.moveaxis(np.clip(painted, 1, 255), -1, 0), 255.0 * images.read_mask(tracing), 255.0]
+        reduced = [resize(plane * field_of_view, _RETINAL_ZOOM) for plane in planes]
+        views.append(np.dstack(reduced).round().astype(np.uint8))
+    return {"views": np.stack(views)}
+
+
+def mark_cover(number: int) -> Arrays:
+    """Draw the shape of one mark. Its ink is drawn at each use.
+
+    Args:
+        number: Decides it.
+
+    Returns:
+        Its `cover`.
+    """
+    return {"cover": Mark.draw(np.random.default_rng([MARK_SEED, number])).cover}
+
+
+def marked_tile(view: np.ndarray, cover: np.ndarray, side: int, rng: np.random.Generator) -> MarkedExample:
+    """Cut a tile around a pixel of the sclera, and show it as some camera would, perhaps through a mark.
+
+    Args:
+        view: One of `views`.
+        cover: From `mark_cover`.
+        side: The tile's, in pixels.
+        rng: Decides all of it.
+
+    Returns:
+        The tile and its labels.
+    """
+    on_sclera = np.argwhere(view[::8, ::8, 4])[:, ::-1] * 8
+    centre = (rng.choice(on_sclera) if len(on_sclera) else np.zeros(2)) + rng.normal(0, side / 8, 2)
+    degrees = rng.uniform(0, 360) if rng.random() < _TURNED_ANY_WAY else rng.normal(0, 4)
+    framing = _framing(centre, degrees, rng.lognormal(0, 0.1), side, mirror=rng.random() < 0.5)
+    clean = _warp(view[..., :3], framing, side, cv2.INTER_CUBIC).astype(np.float32)
+    vessels = _warp(view[..., 3], framing, side) / np.float32(255)
+    sclera = _warp(view[..., 4], framing, side) / np.float32(255)
+
+    marked = clean
+    if rng.random() < _MARKED:
+        zoom = np.exp(rng.uniform(np.log(0.5), np.log(1.6)))
+        placing = _framing(rng.uniform(200, len(cover) - 200, 2), rng.choice([0, degrees]), zoom, side)
+        marked = Ink.draw(rng).apply(clean, _warp(cover, placing, side) / np.float32(255))
+    marks = ramp(np.abs(marked - clean).max(-1), 1, 8)
+
+    image = as_photographed(marked, rng)
+    labels = np.dstack([vessels, marks, sclera])
+    if rng.random() < _CUT_OFF:
+        beyond_frame = (slice(None),) * rng.integers(2) + (slice(int(rng.integers(side // 2, side)), None),)
+        image[beyond_frame] = 0
+        labels[beyond_frame] = 0
+    return MarkedExample(image, labels)
+
+
+def as_photographed(window: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Show part of a window as it would come from a large photograph, or from a small one that was enlarged.
+
+    Args:
+        window: RGB in 0-255 (rows, columns, 3).
+        rng: Decides the camera.
+
+    Returns:
+        float32, of the same shape.
+    """
+    if rng.random() < _SMALL:
+        iris_width = np.exp(rng.triangular(np.log(65), np.log(105), np.log(WINDOW_IRIS)))
+        camera = Degradation.draw(rng, iris_width / WINDOW_IRIS)
+    else:
+        # Reducing a large photograph averages its noise and compression away.
+        sharpening = rng.uniform(0, 0.8) * (rng.random() < 0.3)
+        camera = Degradation(noise=1.8 * rng.uniform() ** 2, grain=rng.uniform(0.2, 0.8), sharpening=sharpening)
+    photograph = camera.apply(window, rng).astype(np.float32)
+    return cv2.resize(photograph, window.shape[1::-1])
+
+
+def _framing(centre: np.ndarray, degrees: float, zoom: float, side: int, mirror: bool = False) -> np.ndarray:
+    """The affine map (2, 3) that brings `centre` to the middle of a tile."""
+    linear = cv2.getRotationMatrix2D((0, 0), float(degrees), float(zoom))[:, :2] * [-1 if mirror else 1, 1]
+    return np.column_stack([linear, side / 2 - linear @ centre])
+
+
+def _warp(picture: np.ndarray, framing: np.ndarray, side: int, interpolation: int = cv2.INTER_LINEAR) -> np.ndarray:
+    return cv2.warpAffine(picture, framing, (side, side), flags=interpolation, borderMode=cv2.BORDER_REFLECT)
