@@ -78,6 +78,7 @@ def london_faces(part: str) -> list[Path]:
     return faces
 
 
+@cache
 def london_crops(face: Path) -> dict[Path, tuple[slice, slice]]:
     """Look up the two eye crops that were cut from a face.
 

@@ -40,6 +40,8 @@ _IN_REAL_SKIN = 0.35
 _LID_PULLED = 0.2
 _SPECTACLES = 0.1
 
+_WITH_EYES = 0.55  # of the pictures of faces
+
 _MIN_IRIS_IN_REAL_SKIN = 70  # pixels: around a smaller one, a London crop would not fill the picture
 _CHEEK_ROWS = 52  # at the foot of a London crop, below the eye
 _LID_ROWS = slice(55, 115)  # of a London crop, which hold the eye
@@ -153,26 +155,26 @@ def london_face(faces: list[Path], number: int) -> Arrays:
         Its `picture`.
     """
     rng = np.random.default_rng([REGION_SEED, number, 13])
-    face = faces[rng.integers(len(faces))]
+    with_eyes = rng.random() < _WITH_EYES
+    face = rng.choice([face for face in faces if not with_eyes or _has_labelled_eyes(face)])
     image = images.read_image(face)
     classes = np.full(image.shape[:2], BACKGROUND, np.uint8)
     unlabelled = np.zeros_like(classes)
     for photograph, place in real_data.london_crops(face).items():
-        mask = photograph.with_stem(f"{photograph.stem}_sclera")
-        if mask.exists():
-            bits = london_eye(photograph, mask)["picture"][..., 3]
+        if _mask_of(photograph).exists():
+            bits = london_eye(photograph, _mask_of(photograph))["picture"][..., 3]
             bits = cv2.resize(bits, classes[place].shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
             classes[place] = np.where(bits == BACKGROUND, classes[place], bits)
         else:
             unlabelled[place][_LID_ROWS] = 1
 
     while True:
-        columns = int(len(image) * min(1, np.exp(rng.uniform(-2.3, 0.4))))
+        columns = int(len(image) * min(1, np.exp(rng.uniform(-1.3 if with_eyes else -2.3, 0.3))))
         rows = columns * HEIGHT // WIDTH
         middle = rng.normal(len(image) / 2, len(image) / 6, 2) - [rows / 2, columns / 2]
         top, left = np.clip(middle, 0, [len(image) - rows, len(image) - columns]).astype(int)
         part = np.s_[top : top + rows, left : left + columns]
-        if not unlabelled[part].any():
+        if not unlabelled[part].any() and (not with_eyes or (classes[part] == IRIS).any()):
             break
     crop = cv2.resize(image[part], CANVAS, interpolation=cv2.INTER_AREA if columns > WIDTH else cv2.INTER_CUBIC)
     return _labelled(crop, cv2.resize(classes[part], CANVAS, interpolation=cv2.INTER_NEAREST_EXACT))
@@ -195,6 +197,15 @@ def drawing(number: int) -> Arrays:
         cv2.circle(image, centre, int(rng.integers(15, 130)), rng.uniform(0, 120, 3).tolist(), -1, cv2.LINE_AA)
     image = Mark.draw(rng).apply(image)
     return _labelled(image, np.full((HEIGHT, WIDTH), BACKGROUND))
+
+
+def _mask_of(crop: Path) -> Path:
+    return crop.with_stem(f"{crop.stem}_sclera")
+
+
+def _has_labelled_eyes(face: Path) -> bool:
+    crops = real_data.london_crops(face)
+    return bool(crops) and all(_mask_of(crop).exists() for crop in crops)
 
 
 def _labelled(image: np.ndarray, class_bits: np.ndarray) -> Arrays:
