@@ -73,6 +73,7 @@ class Description:
         iris: Where the iris is in the photograph.
         quality: Whether the photograph is usable, and if not, why.
         fingerprint: Of the preset that read it.
+        matches: That preset's `matches`, where a pipeline in this process read it.
     """
 
     descriptor: np.ndarray = field(repr=False)
@@ -81,6 +82,7 @@ class Description:
     iris: Iris
     quality: Quality
     fingerprint: str
+    matches: tuple[str, ...] = field(default=(), kw_only=True, repr=False)
 
     def __post_init__(self) -> None:
         for value in vars(self).values():
@@ -97,6 +99,7 @@ class Description:
             iris=Iris(*map(float, outputs["iris"])),
             quality=Quality(**{name: float(outputs[name]) for name in MEASURES}, reason=outputs["reason"]),
             fingerprint=outputs["fingerprint"],
+            matches=outputs.get("matches", ()),
             **pictures,
         )
 

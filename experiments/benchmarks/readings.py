@@ -85,7 +85,7 @@ def _read(pipeline: Pipeline, record: Record, seed: int) -> Reading:
         sclera=Overlap.of(eye.sclera, record.masks["sclera"].read()),
         vessels=Overlap.of(pipeline.vessel_mask(eye), record.masks["vessels"].read()),
         descriptor=eye.descriptor,
-        features=extract(eye.pattern),
+        features=extract(eye.pattern, eye.iris),
     )
 
 

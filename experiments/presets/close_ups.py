@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from sclera_keras.eye import GAZES
-from sclera_keras.synthetic import Capture, Identity, Vessels, render
+from sclera_keras.synthetic import Capture, Identity, Vessels, lifelike, render
 from sclera_keras.synthetic.fields import blur, noise
 from sclera_keras.synthetic.view import View
 
@@ -69,24 +69,27 @@ def resize(pixels: np.ndarray, zoom: float) -> np.ndarray:
     return cv2.resize(smooth, (columns, rows))
 
 
-def views_of(seed: int, number: int) -> list[tuple[Identity, Capture]]:
+def views_of(seed: int, number: int, is_lifelike: bool = False) -> list[tuple[Identity, Capture]]:
     """Draw the views of one identity, which are alike in nothing but their vessels.
 
     Args:
         seed: One of `seeds`.
         number: The identity's.
+        is_lifelike: Draw them from `synthetic.lifelike`.
 
     Returns:
         Three at one gaze, and one at a neighbouring gaze.
     """
     rng = np.random.default_rng([seed, number, 9])
-    vessels = Vessels.grow(rng)
+    vessels = (Vessels.grow_lifelike if is_lifelike else Vessels.grow)(rng)
+    draw_identity = lifelike.identity if is_lifelike else Identity.draw
+    draw_capture = lifelike.capture if is_lifelike else Capture.draw
     main_gaze = str(rng.choice(GAZES, p=_GAZE_SHARES))
     other_gaze = "straight" if main_gaze != "straight" else str(rng.choice(GAZES))
     views = []
     for view, gaze in enumerate([main_gaze] * (VIEWS - 1) + [other_gaze]):
-        identity = Identity.draw(seed, VIEWS * number + view, vessels=vessels)
-        views.append((identity, Capture.draw(rng, gaze, harsh=rng.random() < _HARSH)))
+        identity = draw_identity(seed, VIEWS * number + view, vessels=vessels)
+        views.append((identity, draw_capture(rng, gaze, harsh=rng.random() < _HARSH)))
     return views
 
 

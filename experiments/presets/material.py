@@ -10,7 +10,6 @@ import tensorflow as tf
 
 from experiments import real_data
 from experiments.presets import maps, regions, tiles, windows
-from experiments.presets.close_ups import VIEWS
 from sclera_keras.errors import InputError
 from sclera_keras.io.files import read_arrays
 from sclera_keras.pipeline.presets import Network
@@ -217,15 +216,18 @@ class TrueMaps:
     Attributes:
         size: The rows and columns at which they are kept.
         first: The number of the first identity.
+        lifelike: Draw them from `synthetic.lifelike`.
     """
 
     size: tuple[int, int]
     first: int = 0
+    lifelike: bool = False
 
     def prepare(self, count: int | None, workspace: Workspace) -> ExampleReader:
         """See `Material.prepare`. An example is a `MapPair`."""
-        name = f"true-maps-{self.size[0]}x{self.size[1]}"
-        return _PairReader(workspace.files(name, _numbers(self.first, count), partial(maps.true_maps, self.size)))
+        name = f"{'lifelike' if self.lifelike else 'true'}-maps-{self.size[0]}x{self.size[1]}"
+        make = partial(maps.true_maps, self.size, self.lifelike)
+        return _PairReader(workspace.files(name, _numbers(self.first, count), make))
 
 
 @dataclass(frozen=True)
@@ -244,13 +246,33 @@ class TracedMaps:
 
     def prepare(self, count: int | None, workspace: Workspace) -> ExampleReader:
         """See `Material.prepare`. An example is a `MapPair`."""
-        if "vessels" not in workspace.networks:
-            raise InputError("traced maps need the vessel network: name `vessels` in the stage's `needs`")
-        network = workspace.networks["vessels"]
+        network = _vessel_network(workspace)
         make = partial(maps.traced_maps, self.size, _tracer(network), self.at_window_scale)
         scale = "window" if self.at_window_scale else "photograph"
         name = f"traced-{scale}-maps-{self.size[0]}x{self.size[1]}-{network.digest[:8]}"
         return _PairReader(workspace.files(name, _numbers(self.first, count), make, parallel=False))
+
+
+@dataclass(frozen=True)
+class TracedWindows:
+    """As `TracedMaps`, for a network that traces "unmasked". The eyes are those of `MarkedTiles`, so they are at hand.
+
+    Attributes:
+        size: The rows and columns at which they are kept.
+        first: The number of the first identity.
+    """
+
+    size: tuple[int, int]
+    first: int = 0
+
+    def prepare(self, count: int | None, workspace: Workspace) -> ExampleReader:
+        """See `Material.prepare`. An example is a `MapPair`."""
+        network = _vessel_network(workspace)
+        numbers = _numbers(self.first, count)
+        files = dict(zip(numbers, workspace.files("windows", numbers, windows.rendered_views), strict=True))
+        make = partial(maps.traced_windows, self.size, _tracer(network), files)
+        name = f"traced-windows-{self.size[0]}x{self.size[1]}-{network.digest[:8]}"
+        return _PairReader(workspace.files(name, numbers, make, parallel=False))
 
 
 @dataclass(frozen=True)
@@ -306,10 +328,10 @@ class _MarkedTileReader(_FileReader):
 
 class _PairReader(_FileReader):
     def read(self, index: int, rng: np.random.Generator) -> MapPair:
-        draws = rng.random(VIEWS)
+        identity = read_arrays(self.files[index])
+        draws = rng.random(len(identity["maps"]))
         draws[-1] += _OTHER_GAZE_HANDICAP
         two_views = np.argsort(draws)[:2]
-        identity = read_arrays(self.files[index])
         return MapPair(identity["maps"][two_views], identity["gazes"][two_views])
 
 
@@ -325,6 +347,12 @@ def _mark_files(first: int, count: int, workspace: Workspace) -> list[Path]:
 
 def _london_photographs(part: real_data.TrainingPart) -> list[Path]:
     return [photograph for photograph, _ in real_data.london(part)]
+
+
+def _vessel_network(workspace: Workspace) -> Network:
+    if "vessels" not in workspace.networks:
+        raise InputError("traced maps need the vessel network: name `vessels` in the stage's `needs`")
+    return workspace.networks["vessels"]
 
 
 def _tracer(network: Network) -> maps.Tracer:

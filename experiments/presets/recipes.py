@@ -15,7 +15,12 @@ from experiments.presets.material import (
     TrueMaps,
 )
 from sclera_keras.pipeline.presets import Network, Preset, Settings
-from sclera_keras.training.objectives import DescriptorObjective, MarkedVesselObjective, RegionObjective, VesselObjective
+from sclera_keras.training.objectives import (
+    DescriptorObjective,
+    MarkedVesselObjective,
+    RegionObjective,
+    VesselObjective,
+)
 from sclera_keras.training.optimizers import AdamW
 from sclera_keras.training.phases import Phase, PresetRecipe, StageRecipe
 from sclera_keras.training.pools import Pool
@@ -210,10 +215,10 @@ ROBUST = PresetRecipe(
                         Pool(LondonEyes("validation"), weight=2),
                         Pool(LondonFaces("validation"), 32, weight=0.5),
                     ),
-                    steps=6000,
+                    steps=5000,
                     batch=8,
                     optimizer=AdamW(0.0012),
-                    validate_every=500,
+                    validate_every=1000,
                     validation_batches=24,
                 ),
             ),
@@ -227,8 +232,8 @@ ROBUST = PresetRecipe(
                     _HELD_OUT_MARKED_TILES,
                     steps=6000,
                     batch=8,
-                    optimizer=AdamW(0.004),
-                    validate_every=500,
+                    optimizer=AdamW(0.003),
+                    validate_every=1000,
                     validation_batches=32,
                 ),
             ),

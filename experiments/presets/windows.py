@@ -35,7 +35,7 @@ _PLAIN = 0.15  # as `Identity.draw` gives them: redder than most real eyes
 _HARSH = 0.15
 # Shares of the tiles.
 _TURNED_ANY_WAY = 0.2
-_MARKED = 0.45
+_MARKED = 0.55
 _SMALL = 0.55
 _CUT_OFF = 0.08
 

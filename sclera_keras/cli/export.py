@@ -22,12 +22,17 @@ from sclera_keras.cli import console, options
 def export(out: Path, version: int | None, network: str | None, as_json: bool, **choice: Any) -> None:
     """Write the pipeline as a SavedModel for TF Serving.
 
-    It is checked against the Python pipeline, and then appears as OUT/VERSION in one rename.
+    It is checked against the Python pipeline, and then appears as OUT/VERSION in one rename. With no --preset, a
+    folder that has versions keeps the preset of its latest.
     """
-    pipeline = options.ReaderChoice(**choice).open_local()
+    options.start_tensorflow()
     from sclera_keras.serving.export import export_pipeline
     from sclera_keras.serving.networks import export_network
+    from sclera_keras.serving.versions import preset_to_keep
 
+    with console.without_native_noise():
+        preset = choice["preset"] or preset_to_keep(out)
+    pipeline = options.ReaderChoice(**choice).open_preset(preset)
     with console.without_native_noise():
         if network:
             folder = export_network(pipeline.preset, network, out, version)

@@ -117,12 +117,12 @@ def compare(
 
     sampler = compared.sampler(options.ReaderChoice(**choice).for_trait(filters, method.needs_pictures))
     templates: list[tuple[Path, object]] = []
-    patterns = []
+    drawn: list[tuple[Path, Description]] = []
     for path, reading in zip(photographs, sampler.each(photographs, console.progress, console.complain), strict=True):
         if reading.sample is not None:
             templates.append((path, method.template(reading.sample)))
             if draw:
-                patterns.append((path, reading.sample.pattern))
+                drawn.append((path, reading.sample))
         elif isinstance(reading.error, UnusablePhotograph):
             templates.append((path, None))
     count = count_pairs(len(templates))
@@ -131,7 +131,7 @@ def compare(
     if draw:
         from sclera_keras.reports.pictures import draw_pairs
 
-        draw_pairs(patterns, draw)
+        draw_pairs([(path, eye.pattern) for path, eye in drawn], draw, [eye.iris for _, eye in drawn])
     if csv_file:
         write_table(csv_file, Scored._fields, pairs)
     if as_json or not csv_file:

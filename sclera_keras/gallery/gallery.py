@@ -397,7 +397,7 @@ def _template(settings: GallerySettings, key: "Key | None", sample: Sample) -> T
     trait = settings.trait_under(key)
     if not isinstance(sample, trait.sample_type):
         settings.check_trait(trait_of(sample))
-    settings.check_fingerprint(sample.fingerprint)
+    settings.check_fingerprint(sample.fingerprint, sample)
     return trait.template_of(sample)
 
 

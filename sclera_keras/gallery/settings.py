@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from sclera_keras.errors import DamagedFile, FingerprintMismatch, NewerFormat, NoThreshold, TraitMismatch, WrongKey
 from sclera_keras.gallery.stores.sqlite import FORMAT, Store
 from sclera_keras.metrics.thresholds import Threshold
-from sclera_keras.traits import KEY_TRAIT, Trait, trait_named
+from sclera_keras.traits import KEY_TRAIT, Sample, Trait, trait_named
 
 if TYPE_CHECKING:
     from sclera_keras.protection.keys import Key
@@ -134,13 +134,13 @@ class GallerySettings:
         if name not in (None, self.trait):
             raise TraitMismatch(f"{self.path}: this gallery's trait is {self.trait}, not {name}")
 
-    def takes(self, fingerprint: str) -> bool:
-        """Whether samples with this fingerprint may be set against its templates."""
-        return self.fingerprint in (None, fingerprint)
+    def takes(self, fingerprint: str, sample: Sample | None = None) -> bool:
+        """Whether samples with this `fingerprint`, such as `sample`, may be set against its templates."""
+        return self.fingerprint is None or self.plain_trait().takes(self.fingerprint, fingerprint, sample)
 
-    def check_fingerprint(self, fingerprint: str) -> None:
-        """Raises `FingerprintMismatch` unless it `takes` this fingerprint."""
-        if self.takes(fingerprint):
+    def check_fingerprint(self, fingerprint: str, sample: Sample | None = None) -> None:
+        """Raises `FingerprintMismatch` unless it `takes` them."""
+        if self.takes(fingerprint, sample):
             return
         reader = f"{self.plain_trait().read_by} {self.source.get('preset', '')}".strip()
         raise FingerprintMismatch(

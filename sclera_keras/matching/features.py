@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 
 from sclera_keras.errors import DamagedFile
+from sclera_keras.eye import Iris
 from sclera_keras.matching import sphere
 
 # The flat map.
@@ -47,6 +48,7 @@ DESCRIPTOR_SIZE = 3 * len(_CELL_OFFSETS)
 DESCRIPTOR_NORM = 127  # the most that int8 holds
 
 _GAZE = np.dtype("<c8")
+_IRIS = np.dtype(("<f4", len(Iris._fields)))
 # One stored keypoint. Its position also answers to "place", the name that it was released under.
 POINT = np.dtype([(("place", "position"), "<c8"), ("descriptor", "i1", DESCRIPTOR_SIZE)])
 
@@ -59,16 +61,24 @@ class Features:
         points: The keypoints on the flat map, strongest first, complex64 (n,).
         descriptors: One for each, int8 (n, 87), of length about 127.
         gaze: The gaze under which the map was flattened. It may be given or read as `turn`, its released name.
+        iris: Where it was in the photograph. Templates of version 1 do not say.
     """
 
     points: np.ndarray = field(repr=False)
     descriptors: np.ndarray = field(repr=False)
     gaze: complex
+    iris: Iris | None = None
 
     def __init__(
-        self, points: np.ndarray, descriptors: np.ndarray, turn: complex | None = None, *, gaze: complex = 0j
+        self,
+        points: np.ndarray,
+        descriptors: np.ndarray,
+        turn: complex | None = None,
+        *,
+        gaze: complex = 0j,
+        iris: Iris | None = None,
     ) -> None:
-        vars(self).update(points=points, descriptors=descriptors, gaze=gaze if turn is None else turn)
+        vars(self).update(points=points, descriptors=descriptors, gaze=gaze if turn is None else turn, iris=iris)
 
     def __setstate__(self, state: dict[str, object]) -> None:
         """Pickles of the first release hold `turn`."""
@@ -94,9 +104,11 @@ class Features:
         """Encode the template as galleries store it.
 
         Returns:
-            The gaze as a little-endian complex64, then the `rows`: 8 + 95·n bytes.
+            The gaze as a little-endian complex64, then the `rows`: 8 + 95·n bytes. Any `iris` follows, as three
+            little-endian float32.
         """
-        return np.array(self.gaze, _GAZE).tobytes() + self.rows().tobytes()
+        iris = np.array(self.iris or (), _IRIS.base)
+        return np.array(self.gaze, _GAZE).tobytes() + self.rows().tobytes() + iris.tobytes()
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> "Features":
@@ -111,18 +123,22 @@ class Features:
         Raises:
             DamagedFile: No template has that length.
         """
-        if len(stored) % POINT.itemsize != _GAZE.itemsize:
+        count, beside_rows = divmod(len(stored), POINT.itemsize)
+        if beside_rows not in (_GAZE.itemsize, _GAZE.itemsize + _IRIS.itemsize):
             raise DamagedFile("a stored template is damaged")
         gaze = complex(np.frombuffer(stored, _GAZE, count=1)[0])
-        rows = np.frombuffer(stored, POINT, offset=_GAZE.itemsize)
-        return cls(rows["position"].copy(), rows["descriptor"].copy(), gaze=gaze)
+        rows = np.frombuffer(stored, POINT, count, offset=_GAZE.itemsize)
+        circle = np.frombuffer(stored[_GAZE.itemsize + rows.nbytes :], _IRIS.base).tolist()
+        iris = Iris(*circle) if circle else None
+        return cls(rows["position"].copy(), rows["descriptor"].copy(), gaze=gaze, iris=iris)
 
 
-def extract(pattern: np.ndarray) -> Features:
+def extract(pattern: np.ndarray, iris: Iris | None = None) -> Features:
     """Find and describe the keypoints of one eye.
 
     Args:
         pattern: An `Eye`'s pattern, uint8 (512, 768): 0 off the sclera, and from 1 up with vessel strength on it.
+        iris: The same `Eye`'s. Without it, `frame.shared_mark` can tell nothing.
 
     Returns:
         Up to `MAX_KEYPOINTS` features; none where no vessel shows.
@@ -134,12 +150,12 @@ def extract(pattern: np.ndarray) -> Features:
         strength, MAX_KEYPOINTS, _MIN_CORNER_QUALITY, _MIN_CORNER_DISTANCE, mask=on_vessels
     )
     if corners is None:
-        return Features(np.zeros(0, np.complex64), np.zeros((0, DESCRIPTOR_SIZE), np.int8), gaze=gaze)
+        return Features(np.zeros(0, np.complex64), np.zeros((0, DESCRIPTOR_SIZE), np.int8), gaze=gaze, iris=iris)
 
     columns, rows = corners.reshape(-1, 2).T
     points = _MAP_POSITIONS[rows.astype(int), columns.astype(int)]
     descriptors = _describe(_line_channels(strength, sclera), columns + 1j * rows, points / np.abs(points))
-    return Features(points.astype(np.complex64), descriptors, gaze=gaze)
+    return Features(points.astype(np.complex64), descriptors, gaze=gaze, iris=iris)
 
 
 def _flatten(pattern: np.ndarray, gaze: complex) -> tuple[np.ndarray, np.ndarray]:

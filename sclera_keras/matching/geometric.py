@@ -13,6 +13,7 @@ from scipy.special import betainc
 
 from sclera_keras.matching import sphere
 from sclera_keras.matching.features import Features
+from sclera_keras.matching.frame import shared_mark
 
 # The iris is only a prior: its two fits may be this far apart.
 MAX_SCALE = 1.5
@@ -97,6 +98,11 @@ def _compare(first: Features, second: Features) -> tuple[float, np.ndarray, np.n
 
     first_points, second_points = _spread_out(*_mutual_matches(first, second))
     inliers = find_inliers(first_points, second_points)
+    on_mark = shared_mark(first, second, first_points, second_points, inliers)
+    if on_mark.any():
+        first_points = first_points[~on_mark]
+        second_points = second_points[~on_mark]
+        inliers = find_inliers(first_points, second_points)
     return _significance(int(inliers.sum()), len(inliers)), first_points[inliers], second_points[inliers]
 
 

@@ -23,11 +23,13 @@ class Matcher(Generic[SampleT, TemplateT]):
         template: Takes a sample to what is compared. It is called once for each sample.
         scores: Takes one template and several others to a score for each. Higher is more alike.
         needs_pictures: Whether it reads an `Eye`'s full-size pictures, which a `Description` lacks.
+        crosses_presets: Whether its templates compare between two presets of which one `matches` the other.
     """
 
     template: Callable[[SampleT], TemplateT]
     scores: Callable[[TemplateT, Sequence[TemplateT]], np.ndarray]
     needs_pictures: bool = False
+    crosses_presets: bool = False
 
     def score(self, first: TemplateT, second: TemplateT) -> float:
         """The score of two templates."""
@@ -49,7 +51,9 @@ def _baseline(descriptor: keypoints.Descriptor) -> Matcher[Eye, np.ndarray]:
     return Matcher(lambda eye: descriptor.describe(eye.vessels), descriptor.scores, needs_pictures=True)
 
 
-GEOMETRIC: Matcher[Description, Features] = Matcher(lambda eye: extract(eye.pattern), _geometric_scores)
+GEOMETRIC: Matcher[Description, Features] = Matcher(
+    lambda eye: extract(eye.pattern, eye.iris), _geometric_scores, crosses_presets=True
+)
 SCLERANET: Matcher[Description, np.ndarray] = Matcher(lambda eye: eye.descriptor, _cosines)
 
 MATCHERS: dict[str, Matcher[Any, Any]] = {

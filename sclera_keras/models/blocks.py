@@ -6,6 +6,8 @@ from keras import layers
 from sclera_keras.models.layers import Shape, Tensor
 
 BATCH_NORM_MOMENTUM = 0.9  # with Keras' 0.99 the statistics lag behind the weights for a whole short run
+# Under mixed_bfloat16, a CPU sums a bias's gradient over every pixel in 8 bits of precision, and the bias runs away.
+LOGITS_DTYPE = "float32"
 
 
 def scaled(filters: int, width: float) -> int:

@@ -171,6 +171,25 @@ class LocalContrast(keras.layers.Layer):
         return (*input_shape[:3], 6)
 
 
+@keras.saving.register_keras_serializable("sclera_keras")
+class EvenStrength(keras.layers.Layer):
+    """Brings vessel maps to one strength, since that changes with the camera and the day. It has no weights."""
+
+    _FAINTEST = 0.002  # a root mean square. A fainter map is noise, and is not magnified further.
+
+    def call(self, inputs: Tensor) -> Tensor:
+        """Divide each map by its root mean square, and compress it so that one strong vessel does not drown the rest.
+
+        Args:
+            inputs: In 0-1 (batch, rows, columns, 1).
+
+        Returns:
+            The same shape, from 0 to about 3.
+        """
+        strength = ops.sqrt(ops.mean(ops.square(inputs), (1, 2), keepdims=True) + self._FAINTEST**2)
+        return ops.log(1 + ops.relu(inputs) / strength)
+
+
 def _crop(tensor: Tensor, reference: Tensor) -> Tensor:
     _, rows, columns, _ = ops.shape(reference)
     return tensor[:, :rows, :columns]

@@ -5,7 +5,7 @@ import os
 import keras
 from keras import layers
 
-from sclera_keras.models.blocks import probabilities, scaled
+from sclera_keras.models.blocks import LOGITS_DTYPE, probabilities, scaled
 from sclera_keras.models.layers import CropLike, Shape, Tensor
 from sclera_keras.models.resnet import load_encoder, resnet_stages
 
@@ -58,7 +58,7 @@ def refinenet(
         x = _chained_pooling(x, name)
         refined = _residual_units(x, 3 if level == 1 else 1, f"{name}_output")
 
-    logits = layers.Conv2D(classes, 3, padding="same", name="logits")(refined)
+    logits = layers.Conv2D(classes, 3, padding="same", dtype=LOGITS_DTYPE, name="logits")(refined)
     logits = layers.UpSampling2D(4, interpolation="bilinear")(logits)
     logits = CropLike()([logits, image])
     model = keras.Model(image, probabilities(logits), name=f"refinenet{depth}")

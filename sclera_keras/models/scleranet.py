@@ -7,7 +7,7 @@ from keras import layers
 
 from sclera_keras.eye import GAZES
 from sclera_keras.models.blocks import BATCH_NORM_MOMENTUM, scaled
-from sclera_keras.models.layers import Shape
+from sclera_keras.models.layers import EvenStrength, Shape
 
 DESCRIPTOR_SIZE = 512  # eq. 13.5
 
@@ -30,7 +30,11 @@ _TABLE_13_2 = (
 
 
 def scleranet(
-    identities: int | None = 60, input_shape: Shape = (400, 400, 1), width: float = 1.0, batch_norm: bool = False
+    identities: int | None = 60,
+    input_shape: Shape = (400, 400, 1),
+    width: float = 1.0,
+    batch_norm: bool = False,
+    even_strength: bool = False,
 ) -> keras.Model:
     """Build ScleraNET, with random weights.
 
@@ -40,6 +44,7 @@ def scleranet(
         input_shape: (rows, columns, 1).
         width: Multiplies every convolution's filters. The descriptor keeps its size.
         batch_norm: Normalise after each convolution. That is not in the paper; it speeds up training from scratch.
+        even_strength: Begin with `EvenStrength`, which is not in the paper either.
 
     Returns:
         A model from vessel probabilities in 0-1 (batch, rows, columns, 1) to a dictionary of float32 outputs. They are
@@ -57,7 +62,7 @@ def scleranet(
         (None, 512)
     """
     vessels = keras.Input(input_shape, name="vessels")
-    x = vessels
+    x = EvenStrength(dtype="float32", name="even_strength")(vessels) if even_strength else vessels
     for number, block in enumerate(_TABLE_13_2, start=1):
         filters = scaled(block.filters, width)
         for layer in range(1, block.convolutions + 1):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import keras
 from keras import layers
 
-from sclera_keras.models.blocks import conv_bn, photograph_input, probabilities, scaled
+from sclera_keras.models.blocks import LOGITS_DTYPE, conv_bn, photograph_input, probabilities, scaled
 from sclera_keras.models.layers import MaxPoolWithIndices, MaxUnpool, Shape
 
 # The encoder is VGG-16's five blocks: the filters of each, and how many convolutions it has.
@@ -55,5 +55,5 @@ def segnet(input_shape: Shape = (None, None, 3), classes: int = 2, width: float 
         # A block ends with the channels of the next one's indices. In the last block, the logits end it.
         if block > 0:
             x = conv_bn(x, filters[block - 1], f"decoder{block + 1}_1")
-    logits = layers.Conv2D(classes, 3, padding="same", name="logits")(x)
+    logits = layers.Conv2D(classes, 3, padding="same", dtype=LOGITS_DTYPE, name="logits")(x)
     return keras.Model(image, probabilities(logits), name="segnet")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import keras
 from keras import layers
 
-from sclera_keras.models.blocks import conv_bn, photograph_input, probabilities, scaled
+from sclera_keras.models.blocks import LOGITS_DTYPE, conv_bn, photograph_input, probabilities, scaled
 from sclera_keras.models.layers import CropLike, LocalContrast, Shape, Tensor
 
 # The original's filters.
@@ -46,7 +46,7 @@ def unet(input_shape: Shape = (None, None, 3), classes: int = 2, width: float = 
         x = CropLike()([x, skip])
         x = layers.Concatenate()([skip, x])
         x = _double_conv(x, filters, f"decoder{level}")
-    logits = layers.Conv2D(classes, 1, name="logits")(x)
+    logits = layers.Conv2D(classes, 1, dtype=LOGITS_DTYPE, name="logits")(x)
     return keras.Model(image, probabilities(logits), name="unet")
 
 
@@ -95,7 +95,7 @@ def light_unet(
         x = _upsample_to(x, skip, factor=2)
         x = layers.Add()([skip, x])
         x = conv_bn(x, count, f"decoder{level}")
-    logits = layers.Conv2D(classes, 1, name="logits")(x)
+    logits = layers.Conv2D(classes, 1, dtype=LOGITS_DTYPE, name="logits")(x)
     if stride > 1:
         logits = _upsample_to(logits, image, factor=stride)
     return keras.Model(image, probabilities(logits), name="light_unet")
@@ -130,10 +130,10 @@ def contrast_unet(
 
     for level in range(len(filters) - 1, 0, -1):
         skip = skips[level - 1]
-        x = layers.Conv2DTranspose(skip.shape[-1], 2, strides=2, name=f"up{level}")(x)
+        x = layers.Conv2DTranspose(skip.shape[-1], 2, strides=2, use_bias=False, name=f"up{level}")(x)
         x = layers.Add()([skip, CropLike()([x, skip])])
         x = conv_bn(x, skip.shape[-1], f"decoder{level}")
-    logits = layers.Conv2DTranspose(classes, 2, strides=2, name="logits")(x)
+    logits = layers.Conv2DTranspose(classes, 2, strides=2, dtype=LOGITS_DTYPE, name="logits")(x)
     return keras.Model(image, probabilities(CropLike()([logits, image])), name="contrast_unet")
 
 

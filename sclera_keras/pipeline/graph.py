@@ -32,6 +32,7 @@ class EyeGraph(tf.Module):
     def __init__(self, preset: Preset) -> None:
         super().__init__()
         self._settings = preset.settings
+        self._limits = preset.limits
         self._fingerprint = preset.fingerprint
         self.weights: list[tf.Variable] = []
         self._stages = {stage: self._runnable(preset.networks[stage]) for stage in STAGES}
@@ -78,7 +79,7 @@ class EyeGraph(tf.Module):
         sclera = found.box.cut(found.window_sclera)
         vessels = found.box.cut(found.window_vessels)
         measures = quality.measure(image, sclera, vessels, iris=found.iris, overview=found.reduced)
-        reason = quality.judge(measures, found.size)
+        reason = quality.judge(measures, found.size, self._limits)
         return measures | {
             "descriptor": tf.math.l2_normalize(heads["descriptor"][0]),
             "gaze": tf.gather(GAZES, tf.argmax(heads["gaze"][0])) if "gaze" in heads else tf.constant(""),

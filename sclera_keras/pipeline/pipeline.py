@@ -2,6 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -12,7 +13,7 @@ from sclera_keras.eye import Description, Eye
 from sclera_keras.io.images import Photograph, pixels_of
 from sclera_keras.matching.matchers import MATCHERS, choose_matcher
 from sclera_keras.pipeline.methods import Method, with_method
-from sclera_keras.pipeline.presets import DEFAULT_PRESET, STAGES, Preset
+from sclera_keras.pipeline.presets import DEFAULT_PRESET, STAGES, Preset, shipped_preset_with, templates_match
 
 
 class EyeReader(ABC):
@@ -53,13 +54,14 @@ class EyeReader(ABC):
             Higher is more alike. NaN if either photograph is unusable, so that no threshold is ever met.
 
         Raises:
-            FingerprintMismatch: Different presets read the two.
+            FingerprintMismatch: Different presets read the two. Only `geometric` compares those, and only where one
+                preset `matches` the other.
             InputError: The matcher is unknown, or needs whole `Eye`s.
         """
-        if first.fingerprint != second.fingerprint:
-            both = f"{first.fingerprint}, {second.fingerprint}"
-            raise FingerprintMismatch(f"cannot compare eyes from different presets ({both})")
         method = MATCHERS[choose_matcher(MATCHERS, matcher, "sclera")]
+        if first.fingerprint != second.fingerprint and not (method.crosses_presets and _presets_match(first, second)):
+            both = f"{first.fingerprint}, {second.fingerprint}"
+            raise FingerprintMismatch(f"cannot compare eyes from different presets ({both}) by {matcher}")
         if method.needs_pictures and not (isinstance(first, Eye) and isinstance(second, Eye)):
             raise InputError(f"{matcher} reads the vessel maps, which `describe` leaves out: call the pipeline instead")
         if not (first.quality.usable and second.quality.usable):
@@ -111,28 +113,25 @@ class Pipeline(EyeReader):
             InputError: The preset or a method cannot be opened, or `augment` does not go with it.
         """
         loaded = Preset.load(preset)
-        for stage, method in zip(STAGES, (sclera, vessels, descriptor), strict=True):
-            if method is not None:
-                loaded = with_method(loaded, stage, method)
-        if augment < 0:
-            raise InputError(f"`augment` must be 0 or more, got {augment}")
-        if augment and loaded.networks["vessels"].classical:
-            raise InputError("the run-time augmentation is for vessel networks, not for classical methods")
-        if augment:
-            settings = replace(loaded.settings, augmented_copies=augment, augmentation_seed=seed)
-            loaded = replace(loaded, settings=settings)
-        return cls(loaded)
+        methods = dict(zip(STAGES, (sclera, vessels, descriptor), strict=True))
+        changed = _changed(loaded, methods, augment, seed)
+        if changed is loaded:
+            return cls(loaded)
+        # The same call may have filled a gallery while an earlier preset was the default.
+        earlier = [Preset.load(name) for name in map(shipped_preset_with, loaded.matches) if name]
+        matches = tuple(_changed(other, methods, augment, seed).fingerprint for other in earlier)
+        return cls(replace(changed, matches=matches))
 
     @property
     def fingerprint(self) -> str:
         return self.preset.fingerprint
 
     def __call__(self, photograph: Photograph) -> Eye:
-        outputs = _as_numpy(self.graph.segment(pixels_of(photograph)))
+        outputs = self._outputs(self.graph.segment, photograph)
         return Eye.from_outputs(outputs, sclera=outputs["sclera"], vessels=outputs["vessels"] / np.float32(255))
 
     def describe(self, photograph: Photograph) -> Description:
-        return Description.from_outputs(_as_numpy(self.graph.describe(pixels_of(photograph))))
+        return Description.from_outputs(self._outputs(self.graph.describe, photograph))
 
     def probability(self, photograph: Photograph, part: Literal["sclera", "vessels"]) -> np.ndarray:
         """Run the cascade as far as one map.
@@ -167,7 +166,26 @@ class Pipeline(EyeReader):
         mask = adaptive_gaussian_threshold(box.cut(eye.vessels), settings.agt_window, settings.agt_offset)
         return box.paste(mask).numpy()
 
+    def _outputs(self, function: Callable[[np.ndarray], dict[str, Any]], photograph: Photograph) -> dict[str, Any]:
+        values = {name: tensor.numpy() for name, tensor in function(pixels_of(photograph)).items()}
+        decoded = {name: value.decode() if isinstance(value, bytes) else value for name, value in values.items()}
+        return decoded | {"matches": self.preset.matches}
 
-def _as_numpy(outputs: dict[str, Any]) -> dict[str, Any]:
-    values = {name: tensor.numpy() for name, tensor in outputs.items()}
-    return {name: value.decode() if isinstance(value, bytes) else value for name, value in values.items()}
+
+def _presets_match(first: Description, second: Description) -> bool:
+    named = first.fingerprint in second.matches or second.fingerprint in first.matches
+    return named or templates_match(first.fingerprint, second.fingerprint)
+
+
+def _changed(preset: Preset, methods: Mapping[str, Method | None], augment: int, seed: int) -> Preset:
+    """With other methods by stage, and the run-time augmentation. It is `preset` itself if nothing changes."""
+    for stage, method in methods.items():
+        if method is not None:
+            preset = with_method(preset, stage, method)
+    if augment < 0:
+        raise InputError(f"`augment` must be 0 or more, got {augment}")
+    if not augment:
+        return preset
+    if preset.networks["vessels"].classical:
+        raise InputError("the run-time augmentation is for vessel networks, not for classical methods")
+    return replace(preset, settings=replace(preset.settings, augmented_copies=augment, augmentation_seed=seed))

@@ -5,21 +5,22 @@ import json
 import os
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from importlib import resources
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from sclera_keras.errors import DamagedFile, InputError, check_format
 from sclera_keras.io.files import read_arrays, replacing, write_arrays
+from sclera_keras.pipeline.limits import Limits
 from sclera_keras.segmentation.settings import STAGE_SETTINGS, Settings
 
 if TYPE_CHECKING:
     import keras
 
-FORMAT = 1
+FORMAT = 2
 DEFAULT_PRESET = "fast"
 STAGES = ("sclera", "vessels", "scleranet")
 MANIFEST = "preset.json"
@@ -92,15 +93,19 @@ class Preset:
         name: For people. It is no part of the fingerprint.
         settings: The sizes and thresholds that the networks were trained for.
         networks: One for each of `STAGES`.
+        limits: Which photographs it refuses. They change no template, so they are no part of the fingerprint.
+        matches: The fingerprints of earlier presets whose vessel templates were measured to match its own.
     """
 
     name: str
     settings: Settings
     networks: Mapping[str, Network]
+    limits: Limits = field(default_factory=Limits)
+    matches: tuple[str, ...] = ()
 
     @cached_property
     def fingerprint(self) -> str:
-        """Changes with any weight or setting. Eyes are compared only under equal fingerprints."""
+        """Changes with any weight or setting. Eyes are compared only under equal fingerprints, or by `matches`."""
         # Settings at their default are left out, so that adding one later changes no fingerprint.
         defaults = asdict(Settings())
         chosen = {key: value for key, value in asdict(self.settings).items() if value != defaults[key]}
@@ -132,7 +137,10 @@ class Preset:
                 if not network.classical:
                     file = folder / Path(manifest["weights"][stage]).name
                     networks[stage] = replace(network, arrays=read_arrays(file))
-            return cls(manifest["name"], Settings(**manifest["settings"]), networks)
+            # Format 1 has neither limits nor matches.
+            limits = Limits(**manifest.get("limits", {}))
+            matches = tuple(manifest.get("matches", ()))
+            return cls(manifest["name"], Settings(**manifest["settings"]), networks, limits, matches)
         except InputError:
             raise
         except (ValueError, KeyError, TypeError) as error:
@@ -163,6 +171,8 @@ class Preset:
             "format": FORMAT,
             "name": self.name,
             "settings": asdict(self.settings),
+            "limits": asdict(self.limits),
+            "matches": self.matches,
             "networks": self._architectures(),
             "weights": weights,
         }
@@ -174,9 +184,12 @@ class Preset:
                     file.unlink()
 
     def with_stage(self, stage: str, network: Network, settings: Settings) -> "Preset":
-        """This preset with another `network` for one `stage`, and with those of `settings` that belong to the stage."""
-        own = {name: getattr(settings, name) for name in STAGE_SETTINGS[stage]}
-        return replace(self, settings=replace(self.settings, **own), networks={**self.networks, stage: network})
+        """This preset with another `network` for one `stage`, and with those of `settings` that belong to the stage.
+
+        Nobody has measured the result against earlier presets, so it `matches` none.
+        """
+        own = replace(self.settings, **{name: getattr(settings, name) for name in STAGE_SETTINGS[stage]})
+        return replace(self, settings=own, networks={**self.networks, stage: network}, matches=())
 
     def _architectures(self) -> dict[str, dict[str, Any]]:
         return {
@@ -194,4 +207,31 @@ def shipped_presets() -> dict[str, Path]:
 def shipped_preset_with(fingerprint: str) -> str | None:
     """The name of the shipped preset that has this `fingerprint`, if any has."""
     default_first = sorted(shipped_presets(), key=lambda name: name != DEFAULT_PRESET)
-    return next((name for name in default_first if Preset.load(name).fingerprint == fingerprint), None)
+    return next((name for name in default_first if _shipped(name).fingerprint == fingerprint), None)
+
+
+def templates_match(first: str, second: str) -> bool:
+    """Tell whether the vessel templates of two presets may be compared.
+
+    Args:
+        first: One preset's fingerprint.
+        second: The other's.
+
+    Returns:
+        Whether they are the same, or one is a shipped preset that `matches` the other.
+    """
+    if first == second:
+        return True
+    names = {own: shipped_preset_with(own) for own in (first, second)}
+    return any(name and {first, second} - {own} <= set(_shipped(name).matches) for own, name in names.items())
+
+
+class _Lineage(NamedTuple):
+    fingerprint: str
+    matches: tuple[str, ...]
+
+
+@cache
+def _shipped(name: str) -> _Lineage:
+    preset = Preset.load(name)
+    return _Lineage(preset.fingerprint, preset.matches)

@@ -1,12 +1,12 @@
 """Whether a photograph can be recognised, in graph ops. Measuring is kept apart from judging."""
 
 import math
-from dataclasses import dataclass
 from typing import TypedDict
 
 import tensorflow as tf
 
 from sclera_keras.eye import WINDOW_IRIS
+from sclera_keras.pipeline.limits import Limits
 from sclera_keras.segmentation.image_ops import blur
 
 _IRIS_AREA = math.pi * (WINDOW_IRIS / 2) ** 2  # window pixels
@@ -38,35 +38,6 @@ class Measures(TypedDict):
     brightness: tf.Tensor
     burnt_out: tf.Tensor
     vessel_content: tf.Tensor
-
-
-@dataclass(frozen=True)
-class Limits:
-    """Where `judge` draws its lines, in the units of `Measures`. The defaults are those of the first release.
-
-    Attributes:
-        min_found_iris_width: Below it, there is `no_eye`.
-        min_found_sclera: Below it, there is `no_eye`.
-        min_iris_width: Below it, the eye is `too_small`. `eye.ADVICE` quotes the default.
-        min_iris_share: Of the photograph's longer side. Below it, an eye that is large enough is `too_far`.
-        min_visible_sclera: Below it, there is `little_sclera`.
-        min_sharpness: Below it, the photograph is `blurred`.
-        min_vessel_content: Below it, there are `no_vessels`, unless one of the next three tells why.
-        min_sharpness_without_vessels: Below it, vessels are missing because the photograph is `blurred`.
-        min_brightness: Below it, the eye or its vessels are missing because it is `too_dark`.
-        max_burnt_out: Above it, vessels are missing because the sclera is `burnt_out`.
-    """
-
-    min_found_iris_width: float = 4.0
-    min_found_sclera: float = 0.02
-    min_iris_width: float = 100.0
-    min_iris_share: float = 0.05
-    min_visible_sclera: float = 0.1
-    min_sharpness: float = 0.32
-    min_vessel_content: float = 0.002
-    min_sharpness_without_vessels: float = 0.42
-    min_brightness: float = 0.12
-    max_burnt_out: float = 0.4
 
 
 DEFAULT_LIMITS = Limits()

@@ -30,14 +30,15 @@ class Recogniser:
     """Enrols and recognises people from photographs.
 
     A photograph is a path, the bytes of a file, an open binary file, a PIL image, or an RGB uint8 array or tensor.
-    The gallery's own trait and preset read it, and are opened on first use. Threads may share a recogniser, and other
+    The gallery's trait reads it, with a preset that is opened on first use. Threads may share a recogniser, and other
     processes its gallery. Any method may raise the errors of `Gallery`.
 
     Args:
         gallery: The gallery's file, which the first enrolment makes if there is none.
         key: A protected gallery's key, or the key's file.
         trait: The trait that the gallery must have, or is to get: `sclera` for a new one by default.
-        preset: A shipped preset's name, or a folder. By default, the gallery's own.
+        preset: A shipped preset's name, or a folder. Otherwise the default preset if it `matches` the gallery's, and
+            the gallery's own if not.
         pipeline: An open `Pipeline` or `ServedPipeline`, in place of a preset.
         filters: A folder of the BSIF authors' filters. By default, the gallery's own.
         open_pipeline: Takes a preset's name or folder to a pipeline. A cached one lets galleries share a pipeline.

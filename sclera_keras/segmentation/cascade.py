@@ -14,7 +14,7 @@ import tensorflow as tf
 from sclera_keras.eye import WINDOW
 from sclera_keras.segmentation import perturb
 from sclera_keras.segmentation.image_ops import resize
-from sclera_keras.segmentation.iris import fit_iris
+from sclera_keras.segmentation.iris import fit_iris, iris_fill
 from sclera_keras.segmentation.patches import trace_by_patches
 from sclera_keras.segmentation.settings import Settings
 from sclera_keras.segmentation.window import Box, Window
@@ -67,7 +67,7 @@ class Cascade:
         image: RGB uint8 (rows, columns, 3), of any size.
         settings: The sizes and thresholds, and which optional steps run.
         sclera: The first stage. Its classes are background and sclera, and may go on as `fit_iris` describes.
-        vessels: The second stage, which sees the masked photograph.
+        vessels: The second stage. Its classes are background and vessel, and then mark if it traces "unmasked".
     """
 
     def __init__(
@@ -78,7 +78,8 @@ class Cascade:
         self.settings = settings
         self._sclera_network = sclera
         self._vessel_network = vessels
-        self._traces_in_window = settings.tracing == "window"
+        self._traces_in_window = settings.tracing != "patches"
+        self._traces_unmasked = settings.tracing == "unmasked"
 
     @cached_property
     def reduced(self) -> tf.Tensor:
@@ -131,6 +132,14 @@ class Cascade:
         return fit_iris(self.regions, self.focus.size) + self.focus.corner
 
     @cached_property
+    def certainty(self) -> tf.Tensor:
+        """How surely this is an eye, from 0 to 1: the sclera's mean probability, times the iris's `iris_fill`."""
+        probability = self.regions[..., 1]
+        sclera = tf.cast(probability > self.settings.sclera_threshold, tf.float32)
+        mean_probability = tf.math.divide_no_nan(tf.reduce_sum(sclera * probability), tf.reduce_sum(sclera))
+        return mean_probability * iris_fill(self.regions, self.focus.size, self.iris - self.focus.corner)
+
+    @cached_property
     def window(self) -> Window:
         """The mapping between the photograph and the window around `iris`."""
         return Window(self.iris, self.size)
@@ -143,15 +152,17 @@ class Cascade:
 
     @cached_property
     def window_sclera(self) -> tf.Tensor:
-        """The sclera mask in the window, straight from `regions`: bool."""
-        window_on_focus = Window(self.iris - self.focus.corner, self.focus.size)
-        probability = window_on_focus.view(self.regions[..., 1:2])[..., 0]
-        return probability > self.settings.sclera_threshold
+        """The sclera mask in the window, straight from `regions`: bool. None of it lies outside `box`."""
+        if self._traces_unmasked:
+            return tf.ensure_shape(self.box.paste(self.box.cut(self._all_window_sclera)), WINDOW)
+        return self._all_window_sclera
 
     @cached_property
     def box(self) -> Box:
         """The part of the window that holds the sclera."""
-        return Box.around_mask(self.window_sclera)
+        if self._traces_unmasked:
+            return Box.over_mask(self._all_window_sclera, self.settings.patch_size)
+        return Box.around_mask(self._all_window_sclera)
 
     @cached_property
     def vessels(self) -> tf.Tensor:
@@ -168,13 +179,41 @@ class Cascade:
         """The vessel probability in the window: float32."""
         if not self._traces_in_window:
             return self.window.view(self.vessels[..., None])[..., 0]
+        if self._traces_unmasked:
+            return self.box.paste(self._unmasked_vessels) * tf.cast(self.window_sclera, tf.float32)
         return self._trace_on_mask(self._trace_in_one_piece, self.window_image, self.window_sclera)
+
+    @cached_property
+    def marks(self) -> tf.Tensor:
+        """The probability of a mark in `box`: float32. It is 0 unless the network traces "unmasked"."""
+        if self._traces_unmasked:
+            return tf.reduce_sum(self._unmasked_classes[..., 2:], axis=-1)
+        return tf.zeros(self.box.size)
 
     @cached_property
     def vessel_map(self) -> tf.Tensor:
         """ScleraNET's input: float32 (*settings.map_size, 1) in 0-1."""
         vessels = self.window_vessels if self.settings.map_view == "window" else self.vessels
         return resize(vessels[..., None], self.settings.map_size)
+
+    @cached_property
+    def _all_window_sclera(self) -> tf.Tensor:
+        window_on_focus = Window(self.iris - self.focus.corner, self.focus.size)
+        probability = window_on_focus.view(self.regions[..., 1:2])[..., 0]
+        return tf.ensure_shape(probability > self.settings.sclera_threshold, WINDOW)
+
+    @cached_property
+    def _unmasked_classes(self) -> tf.Tensor:
+        return self._classify(self.box.cut(self.window_image))
+
+    @cached_property
+    def _unmasked_vessels(self) -> tf.Tensor:
+        if not self.settings.augmented_copies:
+            return self._unmasked_classes[..., 1]
+        return self._averaged(lambda patch: self._classify(patch)[..., 1], self.box.cut(self.window_image))
+
+    def _classify(self, patch: tf.Tensor) -> tf.Tensor:
+        return self._vessel_network(tf.ensure_shape(patch, [*self.settings.patch_size, 3])[None])[0]
 
     def _trace_in_one_piece(self, masked: tf.Tensor) -> tf.Tensor:
         # Not `self.box`: in a perturbed copy the sclera has moved.
@@ -184,6 +223,8 @@ class Cascade:
 
     def _trace_on_mask(self, trace: Callable[[tf.Tensor], tf.Tensor], image: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
         """Mask the image, trace it and any perturbed copies, and clear whatever was found off the mask."""
+        return self._averaged(trace, apply_mask(image, mask)) * tf.cast(mask, tf.float32)
+
+    def _averaged(self, trace: Callable[[tf.Tensor], tf.Tensor], image: tf.Tensor) -> tf.Tensor:
         perturbations = perturb.draw_perturbations(self.settings.augmented_copies, self.settings.augmentation_seed)
-        vessels = perturb.averaged(trace, apply_mask(image, mask), perturbations)
-        return vessels * tf.cast(mask, tf.float32)
+        return perturb.averaged(trace, image, perturbations)

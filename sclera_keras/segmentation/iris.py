@@ -36,6 +36,14 @@ class _Grid(NamedTuple):
     y: tf.Tensor  # (rows, 1)
     spacing: tf.Tensor  # (down, across); they differ, since the network's input is squeezed
 
+    @classmethod
+    def over(cls, regions: tf.Tensor, size: tf.Tensor) -> "_Grid":
+        rows, columns, _ = regions.shape
+        spacing = tf.cast(size, tf.float32) / [rows, columns]
+        y = (tf.range(rows, dtype=tf.float32)[:, None] + 0.5) * spacing[0]
+        x = (tf.range(columns, dtype=tf.float32) + 0.5) * spacing[1]
+        return cls(x, y, spacing)
+
 
 def fit_iris(regions: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
     """Fit a circle to the iris, or to the hollow that it leaves in the sclera.
@@ -48,15 +56,30 @@ def fit_iris(regions: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
     Returns:
         float32 (x, y, radius) in the photograph's pixels. With no eye, the radius is 0.
     """
-    rows, columns, classes = regions.shape
-    spacing = tf.cast(size, tf.float32) / [rows, columns]
-    y = (tf.range(rows, dtype=tf.float32)[:, None] + 0.5) * spacing[0]
-    x = (tf.range(columns, dtype=tf.float32) + 0.5) * spacing[1]
-    grid = _Grid(x, y, spacing)
-    if classes > 2:
+    grid = _Grid.over(regions, size)
+    if regions.shape[-1] > 2:
         iris = tf.reduce_sum(regions[..., 2:], axis=-1)
         return _fit_to_iris(_without_haze(iris), grid)
     return _fit_to_sclera(_without_haze(regions[..., 1]), grid)
+
+
+def iris_fill(regions: tf.Tensor, size: tf.Tensor, iris: tf.Tensor) -> tf.Tensor:
+    """Measure how round an iris is. A head that was taken for one fills little more than half of its circle.
+
+    Args:
+        regions: As for `fit_iris`.
+        size: As for `fit_iris`.
+        iris: What that gave.
+
+    Returns:
+        The mean probability of the iris over the part of the circle that is in the picture, as a float32 scalar.
+        It is 1 where the network has no such class.
+    """
+    if regions.shape[-1] <= 2:
+        return tf.constant(1.0)
+    grid = _Grid.over(regions, size)
+    disc = tf.cast(tf.square(grid.x - iris[0]) + tf.square(grid.y - iris[1]) < tf.square(iris[2]), tf.float32)
+    return tf.math.divide_no_nan(tf.reduce_sum(disc * tf.reduce_sum(regions[..., 2:], axis=-1)), tf.reduce_sum(disc))
 
 
 def _without_haze(probability: tf.Tensor) -> tf.Tensor:

@@ -7,9 +7,10 @@ import numpy as np
 import tensorflow as tf
 
 from sclera_keras.segmentation.cascade import Cascade
+from sclera_keras.segmentation.colour_guard import without_marks
 from sclera_keras.segmentation.image_ops import blur, resize, separable
+from sclera_keras.segmentation.ridges import ridge_strength
 
-RIDGE_SIGMAS = (1.4, 2.5)
 RIM = 3  # left out all round, since the mask's own edge is the strongest ridge of all
 FULL_STRENGTH = 4  # a ridge of this many times the local mean counts in full
 LOCAL_MEAN_SIGMA = 16.0
@@ -32,34 +33,14 @@ def vessel_pattern(found: Cascade) -> tf.Tensor:
     sclera = tf.cast(box.cut(found.window_sclera), tf.float32)
     interior = _erode(sclera, RIM)
 
-    log_green = tf.math.log1p(box.cut(found.window_image)[..., 1])
-    ridges = interior * ridge_strength(log_green)
+    image = box.cut(found.window_image)
+    ridges = interior * ridge_strength(tf.math.log1p(image[..., 1]))
     by_filter = tf.minimum(ridges / (FULL_STRENGTH * _local_mean(ridges, interior) + 1e-5), 1)
     by_network = tf.maximum(box.cut(found.window_vessels), 0)
 
-    strength = tf.sqrt(by_filter * by_network)
+    strength = without_marks(tf.sqrt(by_filter * by_network), image, ridges)
     levels = sclera * (1.5 + 254 * strength)  # the half makes the cast round
     return box.paste(tf.cast(levels, tf.uint8))
-
-
-def ridge_strength(plane: tf.Tensor) -> tf.Tensor:
-    """Measure how much like a dark line each pixel is.
-
-    Args:
-        plane: float32 (rows, columns).
-
-    Returns:
-        float32 (rows, columns), from 0 up: the Hessian's larger eigenvalue times σ², at the best of `RIDGE_SIGMAS`.
-    """
-    strongest = tf.zeros_like(plane)
-    for sigma in RIDGE_SIGMAS:
-        smooth = tf.pad(blur(plane, sigma), [[1, 1], [1, 1]], "SYMMETRIC")
-        xx = smooth[1:-1, 2:] + smooth[1:-1, :-2] - 2 * smooth[1:-1, 1:-1]
-        yy = smooth[2:, 1:-1] + smooth[:-2, 1:-1] - 2 * smooth[1:-1, 1:-1]
-        xy = (smooth[2:, 2:] + smooth[:-2, :-2] - smooth[2:, :-2] - smooth[:-2, 2:]) / 4
-        eigenvalue = (xx + yy) / 2 + tf.sqrt(tf.square((xx - yy) / 2) + tf.square(xy))
-        strongest = tf.maximum(strongest, sigma**2 * eigenvalue)
-    return strongest
 
 
 def _erode(mask: tf.Tensor, radius: int) -> tf.Tensor:

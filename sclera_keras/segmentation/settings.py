@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from sclera_keras.eye import WINDOW
+
 # Which settings belong to each stage, and go with it from one preset to another.
 STAGE_SETTINGS = {
     "sclera": ("sclera_size", "sclera_threshold", "second_look"),
@@ -22,8 +24,9 @@ class Settings:
         sclera_threshold: Δ of eq. 13.1: the probability above which a pixel is sclera.
         second_look: Run the sclera network again, mirrored, on the surroundings of the iris, and average.
         tracing: Where the vessel network runs: on "patches" at the photograph's own resolution (eq. 13.3), or in the
-            "window", around the iris at a scale set by it.
-        patch_size: The vessel network's input, when it runs on patches.
+            "window", around the iris at a scale set by it. Both mask all but the sclera. "unmasked" is one patch of the
+            window with the lids and the iris left in, so that the network sees a mark run on over them.
+        patch_size: The vessel network's input, unless it runs in the "window", where the sclera decides that.
         agt_window: The odd side, in pixels, of the neighbourhood with which adaptive Gaussian thresholding makes the
             vessel map binary. 0 thresholds the map at `agt_offset` itself.
         agt_offset: How far a vessel's probability must exceed that neighbourhood's mean.
@@ -33,7 +36,7 @@ class Settings:
         augmentation_seed: Decides their perturbations.
 
     Raises:
-        ValueError: `tracing` or `map_view` is unknown, or a side is not from 1 to `MAX_SIDE`.
+        ValueError: `tracing` or `map_view` is unknown, or a size is out of range.
     """
 
     sclera_size: tuple[int, int] = (360, 480)
@@ -49,8 +52,8 @@ class Settings:
     augmentation_seed: int = 0
 
     def __post_init__(self) -> None:
-        if self.tracing not in ("patches", "window"):
-            raise ValueError(f"`tracing` must be 'patches' or 'window', got {self.tracing!r}")
+        if self.tracing not in ("patches", "window", "unmasked"):
+            raise ValueError(f"`tracing` must be 'patches', 'window' or 'unmasked', got {self.tracing!r}")
         if self.map_view not in ("whole", "window"):
             raise ValueError(f"`map_view` must be 'whole' or 'window', got {self.map_view!r}")
         for name in ("sclera_size", "patch_size", "map_size"):
@@ -58,3 +61,5 @@ class Settings:
             if not (0 < rows <= MAX_SIDE and 0 < columns <= MAX_SIDE):
                 raise ValueError(f"`{name}` must be from 1 to {MAX_SIDE} each way, got {rows} by {columns}")
             object.__setattr__(self, name, (rows, columns))  # JSON gives lists
+        if self.tracing == "unmasked" and (self.patch_size[0] > WINDOW[0] or self.patch_size[1] > WINDOW[1]):
+            raise ValueError(f"an unmasked `patch_size` must fit in the window of {WINDOW}, got {self.patch_size}")

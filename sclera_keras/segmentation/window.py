@@ -110,6 +110,22 @@ class Box:
         return cls(shape, first, tf.minimum(first + size + rounding_up, shape))
 
     @classmethod
+    def over_mask(cls, mask: tf.Tensor, size: tuple[int, int]) -> "Box":
+        """Lay a box of a fixed size over a mask.
+
+        Args:
+            mask: bool (rows, columns).
+            size: The box's rows and columns, which are no more than the mask's.
+
+        Returns:
+            The box that holds the most of the mask along each axis, and of such boxes the middle one.
+        """
+        shape = tf.shape(mask)
+        ones = tf.cast(mask, tf.int32)
+        first = tf.stack([_fullest_run(tf.reduce_sum(ones, 1 - axis), length) for axis, length in enumerate(size)])
+        return cls(shape, first, first + size)
+
+    @classmethod
     def around_iris(cls, iris: tf.Tensor, shape: tf.Tensor) -> "Box":
         """Enclose a little more of a photograph than the window takes.
 
@@ -198,6 +214,15 @@ def _centre(iris: tf.Tensor) -> tf.Tensor:
 def _first_true(flags: tf.Tensor) -> tf.Tensor:
     """Its index, or 0 where there is none."""
     return tf.argmax(tf.cast(flags, tf.int32), output_type=tf.int32)
+
+
+def _fullest_run(counts: tf.Tensor, length: int) -> tf.Tensor:
+    """Where the run of `length` counts that has the highest sum begins: midway between the first and the last such."""
+    totals = tf.pad(tf.cumsum(counts), [[1, 0]])
+    sums = totals[length:] - totals[:-length]
+    is_fullest = sums == tf.reduce_max(sums)
+    last = tf.size(sums) - 1 - _first_true(is_fullest[::-1])
+    return (_first_true(is_fullest) + last) // 2
 
 
 def _box_within(shape: tf.Tensor, low: tf.Tensor, high: tf.Tensor) -> Box:

@@ -3,26 +3,24 @@
 import errno
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
-from numpy.typing import ArrayLike
 from tensorflow_serving.apis import prediction_log_pb2
 
 from sclera_keras.errors import InputError, WriteError
 from sclera_keras.pipeline import Pipeline
 from sclera_keras.pipeline.presets import Preset
 from sclera_keras.serving.answers import eye_of
+from sclera_keras.serving.sessions import served_from
 from sclera_keras.serving.signatures import ServedModel
+from sclera_keras.serving.versions import latest_version, note_preset
 from sclera_keras.synthetic import Capture, Identity, Rendering, render
 
 SIGNATURES = ("serving_default", "describe")
 MAX_MEAN_DIFFERENCE = 1e-3  # between an export's output and Python's, on the sample photograph
-
-Signature = Callable[[Mapping[str, ArrayLike]], dict[str, np.ndarray]]  # from named batches to named batches
 
 
 def export_pipeline(pipeline: Pipeline, out: Path, version: int | None = None) -> Path:
@@ -48,6 +46,7 @@ def export_pipeline(pipeline: Pipeline, out: Path, version: int | None = None) -
         signatures = {name: getattr(served, name) for name in SIGNATURES}
         tf.saved_model.save(served, str(folder), signatures)
         _write_warm_up(folder, sample.jpeg)
+        note_preset(folder, pipeline.preset)
         _check_saved_model(folder, pipeline, sample)
 
     return publish(out, version, write)
@@ -90,29 +89,6 @@ def check_agreement(name: str, exported: np.ndarray, own: np.ndarray, tolerance:
         raise InputError(f"nothing was exported: its {name} differs from the Python pipeline's")
 
 
-@contextmanager
-def served_from(folder: Path, signature: str = "serving_default") -> Iterator[Signature]:
-    """Load a SavedModel as TF Serving loads it: in a session, with none of its Python.
-
-    Args:
-        folder: One version, which holds `saved_model.pb`.
-        signature: Which of its signatures to run.
-
-    Yields:
-        A function from named inputs to named outputs, which works until the block ends.
-    """
-    with tf.compat.v1.Session(graph=tf.Graph()) as session:
-        meta_graph = tf.compat.v1.saved_model.load(session, ["serve"], str(folder))
-        definition = meta_graph.signature_def[signature]
-        fetches = {name: tensor.name for name, tensor in definition.outputs.items()}
-
-        def run(inputs: Mapping[str, ArrayLike]) -> dict[str, np.ndarray]:
-            feeds = {definition.inputs[name].name: value for name, value in inputs.items()}
-            return session.run(fetches, feeds)
-
-        yield run
-
-
 def publish(out: Path, version: int | None, write: Callable[[Path], None]) -> Path:
     """Add a version, so that a server sees all of it or none.
 
@@ -148,8 +124,7 @@ def publish(out: Path, version: int | None, write: Callable[[Path], None]) -> Pa
 
 def _rename_to_next_version(draft: Path, out: Path) -> Path:
     while True:
-        versions = [int(path.name) for path in out.iterdir() if path.name.isdecimal()]
-        next_version = max(versions, default=0) + 1
+        next_version = (latest_version(out) or 0) + 1
         try:
             return draft.rename(out / str(next_version))
         except OSError as error:

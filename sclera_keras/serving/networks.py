@@ -15,7 +15,9 @@ from sclera_keras.models.folding import fold_batch_norm
 from sclera_keras.pipeline.prediction import predict
 from sclera_keras.pipeline.presets import Preset
 from sclera_keras.segmentation.image_ops import resize
-from sclera_keras.serving.export import MAX_MEAN_DIFFERENCE, check_agreement, publish, sample_photograph, served_from
+from sclera_keras.serving.export import MAX_MEAN_DIFFERENCE, check_agreement, publish, sample_photograph
+from sclera_keras.serving.sessions import served_from
+from sclera_keras.serving.versions import note_preset
 
 LITERT_FILE = "model.tflite"
 
@@ -61,6 +63,7 @@ def export_network(preset: Preset, stage: str, out: Path, version: int | None = 
         module.weights = [weight.value for weight in model.weights]
         tf.saved_model.save(module, str(folder), concrete(batch_size=None))
         (folder / LITERT_FILE).write_bytes(_to_litert(concrete(batch_size=1)))
+        note_preset(folder, preset)
         _check_both_forms(folder, input_name, sample, expected=run(tf.constant(sample)))
 
     return publish(out, version, write)
@@ -118,7 +121,7 @@ def _sample_input(preset: Preset, stage: str) -> np.ndarray:
         picture = sample.image
         size = settings.sclera_size
     elif stage == "vessels":
-        picture = sample.image * sample.sclera[..., None]
+        picture = sample.image if settings.tracing == "unmasked" else sample.image * sample.sclera[..., None]
         size = WINDOW if settings.tracing == "window" else settings.patch_size
     else:
         picture = sample.vessel_cover[..., None]

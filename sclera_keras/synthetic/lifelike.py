@@ -47,7 +47,7 @@ def identity(seed: int, subject: int, side: str = "R", vessels: Vessels | None =
 
 
 def capture(rng: np.random.Generator, gaze: str, size: tuple[int, int] = FRAME, harsh: bool = False) -> Capture:
-    """Draw a capture with the day's redness, wet glare, a flash or a shallow focus, and at times spectacles or a finger.
+    """Draw a capture with the day's redness, wet glare, a flash or shallow focus, at times spectacles or a finger.
 
     Args:
         rng: Decides all of it.

@@ -35,9 +35,9 @@ def grid(canvas: np.ndarray, rng: np.random.Generator) -> None:
     thickness = min(_thickness(rng), int(spacing / 4))
     crossed = rng.random() < 0.7
     for offset in np.arange(rng.uniform(0, spacing), SIDE, spacing):
-        _line(canvas, np.array([offset, offset + SIDE * 1j]), thickness)
+        draw_line(canvas, np.array([offset, offset + SIDE * 1j]), thickness)
         if crossed:
-            _line(canvas, np.array([offset * 1j, offset * 1j + SIDE]), thickness)
+            draw_line(canvas, np.array([offset * 1j, offset * 1j + SIDE]), thickness)
 
 
 def fibres(canvas: np.ndarray, rng: np.random.Generator) -> None:
@@ -46,7 +46,7 @@ def fibres(canvas: np.ndarray, rng: np.random.Generator) -> None:
     thickness = _thickness(rng)
     for _ in range(int(_log_uniform(rng, 30, 250))):
         headings = rng.uniform(0, 2 * np.pi) + rng.normal(0, curl, rng.integers(10, 70)).cumsum()
-        _line(canvas, _anywhere(rng) + 5 * np.exp(1j * headings).cumsum(), thickness)
+        draw_line(canvas, _anywhere(rng) + 5 * np.exp(1j * headings).cumsum(), thickness)
 
 
 def branches(canvas: np.ndarray, rng: np.random.Generator) -> None:
@@ -58,7 +58,7 @@ def branches(canvas: np.ndarray, rng: np.random.Generator) -> None:
     for start, heading, length, width in tips:
         headings = heading + winding * rng.normal(0, 0.7, 12).cumsum()
         path = start + np.append(0, np.exp(1j * headings).cumsum()) * length / 12 * rng.uniform(0.6, 1.3)
-        _line(canvas, path, max(1, round(width)))
+        draw_line(canvas, path, max(1, round(width)))
         if length > 25:
             tips += [(path[-1], headings[-1] + rng.normal(0, 0.7), 0.7 * length, width * taper) for _ in range(2)]
 
@@ -69,7 +69,7 @@ def scratches(canvas: np.ndarray, rng: np.random.Generator) -> None:
     thickness = _thickness(rng)
     for _ in range(int(_log_uniform(rng, 60, 600))):
         stroke = _log_uniform(rng, 15, 400) * np.exp(1j * rng.normal(0, spread))
-        _line(canvas, _anywhere(rng) + np.array([0, stroke]), thickness, int(rng.integers(90, 256)))
+        draw_line(canvas, _anywhere(rng) + np.array([0, stroke]), thickness, int(rng.integers(90, 256)))
 
 
 def dust(canvas: np.ndarray, rng: np.random.Generator) -> None:
@@ -96,7 +96,7 @@ def shapes(canvas: np.ndarray, rng: np.random.Generator) -> None:
         if filled:
             cv2.fillPoly(canvas, [_as_points(outline)], int(rng.integers(60, 256)), cv2.LINE_AA, shift=2)
         else:
-            _line(canvas, outline, thickness)
+            draw_line(canvas, outline, thickness)
 
 
 def smears(canvas: np.ndarray, rng: np.random.Generator) -> None:
@@ -133,5 +133,6 @@ def _as_points(path: np.ndarray) -> np.ndarray:
     return np.round(4 * np.stack([path.real, path.imag], -1)).astype(np.int32)
 
 
-def _line(canvas: np.ndarray, path: np.ndarray, thickness: int, level: int = _WHITE) -> None:
+def draw_line(canvas: np.ndarray, path: np.ndarray, thickness: int, level: int = _WHITE) -> None:
+    """Draw a smooth line through the points of `path`, which are complex: x + iy."""
     cv2.polylines(canvas, [_as_points(path)], False, level, thickness, cv2.LINE_AA, shift=2)

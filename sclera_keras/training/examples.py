@@ -128,17 +128,18 @@ class ExampleMaker:
         sclera = record.read_mask("sclera", image.shape) if "sclera" in record.masks else cascade.sclera
         vessels = record.read_mask("vessels", image.shape)
         size = cascade.settings.patch_size
-        if cascade.settings.tracing == "window":
+        if cascade.settings.tracing != "patches":
             layers = np.dstack([image, 255 * np.uint8(vessels), 255 * np.uint8(sclera)])
             layers = np.round(cascade.window.view(layers)).astype(np.uint8)
             image = layers[..., :3]
             vessels = layers[..., 3] > 127
             sclera = layers[..., 4] > 127
             size = _WINDOW_PATCH
-        # Traced vessels can lie outside the sclera, where the network is shown nothing.
-        masked = apply_mask(np.dstack([image, np.uint8(vessels)]), sclera)
-        all_patches = patches.cut(masked, size)
-        return tf.gather(all_patches, patches.occupied(all_patches)).numpy()
+        # Traced vessels can lie outside the sclera, where the network is to find none.
+        labelled = np.dstack([image, np.uint8(vessels & np.asarray(sclera))])
+        masked = patches.cut(apply_mask(labelled, sclera), size)
+        shown = patches.cut(tf.constant(labelled), size) if cascade.settings.tracing == "unmasked" else masked
+        return tf.gather(shown, patches.occupied(masked)).numpy()
 
     def _map(self, record: Record, image: np.ndarray) -> np.ndarray:
         vessels = self._vessel_map(image).numpy()

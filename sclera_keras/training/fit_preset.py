@@ -90,7 +90,7 @@ def train_preset(recipe: PresetRecipe, out: str | os.PathLike[str], run: PresetR
     out = check_writable(Path(out))
     strategy = run.strategy or default_strategy()
     networks = train_stages(recipe, recipe.stages, replace(run, strategy=strategy))
-    preset = Preset(out.resolve().name, recipe.settings, networks)
+    preset = Preset(out.resolve().name, recipe.settings, networks, recipe.limits)
     if is_chief(strategy):
         preset.save(out)
     return preset

@@ -1,12 +1,13 @@
 """The recipe of a whole preset, as data: its stages, and the phases that each is trained in."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import keras
 
 from sclera_keras.errors import InputError
 from sclera_keras.models.layers import Tensor
+from sclera_keras.pipeline.limits import Limits
 from sclera_keras.pipeline.presets import STAGES, Network, Settings
 from sclera_keras.training.objectives import Objective
 from sclera_keras.training.optimizers import AdamW
@@ -115,6 +116,7 @@ class PresetRecipe:
     Attributes:
         settings: The preset's.
         stages: By name, in the order in which they are trained.
+        limits: The preset's.
 
     Raises:
         InputError: A stage is missing, would be left with no weights, or needs one that does not come before it.
@@ -122,6 +124,7 @@ class PresetRecipe:
 
     settings: Settings
     stages: Mapping[str, StageRecipe]
+    limits: Limits = field(default_factory=Limits)
 
     def __post_init__(self) -> None:
         if missing := [stage for stage in STAGES if stage not in self.stages]:

@@ -3,10 +3,10 @@
 from typing import Any
 
 from sclera_keras.errors import InputError, NewerFormat
-from sclera_keras.traits.fused import FusedV1
+from sclera_keras.traits.fused import FusedV1, FusedV2
 from sclera_keras.traits.periocular import PeriocularV1
 from sclera_keras.traits.sampling import ReaderOptions, Sample, Sampler
-from sclera_keras.traits.sclera import ScleraV1
+from sclera_keras.traits.sclera import ScleraV1, ScleraV2
 from sclera_keras.traits.trait import Template, Trait
 
 __all__ = ["TRAITS", "ReaderOptions", "Sample", "Sampler", "Template", "Trait", "trait_named", "trait_names"]
@@ -14,8 +14,10 @@ __all__ = ["TRAITS", "ReaderOptions", "Sample", "Sampler", "Template", "Trait", 
 # A line for each template version. New galleries get the last of a name.
 TRAITS: list[Trait[Any]] = [
     ScleraV1(),
+    ScleraV2(),
     PeriocularV1(),
     FusedV1(),
+    FusedV2(),
 ]
 DEFAULT_TRAIT = "sclera"
 KEY_TRAIT = "periocular"  # what a key of format 1 protects

@@ -18,7 +18,7 @@ class Sample(Protocol):
 
     @property
     def fingerprint(self) -> str:
-        """Of whatever read it. Samples are compared only under equal fingerprints."""
+        """Of whatever read it. `Trait.takes` says which may be compared."""
 
     def require_usable(self) -> Self:
         """This sample, or `UnusablePhotograph`."""

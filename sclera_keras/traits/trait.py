@@ -86,6 +86,16 @@ class Trait(ABC, Generic[SampleT]):
         """
         return np.arange(len(summaries))
 
+    def takes(self, stored: str, given: str, sample: SampleT | None = None) -> bool:
+        """Tell whether samples may be set against a gallery's templates: by default, if the same thing read both.
+
+        Args:
+            stored: The gallery's fingerprint.
+            given: That of the samples.
+            sample: One of them, if there is one yet.
+        """
+        return stored == given
+
     def template_of(self, sample: SampleT) -> Template:
         """The template of a sample.
 

@@ -38,8 +38,8 @@ class MarkedVesselObjective(Objective[MarkedExample, Tensor]):
     """
 
     surroundings_weight: float = 0.15
-    mark_weight: float = 0.08
-    leak_weight: float = 2.0
+    mark_weight: float = 0.5
+    leak_weight: float = 1.5
     colour_strength: float = 0.45
 
     def augment(self, examples: MarkedExample, seed: Tensor) -> tuple[Tensor, Tensor]:

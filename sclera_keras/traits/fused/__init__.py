@@ -2,5 +2,6 @@
 
 from sclera_keras.traits.fused.fusion import FUSED, Both
 from sclera_keras.traits.fused.v1 import FusedV1
+from sclera_keras.traits.fused.v2 import FusedV2
 
-__all__ = ["FUSED", "Both", "FusedV1"]
+__all__ = ["FUSED", "Both", "FusedV1", "FusedV2"]

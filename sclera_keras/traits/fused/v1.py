@@ -14,7 +14,6 @@ from sclera_keras.traits.sampling import ReaderOptions, Sampler
 from sclera_keras.traits.sclera import SCLERA_THRESHOLD, ScleraV1
 from sclera_keras.traits.trait import Template, Trait
 
-_SCLERA = ScleraV1()
 _PERIOCULAR = PeriocularV1()
 _HISTOGRAM_BYTES = 10_240 * STORED_FLOAT.itemsize
 
@@ -26,12 +25,13 @@ class FusedV1(Trait[Both]):
     version = "vessels-and-bsif-1"
     sample_type = Both
     read_by = "preset"
+    sclera = ScleraV1()
     # Raised by all that the skin can add, so that the skin lets in nobody whom the vessels keep out.
     default_threshold = SCLERA_THRESHOLD._replace(value=SCLERA_THRESHOLD.value + MAX_ADJUSTMENT)
 
     def sampler(self, options: ReaderOptions, fingerprint: str | None = None) -> Sampler[Both]:
         preset_fingerprint = fingerprint and fingerprint.partition("+")[0]
-        sclera = _SCLERA.sampler(replace(options, filters=None), preset_fingerprint)
+        sclera = self.sclera.sampler(replace(options, filters=None), preset_fingerprint)
         skin = _PERIOCULAR.sampler(replace(options, pipeline=None))
 
         def read(photograph: Photograph) -> Both:
@@ -40,8 +40,14 @@ class FusedV1(Trait[Both]):
 
         return Sampler(read, f"{sclera.fingerprint}+{skin.fingerprint}", {**skin.source, **sclera.source})
 
+    def takes(self, stored: str, given: str, sample: Both | None = None) -> bool:
+        stored_preset, _, stored_filters = stored.partition("+")
+        given_preset, _, given_filters = given.partition("+")
+        eye = None if sample is None else sample.eye
+        return stored_filters == given_filters and self.sclera.takes(stored_preset, given_preset, eye)
+
     def encode(self, sample: Both) -> Template:
-        vessels = _SCLERA.encode(sample.eye)
+        vessels = self.sclera.encode(sample.eye)
         skin = _PERIOCULAR.encode(sample.periocular)
         return Template(vessels.summary, skin.summary + vessels.detail)
 
@@ -49,7 +55,7 @@ class FusedV1(Trait[Both]):
         return FUSED.scores(_decode(probe), [_decode(reference) for reference in references])
 
     def shortlist(self, probe: Template, summaries: np.ndarray) -> np.ndarray:
-        return _SCLERA.shortlist(Template(probe.summary, probe.detail[_HISTOGRAM_BYTES:]), summaries)
+        return self.sclera.shortlist(Template(probe.summary, probe.detail[_HISTOGRAM_BYTES:]), summaries)
 
     @property
     def matchers(self) -> Matchers:

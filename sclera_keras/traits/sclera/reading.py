@@ -4,12 +4,15 @@ from pathlib import Path
 
 from sclera_keras.errors import FingerprintMismatch, InputError
 from sclera_keras.eye import Description
-from sclera_keras.pipeline.presets import DEFAULT_PRESET, shipped_preset_with, shipped_presets
+from sclera_keras.pipeline.presets import DEFAULT_PRESET, Preset, shipped_preset_with, shipped_presets
 from sclera_keras.traits.sampling import ReaderOptions, Sampler
 
 
 def sclera_sampler(options: ReaderOptions, fingerprint: str | None) -> Sampler[Description]:
-    """Open the pipeline or preset that was asked for, or else the gallery's own. See `Trait.sampler`."""
+    """Open what was asked for; else the default preset if it reads the gallery; else the gallery's own.
+
+    See `Trait.sampler`.
+    """
     if options.filters:
         raise InputError("BSIF filters are for the periocular trait")
     source = {}
@@ -29,6 +32,8 @@ def _preset_for(options: ReaderOptions, fingerprint: str | None) -> str:
         return str(folder.resolve() if folder.is_dir() else folder)
     if fingerprint is None:
         return options.noted.get("preset", DEFAULT_PRESET)
+    if fingerprint in Preset.load(DEFAULT_PRESET).matches:
+        return DEFAULT_PRESET
     # A gallery that was filled from Python or through a server notes no name.
     if preset := shipped_preset_with(fingerprint) or options.noted.get("preset"):
         return preset

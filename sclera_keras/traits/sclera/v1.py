@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from sclera_keras.eye import Description
-from sclera_keras.matching.features import Features
+from sclera_keras.matching.features import Features, extract
 from sclera_keras.matching.matchers import GEOMETRIC, MATCHERS, Matchers
 from sclera_keras.matching.shortlist import landmarks, rough_scores
 from sclera_keras.metrics.thresholds import Threshold
+from sclera_keras.pipeline.presets import templates_match
 from sclera_keras.traits.sampling import ReaderOptions, Sampler
 from sclera_keras.traits.sclera.reading import sclera_sampler
 from sclera_keras.traits.trait import SHORTLIST, Template, Trait
@@ -29,8 +30,15 @@ class ScleraV1(Trait[Description]):
     def sampler(self, options: ReaderOptions, fingerprint: str | None = None) -> Sampler[Description]:
         return sclera_sampler(options, fingerprint)
 
+    def takes(self, stored: str, given: str, sample: Description | None = None) -> bool:
+        return templates_match(stored, given) or (sample is not None and stored in sample.matches)
+
+    def features(self, sample: Description) -> Features:
+        """What a template holds of `sample`."""
+        return extract(sample.pattern)
+
     def encode(self, sample: Description) -> Template:
-        features = GEOMETRIC.template(sample)
+        features = self.features(sample)
         return Template(summary=landmarks(features), detail=features.to_bytes())
 
     def scores(self, probe: Template, references: Sequence[Template]) -> np.ndarray:

@@ -1,0 +1,75 @@
+"""What is done to every close-up before it is read."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from experiments.benchmarks.close_ups import unseen_marks
+from sclera_keras.eye import Iris
+from sclera_keras.synthetic import mark_patterns
+from sclera_keras.synthetic.degradation import Degradation
+from sclera_keras.synthetic.marks import Ink, Mark
+
+# From a photograph, its iris and a generator of its own, to another photograph.
+Condition = Callable[[np.ndarray, Iris, np.random.Generator], np.ndarray]
+
+_GREY = Ink((60, 60, 60), opacity=0.45)
+_CUT = 1.5  # iris radii from its centre: about midway between the limbus and a corner of the eye
+
+
+def unchanged(image: np.ndarray, iris: Iris, rng: np.random.Generator) -> np.ndarray:
+    """The `Condition` that does nothing."""
+    return image
+
+
+def marked(pattern: mark_patterns.Pattern, ink: Ink, softness: float = 0.7) -> Condition:
+    """Put one and the same mark on every photograph. The arguments are those of `Mark.of`."""
+    mark = Mark.of(pattern, ink, np.random.default_rng(0), softness)
+    return lambda image, iris, rng: mark.apply(image)
+
+
+def camera(iris_width: float, blur: float = 0.6, noise: float = 2, jpeg_quality: int = 85) -> Condition:
+    """Reduce every photograph to one width of iris, in pixels, and degrade it. The defaults are a front camera's."""
+
+    def photographed(image: np.ndarray, iris: Iris, rng: np.random.Generator) -> np.ndarray:
+        zoom = iris_width / max(2 * iris.radius, iris_width)
+        return Degradation(zoom, blur, noise, jpeg_quality=jpeg_quality).apply(image, rng)
+
+    return photographed
+
+
+def _without_corner(on_the_left: bool, image: np.ndarray, iris: Iris, rng: np.random.Generator) -> np.ndarray:
+    if on_the_left:
+        return image[:, max(0, round(iris.x - _CUT * iris.radius)) :]
+    return image[:, : max(1, round(iris.x + _CUT * iris.radius))]
+
+
+def marks() -> dict[str, Condition]:
+    """Four kinds of mark that `robust` was trained on, and four that it was not, by name."""
+    return {
+        "watermark": marked(mark_patterns.text, _GREY),
+        "grid": marked(mark_patterns.grid, _GREY),
+        "lens fibres": marked(mark_patterns.fibres, _GREY),
+        "reflected branches": marked(mark_patterns.branches, _GREY),
+        "unseen: brown cracks": marked(unseen_marks.cracks, Ink((110, 70, 40), opacity=0.35)),
+        "unseen: blue netting": marked(unseen_marks.honeycomb, Ink((30, 60, 200), opacity=0.4)),
+        "unseen: red handwriting": marked(unseen_marks.signatures, Ink((200, 30, 40), opacity=0.4)),
+        "unseen: soft grey contours": marked(unseen_marks.contours, Ink((90, 90, 90), opacity=0.2), softness=1.5),
+    }
+
+
+CAMERAS: dict[str, Condition] = {
+    "iris 140 px": camera(140),
+    "iris 105 px": camera(105),
+    "iris 85 px": camera(85),
+    "iris 70 px": camera(70),
+    "iris 105 px, noise 5, JPEG 60": camera(105, noise=5, jpeg_quality=60),
+    "iris 256 px, blur 3": camera(256, blur=3),
+    "iris 256 px, noise 8": camera(256, noise=8),
+    "iris 256 px, JPEG 25": camera(256, jpeg_quality=25),
+}
+CORNERS: dict[str, Condition] = {
+    "left corner cut off": partial(_without_corner, True),
+    "right corner cut off": partial(_without_corner, False),
+}

@@ -1,0 +1,64 @@
+"""Pictures that need no folder of close-ups: rendered eyes, and pictures that are no close-up of an eye."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from importlib import resources
+
+import cv2
+import numpy as np
+
+from experiments import real_data
+from sclera_keras.io import images
+from sclera_keras.synthetic import lifelike, render
+
+_SEED = 31  # no preset was trained on it
+_SIZE = (1200, 800)
+# Those of scikit-image's photographs with no eye that `experiments.presets.regions` leaves out.
+_UNSEEN_SCENES = ("horse.png", "logo.png", "microaneurysms.png", "motorcycle_right.png", "phantom.png")
+_FRAMES_APART = 40
+
+
+def rendered_close_ups(eyes: int, photographs_each: int) -> tuple[list[np.ndarray], list[str]]:
+    """Render lifelike eyes that look ahead, with no spectacles or finger, as the real close-ups do.
+
+    Args:
+        eyes: How many.
+        photographs_each: How many photographs of each.
+
+    Returns:
+        The photographs, and whose eye each is.
+    """
+    numbers = [(eye, number) for eye in range(eyes) for number in range(photographs_each)]
+    return [_rendered(eye, number, lid_pull=0) for eye, number in numbers], [str(eye) for eye, _ in numbers]
+
+
+def pulled_lids(count: int) -> Iterator[np.ndarray]:
+    """Render `count` macros in which a finger pulls the lower lid down, by 2 to 5 mm."""
+    return (_rendered(eye, 0, lid_pull) for eye, lid_pull in enumerate(np.linspace(2, 5, count)))
+
+
+def faces() -> Iterator[np.ndarray]:
+    """Read the whole faces of the London test subjects."""
+    return map(images.read_image, real_data.london_faces("test"))
+
+
+def no_eyes() -> Iterator[np.ndarray]:
+    """Real photographs with no eye: scenes, a video of bottles, and the London test subjects' mouths and ears."""
+    for name in _UNSEEN_SCENES:
+        yield images.read_image(str(resources.files("skimage.data") / name))
+    for path in sorted(real_data.root().glob("video/*bottle*")):
+        video = cv2.VideoCapture(str(path))
+        for number in range(0, int(video.get(cv2.CAP_PROP_FRAME_COUNT)), _FRAMES_APART):
+            video.set(cv2.CAP_PROP_POS_FRAMES, number)
+            yield cv2.cvtColor(video.read()[1], cv2.COLOR_BGR2RGB)
+    for path in real_data.london_faces("test"):
+        face = images.read_image(path)
+        below_eyes = max(rows.stop for rows, _ in real_data.london_crops(path).values())
+        for part in (face[below_eyes : below_eyes + 260, 480:870], face[450:850, 150:450]):
+            yield cv2.resize(part, None, fx=3, fy=3, interpolation=cv2.INTER_CUBIC)
+
+
+def _rendered(eye: int, number: int, lid_pull: float) -> np.ndarray:
+    capture = lifelike.capture(np.random.default_rng([_SEED, eye, number]), "straight", _SIZE)
+    posed = replace(capture, spectacles=False).with_pose(lid_pull=lid_pull)
+    return render(lifelike.identity(_SEED, eye, "LR"[eye % 2]), posed).image

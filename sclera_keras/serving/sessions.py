@@ -1,0 +1,34 @@
+"""Running a SavedModel as a server does."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+from numpy.typing import ArrayLike
+
+Signature = Callable[[Mapping[str, ArrayLike]], dict[str, np.ndarray]]  # from named batches to named batches
+
+
+@contextmanager
+def served_from(folder: Path, signature: str = "serving_default") -> Iterator[Signature]:
+    """Load a SavedModel as TF Serving loads it: in a session, with none of its Python.
+
+    Args:
+        folder: One version, which holds `saved_model.pb`.
+        signature: Which of its signatures to run.
+
+    Yields:
+        A function from named inputs to named outputs, which works until the block ends.
+    """
+    with tf.compat.v1.Session(graph=tf.Graph()) as session:
+        meta_graph = tf.compat.v1.saved_model.load(session, ["serve"], str(folder))
+        definition = meta_graph.signature_def[signature]
+        fetches = {name: tensor.name for name, tensor in definition.outputs.items()}
+
+        def run(inputs: Mapping[str, ArrayLike]) -> dict[str, np.ndarray]:
+            feeds = {definition.inputs[name].name: value for name, value in inputs.items()}
+            return session.run(fetches, feeds)
+
+        yield run
