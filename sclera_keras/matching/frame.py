@@ -1,4 +1,4 @@
-"""Matches that stay with the photograph's frame while the eye moves in it: those of a watermark, or of lint on the lens.
+"""Matches that stay with the frame while the eye moves in it: those of a watermark, or of lint on the lens.
 
 Where the eye lies alike in both frames, as on a chin rest, they cannot be told from an owner's, and are left alone.
 Lengths are in window pixels, where the iris is 256 wide.
