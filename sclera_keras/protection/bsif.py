@@ -10,7 +10,9 @@ import numpy as np
 
 from sclera_keras.errors import UnusablePhotograph
 from sclera_keras.io import images
+from sclera_keras.protection.borders import trim_border
 from sclera_keras.protection.filters import BITS, Banks, read_mat_banks, shipped_banks
+from sclera_keras.protection.quality import ADVICE, TextureQuality, measure
 
 SIDE = 128  # pixels, as in Raja et al.
 # In grey levels under a filter of length 1. It is above the FFT's rounding, so a flat area always gets code 0.
@@ -31,13 +33,29 @@ class Periocular:
         features: float32 (10240,): five histograms of 2,048 codes, each summing to 1.
         fingerprint: Of the filters that read it.
         blank: Whether the picture had next to no contrast.
+        quality: What was measured of the picture. A sample that was made without one is not judged by it.
     """
 
     features: np.ndarray = field(repr=False)
     fingerprint: str
     blank: bool = False
+    quality: TextureQuality | None = field(default=None, repr=False)
 
     def require_usable(self) -> Self:
+        """Refuse a picture that could match a stranger's for what the two share, such as blur or a watermark.
+
+        Returns:
+            This sample.
+
+        Raises:
+            UnusablePhotograph: With the reason `blank`, or a key of `quality.ADVICE`.
+        """
+        self.require_contrast()
+        if self.quality and self.quality.reason:
+            raise UnusablePhotograph(ADVICE[self.quality.reason], reason=self.quality.reason)
+        return self
+
+    def require_contrast(self) -> Self:
         """Refuse a blank picture, since those would all match each other.
 
         Returns:
@@ -85,13 +103,14 @@ class Bsif:
             photograph: A file or a uint8 array: any crop around an eye, grey or infrared included.
 
         Returns:
-            Its texture. A blank picture is marked, and is refused only when it is used.
+            Its texture. A poor picture is marked, and is refused only when it is used. One that is poor only for a
+            flat border is read without the border.
 
         Raises:
             InputError: The photograph cannot be read.
         """
-        grey = images.grey_square(images.pixels_of(photograph), SIDE)
-        return Periocular(self.histograms(grey), self.fingerprint, blank=bool(grey.std() < _MIN_CONTRAST))
+        grey, quality = _measured_square(images.pixels_of(photograph))
+        return Periocular(self.histograms(grey), self.fingerprint, bool(grey.std() < _MIN_CONTRAST), quality)
 
     def codes(self, grey: np.ndarray) -> np.ndarray:
         """Give each pixel one bit for each filter, set where its response is positive. Edges wrap around.
@@ -123,6 +142,18 @@ class Bsif:
         """
         counts = [np.bincount(codes.ravel(), minlength=2**BITS) for codes in self.codes(grey)]
         return np.concatenate(counts, dtype=np.float32) / SIDE**2
+
+
+def _measured_square(image: np.ndarray) -> tuple[np.ndarray, TextureQuality]:
+    """The grey square to read. A usable picture is never trimmed, so it matches the templates made of it before."""
+    grey = images.grey_square(image, SIDE)
+    quality = measure(grey)
+    if quality.reason and (inside := trim_border(image)).shape != image.shape:
+        trimmed = images.grey_square(inside, SIDE)
+        trimmed_quality = measure(trimmed)
+        if not trimmed_quality.reason:
+            return trimmed, trimmed_quality
+    return grey, quality
 
 
 def _pack_codes(bits: np.ndarray) -> np.ndarray:

@@ -70,7 +70,7 @@ class Key:
         Raises:
             InputError: The scheme is unknown, or there are fewer than `FEWEST_EYES` eyes.
             FingerprintMismatch: The samples were read with different filters.
-            UnusablePhotograph: One of them is blank.
+            UnusablePhotograph: One of them is refused.
         """
         if scheme not in HASHERS:
             raise InputError(f"unknown scheme {scheme!r}: expected one of {', '.join(HASHERS)}")
@@ -97,7 +97,7 @@ class Key:
 
         Raises:
             FingerprintMismatch: The sample was read with other filters than the key's.
-            UnusablePhotograph: It is blank.
+            UnusablePhotograph: It is refused.
         """
         if sample.fingerprint != self.filters:
             raise FingerprintMismatch(

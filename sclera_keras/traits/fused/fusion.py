@@ -31,10 +31,11 @@ class Both(NamedTuple):
         """This sample.
 
         Raises:
-            UnusablePhotograph: Either trait refuses it.
+            UnusablePhotograph: The sclera is refused, or the picture is blank.
         """
         self.eye.require_usable()
-        self.periocular.require_usable()
+        # Poor skin is no reason to refuse: the threshold allows for all that it can add to a stranger's score.
+        self.periocular.require_contrast()
         return self
 
 

@@ -1,0 +1,75 @@
+"""Whether a picture's periocular texture is its owner's own: measured by `measure`, and judged by `TextureQuality`.
+
+BSIF histograms count whatever is in the picture. Blur, noise or a watermark moves every eye's histograms the same way,
+so strangers who share one look alike, and more so under a key, which measures from the mean of sound pictures.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from sclera_keras import eye
+from sclera_keras.protection.quality_network import CAUSES, predict
+
+ADVICE = {
+    **{reason: eye.ADVICE[reason] for reason in ("too_dark", "no_eye", "blurred")},
+    "noisy": "noise or compression hides the skin's texture: add light, and send the camera's own file",
+    "overlaid": "a pattern or a border covers the skin: clean the lens, and send the photograph with nothing added",
+}
+
+# weights/bsif/README.md gives the false matches at each level of these measures.
+MIN_EYE = 0.5
+MAX_SHARED_TEXTURE = 0.07
+MAX_CONVERGENCE = 0.07
+_DIM = 40  # a mean grey level. It refuses nothing: it only names the cause of a refusal.
+
+
+@dataclass(frozen=True)
+class TextureQuality:
+    """What was measured of a periocular picture. The first four are a network's estimates.
+
+    Attributes:
+        eye: The probability that it shows one eye, or a blanked eye opening.
+        shared_texture: How far its faults move any eye's histograms one and the same way, as a squared distance
+            between their square roots. Two strangers are about 1.3 apart.
+        convergence: The share of the squared distance between two strangers that its faults take away.
+        cause: The likeliest fault, if there is any: `blurred`, `noisy` or `overlaid`.
+        brightness: The mean grey level, from 0 to 255.
+    """
+
+    eye: float
+    shared_texture: float
+    convergence: float
+    cause: str
+    brightness: float
+
+    @property
+    def reason(self) -> str:
+        """Why the picture is refused: a key of `ADVICE`, or empty if it is usable."""
+        if self.eye < MIN_EYE:
+            reason = "no_eye"
+        elif self.shared_texture > MAX_SHARED_TEXTURE or self.convergence > MAX_CONVERGENCE:
+            reason = self.cause
+        else:
+            return ""
+        return "too_dark" if self.brightness < _DIM else reason
+
+
+def measure(grey: np.ndarray) -> TextureQuality:
+    """Measure a picture.
+
+    Args:
+        grey: uint8 (128, 128), as `Bsif` reads it.
+
+    Returns:
+        Its measures, which do not depend on the BSIF filters in use.
+    """
+    outputs = predict(grey)
+    return TextureQuality(
+        eye=(1 + math.tanh(outputs["eye"] / 2)) / 2,
+        shared_texture=math.exp(outputs["shared_texture"]),
+        convergence=math.exp(outputs["convergence"]),
+        cause=max(CAUSES, key=outputs.__getitem__),
+        brightness=float(grey.mean()),
+    )
