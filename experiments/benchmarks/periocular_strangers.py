@@ -13,7 +13,6 @@ import numpy as np
 
 from experiments import real_data
 from experiments.benchmarks import periocular_cases
-from sclera_keras.cli.console import show
 from sclera_keras.errors import UnusablePhotograph
 from sclera_keras.io import images
 from sclera_keras.metrics.thresholds import fit_threshold
@@ -198,6 +197,16 @@ def _pictures_of_no_eye(subjects: list[str], rng: np.random.Generator) -> Iterat
     yield "no eye: scenes and textures", True, parts
 
 
+def markdown(rows: Sequence[Row]) -> str:
+    """x"""
+    table = []
+    for row in rows:
+        counts = (row.strangers, row.strangers_unchecked, row.strangers_of_worst, row.owners, row.owners_unchecked)
+        cells = ["/".join(str(count[scheme]) for scheme in SCHEMES) for count in counts]
+        table.append([row.case + " *" * row.held_out, f"{row.usable} of {row.probes}", str(row.pairs), *cells])
+    return "\n".join(" | ".join(r) for r in table)
+
+
 def main(arguments: list[str] | None = None) -> None:
     """Print the figures.
 
@@ -209,13 +218,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args(arguments)
 
-    table = [["Case", "Usable", "Pairs", "Strangers", "unchecked", "of the worst", "Owners", "unchecked"]]
-    for row in measure(options.part, options.seed):
-        counts = (row.strangers, row.strangers_unchecked, row.strangers_of_worst, row.owners, row.owners_unchecked)
-        cells = ["/".join(str(count[scheme]) for scheme in SCHEMES) for count in counts]
-        table.append([row.case + " *" * row.held_out, f"{row.usable} of {row.probes}", str(row.pairs), *cells])
-    print("Real London crops. Counts are under χ²/ksh/keyed. * marks a kind that was kept out of training and tuning.")
-    show(None, False, table)
+    print(markdown(measure(options.part, options.seed)))
 
 
 if __name__ == "__main__":

@@ -100,8 +100,8 @@ def main(arguments: list[str] | None = None) -> None:
     """
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=Path("sclera_keras/weights/bsif/quality.npz"))
-    parser.add_argument("--pairs", type=int, default=4000, help="of eyes; each gives ten examples")
-    parser.add_argument("--steps", type=int, default=6000)
+    parser.add_argument("--pairs", type=int, default=6000, help="of eyes; each gives ten examples")
+    parser.add_argument("--steps", type=int, default=9000)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args(arguments)
 

@@ -134,7 +134,7 @@ def no_eye(faces: list[Face], photographs: list[np.ndarray], rng: Generator) -> 
     if kind < 0.7:
         photograph = photographs[rng.integers(len(photographs))]
         frame = np.array(photograph.shape[::-1])
-        size = log_uniform(rng, 70, frame.min()) * aspect
+        size = log_uniform(rng, 70, (frame / aspect).min()) * aspect
         angle = rng.uniform(0, 360) * (rng.random() < 0.5)
         picture = _cut(photograph, rng.uniform(size / 2 - 20, frame - size / 2 + 20), size, angle)
         return _retouched(255 - picture if rng.random() < 0.3 else picture, rng)
@@ -198,9 +198,10 @@ def _retouched(picture: np.ndarray, rng: Generator) -> np.ndarray:
     """Another exposure and tone curve, which at times burn out the highlights."""
     if rng.random() < 0.3:
         return picture
-    peak = np.percentile(picture[::4, ::4], 97) + 1
-    curve = (np.arange(256) / peak) ** log_uniform(rng, 0.6, 1.6) * rng.uniform(120, 290)
-    return to_levels(curve)[picture]
+    bright, peak = np.percentile(picture[::4, ::4], (85, 97)).astype(int)
+    curve = (np.arange(256) / (peak + 1)) ** log_uniform(rng, 0.6, 1.6) * rng.uniform(120, 290)
+    # Skin that is burnt out is a fault, so most of the picture stays below white.
+    return to_levels(curve * 245 / max(curve[bright], 245))[picture]
 
 
 def _grey(picture: np.ndarray) -> np.ndarray:

@@ -10,7 +10,6 @@ import numpy as np
 
 from sclera_keras.errors import UnusablePhotograph
 from sclera_keras.io import images
-from sclera_keras.protection.borders import trim_border
 from sclera_keras.protection.filters import BITS, Banks, read_mat_banks, shipped_banks
 from sclera_keras.protection.quality import ADVICE, TextureQuality, measure
 
@@ -103,14 +102,13 @@ class Bsif:
             photograph: A file or a uint8 array: any crop around an eye, grey or infrared included.
 
         Returns:
-            Its texture. A poor picture is marked, and is refused only when it is used. One that is poor only for a
-            flat border is read without the border.
+            Its texture. A poor picture is marked, and is refused only when it is used.
 
         Raises:
             InputError: The photograph cannot be read.
         """
-        grey, quality = _measured_square(images.pixels_of(photograph))
-        return Periocular(self.histograms(grey), self.fingerprint, bool(grey.std() < _MIN_CONTRAST), quality)
+        grey = images.grey_square(images.pixels_of(photograph), SIDE)
+        return Periocular(self.histograms(grey), self.fingerprint, bool(grey.std() < _MIN_CONTRAST), measure(grey))
 
     def codes(self, grey: np.ndarray) -> np.ndarray:
         """Give each pixel one bit for each filter, set where its response is positive. Edges wrap around.
@@ -142,18 +140,6 @@ class Bsif:
         """
         counts = [np.bincount(codes.ravel(), minlength=2**BITS) for codes in self.codes(grey)]
         return np.concatenate(counts, dtype=np.float32) / SIDE**2
-
-
-def _measured_square(image: np.ndarray) -> tuple[np.ndarray, TextureQuality]:
-    """The grey square to read. A usable picture is never trimmed, so it matches the templates made of it before."""
-    grey = images.grey_square(image, SIDE)
-    quality = measure(grey)
-    if quality.reason and (inside := trim_border(image)).shape != image.shape:
-        trimmed = images.grey_square(inside, SIDE)
-        trimmed_quality = measure(trimmed)
-        if not trimmed_quality.reason:
-            return trimmed, trimmed_quality
-    return grey, quality
 
 
 def _pack_codes(bits: np.ndarray) -> np.ndarray:
