@@ -81,6 +81,16 @@ def _dithered(picture: np.ndarray, colours: float, rng: Generator) -> np.ndarray
     return np.asarray(image.quantize(palette=palette).convert("RGB"))
 
 
+def _doubled(picture: np.ndarray, offset: float, rng: Generator) -> np.ndarray:
+    return _levels(0.5 * picture + 0.5 * np.roll(picture, (int(offset), int(offset)), (0, 1)))
+
+
+def _rippled(picture: np.ndarray, amplitude: float, rng: Generator) -> np.ndarray:
+    rows, columns = np.indices(picture.shape[:2], np.float32)
+    across, down = columns + amplitude * np.sin(rows / 2), rows + amplitude * np.sin(columns / 2)
+    return cv2.remap(picture, across, down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+
+
 def _watermark(canvas: np.ndarray, rng: Generator) -> None:
     for y in range(50, _CANVAS[1], 80):
         for x in range(-y % 170 - 170, _CANVAS[0], 380):
@@ -151,6 +161,7 @@ def cases() -> list[Case]:
         Case("dimmed to {}, with noise", dim_noise, (0.35, 0.15)),
         Case("JPEG {}", _jpeg, (60, 20, 8)),
         Case("posterised in steps of {}", lambda picture, step, _: _levels(picture // step * step), (16, 48)),
+        Case("overexposed {} times", lambda picture, gain, _: _levels(picture * float(gain)), (1.4, 2)),
         Case("white frame of {} px", frame, (2, 25)),
         Case("jittered, filled with level {}", jitter, (255, 0)),
         _mark("watermark", _watermark),
@@ -161,6 +172,8 @@ def cases() -> list[Case]:
         _mark("branches", _branches, held_out=True),
         _mark("honeycomb", _honeycomb, held_out=True),
         Case("dithered to {} colours", _dithered, (32, 6), held_out=True),
+        Case("double image, {} px apart", _doubled, (2, 6), held_out=True),
+        Case("rippled glass, by {} px", _rippled, (1, 3), held_out=True),
     ]
 
 

@@ -1,34 +1,43 @@
 """Counts the strangers that the periocular trait accepts when both pictures share a fault, or show no eye.
 
 Keys are fitted, and χ² is calibrated to 0.1 % false matches, on London's training subjects. The neutral photographs of
-other subjects enrol, and their smiling ones probe. Enrolment is not checked, as in a gallery of the first release.
+other subjects enrol, and their smiling ones probe. Only probes are checked, as in a gallery of the first release.
 """
 
 import argparse
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+import tempfile
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple, TypedDict
 from unittest.mock import patch
 
 import numpy as np
 
 from experiments import real_data
 from experiments.benchmarks import periocular_cases
+from experiments.papers.london_jitter import jittered
 from sclera_keras.errors import UnusablePhotograph
 from sclera_keras.io import images
 from sclera_keras.metrics.thresholds import fit_threshold
-from sclera_keras.protection.bsif import SIDE, Bsif, Periocular
+from sclera_keras.protection.bsif import Bsif, Periocular
 from sclera_keras.protection.distances import agreement, chi2
 from sclera_keras.protection.keys import Key
+from sclera_keras.synthetic.spectra import write_periocular_eye
 
 SCHEMES = ("chi2", "ksh", "keyed")
 _CALIBRATED_FMR = 0.001
 _PARTS_PER_SCENE = 12
 _CHEEK = np.s_[700:850, 470:670]  # of a London face
-_Templates = dict[str, np.ndarray]  # by scheme
+_RENDERED_EYES = 30
+_RENDER_SEEDS = {"validation": 1108, "test": 1109}
+
+Counts = dict[str, int]  # for each of SCHEMES
 
 
-class Row(NamedTuple):
-    """The figures of one case. Each dictionary holds a count for each of `SCHEMES`.
+class Row(TypedDict):
+    """The figures of one case, at one level.
 
     Attributes:
         case: What was done to the pictures.
@@ -37,10 +46,10 @@ class Row(NamedTuple):
         usable: How many of them were not refused.
         pairs: Of a probe and another person's enrolment.
         strangers: The pairs that match, when both pictures have the fault.
-        strangers_unchecked: The same, with nothing refused or trimmed.
-        strangers_of_worst: The pairs that match, when the enrolled picture has the fault at its worst level.
+        strangers_unchecked: The same, with nothing refused, as in the first release.
+        strangers_of_worst: As `strangers`, when the enrolled picture has the fault at its worst level.
         owners: The probes that match their own eye's sound picture. A refusal is a miss.
-        owners_unchecked: The same, with nothing refused or trimmed.
+        owners_unchecked: The same, with nothing refused.
     """
 
     case: str
@@ -48,18 +57,38 @@ class Row(NamedTuple):
     probes: int
     usable: int
     pairs: int
-    strangers: dict[str, int]
-    strangers_unchecked: dict[str, int]
-    strangers_of_worst: dict[str, int]
-    owners: dict[str, int]
-    owners_unchecked: dict[str, int]
+    strangers: Counts
+    strangers_unchecked: Counts
+    strangers_of_worst: Counts
+    owners: Counts
+    owners_unchecked: Counts
+
+
+class Acquisition(TypedDict):
+    """How many of some sound `pictures` are usable, with the count of each reason for `refusals`."""
+
+    pictures: str
+    count: int
+    usable: int
+    refusals: dict[str, int]
+
+
+class Figures(TypedDict):
+    """What `measure` finds, ready for JSON.
+
+    Attributes:
+        part: The London subjects who enrolled and probed.
+        cases: Unchanged pictures, then each level of each fault, then pictures of no eye.
+        sound: Pictures that should not be refused.
+    """
+
+    part: str
+    cases: list[Row]
+    sound: list[Acquisition]
 
 
 class _Readings(NamedTuple):
-    """Some pictures' templates, as they are read and with no border trimmed."""
-
-    checked: _Templates
-    unchecked: _Templates
+    templates: dict[str, np.ndarray]  # by scheme
     is_usable: np.ndarray
 
 
@@ -69,56 +98,43 @@ class _Matcher:
     def __init__(self, seed: int) -> None:
         self._bsif = Bsif()
         eyes, neutral, smiling = _london("train")
-        samples = [self._bsif(picture) for picture in neutral + smiling]
-        labelled = [(eye, sample) for eye, sample in zip(eyes * 2, samples, strict=True) if is_usable(sample)]
+        samples = [replace(self._bsif(picture), quality=None) for picture in neutral + smiling]
+        labelled = list(zip(eyes * 2, samples, strict=True))
         rng = np.random.default_rng(seed)
         with patch("sclera_keras.protection.hasher.new_secret", lambda: rng.bytes(32)):
             self._keys = {scheme: Key.fit(scheme, labelled) for scheme in SCHEMES[1:]}
-        features = np.stack([sample.features for sample in samples])
-        scores = -chi2(*np.split(features, 2))
+        scores = -chi2(*np.split(np.stack([sample.features for sample in samples]), 2))
         self._chi2_threshold = fit_threshold(scores[~np.eye(len(eyes), dtype=bool)], _CALIBRATED_FMR).value
 
-    def read(self, pictures: Sequence[np.ndarray]) -> _Readings:
+    def read(self, pictures: Iterable[np.ndarray]) -> _Readings:
         samples = [self._bsif(picture) for picture in pictures]
-        usable = np.array([is_usable(sample) for sample in samples])
         features = np.stack([sample.features for sample in samples])
-        untrimmed = features.copy()
-        for row in np.flatnonzero(usable):  # a refused picture is never trimmed
-            untrimmed[row] = self._bsif.histograms(images.grey_square(pictures[row], SIDE))
-        checked = self._templates(features)
-        return _Readings(checked, checked if np.array_equal(features, untrimmed) else self._templates(untrimmed), usable)
+        hashes = {scheme: key.hasher.transform(features) for scheme, key in self._keys.items()}
+        return _Readings({"chi2": features, **hashes}, np.array([not _refusal(sample) for sample in samples]))
 
-    def matches(self, enrolled: _Templates, probes: _Templates, scheme: str) -> np.ndarray:
-        """bool (enrolled, probes)."""
-        if scheme == "chi2":
-            return -chi2(enrolled[scheme], probes[scheme]) >= self._chi2_threshold
-        return agreement(enrolled[scheme], probes[scheme]) >= self._keys[scheme].threshold.value
-
-    def _templates(self, features: np.ndarray) -> _Templates:
-        return {"chi2": features} | {scheme: key.hasher.transform(features) for scheme, key in self._keys.items()}
+    def matches(self, enrolled: _Readings, probes: _Readings) -> np.ndarray:
+        """bool (schemes, enrolled, probes), with nothing refused."""
+        matches = [-chi2(enrolled.templates["chi2"], probes.templates["chi2"]) >= self._chi2_threshold]
+        for scheme, key in self._keys.items():
+            matches.append(agreement(enrolled.templates[scheme], probes.templates[scheme]) >= key.threshold.value)
+        return np.stack(matches)
 
 
-def is_usable(sample: Periocular) -> bool:
-    """Whether a gallery would take the sample."""
-    try:
-        sample.require_usable()
-    except UnusablePhotograph:
-        return False
-    return True
-
-
-def measure(part: str = "test", seed: int = 0) -> list[Row]:
-    """Measure every case on real London crops.
+def measure(part: str = "test", seed: int = 0, close_ups: Sequence[Path] = ()) -> Figures:
+    """Measure every case on real London crops, and count the sound pictures that are refused.
 
     Args:
-        part: The London subjects who enrol and probe: `test`, or `validation` when setting a limit.
+        part: The London subjects who enrol and probe: `test`, or `validation` when setting a limit. That leaves
+            out the kinds that are held out.
         seed: For the keys and the noise.
+        close_ups: More sound photographs, of which the usable ones are counted.
 
     Returns:
-        A row for each level of each fault, the first being of unchanged pictures; then those of no eye.
+        The figures, for `markdown`.
 
     Raises:
         SystemExit: `SCLERA_KERAS_DATA` is not set.
+        UnreadablePhotograph: One of `close_ups` cannot be read.
     """
     matcher = _Matcher(seed)
     rng = np.random.default_rng(seed)
@@ -128,52 +144,140 @@ def measure(part: str = "test", seed: int = 0) -> list[Row]:
     sound = matcher.read(neutral)
     rows = []
     for case in periocular_cases.cases():
-        enrolments = [matcher.read([case.change(picture, level, rng) for picture in neutral]) for level in case.levels]
+        if case.held_out and part != "test":
+            continue
+        enrolments = [matcher.read(case.change(picture, level, rng) for picture in neutral) for level in case.levels]
         for level, enrolled in zip(case.levels, enrolments, strict=True):
-            probes = matcher.read([case.change(picture, level, rng) for picture in smiling])
-            name = case.name.format(level)
-            rows.append(_row(name, case.held_out, matcher, probes, enrolled, enrolments[-1], sound, is_stranger))
+            probes = matcher.read(case.change(picture, level, rng) for picture in smiling)
+            alike, worst, own = (matcher.matches(references, probes) for references in (enrolled, enrolments[-1], sound))
+            rows.append(_row(case.name.format(level), case.held_out, probes.is_usable, is_stranger, alike, worst, own))
+
     for name, held_out, pictures in _pictures_of_no_eye(sorted(set(subjects)), rng):
-        readings = matcher.read([images.pixels_of(picture) for picture in pictures])
+        if held_out and part != "test":
+            continue
+        readings = matcher.read(pictures)
         is_another = ~np.eye(len(pictures), dtype=bool)
-        rows.append(_row(name, held_out, matcher, readings, readings, readings, None, is_another))
-    return rows
+        alike = matcher.matches(readings, readings)
+        rows.append(_row(name, held_out, readings.is_usable, is_another, alike, alike, np.zeros_like(alike)))
+
+    acquisitions = [
+        _acquisition("Real: London crops", neutral + smiling),
+        _acquisition("Real: London crops, jittered", [jittered(picture, rng) for picture in 3 * (neutral + smiling)]),
+        *_rendered_acquisitions(_RENDER_SEEDS[part]),
+    ]
+    if close_ups:
+        acquisitions.append(_acquisition("Real: close-ups", close_ups))
+    return Figures(part=part, cases=rows, sound=acquisitions)
+
+
+def markdown(figures: Figures, every_case: bool = True) -> str:
+    """Format the figures.
+
+    Args:
+        figures: From `measure`.
+        every_case: Whether to add a row for each level of each fault.
+
+    Returns:
+        A line of explanation, and tables: of totals, of sound pictures and of the cases.
+    """
+    unchanged, *others = figures["cases"]
+    faults = [row for row in others if not row["case"].startswith("no eye")]
+    groups = {
+        "Unchanged": [unchanged],
+        "Faults of the kinds trained on": [row for row in faults if not row["held_out"]],
+        "Faults held out of training and tuning": [row for row in faults if row["held_out"]],
+        "No eye": [row for row in others if row not in faults],
+    }
+    heading = ["Both pictures", "Usable", "Pairs", "Strangers", "Unchecked", "Worst enrolled", "Owners", "Unchecked"]
+    sound = [
+        [row["pictures"], f"{row['usable']} of {row['count']}", ", ".join(f"{n} {r}" for r, n in row["refusals"].items())]
+        for row in figures["sound"]
+    ]
+    sections = [
+        f"Real London crops of the {figures['part']} subjects. Matches are counted under χ² / `ksh` / `keyed`.",
+        _table(heading, [_cells(name, rows) for name, rows in groups.items() if rows]),
+        _table(["Sound pictures", "Usable", "Refusals"], sound),
+    ]
+    if every_case:
+        cases = [_cells(row["case"] + " (held out)" * row["held_out"], [row]) for row in figures["cases"]]
+        sections.append(_table(heading, cases))
+    return "\n\n".join(sections)
+
+
+def _cells(name: str, rows: Sequence[Row]) -> list[str]:
+    def total(counts: Iterable[Counts]) -> str:
+        sums = np.sum([[count[scheme] for scheme in SCHEMES] for count in counts], 0)
+        return " / ".join(f"{value:,}" for value in sums)
+
+    return [
+        name,
+        f"{sum(row['usable'] for row in rows):,} of {sum(row['probes'] for row in rows):,}",
+        f"{sum(row['pairs'] for row in rows):,}",
+        total(row["strangers"] for row in rows),
+        total(row["strangers_unchecked"] for row in rows),
+        total(row["strangers_of_worst"] for row in rows),
+        total(row["owners"] for row in rows),
+        total(row["owners_unchecked"] for row in rows),
+    ]
+
+
+def _table(heading: list[str], rows: list[list[str]]) -> str:
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in (heading, ["---"] * len(heading), *rows))
 
 
 def _row(
     name: str,
     held_out: bool,
-    matcher: _Matcher,
-    probes: _Readings,
-    enrolled: _Readings,
-    worst: _Readings,
-    sound: _Readings | None,
+    is_usable: np.ndarray,
     is_stranger: np.ndarray,
+    alike: np.ndarray,
+    worst: np.ndarray,
+    sound: np.ndarray,
 ) -> Row:
-    def accepted(references: _Readings | None, pairs: np.ndarray, checked: bool = True) -> dict[str, int]:
-        counts = dict.fromkeys(SCHEMES, 0)
-        if references is None or (checked and not probes.is_usable.any()):
-            return counts
-        for scheme in SCHEMES:
-            is_match = matcher.matches(references.unchecked, probes.checked if checked else probes.unchecked, scheme)
-            if checked and references.checked is not references.unchecked:  # enrolled before the check, or after
-                is_match |= matcher.matches(references.checked, probes.checked, scheme)
-            counts[scheme] = int(np.sum(is_match & pairs & (probes.is_usable | (not checked))))
-        return counts
+    """The last three are the probes' `_Matcher.matches` with pictures that are as poor, at their worst, and sound."""
 
-    is_owner = np.eye(len(is_stranger), dtype=bool)
+    def count(matches: np.ndarray) -> Counts:
+        return dict(zip(SCHEMES, matches.sum((1, 2)).tolist(), strict=True))
+
+    is_owner = np.eye(len(is_usable), dtype=bool)
     return Row(
         case=name,
         held_out=held_out,
-        probes=len(is_stranger),
-        usable=int(probes.is_usable.sum()),
+        probes=len(is_usable),
+        usable=int(is_usable.sum()),
         pairs=int(is_stranger.sum()),
-        strangers=accepted(enrolled, is_stranger),
-        strangers_unchecked=accepted(enrolled, is_stranger, checked=False),
-        strangers_of_worst=accepted(worst, is_stranger),
-        owners=accepted(sound, is_owner),
-        owners_unchecked=accepted(sound, is_owner, checked=False),
+        strangers=count(alike & is_stranger & is_usable),
+        strangers_unchecked=count(alike & is_stranger),
+        strangers_of_worst=count(worst & is_stranger & is_usable),
+        owners=count(sound & is_owner & is_usable),
+        owners_unchecked=count(sound & is_owner),
     )
+
+
+def _refusal(sample: Periocular) -> str:
+    try:
+        sample.require_usable()
+    except UnusablePhotograph as refusal:
+        return refusal.reason
+    return ""
+
+
+def _acquisition(name: str, photographs: Sequence[images.Photograph]) -> Acquisition:
+    reasons = Counter(map(_refusal, map(Bsif(), photographs)))
+    usable = reasons.pop("", 0)
+    return Acquisition(pictures=name, count=len(photographs), usable=usable, refusals=dict(reasons))
+
+
+def _rendered_acquisitions(seed: int) -> list[Acquisition]:
+    """In Cross-Eyed's manner, at the size of the paper's tables."""
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        for index in range(_RENDERED_EYES):
+            write_periocular_eye(folder, index, seed, count=2, size=(360, 320))
+        return [
+            _acquisition(f"Rendered: {light}, eye opening blanked", sorted(folder.glob(f"*/*/{name}/*.png")))
+            for light, name in (("visible", "VW"), ("infrared", "NIR"))
+        ]
 
 
 def _london(part: str) -> tuple[list[str], list[np.ndarray], list[np.ndarray]]:
@@ -197,28 +301,18 @@ def _pictures_of_no_eye(subjects: list[str], rng: np.random.Generator) -> Iterat
     yield "no eye: scenes and textures", True, parts
 
 
-def markdown(rows: Sequence[Row]) -> str:
-    """x"""
-    table = []
-    for row in rows:
-        counts = (row.strangers, row.strangers_unchecked, row.strangers_of_worst, row.owners, row.owners_unchecked)
-        cells = ["/".join(str(count[scheme]) for scheme in SCHEMES) for count in counts]
-        table.append([row.case + " *" * row.held_out, f"{row.usable} of {row.probes}", str(row.pairs), *cells])
-    return "\n".join(" | ".join(r) for r in table)
-
-
 def main(arguments: list[str] | None = None) -> None:
-    """Print the figures.
+    """Print the figures as Markdown.
 
     Args:
         arguments: The command line. By default, the program's own.
     """
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("close_ups", nargs="*", type=Path, help="more sound photographs, to count the usable ones")
     parser.add_argument("--part", choices=("validation", "test"), default="test")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args(arguments)
-
-    print(markdown(measure(options.part, options.seed)))
+    print(markdown(measure(options.part, options.seed, options.close_ups)))
 
 
 if __name__ == "__main__":

@@ -38,11 +38,12 @@ def write_jittered(folder: Path, seed: int = 0) -> Path:
             image = images.read_image(path)
             for copy in range(1, COPIES + 1):
                 number = COPIES * session + copy
-                images.write_png(folder / path.parent.name / f"{eye}_{number}.png", _jittered(image, rng))
+                images.write_png(folder / path.parent.name / f"{eye}_{number}.png", jittered(image, rng))
     return folder
 
 
-def _jittered(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def jittered(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Shift, rotate and scale a picture at random, and fill its margins by reflection."""
     size = np.array([image.shape[1], image.shape[0]])
     rotation = rng.uniform(-_MAX_ROTATION, _MAX_ROTATION)
     scale = _MAX_SCALE ** rng.uniform(-1, 1)

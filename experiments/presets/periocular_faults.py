@@ -1,6 +1,7 @@
 """Random faults of a picture, for the periocular quality network to learn from.
 
-Rings, branches, honeycombs and dithering are left out, so that `benchmarks.periocular_strangers` can test on them.
+Rings, branches, honeycombs, dithering, double images and rippled glass are left out, so that
+`benchmarks.periocular_strangers` can test on them.
 """
 
 import string

@@ -40,6 +40,11 @@ class Periocular:
     blank: bool = False
     quality: TextureQuality | None = field(default=None, repr=False)
 
+    @property
+    def fault(self) -> str:
+        """What its `quality` is refused for: a key of `quality.ADVICE`, or empty."""
+        return self.quality.reason if self.quality else ""
+
     def require_usable(self) -> Self:
         """Refuse a picture that could match a stranger's for what the two share, such as blur or a watermark.
 
@@ -50,8 +55,8 @@ class Periocular:
             UnusablePhotograph: With the reason `blank`, or a key of `quality.ADVICE`.
         """
         self.require_contrast()
-        if self.quality and self.quality.reason:
-            raise UnusablePhotograph(ADVICE[self.quality.reason], reason=self.quality.reason)
+        if self.fault:
+            raise UnusablePhotograph(ADVICE[self.fault], reason=self.fault)
         return self
 
     def require_contrast(self) -> Self:

@@ -62,26 +62,28 @@ class Key:
 
         Args:
             scheme: "ksh" or "keyed".
-            labelled: Samples from `Bsif`, each after the name of its eye. Give several of each eye.
+            labelled: Samples from `Bsif`, each after the name of its eye. Give several of each eye. Those that
+                are refused for their quality are left out.
 
         Returns:
             The key, which is not yet saved.
 
         Raises:
-            InputError: The scheme is unknown, or there are fewer than `FEWEST_EYES` eyes.
+            InputError: The scheme is unknown, or there are fewer than `FEWEST_EYES` eyes with a usable sample.
             FingerprintMismatch: The samples were read with different filters.
-            UnusablePhotograph: One of them is refused.
+            UnusablePhotograph: One of them is blank.
         """
         if scheme not in HASHERS:
             raise InputError(f"unknown scheme {scheme!r}: expected one of {', '.join(HASHERS)}")
-        names, eyes = np.unique([label for label, _ in labelled], return_inverse=True)
+        usable = [(label, sample) for label, sample in labelled if not sample.require_contrast().fault]
+        names, eyes = np.unique([label for label, _ in usable], return_inverse=True)
         if len(names) < FEWEST_EYES:
-            raise InputError(f"fitting a key takes photographs of at least {FEWEST_EYES} eyes: got {len(names)}")
+            raise InputError(f"fitting a key takes usable photographs of at least {FEWEST_EYES} eyes: got {len(names)}")
         filters, *other_filters = {sample.fingerprint for _, sample in labelled}
         if other_filters:
             raise FingerprintMismatch("the photographs were read with different BSIF filters")
 
-        features = np.stack([sample.require_usable().features for _, sample in labelled])
+        features = np.stack([sample.features for _, sample in usable])
         threshold = _threshold_for_newcomers(HASHERS[scheme], features, eyes)
         hasher = HASHERS[scheme]().fit(features, eyes)
         return cls(scheme, hasher, filters, threshold)
