@@ -149,7 +149,9 @@ def measure(part: str = "test", seed: int = 0, close_ups: Sequence[Path] = ()) -
         enrolments = [matcher.read(case.change(picture, level, rng) for picture in neutral) for level in case.levels]
         for level, enrolled in zip(case.levels, enrolments, strict=True):
             probes = matcher.read(case.change(picture, level, rng) for picture in smiling)
-            alike, worst, own = (matcher.matches(references, probes) for references in (enrolled, enrolments[-1], sound))
+            alike, worst, own = (
+                matcher.matches(references, probes) for references in (enrolled, enrolments[-1], sound)
+            )
             rows.append(_row(case.name.format(level), case.held_out, probes.is_usable, is_stranger, alike, worst, own))
 
     for name, held_out, pictures in _pictures_of_no_eye(sorted(set(subjects)), rng):
@@ -190,7 +192,11 @@ def markdown(figures: Figures, every_case: bool = True) -> str:
     }
     heading = ["Both pictures", "Usable", "Pairs", "Strangers", "Unchecked", "Worst enrolled", "Owners", "Unchecked"]
     sound = [
-        [row["pictures"], f"{row['usable']} of {row['count']}", ", ".join(f"{n} {r}" for r, n in row["refusals"].items())]
+        [
+            row["pictures"],
+            f"{row['usable']} of {row['count']}",
+            ", ".join(f"{n} {r}" for r, n in row["refusals"].items()),
+        ]
         for row in figures["sound"]
     ]
     sections = [

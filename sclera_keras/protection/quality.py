@@ -14,14 +14,17 @@ from sclera_keras.protection.quality_network import CAUSES, predict
 
 ADVICE = {
     **{reason: eye.ADVICE[reason] for reason in ("too_dark", "no_eye", "blurred")},
+    "burnt_out": "the skin is burnt out: lower the exposure, or turn off the flash",
     "noisy": "noise or compression hides the skin's texture: add light, and send the camera's own file",
     "overlaid": "a pattern or a border covers the skin: clean the lens, and send the photograph with nothing added",
 }
 
-# weights/bsif/README.md gives the false matches at each level of these measures.
+# weights/bsif/README.md says how these were set.
 MIN_EYE = 0.5
-MAX_SHARED_TEXTURE = 0.07
-MAX_CONVERGENCE = 0.07
+MAX_SHARED_TEXTURE = 0.06
+MAX_CONVERGENCE = 0.06
+MAX_BURNT = 0.2
+_WHITE = 250  # a grey level
 _DIM = 40  # a mean grey level. It refuses nothing: it only names the cause of a refusal.
 
 
@@ -36,6 +39,7 @@ class TextureQuality:
         convergence: The share of the squared distance between two strangers that its faults take away.
         cause: The likeliest fault, if there is any: `blurred`, `noisy` or `overlaid`.
         brightness: The mean grey level, from 0 to 255.
+        burnt: The share of the pixels that are white. A flat area gets the same code on every face.
     """
 
     eye: float
@@ -43,6 +47,7 @@ class TextureQuality:
     convergence: float
     cause: str
     brightness: float
+    burnt: float
 
     @property
     def reason(self) -> str:
@@ -51,6 +56,8 @@ class TextureQuality:
             reason = "no_eye"
         elif self.shared_texture > MAX_SHARED_TEXTURE or self.convergence > MAX_CONVERGENCE:
             reason = self.cause
+        elif self.burnt > MAX_BURNT:
+            reason = "burnt_out"
         else:
             return ""
         return "too_dark" if self.brightness < _DIM else reason
@@ -72,4 +79,5 @@ def measure(grey: np.ndarray) -> TextureQuality:
         convergence=math.exp(outputs["convergence"]),
         cause=max(CAUSES, key=outputs.__getitem__),
         brightness=float(grey.mean()),
+        burnt=float(np.mean(grey >= _WHITE)),
     )

@@ -22,7 +22,7 @@ from sclera_keras.traits.fused import Both, FusedV1
 from tests.samples import STORED, stored_eyes, texture
 
 ANN, BOB = (STORED / "readings1" / f"{name}_0.jpg" for name in ("ann", "bob"))
-SOUND = TextureQuality(eye=1, shared_texture=0, convergence=0, cause="noisy", brightness=128)
+SOUND = TextureQuality(eye=1, shared_texture=0, convergence=0, cause="noisy", brightness=128, burnt=0)
 POOR = replace(SOUND, shared_texture=1)
 
 
@@ -75,6 +75,12 @@ def test_a_fault_is_refused_by_name_and_its_features_are_left_alone(fault):
 @pytest.mark.parametrize("scene", ["gravel", "coins", "rocket", "text"])
 def test_a_picture_of_no_eye_is_refused(scene):
     assert Bsif()(getattr(data, scene)()).fault == "no_eye"
+
+
+def test_the_burnt_share_counts_the_white_pixels():
+    grey = np.full((128, 128), 240, np.uint8)
+    grey[:32] = 255
+    assert quality.measure(grey).burnt == 0.25
 
 
 def test_infrared_and_blanked_eye_openings_are_usable(cross_eyed):
@@ -146,6 +152,7 @@ def test_commands_name_a_poor_picture_in_a_folder_and_go_on(run, cross_eyed, tmp
         ({"shared_texture": quality.MAX_SHARED_TEXTURE}, ""),
         ({"shared_texture": 1.01 * quality.MAX_SHARED_TEXTURE, "cause": "blurred"}, "blurred"),
         ({"convergence": 1.01 * quality.MAX_CONVERGENCE}, "noisy"),
+        ({"burnt": 1.01 * quality.MAX_BURNT}, "burnt_out"),
         ({"convergence": 1, "brightness": 10}, "too_dark"),
     ],
     ids=str,
