@@ -1,6 +1,7 @@
 """What two strangers' periocular pictures may share, and pictures of no eye. No code is shared with training."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import cv2
@@ -154,7 +155,7 @@ def cases() -> list[Case]:
     return [
         Case("unchanged", lambda picture, *_: picture, (0,)),
         Case("shake of {} px", shake, (5, 9, 21)),
-        Case("slanted shake of {} px", lambda *arguments: shake(*arguments, angle=55), (5, 9, 21)),
+        Case("slanted shake of {} px", partial(shake, angle=55), (5, 9, 21)),
         Case("defocus of {} px", lambda picture, sigma, _: cv2.GaussianBlur(picture, (0, 0), sigma), (1, 1.5, 2, 4)),
         Case("reduced to {} px", _reduced, (115, 64, 32)),
         Case("noise of {} levels", noise, (4, 8, 16, 32)),

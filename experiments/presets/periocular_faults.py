@@ -69,7 +69,7 @@ def _noise(picture: np.ndarray, shared: Generator, own: Generator) -> np.ndarray
         is_hit = own.random(picture.shape) < log_uniform(shared, 0.001, 0.1)
         return np.where(is_hit, np.float32(255) * (own.random(picture.shape) < 0.5), picture)
     source = own if shared.random() < 0.85 else shared  # a sensor's fixed pattern
-    grain = source.standard_normal(picture.shape, np.float32)
+    grain: np.ndarray = source.standard_normal(picture.shape, np.float32)
     if shared.random() < 0.3:
         grain = cv2.GaussianBlur(grain, (0, 0), shared.uniform(0.5, 2))
     return picture + log_uniform(shared, 1, 30) * grain / grain.std()
@@ -203,7 +203,7 @@ def _cover(picture: np.ndarray, shared: Generator, own: Generator) -> np.ndarray
     else:
         across, down = shared.uniform(-1, 1, 2)
         is_covered = (abs(x - across) < shared.uniform(0.2, 1.5)) & (abs(y - down) < shared.uniform(0.1, 0.5))
-    opacity = is_covered.astype(np.float32)
+    opacity: np.ndarray = is_covered.astype(np.float32)
     if shared.random() < 0.25:
         opacity = cv2.GaussianBlur(opacity, (0, 0), shared.uniform(1, 5))
     fill = float(shared.choice([0, 255, shared.uniform(0, 255)])) + 0 * picture

@@ -1,4 +1,4 @@
-"""The guard of the periocular trait. The faults are made by Pillow and SciPy, which the network's training never used."""
+"""The guard of the periocular trait. These faults share no code with those that its network was trained on."""
 
 import shutil
 import subprocess
@@ -134,7 +134,7 @@ def test_commands_name_a_poor_picture_in_a_folder_and_go_on(run, cross_eyed, tmp
     images.write_png(eye / "3.png", framed(images.read_image(eye / "1.png")))
     gallery, old, new = (tmp_path / name for name in ("eyes.db", "old.key", "new.key"))
     results = [
-        run("gallery", "create", gallery, "--protect", "ksh", "--key", old, "--fit", folder),
+        run("gallery", "create", gallery, "--protect", "keyed", "--key", old, "--fit", folder),
         run("enroll", gallery, "001L", eye, "--key", old, status=3),
         run("gallery", "rekey", gallery, folder, "--key", new),
         run("evaluate", "protection", folder, "--enroll", 1),
