@@ -78,7 +78,6 @@ def london_faces(part: str) -> list[Path]:
     return faces
 
 
-@cache
 def london_crops(face: Path) -> dict[Path, tuple[slice, slice]]:
     """Look up the two eye crops that were cut from a face.
 
@@ -89,11 +88,11 @@ def london_crops(face: Path) -> dict[Path, tuple[slice, slice]]:
         For each crop, its rows and columns in the face.
     """
     crops = {}
-    with (root() / "london" / "crops.csv").open(newline="") as file:
-        for row in csv.DictReader(file):
-            if row["source"] == face.name:
-                x, y, width, height = (int(row[name]) for name in ("x", "y", "width", "height"))
-                crops[root() / "london" / face.stem[:3] / f"{row['stem']}.png"] = np.s_[y : y + height, x : x + width]
+    folder = face.parents[2] / "london"
+    for row in _crop_rows(folder):
+        if row["source"] == face.name:
+            x, y, width, height = (int(row[name]) for name in ("x", "y", "width", "height"))
+            crops[folder / face.stem[:3] / f"{row['stem']}.png"] = np.s_[y : y + height, x : x + width]
     return crops
 
 
@@ -114,6 +113,12 @@ def chase(part: str) -> list[tuple[Path, Path]]:
     if not photographs:
         raise SystemExit(f"{root() / 'chase_db1'} has no photographs of the {part} subjects: see docs/data.md.")
     return [(path, path.with_name(f"{path.stem}_1stHO.png")) for path in photographs]
+
+
+@cache
+def _crop_rows(folder: Path) -> list[dict[str, str]]:
+    with (folder / "crops.csv").open(newline="") as file:
+        return list(csv.DictReader(file))
 
 
 @cache

@@ -47,6 +47,7 @@ class Quality:
     burnt_out: float
     vessel_content: float
     reason: str  # a key of ADVICE, or empty
+    certainty: float = 1.0  # a model that the first release exported does not give it
 
     @property
     def usable(self) -> bool:
@@ -97,7 +98,9 @@ class Description:
             pattern=outputs["pattern"],
             gaze=outputs["gaze"],
             iris=Iris(*map(float, outputs["iris"])),
-            quality=Quality(**{name: float(outputs[name]) for name in MEASURES}, reason=outputs["reason"]),
+            quality=Quality(
+                **{name: float(outputs[name]) for name in MEASURES if name in outputs}, reason=outputs["reason"]
+            ),
             fingerprint=outputs["fingerprint"],
             matches=outputs.get("matches", ()),
             **pictures,

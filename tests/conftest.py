@@ -33,10 +33,17 @@ def real_data():
 
 
 @pytest.fixture(scope="session")
-def fast():
+def robust():
     from sclera_keras import Pipeline
 
     return Pipeline.from_preset()
+
+
+@pytest.fixture(scope="session")
+def fast():
+    from sclera_keras import Pipeline
+
+    return Pipeline.from_preset("fast")
 
 
 @pytest.fixture(scope="session")
@@ -96,8 +103,8 @@ def run(monkeypatch, request):
     open_local = options.ReaderChoice.open_local
 
     def shared(choice):
-        name = choice.preset or "fast"
-        plain = name in ("fast", "segnet") and choice == options.ReaderChoice(choice.preset)
+        name = choice.preset or "robust"
+        plain = name in ("robust", "fast", "segnet") and choice == options.ReaderChoice(choice.preset)
         return request.getfixturevalue(name) if plain else open_local(choice)
 
     monkeypatch.setattr(options.ReaderChoice, "open_local", shared)

@@ -10,10 +10,10 @@ import pytest
 
 
 @pytest.fixture(scope="session")
-def exported(fast, tmp_path_factory):
+def exported(robust, tmp_path_factory):
     from sclera_keras.serving.export import export_pipeline
 
-    return export_pipeline(fast, tmp_path_factory.mktemp("models"))
+    return export_pipeline(robust, tmp_path_factory.mktemp("models"))
 
 
 @pytest.fixture(scope="session")

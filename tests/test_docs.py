@@ -35,7 +35,8 @@ def check_options(module, arguments, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(Parsed):
         patch.setattr(argparse.ArgumentParser, "parse_args", parse_and_stop)
         patch.setattr(sys, "argv", [module, *arguments])
-        runpy.run_path(str(ROOT / f"{module.replace('.', '/')}.py"), run_name="__main__")
+        path = ROOT / module.replace(".", "/")
+        runpy.run_path(str(path / "__main__.py" if path.is_dir() else path.with_suffix(".py")), run_name="__main__")
 
 
 @pytest.fixture(scope="module")
@@ -52,12 +53,12 @@ def files(photographs, sbvpi, tmp_path_factory):
 
 
 @every_page
-def test_commands_and_examples_run(page, files, run, fast, request, tmp_path, monkeypatch):
+def test_commands_and_examples_run(page, files, run, robust, request, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(files, tmp_path / "here"))
     for language, block in re.findall(r"```(sh|python)\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
         if language == "python":
             with monkeypatch.context() as patch:
-                patch.setattr(Pipeline, "from_preset", lambda name="fast": request.getfixturevalue(name))
+                patch.setattr(Pipeline, "from_preset", lambda name="robust": request.getfixturevalue(name))
                 exec(block, {"__name__": "example"})
             continue
         for line in block.splitlines():

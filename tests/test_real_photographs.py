@@ -19,12 +19,19 @@ from sclera_keras.segmentation.classical import VESSEL_METHODS
 CLOSEUPS = ["eye_with_vessels.png", "eye_anterior_view.png"]
 
 
-@pytest.mark.parametrize(("preset", "least"), [("fast", 0.88), ("segnet", 0.85)])
+@pytest.mark.parametrize(("preset", "least"), [("robust", 0.885), ("fast", 0.88), ("segnet", 0.85)])
 def test_sclera_f1_on_the_london_test_subjects(request, real_data, preset, least):
     pipeline = request.getfixturevalue(preset)
     records = [record for record in read_dataset(real_data / "london") if record.masks and int(record.subject) >= 126]
     overlaps = [Overlap.of(pipeline.probability(r.path, "sclera") > 0.5, r.masks["sclera"].read()) for r in records]
     assert len(overlaps) > 35 and summarise_masks(overlaps)["mean"]["f1"] >= least
+
+
+@pytest.mark.parametrize("preset", ["robust", "fast", "segnet"])
+def test_no_whole_face_is_taken_for_a_close_up(request, real_data, preset):
+    pipeline = request.getfixturevalue(preset)
+    faces = [path for path in sorted(real_data.glob("faces/london/*.jpg")) if int(path.stem[:3]) >= 126]
+    assert len(faces) > 35 and [path.name for path in faces if pipeline.describe(path).quality.usable] == []
 
 
 def retaken(image):
@@ -40,12 +47,16 @@ def retaken(image):
 
 
 @pytest.mark.parametrize("order", [1, -1])
-def test_a_real_closeup_matches_itself_retaken_and_neither_its_mirror_nor_the_other(fast, real_data, tmp_path, order):
+@pytest.mark.parametrize("preset", ["robust", "fast"])
+def test_a_real_closeup_matches_itself_retaken_and_neither_its_mirror_nor_the_other(
+    request, preset, real_data, tmp_path, order
+):
+    read = request.getfixturevalue(preset).describe
     own, other = (images.read_image(real_data / "closeups" / name) for name in CLOSEUPS[::order])
     gallery = Gallery(tmp_path / "gallery.db")
-    gallery.enroll("own", fast(own))
+    gallery.enroll("own", read(own))
     decisions = [
-        gallery.verify("own", fast(image)).match for image in (retaken(own), own[:, ::-1], other, other[:, ::-1])
+        gallery.verify("own", read(image)).match for image in (retaken(own), own[:, ::-1], other, other[:, ::-1])
     ]
     assert decisions == [True, False, False, False]
 

@@ -14,6 +14,7 @@ from sclera_keras import Pipeline
 from sclera_keras.cli.console import show
 from sclera_keras.evaluation.protocol import one_against_one, paper_protocol
 from sclera_keras.eye import GAZES
+from sclera_keras.pipeline.presets import DEFAULT_PRESET
 from sclera_keras.traits.sclera import SCLERA_THRESHOLD
 
 REPEATS = 5
@@ -73,7 +74,7 @@ def at_the_shipped_threshold(read: Sequence[Reading], attempts: int = 6000) -> R
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=["protocol", "controls", "harsh", "gazes", "tones", "threshold"])
-    parser.add_argument("--preset", default="fast")
+    parser.add_argument("--preset", default=DEFAULT_PRESET)
     parser.add_argument("--work", type=Path, default=Path("work"))
     parser.add_argument("--identities", type=int, default=100)
     parser.add_argument("--development", action="store_true", help="use the eyes that settings are chosen on")

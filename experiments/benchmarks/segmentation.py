@@ -13,6 +13,7 @@ from sclera_keras import Pipeline
 from sclera_keras.cli.console import show
 from sclera_keras.io import images
 from sclera_keras.metrics import Overlap, summarise_masks
+from sclera_keras.pipeline.presets import DEFAULT_PRESET
 
 Change = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]  # of a photograph and its sclera mask
 Row = dict[str, object]  # of the printed table, by heading
@@ -116,7 +117,7 @@ def rendered(read: Sequence[Reading]) -> list[Row]:
 def main() -> None:
     """Print the table for the preset that the command line names."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--preset", default="fast")
+    parser.add_argument("--preset", default=DEFAULT_PRESET)
     parser.add_argument("--work", type=Path, default=Path("work"))
     parser.add_argument("--identities", type=int, default=50)
     parser.add_argument("--development", action="store_true", help="use the subjects that settings are chosen on")

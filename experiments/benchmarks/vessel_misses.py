@@ -12,6 +12,7 @@ from sclera_keras import Pipeline
 from sclera_keras.datasets import Record, read_dataset
 from sclera_keras.io import images
 from sclera_keras.metrics import Overlap, mask_figures
+from sclera_keras.pipeline.presets import DEFAULT_PRESET
 from sclera_keras.synthetic.fields import blur
 
 CONTRASTS = {"under 4": (-255, 4), "4 to 16": (4, 16), "16 and over": (16, 255)}  # bands, in levels of green
@@ -77,7 +78,7 @@ def _trace(pipeline: Pipeline, record: Record) -> _Tracing:
 def main() -> None:
     """Print F1 with and without a pixel's tolerance, and the recall in each band of contrast."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--preset", default="fast")
+    parser.add_argument("--preset", default=DEFAULT_PRESET)
     parser.add_argument("--work", type=Path, default=Path("work"))
     options = parser.parse_args()
 

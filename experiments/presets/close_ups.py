@@ -75,7 +75,8 @@ def views_of(seed: int, number: int, is_lifelike: bool = False) -> list[tuple[Id
     Args:
         seed: One of `seeds`.
         number: The identity's.
-        is_lifelike: Draw them from `synthetic.lifelike`.
+        is_lifelike: Draw them from `synthetic.lifelike`. Every other such identity keeps its lids, as a real eye
+            does, so that their shape counts for something and cannot be relied on.
 
     Returns:
         Three at one gaze, and one at a neighbouring gaze.
@@ -86,9 +87,10 @@ def views_of(seed: int, number: int, is_lifelike: bool = False) -> list[tuple[Id
     draw_capture = lifelike.capture if is_lifelike else Capture.draw
     main_gaze = str(rng.choice(GAZES, p=_GAZE_SHARES))
     other_gaze = "straight" if main_gaze != "straight" else str(rng.choice(GAZES))
+    keeps_lids = is_lifelike and number % 2 == 0
     views = []
     for view, gaze in enumerate([main_gaze] * (VIEWS - 1) + [other_gaze]):
-        identity = draw_identity(seed, VIEWS * number + view, vessels=vessels)
+        identity = draw_identity(seed, VIEWS * number + (0 if keeps_lids else view), vessels=vessels)
         views.append((identity, draw_capture(rng, gaze, harsh=rng.random() < _HARSH)))
     return views
 

@@ -51,6 +51,8 @@ def true_maps(size: tuple[int, int], is_lifelike: bool, number: int) -> Arrays:
         contrast = blur(surface + _DEEP_VESSEL_CONTRAST * deep, 0.7)
         faintest = np.exp(rng.uniform(*np.log(_FAINTEST_LIFELIKE if is_lifelike else _FAINTEST)))
         seen = cover * view.sclera_mask * ramp(contrast, 0.2 * faintest, 1.8 * faintest)
+        if is_lifelike:
+            seen = _with_doubt(seen, view.sclera_mask, rng)
         maps.append(_around_iris(np.round(seen * 255).astype(np.uint8), view.iris_centre, size))
         gazes.append(GAZES.index(capture.gaze))
     return {"maps": np.stack(maps), "gazes": np.array(gazes, np.int32)}
@@ -101,6 +103,13 @@ def traced_windows(size: tuple[int, int], trace: Tracer, windows: Mapping[int, P
         traced = trace(photograph) * (view[..., 4] > 127)
         maps.append(_around_iris(resize(traced, zoom), (iris_centre + 0.5) * zoom - 0.5, size))
     return {"maps": np.stack(maps), "gazes": identity["gazes"]}
+
+
+def _with_doubt(seen: np.ndarray, sclera: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A network is never sure: it gives the whole sclera a mottled floor, and a faint eye's vessels far less than 1."""
+    mottling = blur(rng.standard_normal(seen.shape, np.float32), rng.uniform(0.8, 1.6))
+    floor = rng.uniform(0.02, 0.07) * np.exp(rng.uniform(0.2, 0.6) * mottling / mottling.std())
+    return np.minimum(rng.uniform(0.4, 1) * blur(seen, rng.uniform(0.3, 0.9)) + sclera * floor, 1)
 
 
 def _around_iris(vessels: np.ndarray, iris_centre: np.ndarray, size: tuple[int, int]) -> np.ndarray:

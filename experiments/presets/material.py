@@ -1,7 +1,7 @@
 """The material that the shipped recipes name. Each class is a `sclera_keras.training.material.Material`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -20,6 +20,7 @@ from sclera_keras.training.objectives import MapPair, MarkedExample, RegionExamp
 _MIN_ZOOM = 0.85
 _UNDERLAYS = 2  # the tiles that fill a tile's black parts
 _OTHER_GAZE_HANDICAP = 0.3  # added to that view's uniform draw, of which the lowest two are taken
+_BLOODLIKE_SHARE = 0.6
 _MARKS = 600  # shapes, each used at many places, sizes and inks
 _TRACING_MULTIPLE = 128  # pictures are padded to a multiple of this, so that the network meets few shapes
 
@@ -175,7 +176,7 @@ class RetinalTiles:
 
 @dataclass(frozen=True)
 class MarkedTiles:
-    """Tiles of lifelike eyes under any camera, nearly half of them marked. A pool's count is of identities.
+    """Tiles of lifelike eyes under any camera, over half of them marked. A pool's count is of identities.
 
     Attributes:
         side: A tile's, in pixels.
@@ -185,10 +186,19 @@ class MarkedTiles:
     side: int
     first: int = 0
 
-    def prepare(self, count: int | None, workspace: Workspace) -> ExampleReader:
+    def prepare(self, count: int | None, workspace: Workspace) -> "_MarkedTileReader":
         """See `Material.prepare`. An example is a `MarkedExample`."""
         files = workspace.files("windows", _numbers(self.first, count), windows.rendered_views)
         return _MarkedTileReader(files, _mark_files(self.first, len(files), workspace), self.side)
+
+
+@dataclass(frozen=True)
+class BloodMarkedTiles(MarkedTiles):
+    """As `MarkedTiles`, with most marks in the colour of blood. The pattern cancels those of any other colour."""
+
+    def prepare(self, count: int | None, workspace: Workspace) -> ExampleReader:
+        """See `Material.prepare`. An example is a `MarkedExample`."""
+        return replace(super().prepare(count, workspace), bloodlike_share=_BLOODLIKE_SHARE)
 
 
 @dataclass(frozen=True)
@@ -319,11 +329,12 @@ class _TileReader(_FileReader):
 class _MarkedTileReader(_FileReader):
     marks: Sequence[Path]
     side: int
+    bloodlike_share: float = 0.0
 
     def read(self, index: int, rng: np.random.Generator) -> MarkedExample:
         views = read_arrays(self.files[index])["views"]
         cover = read_arrays(self.marks[rng.integers(len(self.marks))])["cover"]
-        return windows.marked_tile(views[rng.integers(len(views))], cover, self.side, rng)
+        return windows.marked_tile(views[rng.integers(len(views))], cover, self.side, self.bloodlike_share, rng)
 
 
 class _PairReader(_FileReader):

@@ -1,6 +1,9 @@
 """The shipped presets' recipes. Each model card says how its weights relate to these numbers."""
 
+from dataclasses import replace
+
 from experiments.presets.material import (
+    BloodMarkedTiles,
     Drawings,
     LondonEyes,
     LondonFaces,
@@ -14,6 +17,7 @@ from experiments.presets.material import (
     TracedMaps,
     TrueMaps,
 )
+from sclera_keras.pipeline.limits import Limits
 from sclera_keras.pipeline.presets import Network, Preset, Settings
 from sclera_keras.training.objectives import (
     DescriptorObjective,
@@ -114,6 +118,7 @@ FAST = PresetRecipe(
             temporary_batch_norm=True,
         ),
     },
+    Limits(min_certainty=0.6),
 )
 
 _SEGNET_VESSELS = VesselObjective(
@@ -185,17 +190,15 @@ SEGNET = PresetRecipe(
         ),
         "scleranet": StageRecipe(Preset.load("fast").networks["scleranet"], phases=()),
     },
+    Limits(min_certainty=0.82),
 )
 
+_SMALL_MAP = (96, 144)
 _MARKED_TILE_SIDE = 128
-_MARKED_TILES = (
-    Pool(MarkedTiles(_MARKED_TILE_SIDE), 1000, weight=24),
-    Pool(MarkedRetinalTiles(_MARKED_TILE_SIDE), weight=1),
-)
-_HELD_OUT_MARKED_TILES = (Pool(MarkedTiles(_MARKED_TILE_SIDE, first=_HELD_OUT), 40),)
+_MARKED_RETINAS = Pool(MarkedRetinalTiles(_MARKED_TILE_SIDE), weight=1)
 
 ROBUST = PresetRecipe(
-    FAST.settings,
+    replace(FAST.settings, tracing="unmasked", patch_size=(384, 640), map_size=_SMALL_MAP),
     {
         "sclera": StageRecipe(
             Preset.load("fast").networks["sclera"],
@@ -228,18 +231,47 @@ ROBUST = PresetRecipe(
             (
                 Phase(
                     MarkedVesselObjective(),
-                    _MARKED_TILES,
-                    _HELD_OUT_MARKED_TILES,
+                    (Pool(MarkedTiles(_MARKED_TILE_SIDE), 1000, weight=24), _MARKED_RETINAS),
+                    (Pool(MarkedTiles(_MARKED_TILE_SIDE, first=_HELD_OUT), 40),),
                     steps=6000,
                     batch=8,
                     optimizer=AdamW(0.003),
                     validate_every=1000,
                     validation_batches=32,
                 ),
+                Phase(
+                    MarkedVesselObjective(),
+                    (Pool(BloodMarkedTiles(_MARKED_TILE_SIDE), 1000, weight=24), _MARKED_RETINAS),
+                    (Pool(BloodMarkedTiles(_MARKED_TILE_SIDE, first=_HELD_OUT), 40),),
+                    steps=13_000,
+                    batch=8,
+                    optimizer=AdamW(0.002),
+                    validate_every=1000,
+                    validation_batches=32,
+                ),
             ),
         ),
-        "scleranet": StageRecipe(Preset.load("fast").networks["scleranet"], phases=()),
+        "scleranet": StageRecipe(
+            Network(
+                "scleranet",
+                {"identities": None, "input_shape": [*_SMALL_MAP, 1], "width": 0.25, "even_strength": True},
+            ),
+            (
+                Phase(
+                    DescriptorObjective(_SMALL_MAP),
+                    (Pool(TrueMaps(_SMALL_MAP, lifelike=True), 2400),),
+                    (Pool(TrueMaps(_SMALL_MAP, first=_HELD_OUT, lifelike=True), 96),),
+                    steps=6000,
+                    batch=32,  # pairs
+                    optimizer=AdamW(0.002),
+                    validate_every=500,
+                    validation_batches=8,
+                ),
+            ),
+            temporary_batch_norm=True,
+        ),
     },
+    Limits(min_certainty=0.6, min_iris_width=60, min_vessel_content=0),
 )
 
 RECIPES = {"robust": ROBUST, "fast": FAST, "segnet": SEGNET}

@@ -103,13 +103,16 @@ def mark_cover(number: int) -> Arrays:
     return {"cover": Mark.draw(np.random.default_rng([MARK_SEED, number])).cover}
 
 
-def marked_tile(view: np.ndarray, cover: np.ndarray, side: int, rng: np.random.Generator) -> MarkedExample:
+def marked_tile(
+    view: np.ndarray, cover: np.ndarray, side: int, bloodlike_share: float, rng: np.random.Generator
+) -> MarkedExample:
     """Cut a tile around a pixel of the sclera, and show it as some camera would, perhaps through a mark.
 
     Args:
         view: One of `views`.
         cover: From `mark_cover`.
         side: The tile's, in pixels.
+        bloodlike_share: Of the marks, how many take `Ink.draw_bloodlike`.
         rng: Decides all of it.
 
     Returns:
@@ -127,7 +130,8 @@ def marked_tile(view: np.ndarray, cover: np.ndarray, side: int, rng: np.random.G
     if rng.random() < _MARKED:
         zoom = np.exp(rng.uniform(np.log(0.5), np.log(1.6)))
         placing = _framing(rng.uniform(200, len(cover) - 200, 2), rng.choice([0, degrees]), zoom, side)
-        marked = Ink.draw(rng).apply(clean, _warp(cover, placing, side) / np.float32(255))
+        ink = Ink.draw_bloodlike(rng) if bloodlike_share and rng.random() < bloodlike_share else Ink.draw(rng)
+        marked = ink.apply(clean, _warp(cover, placing, side) / np.float32(255))
     marks = ramp(np.abs(marked - clean).max(-1), 1, 8)
 
     image = as_photographed(marked, rng)

@@ -10,6 +10,7 @@ from sclera_keras.errors import InputError
 
 _PIXELS = click.IntRange(64, 4000)  # of a rendered photograph's width or height
 _DEFAULT_PER_GAZE = 4
+_MARKS = ("text", "grid", "fibres", "branches", "scratches", "dust", "shapes", "smears")  # `mark_patterns.PATTERNS`
 
 
 @click.command()
@@ -26,6 +27,10 @@ _DEFAULT_PER_GAZE = 4
     "--size", type=(_PIXELS, _PIXELS), metavar="WIDTH HEIGHT", help="1500 850 for sbvpi, 900 800 for cross-eyed."
 )
 @click.option("--harsh", is_flag=True, help="Worse focus, noise, glare, exposure and roll.")
+@click.option(
+    "--lifelike", "is_lifelike", is_flag=True, help="As hard as real close-ups: faint vessels, glare, spectacles."
+)
+@click.option("--mark", type=click.Choice(_MARKS), help="Put one and the same mark of this kind on every photograph.")
 @options.seed
 @options.as_json
 def synth(
@@ -35,6 +40,8 @@ def synth(
     per_gaze: int,
     size: tuple[int, int] | None,
     harsh: bool,
+    is_lifelike: bool,
+    mark: str | None,
     seed: int,
     as_json: bool,
 ) -> None:
@@ -42,18 +49,25 @@ def synth(
 
     sbvpi has four gazes and exact masks. cross-eyed has eight visible and infrared pairs of each eye.
     """
+    import numpy as np
+
     from sclera_keras.datasets import read_dataset
     from sclera_keras.datasets.search import image_files
-    from sclera_keras.synthetic import capture, spectra
+    from sclera_keras.synthetic import capture, lifelike, spectra
     from sclera_keras.synthetic.dataset import write_eye
+    from sclera_keras.synthetic.marks import Mark
 
     # Rendered files have the names of SBVPI's own.
     if out.is_dir() and image_files(out):
         raise InputError(f"{out}: the folder already holds images, which could be overwritten; choose another")
     if layout == "sbvpi":
         write = partial(write_eye, out, seed=seed, per_gaze=per_gaze, size=size or capture.FRAME, harsh=harsh)
-    elif harsh or per_gaze != _DEFAULT_PER_GAZE:
-        raise click.UsageError("--harsh and --per-gaze are for the sbvpi layout")
+        if is_lifelike:
+            write = partial(write, cast=lifelike.identity, draw=lifelike.capture)
+        if mark:
+            write = partial(write, mark=Mark.draw(np.random.default_rng(seed), mark))
+    elif harsh or is_lifelike or mark or per_gaze != _DEFAULT_PER_GAZE:
+        raise click.UsageError("--harsh, --lifelike, --mark and --per-gaze are for the sbvpi layout")
     else:
         write = partial(spectra.write_periocular_eye, out, seed=seed, size=size or spectra.FRAME)
     written = list(batches.through(write, range(identities), "Rendering eyes"))

@@ -59,7 +59,9 @@ eye_id = click.argument("eye_id", metavar="ID")
 filters = click.option("--filters", type=FOLDER, help="A folder of the BSIF authors' .mat filters, in place of ours.")
 paths = click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=PATH)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
-preset = click.option("--preset", metavar="NAME|DIR", help="fast (the default), segnet, or a folder that train wrote.")
+preset = click.option(
+    "--preset", metavar="NAME|DIR", help="robust (the default), fast, segnet, or a folder that train wrote."
+)
 seed = click.option("--seed", type=SEED, default=0, help="The same seed gives the same result.")
 augment = click.option(
     "--augment", type=click.IntRange(0), default=0, metavar="N", help="Also trace N perturbed copies, and average."

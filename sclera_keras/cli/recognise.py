@@ -25,7 +25,9 @@ def _gallery_options(command: Callable[..., None]) -> Callable[..., None]:
     """What `_recogniser` takes, and `--json`."""
     trait = click.option("--trait", type=options.TRAIT, help="The gallery's own by default; sclera for a new one.")
     key = click.option("--key", type=options.FILE, help="The key file of a protected gallery.")
-    preset = click.option("--preset", metavar="NAME|DIR", help="The gallery's own by default; fast for a new one.")
+    preset = click.option(
+        "--preset", metavar="NAME|DIR", help="By default robust, or the gallery's own if that cannot read it."
+    )
     return options.together(trait, key, preset, options.filters, options.server, options.as_json)(command)
 
 

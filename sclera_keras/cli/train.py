@@ -24,7 +24,7 @@ from sclera_keras.cli import console, options
 @click.option("--steps", type=click.IntRange(1), help="In place of the recipe's number.")
 @click.option("--batch", type=click.IntRange(1), help="In place of the recipe's, over all devices together.")
 @click.option("--gaze-weight", type=click.FloatRange(0, 1000), help="ScleraNET's λ, in place of 1.")
-@click.option("--preset", metavar="NAME|DIR", help="To start from: by default fast for finetune, and segnet otherwise.")
+@click.option("--preset", metavar="NAME|DIR", help="To start from: by default robust for finetune, else segnet.")
 @options.seed
 @options.as_json
 def train(

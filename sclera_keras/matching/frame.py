@@ -1,7 +1,7 @@
 """Matches that stay with the frame while the eye moves in it: those of a watermark, or of lint on the lens.
 
-Where the eye lies alike in both frames, as on a chin rest, they cannot be told from an owner's, and are left alone.
-Lengths are in window pixels, where the iris is 256 wide.
+An owner on a chin rest stays with the frame too. But then the iris has not moved either, and nearly every match agrees,
+where strangers agree only on the mark. Lengths are in window pixels, where the iris is 256 wide.
 """
 
 from typing import NamedTuple
@@ -12,10 +12,24 @@ from sclera_keras.eye import WINDOW, WINDOW_IRIS, Iris
 from sclera_keras.matching import sphere
 from sclera_keras.matching.features import Features
 
-FRAME_TOLERANCE = 8.0  # two points that are closer than this lie at one place in the frame
-MIN_EYE_MOVEMENT = 16.0  # two fits of an iris that has not moved are hardly ever this far apart
+STILL = 6.0  # two keypoints that are closer than this lie at one place in the frame
+IRIS_FIT_ERROR = 8.0  # two fits of an iris that has not moved are seldom further apart
+# Inliers among the matches. In real close-ups, strangers under one red mark had up to 0.5, and a still owner over 0.6.
+INLIER_SHARES = (0.35, 0.7)
 
 _IRIS_CENTRE = complex(WINDOW[1] - 1, WINDOW[0] - 1) / 2
+
+
+class SharedMark(NamedTuple):
+    """Matches that are likely to be a mark's.
+
+    Attributes:
+        matches: bool (n,): all that stay with the frame.
+        doubt: From 0 to 1: the share of their score that they keep, in case they are a still owner's.
+    """
+
+    matches: np.ndarray
+    doubt: float
 
 
 class _Positions(NamedTuple):
@@ -32,8 +46,8 @@ class _Positions(NamedTuple):
 
 def shared_mark(
     first: Features, second: Features, first_points: np.ndarray, second_points: np.ndarray, inliers: np.ndarray
-) -> np.ndarray:
-    """Find the matches that come of a mark on both photographs.
+) -> SharedMark | None:
+    """Tell whether the best motion between two photographs is that of a mark on both.
 
     Args:
         first: One eye's template.
@@ -43,19 +57,17 @@ def shared_mark(
         inliers: bool (n,): those that follow the best motion.
 
     Returns:
-        bool (n,): all that stay with the frame, if most inliers do and the eye has moved. Otherwise none, and also
-        none where either template does not say where its iris was.
+        None unless most inliers stay with the frame, and where either template does not say where its iris was.
     """
-    none = np.zeros(len(inliers), bool)
     if first.iris is None or second.iris is None:
-        return none
+        return None
     ours = _Positions.of(first_points, first.gaze, first.iris)
     theirs = _Positions.of(second_points, second.gaze, second.iris)
-    tolerance = FRAME_TOLERANCE * (first.iris.radius + second.iris.radius) / WINDOW_IRIS
-    with_frame = np.abs(ours.in_frame - theirs.in_frame) < tolerance
-
-    suspects = inliers & with_frame
+    frame_movement = np.abs(ours.in_frame - theirs.in_frame) * WINDOW_IRIS / (first.iris.radius + second.iris.radius)
+    suspects = inliers & (frame_movement < STILL)
     if 2 * suspects.sum() <= inliers.sum():
-        return none
-    eye_movement = np.median(np.abs(ours.on_eye - theirs.on_eye)[suspects])
-    return with_frame if eye_movement > MIN_EYE_MOVEMENT else none
+        return None
+    eye_movement = float(np.median(np.abs(ours.on_eye - theirs.on_eye)[suspects]))
+    stillness = IRIS_FIT_ERROR / max(eye_movement, IRIS_FIT_ERROR)
+    agreement = float(np.interp(inliers.mean(), INLIER_SHARES, (0, 1)))
+    return SharedMark(frame_movement < 2 * STILL, doubt=(stillness * agreement) ** 2)

@@ -7,6 +7,7 @@ Stored thresholds depend on every number here. Lengths are in window pixels, whe
 
 import math
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import betainc
@@ -65,7 +66,7 @@ def score(first: Features, second: Features) -> float:
         −log₁₀ of the chance that so many candidate matches would be inliers if they fell independently: from 0 to
         300, and higher is more alike. They are not quite independent, so it is a scale and no probability.
     """
-    return _compare(first, second)[0]
+    return _compare(first, second).score
 
 
 def match(first: Features, second: Features) -> Match:
@@ -87,23 +88,36 @@ def _window_xy(points: np.ndarray, gaze: complex) -> np.ndarray:
     return np.stack([in_window.real, in_window.imag], 1)
 
 
-def _compare(first: Features, second: Features) -> tuple[float, np.ndarray, np.ndarray]:
-    """The score, and the inliers on each eye's flat map."""
+class _Evidence(NamedTuple):
+    """A score, and the inliers on each eye's flat map."""
+
+    score: float
+    first: np.ndarray
+    second: np.ndarray
+
+    @classmethod
+    def of(cls, first_points: np.ndarray, second_points: np.ndarray, inliers: np.ndarray) -> "_Evidence":
+        return cls(_significance(int(inliers.sum()), len(inliers)), first_points[inliers], second_points[inliers])
+
+
+def _compare(first: Features, second: Features) -> _Evidence:
     # The fit runs one way, so the pair is put in a fixed order to make the score symmetric.
     if first.points.tobytes() > second.points.tobytes():
         value, second_inliers, first_inliers = _compare(second, first)
-        return value, first_inliers, second_inliers
+        return _Evidence(value, first_inliers, second_inliers)
     if min(len(first.points), len(second.points)) <= _DEFINING_MATCHES:
-        return 0.0, first.points[:0], second.points[:0]
+        return _Evidence(0.0, first.points[:0], second.points[:0])
 
     first_points, second_points = _spread_out(*_mutual_matches(first, second))
     inliers = find_inliers(first_points, second_points)
-    on_mark = shared_mark(first, second, first_points, second_points, inliers)
-    if on_mark.any():
-        first_points = first_points[~on_mark]
-        second_points = second_points[~on_mark]
-        inliers = find_inliers(first_points, second_points)
-    return _significance(int(inliers.sum()), len(inliers)), first_points[inliers], second_points[inliers]
+    evidence = _Evidence.of(first_points, second_points, inliers)
+    mark = shared_mark(first, second, first_points, second_points, inliers)
+    if mark is None:
+        return evidence
+    unmarked = (first_points[~mark.matches], second_points[~mark.matches])
+    off_the_mark = _Evidence.of(*unmarked, find_inliers(*unmarked))
+    on_the_mark = evidence._replace(score=evidence.score * mark.doubt)
+    return max(off_the_mark, on_the_mark, key=lambda each: each.score)
 
 
 def _significance(inliers: int, candidates: int) -> float:

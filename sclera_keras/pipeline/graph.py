@@ -78,7 +78,7 @@ class EyeGraph(tf.Module):
         image = found.box.cut(found.window_image)
         sclera = found.box.cut(found.window_sclera)
         vessels = found.box.cut(found.window_vessels)
-        measures = quality.measure(image, sclera, vessels, iris=found.iris, overview=found.reduced)
+        measures = quality.measure(image, sclera, vessels, found.iris, found.reduced, found.certainty)
         reason = quality.judge(measures, found.size, self._limits)
         return measures | {
             "descriptor": tf.math.l2_normalize(heads["descriptor"][0]),

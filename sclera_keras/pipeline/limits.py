@@ -6,11 +6,14 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Limits:
-    """Where `quality.judge` draws its lines, in the units of `quality.Measures`. The defaults are `fast`'s.
+    """Where `quality.judge` draws its lines, in the units of `quality.Measures`.
+
+    The defaults are the first release's, which a preset of format 1 has.
 
     Attributes:
         min_found_iris_width: Below it, there is `no_eye`.
         min_found_sclera: Below it, there is `no_eye`.
+        min_certainty: Below it, what seems a large enough eye is `no_eye`. It goes with one sclera network.
         min_iris_width: Below it, the eye is `too_small`. `eye.ADVICE` quotes the default.
         min_iris_share: Of the photograph's longer side. Below it, an eye that is large enough is `too_far`.
         min_visible_sclera: Below it, there is `little_sclera`.
@@ -26,6 +29,7 @@ class Limits:
 
     min_found_iris_width: float = 4.0
     min_found_sclera: float = 0.02
+    min_certainty: float = 0.0
     min_iris_width: float = 100.0
     min_iris_share: float = 0.05
     min_visible_sclera: float = 0.1

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     import keras
 
 FORMAT = 2
-DEFAULT_PRESET = "fast"
+DEFAULT_PRESET = "robust"
 STAGES = ("sclera", "vessels", "scleranet")
 MANIFEST = "preset.json"
 _NAME_DIGITS = 12  # of its digest, in a weights file's name
@@ -189,7 +189,10 @@ class Preset:
         Nobody has measured the result against earlier presets, so it `matches` none.
         """
         own = replace(self.settings, **{name: getattr(settings, name) for name in STAGE_SETTINGS[stage]})
-        return replace(self, settings=own, networks={**self.networks, stage: network}, matches=())
+        limits = self.limits
+        if stage == "sclera" and network.architecture != self.networks[stage].architecture:
+            limits = replace(limits, min_certainty=Limits.min_certainty)
+        return replace(self, settings=own, networks={**self.networks, stage: network}, limits=limits, matches=())
 
     def _architectures(self) -> dict[str, dict[str, Any]]:
         return {

@@ -30,6 +30,7 @@ class Measures(TypedDict):
         brightness: From 0 to 1: of the sclera's brightest channel, or of the whole picture where there is no sclera.
         burnt_out: The share of the sclera that is overexposed.
         vessel_content: The vessels' area, in areas of the iris.
+        certainty: How surely the sclera network saw an eye, from 0 to 1: see `Cascade.certainty`.
     """
 
     iris_width: tf.Tensor
@@ -38,12 +39,20 @@ class Measures(TypedDict):
     brightness: tf.Tensor
     burnt_out: tf.Tensor
     vessel_content: tf.Tensor
+    certainty: tf.Tensor
 
 
 DEFAULT_LIMITS = Limits()
 
 
-def measure(image: tf.Tensor, sclera: tf.Tensor, vessels: tf.Tensor, iris: tf.Tensor, overview: tf.Tensor) -> Measures:
+def measure(
+    image: tf.Tensor,
+    sclera: tf.Tensor,
+    vessels: tf.Tensor,
+    iris: tf.Tensor,
+    overview: tf.Tensor,
+    certainty: tf.Tensor | float = 1.0,
+) -> Measures:
     """Measure a photograph. The first three are one part of the window, so resolution does not move the measures.
 
     Args:
@@ -52,9 +61,10 @@ def measure(image: tf.Tensor, sclera: tf.Tensor, vessels: tf.Tensor, iris: tf.Te
         vessels: Probabilities, float32 (rows, columns).
         iris: Its x, y and radius in the photograph's pixels, float32 (3,).
         overview: The whole photograph at any size, float32 from 0 to 255.
+        certainty: The sclera network's.
 
     Returns:
-        The six measures.
+        The measures.
     """
     sclera = tf.cast(sclera, tf.float32)
     sclera_area = tf.reduce_sum(sclera)
@@ -72,6 +82,7 @@ def measure(image: tf.Tensor, sclera: tf.Tensor, vessels: tf.Tensor, iris: tf.Te
         brightness=mean_level / 255,
         burnt_out=sclera_mean(green > _BURNT_OUT_LEVEL),
         vessel_content=vessel_area / _IRIS_AREA,
+        certainty=tf.cast(certainty, tf.float32),
     )
 
 
@@ -106,6 +117,8 @@ def judge(measures: Measures, size: tf.Tensor, limits: Limits = DEFAULT_LIMITS) 
     longer_side = tf.cast(tf.reduce_max(size), tf.float32)
 
     no_eye = (iris_width < limits.min_found_iris_width) | (visible_sclera < limits.min_found_sclera)
+    # A distant eye is uncertain too, and has advice of its own.
+    no_eye |= (measures.get("certainty", 1.0) < limits.min_certainty) & (iris_width >= limits.min_iris_width)
     no_vessels = measures["vessel_content"] < limits.min_vessel_content
     min_sharpness = tf.where(no_vessels, float(limits.min_sharpness_without_vessels), float(limits.min_sharpness))
     faults = {

@@ -21,6 +21,7 @@ from sclera_keras.segmentation.window import Box, Window
 
 # RGB in 0-255 (batch, rows, columns, 3) to class probabilities; class 1 is the sclera, or a vessel.
 Segmenter = Callable[[tf.Tensor], tf.Tensor]
+_MARK = 2  # its class number
 
 
 @dataclass(frozen=True)
@@ -184,11 +185,11 @@ class Cascade:
         return self._trace_on_mask(self._trace_in_one_piece, self.window_image, self.window_sclera)
 
     @cached_property
-    def marks(self) -> tf.Tensor:
-        """The probability of a mark in `box`: float32. It is 0 unless the network traces "unmasked"."""
-        if self._traces_unmasked:
-            return tf.reduce_sum(self._unmasked_classes[..., 2:], axis=-1)
-        return tf.zeros(self.box.size)
+    def marks(self) -> tf.Tensor | None:
+        """The probability of a mark in `box`: float32. None unless the network has that class, and sees it all."""
+        if self._traces_unmasked and self._unmasked_classes.shape[-1] > _MARK:
+            return self._unmasked_classes[..., _MARK]
+        return None
 
     @cached_property
     def vessel_map(self) -> tf.Tensor:

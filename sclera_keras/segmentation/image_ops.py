@@ -3,6 +3,8 @@
 import numpy as np
 import tensorflow as tf
 
+_MEAN_REDUCTION = 4
+
 
 def resize(picture: tf.Tensor, size: tf.Tensor | tuple[int, int]) -> tf.Tensor:
     """Resize bilinearly, with antialiasing.
@@ -71,6 +73,33 @@ def blur(plane: tf.Tensor, sigma: float) -> tf.Tensor:
     """
     taps = gaussian_taps(sigma)
     return separable(plane, taps, taps)
+
+
+def masked_mean(plane: tf.Tensor, mask: tf.Tensor, sigma: float) -> tf.Tensor:
+    """Take a Gaussian-weighted local mean over the pixels of a mask alone.
+
+    Args:
+        plane: float32 (rows, columns), and 0 off the mask.
+        mask: float32 (rows, columns) in 0-1.
+        sigma: In pixels; from about 8 up, since the work is done at a quarter of the size.
+
+    Returns:
+        float32 (rows, columns). It falls to 0 far from the mask.
+    """
+    small_size = tf.maximum(tf.shape(plane) // _MEAN_REDUCTION, 1)
+    small = resize(tf.stack([plane, mask], axis=-1), small_size)
+    mean = blur(small[..., 0], sigma / _MEAN_REDUCTION) / (blur(small[..., 1], sigma / _MEAN_REDUCTION) + 1e-6)
+    return tf.image.resize(mean[..., None], tf.shape(plane))[..., 0]
+
+
+def dilate(plane: tf.Tensor, radius: int) -> tf.Tensor:
+    """Give each pixel of a float32 `plane` (rows, columns) the highest value within `radius`, along either axis."""
+    return tf.nn.max_pool2d(plane[None, ..., None], 2 * radius + 1, strides=1, padding="SAME")[0, ..., 0]
+
+
+def ramp(values: tf.Tensor, low: float, high: float) -> tf.Tensor:
+    """Map `values` to 0 up to `low`, to 1 from `high`, and linearly between."""
+    return tf.clip_by_value((values - low) / (high - low), 0, 1)
 
 
 def to_levels(probability: tf.Tensor) -> tf.Tensor:

@@ -7,21 +7,27 @@ import numpy as np
 import tensorflow as tf
 
 from sclera_keras.segmentation.cascade import Cascade
-from sclera_keras.segmentation.colour_guard import without_marks
-from sclera_keras.segmentation.image_ops import blur, resize, separable
+from sclera_keras.segmentation.image_ops import masked_mean, ramp, separable
+from sclera_keras.segmentation.marks import bloodless_lines, unmix
 from sclera_keras.segmentation.ridges import ridge_strength
 
 RIM = 3  # left out all round, since the mask's own edge is the strongest ridge of all
 FULL_STRENGTH = 4  # a ridge of this many times the local mean counts in full
 LOCAL_MEAN_SIGMA = 16.0
-LOCAL_MEAN_REDUCTION = 4  # so smooth a mean can be worked out at a quarter of the size
+
+# Under marks.
+MARK_PROBABILITIES = (0.15, 0.45)  # the network's, from which a pixel begins to count as marked, and counts in full
+MIN_MARKED_SCLERA = 0.02  # with less, the photograph is read as it is: unmixing also weakens vessels that JPEG greyed
+LEFT_OF_MARK = 0.01  # about what unmixing leaves of a mark's ridges
+NEARBY_SIGMA = 8.0
+CROWDED = 1 / 6  # the marked share of a neighbourhood in which the network's map counts only by its mean
 
 
 def vessel_pattern(found: Cascade) -> tf.Tensor:
     """Combine a ridge filter and the vessel network, by their geometric mean.
 
     A ridge filter sees the faintest vessels under any camera, but also the tear line, lash shadows and the edges of
-    glare, which are alike in everyone. The network ignores those.
+    glare, which are alike in everyone. The network ignores those. Marks are taken out before the filter runs.
 
     Args:
         found: The cascade on one photograph.
@@ -32,15 +38,30 @@ def vessel_pattern(found: Cascade) -> tf.Tensor:
     box = found.box
     sclera = tf.cast(box.cut(found.window_sclera), tf.float32)
     interior = _erode(sclera, RIM)
-
     image = box.cut(found.window_image)
-    ridges = interior * ridge_strength(tf.math.log1p(image[..., 1]))
-    by_filter = tf.minimum(ridges / (FULL_STRENGTH * _local_mean(ridges, interior) + 1e-5), 1)
     by_network = tf.maximum(box.cut(found.window_vessels), 0)
 
-    strength = without_marks(tf.sqrt(by_filter * by_network), image, ridges)
+    ridges = interior * ridge_strength(tf.math.log1p(image[..., 1]))
+    as_it_is = _combine(ridges, by_network, interior)
+    marks = bloodless_lines(image, ridges, as_it_is) if found.marks is None else ramp(found.marks, *MARK_PROBABILITIES)
+    is_marked = tf.reduce_sum(marks * interior) > MIN_MARKED_SCLERA * tf.reduce_sum(interior)
+    strength = tf.cond(is_marked, lambda: _through_marks(image, by_network, interior, marks), lambda: as_it_is)
     levels = sclera * (1.5 + 254 * strength)  # the half makes the cast round
     return box.paste(tf.cast(levels, tf.uint8))
+
+
+def _combine(ridges: tf.Tensor, by_network: tf.Tensor, interior: tf.Tensor) -> tf.Tensor:
+    by_filter = tf.minimum(ridges / (FULL_STRENGTH * masked_mean(ridges, interior, LOCAL_MEAN_SIGMA) + 1e-5), 1)
+    return tf.sqrt(by_filter * by_network)
+
+
+def _through_marks(image: tf.Tensor, by_network: tf.Tensor, interior: tf.Tensor, marks: tf.Tensor) -> tf.Tensor:
+    parts = unmix(image, interior, marks)
+    ridges = interior * tf.nn.relu(ridge_strength(parts.vessels) - LEFT_OF_MARK * ridge_strength(parts.marks))
+    # The network's map rises or falls along a mark, which is enough for two strangers to share.
+    crowding = tf.minimum(masked_mean(marks * interior, interior, NEARBY_SIGMA) / CROWDED, 1)
+    mean_by_network = tf.minimum(masked_mean(by_network * interior, interior, NEARBY_SIGMA), 1)
+    return _combine(ridges, by_network + crowding * (mean_by_network - by_network), interior)
 
 
 def _erode(mask: tf.Tensor, radius: int) -> tf.Tensor:
@@ -48,12 +69,3 @@ def _erode(mask: tf.Tensor, radius: int) -> tf.Tensor:
     taps = np.ones(2 * radius + 1)
     zeros_nearby = separable(1 - mask, taps, taps)
     return tf.cast(zeros_nearby < 0.5, tf.float32)
-
-
-def _local_mean(plane: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
-    """The Gaussian-weighted mean, over the pixels of `mask` alone, of a plane that is 0 off it."""
-    small_size = tf.maximum(tf.shape(plane) // LOCAL_MEAN_REDUCTION, 1)
-    small = resize(tf.stack([plane, mask], axis=-1), small_size)
-    sigma = LOCAL_MEAN_SIGMA / LOCAL_MEAN_REDUCTION
-    mean = blur(small[..., 0], sigma) / (blur(small[..., 1], sigma) + 1e-6)
-    return tf.image.resize(mean[..., None], tf.shape(plane))[..., 0]

@@ -1,6 +1,7 @@
 """Rendered datasets on disk, in SBVPI's layout."""
 
 from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +11,13 @@ from sclera_keras.io import images
 from sclera_keras.io.files import replacing
 from sclera_keras.synthetic.capture import FRAME, Capture
 from sclera_keras.synthetic.identity import Identity
+from sclera_keras.synthetic.marks import Mark
 from sclera_keras.synthetic.render import Rendering, render
 
 Cast = Callable[[int, int, str], Identity]  # who is photographed, from a seed, a subject and a side
+Shoot = Callable[[np.random.Generator, str, tuple[int, int], bool], Capture]  # as `Capture.draw`
 
+_MARKED_JPEG_QUALITY = 95
 _MARKER = ".rendered"
 _CAPTURE_STREAM = 1  # ends a generator's seed, to part these draws from others with the same numbers
 
@@ -43,7 +47,7 @@ def subject_and_side(index: int) -> tuple[int, str]:
 
 
 def captures_of(
-    seed: int, index: int, per_gaze: int, size: tuple[int, int] = FRAME, harsh: bool = False
+    seed: int, index: int, per_gaze: int, size: tuple[int, int] = FRAME, harsh: bool = False, draw: Shoot = Capture.draw
 ) -> Iterator[tuple[str, Capture]]:
     """Draw the captures of one eye.
 
@@ -53,6 +57,7 @@ def captures_of(
         per_gaze: How many at each of `GAZES`. Asking for more leaves the earlier ones as they were.
         size: The frame's (width, height), in pixels.
         harsh: As for `Capture.draw`.
+        draw: Gives each capture.
 
     Yields:
         A file's stem, such as "1L_s_2", and its capture.
@@ -62,7 +67,7 @@ def captures_of(
         for gaze_index, gaze in enumerate(GAZES):
             rng = np.random.default_rng([seed, index, gaze_index, number, _CAPTURE_STREAM])
             stem = f"{subject}{side}_{gaze[0]}_{number}"
-            yield stem, Capture.draw(rng, gaze, size, harsh)
+            yield stem, draw(rng, gaze, size, harsh)
 
 
 def write_eye(
@@ -74,6 +79,8 @@ def write_eye(
     harsh: bool = False,
     cast: Cast = Identity.draw,
     gazes: Collection[str] = GAZES,
+    draw: Shoot = Capture.draw,
+    mark: Mark | None = None,
 ) -> None:
     """Write one eye's photographs as `<subject>/<stem>.jpg`, each with its `_sclera`, `_iris` and `_vessels` mask.
 
@@ -86,6 +93,8 @@ def write_eye(
         harsh: As for `Capture.draw`.
         cast: Gives the identity.
         gazes: Which of `GAZES` to write. Leaving one out does not change the others.
+        draw: Gives each capture. `lifelike.capture` goes with the `cast` `lifelike.identity`.
+        mark: Goes on every photograph, and on no mask.
 
     Raises:
         OSError: The folder cannot be made.
@@ -95,9 +104,13 @@ def write_eye(
     folder.mkdir(parents=True, exist_ok=True)
     (folder / _MARKER).touch()
     identity = cast(seed, subject, side)
-    for stem, capture in captures_of(seed, index, per_gaze, size, harsh):
+    for stem, capture in captures_of(seed, index, per_gaze, size, harsh, draw):
         if capture.gaze in gazes:
-            _write_rendering(render(identity, capture), folder / str(subject), stem)
+            rendering = render(identity, capture)
+            if mark:
+                jpeg = images.encode_jpeg(mark.apply(rendering.image), _MARKED_JPEG_QUALITY)
+                rendering = replace(rendering, jpeg=jpeg)
+            _write_rendering(rendering, folder / str(subject), stem)
 
 
 def _write_rendering(rendering: Rendering, folder: Path, stem: str) -> None:

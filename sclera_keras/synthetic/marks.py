@@ -36,6 +36,14 @@ class Ink:
         blends: tuple[Literal["over", "multiply", "add"], ...] = ("over", "multiply", "add")
         return cls((red, green, blue), opacity, blends[rng.choice(len(blends), p=(0.7, 0.22, 0.08))])
 
+    @classmethod
+    def draw_bloodlike(cls, rng: np.random.Generator) -> "Ink":
+        """Draw an ink that no colour tells from a vessel, so that only its shape and its surroundings can."""
+        green = rng.uniform(0, 100)
+        colour = (rng.uniform(140, 255), green, float(np.clip(green + rng.normal(5, 12), 0, 255)))
+        opacity = float(np.exp(rng.uniform(np.log(0.07), np.log(0.7))))
+        return cls(colour, opacity, "over" if rng.random() < 0.8 else "multiply")
+
     def apply(self, image: np.ndarray, cover: np.ndarray) -> np.ndarray:
         """Put the ink on a picture.
 

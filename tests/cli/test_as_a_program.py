@@ -18,10 +18,10 @@ def program(*arguments):
     return json.loads(done.stdout)
 
 
-def test_it_enrols_and_verifies_in_silence_as_a_recogniser_does(photographs, fast, tmp_path):
+def test_it_enrols_and_verifies_in_silence_as_a_recogniser_does(photographs, robust, tmp_path):
     gallery, probe = tmp_path / "eyes.db", photographs / "bob" / "0.jpg"
     assert program("enroll", gallery, "bob", *(photographs / "bob").glob("[12].jpg"))["photographs_held"] == 2
     printed = program("verify", gallery, "bob", probe)
-    decision = Recogniser(gallery, pipeline=fast).verify("bob", probe)
+    decision = Recogniser(gallery, pipeline=robust).verify("bob", probe)
     assert printed.pop("score") == pytest.approx(decision.score, rel=0.03)
     assert printed == {"id": "bob", "match": True, "threshold": decision.threshold, "reason": "", "advice": ""}

@@ -77,6 +77,6 @@ def test_each_unusable_picture_exits_with_3_and_matches_nothing(run, shoot, phot
 
 
 @pytest.mark.parametrize("side", [400, 3000])
-def test_a_whole_face_is_told_to_crop(fast, side):
+def test_a_whole_face_is_told_to_crop(robust, side):
     face = cv2.resize(data.astronaut()[30:190, 145:305], (side, side), interpolation=cv2.INTER_CUBIC)
-    assert "crop" in fast.describe(face).quality.advice
+    assert "crop" in robust.describe(face).quality.advice

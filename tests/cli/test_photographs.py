@@ -28,7 +28,9 @@ def test_demo_runs_as_a_program_in_silence_and_tells_eyes_apart(tmp_path):
     assert images.read_image(tmp_path / "demo" / "demo.png").std() > 20
 
 
-def test_segment_keeps_folders_and_names_and_does_the_rest_of_a_batch_with_bad_files(run, fast, photographs, tmp_path):
+def test_segment_keeps_folders_and_names_and_does_the_rest_of_a_batch_with_bad_files(
+    run, robust, photographs, tmp_path
+):
     source, out, original = tmp_path / "in", tmp_path / "out", photographs / "ann" / "0.jpg"
     (source / "Pérez").mkdir(parents=True)
     exif = Image.Exif()
@@ -47,7 +49,7 @@ def test_segment_keeps_folders_and_names_and_does_the_rest_of_a_batch_with_bad_f
     }
     assert {path.relative_to(out).as_posix() for path in out.rglob("*.png")} == expected
 
-    eye = fast(original)
+    eye = robust(original)
     np.testing.assert_array_equal(Image.open(out / "a_jpg_sclera.png"), 255 * eye.sclera)
     np.testing.assert_array_equal(Image.open(out / "a_jpg_vessels.png"), np.round(255 * eye.vessels))
     assert (images.read_mask(out / "Pérez" / "眼 1_sclera.png") != eye.sclera).mean() < 0.005
@@ -72,7 +74,7 @@ def test_compare_scores_every_pair_and_puts_genuine_ones_on_top(run, photographs
 
 @pytest.mark.parametrize("matcher", ["geometric", "scleranet"])
 def test_compare_agrees_with_python_and_leaves_unusable_scores_empty(
-    run, fast, photographs, tmp_path, monkeypatch, matcher
+    run, robust, photographs, tmp_path, monkeypatch, matcher
 ):
     monkeypatch.chdir(tmp_path)
     pair = [photographs / "ann" / "0.jpg", photographs / "ann" / "1.jpg"]
@@ -81,7 +83,7 @@ def test_compare_agrees_with_python_and_leaves_unusable_scores_empty(
         "compare", "=1+1.png", *pair, "--matcher", matcher, "--csv", "s.csv", "--draw", "drawn", "--json", status=3
     )
     assert "=1+1.png: the photograph is too dark" in result.stderr
-    expected = fast.compare(*map(fast, pair), matcher)
+    expected = robust.compare(*map(robust, pair), matcher)
     assert [row["score"] for row in result.json["pairs"]] == [None, None, pytest.approx(expected, rel=1e-3)]
     assert [(row["reference"], row["score"]) for row in rows_of(Path("s.csv"))][:2] == [("./=1+1.png", "")] * 2
     assert images.read_image("drawn/1_0_1.png").shape == (512, 1536, 3)
@@ -132,10 +134,10 @@ def test_evaluate_masks_gives_known_figures_and_names_what_it_cannot_score(run, 
     assert "b_sclera.png: no predictions" in result.stderr and "c_sclera.png: the prediction is 10x5" in result.stderr
 
 
-def test_segment_writes_ssbcs_layout_and_evaluate_masks_reads_it(run, fast, sbvpi, tmp_path):
+def test_segment_writes_ssbcs_layout_and_evaluate_masks_reads_it(run, robust, sbvpi, tmp_path):
     run("segment", sbvpi / "1", "--out", tmp_path, "--layout", "ssbc")
     binary, grey = (np.asarray(Image.open(tmp_path / name / "1L_s_1.png")) for name in ("Binarised", "Predictions"))
-    np.testing.assert_array_equal(binary, 255 * fast(sbvpi / "1" / "1L_s_1.jpg").sclera)
+    np.testing.assert_array_equal(binary, 255 * robust(sbvpi / "1" / "1L_s_1.jpg").sclera)
     assert len(np.unique(grey)) > 100 and ((grey > 127) != (binary > 0)).mean() < 1e-4
     figures = run("evaluate", "masks", tmp_path, sbvpi / "1", "--plot", tmp_path / "curve.svg", "--json").json
     assert figures["images"] == 8 and figures["pooled"]["f1"] > 0.85 and (tmp_path / "curve.svg").exists()

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from sclera_keras import models
+from sclera_keras.models.layers import EvenStrength, LocalContrast
 
 
 def pool_and_unpool(x):
@@ -69,3 +70,18 @@ def test_a_training_step_runs_under_xla_and_in_mixed_precision(policy, jit):
     loss = model.train_on_batch(rng.uniform(0, 255, (2, 45, 37, 3)), rng.integers(2, size=(2, 45, 37)))
     assert model.jit_compile is jit
     assert np.isfinite(loss) and np.isfinite(kernel.numpy()).all() and (kernel.numpy() != before).any()
+
+
+def test_local_contrast_ignores_exposure_and_brings_out_three_grey_levels():
+    picture = np.full((1, 32, 32, 3), 200, np.float32)
+    picture[:, :, 16, 1:] -= 3
+    bright, dim = (np.asarray(LocalContrast()(gain * (picture + 8) - 8))[0, 16] for gain in (1, 0.4))
+    np.testing.assert_allclose(bright[:, 3:], dim[:, 3:], atol=1e-3)
+    assert bright[16, 3] < -0.25 and bright[16, 4] > 0.25 and np.abs(bright[2, 3:]).max() < 1e-3
+
+
+def test_even_strength_gives_a_faint_map_and_a_clear_one_alike_and_leaves_an_empty_one_empty():
+    clear = np.random.default_rng(0).random((20, 30, 1), np.float32) ** 4
+    evened = np.asarray(EvenStrength()(np.stack([clear, clear / 5, 0 * clear])))
+    np.testing.assert_allclose(evened[:2], [np.log1p(clear / np.sqrt(np.mean(clear**2)))] * 2, atol=2e-3)
+    assert not evened[2].any()

@@ -18,6 +18,7 @@ SEGMENTERS = {
     "unet": lambda: models.unet(width=1 / 16),
     "refinenet": lambda: models.refinenet(width=1 / 32),
     "light_unet": lambda: models.light_unet(filters=(4, 6, 8)),
+    "contrast_unet": lambda: models.contrast_unet(classes=2, filters=(4, 6, 8)),
 }
 
 
@@ -153,3 +154,15 @@ def test_scleranet_follows_table_13_2():
 def test_a_bad_argument_is_named(build, argument):
     with pytest.raises(ValueError, match=argument):
         build()
+
+
+@pytest.mark.parametrize("name", SEGMENTERS)
+def test_the_last_bias_has_its_true_gradient_in_bfloat16(name, request):
+    request.addfinalizer(lambda: keras.config.set_dtype_policy("float32"))
+    keras.config.set_dtype_policy("mixed_bfloat16")
+    model = SEGMENTERS[name]()
+    with tf.GradientTape() as tape:
+        probabilities = model(pictures(2, 128, 128), training=True)
+        loss = -tf.reduce_mean(tf.math.log(probabilities[..., 0]))
+    gradient = tape.gradient(loss, model.get_layer("logits").bias)
+    assert gradient[1] == pytest.approx(np.mean(probabilities[..., 1]), rel=0.05)

@@ -58,7 +58,7 @@ def with_code(folder):
 @pytest.mark.parametrize(
     ("method", "message"),
     [
-        (lambda folder: "best", "expected uss, fast, segnet"),
+        (lambda folder: "best", "expected uss, fast, robust, segnet"),
         (lambda folder: "unet", "train sclera --method unet"),
         (lambda folder: folder / "gone.keras", "no such file"),
         (lambda folder: bright_green(channels=2), "takes one input of"),

@@ -18,7 +18,7 @@ def f1(predicted, truth):
     return mask_figures(Overlap.of(predicted, truth))[2]
 
 
-@pytest.mark.parametrize("preset", ["fast", "segnet"])
+@pytest.mark.parametrize("preset", ["robust", "fast", "segnet"])
 def test_shipped_presets_find_the_sclera_and_vessels_of_a_rendered_eye(request, preset, shoot):
     pipeline, shot = request.getfixturevalue(preset), shoot(0, size=(1500, 850))
     eye = pipeline(shot.image)
@@ -28,9 +28,9 @@ def test_shipped_presets_find_the_sclera_and_vessels_of_a_rendered_eye(request, 
     assert eye.descriptor.shape == (512,) and np.linalg.norm(eye.descriptor) == pytest.approx(1)
 
 
-def test_a_file_an_array_and_a_description_agree(fast, photographs):
+def test_a_file_an_array_and_a_description_agree(robust, photographs):
     path = photographs / "ann" / "0.jpg"
-    eye, described = fast(str(path)), fast.describe(images.read_image(path))
+    eye, described = robust(str(path)), robust.describe(images.read_image(path))
     np.testing.assert_allclose(eye.descriptor, described.descriptor, atol=1e-5)
     assert eye.iris == pytest.approx(described.iris)
     with pytest.raises(dataclasses.FrozenInstanceError):
@@ -41,24 +41,27 @@ def test_a_file_an_array_and_a_description_agree(fast, photographs):
 
 
 @pytest.mark.parametrize("shape", [(1, 1, 3), (3, 900, 3), (900, 2), (40, 50, 4)])
-def test_any_size_gives_an_eye_of_that_size_without_retracing(fast, shape):
-    fast(np.zeros((5, 7, 3), np.uint8))
-    traces = fast.graph.segment.experimental_get_tracing_count()  # an export in another test makes one of its own
-    eye = fast(np.random.default_rng(0).integers(0, 256, shape, np.uint8))
+def test_any_size_gives_an_eye_of_that_size_without_retracing(robust, shape):
+    robust(np.zeros((5, 7, 3), np.uint8))
+    traces = robust.graph.segment.experimental_get_tracing_count()  # an export in another test makes one of its own
+    eye = robust(np.random.default_rng(0).integers(0, 256, shape, np.uint8))
     assert eye.sclera.shape == eye.vessels.shape == shape[:2] and not eye.quality.usable
-    assert fast.graph.segment.experimental_get_tracing_count() == traces
+    assert robust.graph.segment.experimental_get_tracing_count() == traces
 
 
-def test_resolution_does_not_change_the_vessel_map(fast, shoot):
+def test_resolution_does_not_change_the_vessel_map(robust, shoot):
     image = shoot(1, size=(1330, 750)).image
-    small, large = fast.describe(image), fast.describe(cv2.resize(image, (4620, 2605), interpolation=cv2.INTER_CUBIC))
+    small, large = (
+        robust.describe(image),
+        robust.describe(cv2.resize(image, (4620, 2605), interpolation=cv2.INTER_CUBIC)),
+    )
     both = (small.pattern > 0) & (large.pattern > 0)
     assert np.corrcoef(small.pattern[both], large.pattern[both])[0, 1] > 0.85
 
 
-def test_a_grey_photograph_is_segmented(fast, shoot):
+def test_a_grey_photograph_is_segmented(robust, shoot):
     shot = shoot(0)
-    assert f1(fast(cv2.cvtColor(shot.image, cv2.COLOR_RGB2GRAY)).sclera, shot.sclera) > 0.8
+    assert f1(robust(cv2.cvtColor(shot.image, cv2.COLOR_RGB2GRAY)).sclera, shot.sclera) > 0.8
 
 
 @pytest.mark.parametrize(
@@ -73,19 +76,19 @@ def test_a_grey_photograph_is_segmented(fast, shoot):
     ],
     ids=["black", "white", "closed", "no eye", "small", "blurred"],
 )
-def test_an_unusable_photograph_gets_a_reason_and_never_a_score(fast, shoot, picture, reasons):
-    eye = fast(picture(shoot))
+def test_an_unusable_photograph_gets_a_reason_and_never_a_score(robust, shoot, picture, reasons):
+    eye = robust(picture(shoot))
     assert eye.quality.reason in reasons and ":" in eye.quality.advice
-    assert np.isnan(fast.compare(eye, eye)) and np.isnan(fast.compare(eye, eye, "scleranet"))
+    assert np.isnan(robust.compare(eye, eye)) and np.isnan(robust.compare(eye, eye, "scleranet"))
 
 
-def test_runtime_augmentation_is_seeded_and_changes_the_fingerprint(fast, photographs):
+def test_runtime_augmentation_is_seeded_and_changes_the_fingerprint(robust, photographs):
     augmented = Pipeline.from_preset(augment=2, seed=1)
-    plain, first, again = (pipeline(photographs / "ann" / "0.jpg") for pipeline in (fast, augmented, augmented))
+    plain, first, again = (pipeline(photographs / "ann" / "0.jpg") for pipeline in (robust, augmented, augmented))
     np.testing.assert_array_equal(first.vessels, again.vessels)
     assert 0.9 < np.corrcoef(first.vessels[plain.sclera], plain.vessels[plain.sclera])[0, 1] < 0.9999
     with pytest.raises(InputError, match="different presets"):
-        fast.compare(plain, first)
+        robust.compare(plain, first)
 
 
 @pytest.fixture
@@ -130,7 +133,7 @@ def pickled(folder):
     [
         (lambda folder: (folder / "preset.json").unlink(), "not a preset"),
         (lambda folder: (folder / "preset.json").write_text("{"), "damaged"),
-        (lambda folder: edit_manifest(folder, format=2), "needs a newer"),
+        (lambda folder: edit_manifest(folder, format=3), "needs a newer"),
         (lambda folder: weights(folder, "vessels").write_bytes(b"PK"), "vessels-.*npz: not a weights file"),
         (lambda folder: shutil.copy(weights(folder, "vessels"), weights(folder, "sclera")), "do not fit"),
         (pickled, "sclera-.*npz: not a weights file"),

@@ -7,6 +7,7 @@ import tensorflow as tf
 from scipy.ndimage import gaussian_filter
 
 from sclera_keras.eye import ADVICE, MEASURES
+from sclera_keras.pipeline.presets import Preset
 from sclera_keras.pipeline.quality import DEFAULT_LIMITS, Limits, judge, measure
 
 IRIS_AREA = math.pi * 128**2
@@ -17,13 +18,16 @@ GOOD = {
     "brightness": 0.7,
     "burnt_out": 0,
     "vessel_content": 0.05,
+    "certainty": 0.9,
 }
+FAST = Preset.load("fast").limits
 NO_VESSELS = {"vessel_content": 0}
 
 # Each limit: the measure that it bounds, its value, the other measures, and the verdicts at the limit and beyond.
 LIMITS = {
     "min_found_iris_width": ("iris_width", 4, {}, "too_small", "no_eye"),
     "min_found_sclera": ("visible_sclera", 0.02, {}, "little_sclera", "no_eye"),
+    "min_certainty": ("certainty", 0.6, {}, "", "no_eye"),
     "min_iris_width": ("iris_width", 100, {}, "too_far", "too_small"),
     "min_iris_share": ("iris_width", 0.05 * 3000, {}, "", "too_far"),
     "min_visible_sclera": ("visible_sclera", 0.1, {}, "", "little_sclera"),
@@ -35,7 +39,7 @@ LIMITS = {
 }
 
 
-def verdict(changes, size=(2000, 3000), limits=DEFAULT_LIMITS):
+def verdict(changes, size=(2000, 3000), limits=FAST):
     measures = {name: tf.constant(value, tf.float32) for name, value in (GOOD | changes).items()}
     return judge(measures, tf.constant(size), limits).numpy().decode()
 
@@ -55,7 +59,7 @@ def test_a_measure_passes_at_its_limit_and_fails_just_beyond(limit):
 @pytest.mark.parametrize("limit", LIMITS)
 def test_each_limit_can_be_loosened(limit):
     name, value, others, at_limit, _ = LIMITS[limit]
-    loose = Limits(**{limit: just_beyond(limit, getattr(DEFAULT_LIMITS, limit))})
+    loose = Limits(**{limit: just_beyond(limit, getattr(FAST, limit))})
     halfway = (value + just_beyond(limit, value)) / 2
     assert verdict(others | {name: halfway}, limits=loose) == at_limit
 
@@ -88,6 +92,7 @@ def test_faults_are_named_in_the_order_in_which_to_mend_them():
         ("too_dark", {"brightness": 0.7}),
         ("no_eye", {"iris_width": 50, "visible_sclera": 0.05}),
         ("too_small", {"iris_width": 120}),
+        ("no_eye", {"certainty": 0.9}),
         ("too_far", {"iris_width": 600}),
         ("little_sclera", {"visible_sclera": 1}),
         ("blurred", {"sharpness": 0.6}),
@@ -138,6 +143,7 @@ def test_the_measures_agree_with_numpy_and_scipy():
         "brightness": image[sclera].max(1).mean() / 255,
         "burnt_out": np.mean(image[sclera][:, 1] >= 251),
         "vessel_content": np.sum(vessels >= 5 / 16) / IRIS_AREA,
+        "certainty": 1,
     }
     assert measured(image, sclera, vessels) == pytest.approx(expected, rel=1e-4)
     assert tuple(expected) == MEASURES
@@ -151,5 +157,5 @@ def test_sharpness_falls_with_blur_and_ignores_exposure():
 
 
 def test_with_no_sclera_brightness_is_the_whole_pictures_and_nothing_is_nan():
-    expected = dict.fromkeys(MEASURES, 0) | {"iris_width": 320, "brightness": 51 / 255}
+    expected = dict.fromkeys(MEASURES, 0) | {"iris_width": 320, "brightness": 51 / 255, "certainty": 1}
     assert measured(np.zeros((60, 90, 3)), sclera=False) == pytest.approx(expected)

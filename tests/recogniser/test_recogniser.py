@@ -35,8 +35,8 @@ def opened(request):
 
 
 @pytest.fixture
-def door(tmp_path, photographs, fast):
-    door = Recogniser(tmp_path / "people.db", pipeline=fast)
+def door(tmp_path, photographs, robust):
+    door = Recogniser(tmp_path / "people.db", pipeline=robust)
     for name in ("ann", "bob"):
         door.enroll(name, photographs / name / "0.jpg")
     return door
@@ -76,12 +76,12 @@ def test_the_example_of_the_manual_needs_nothing_but_a_file_name(tmp_path, photo
     decision = door.verify("ann", (photographs / "ann" / "2.jpg").read_bytes())
     assert decision and decision.score > decision.threshold == 15 and decision.reason == decision.advice == ""
     assert not door.verify("ann", photographs / "bob" / "0.jpg")
-    assert door.gallery.settings()["preset"] == "fast"
+    assert door.gallery.settings()["preset"] == "robust"
 
 
-def test_every_form_of_a_photograph_gets_the_same_answer(door, photographs, fast):
+def test_every_form_of_a_photograph_gets_the_same_answer(door, photographs, robust):
     probe = photographs / "ann" / "1.jpg"
-    expected = door.gallery.verify("ann", fast.describe(probe))
+    expected = door.gallery.verify("ann", robust.describe(probe))
     for photograph in every_form(probe):
         decision = door.verify("ann", photograph)
         assert (decision.match, decision.score, decision.threshold) == expected, type(photograph)
@@ -95,12 +95,12 @@ def test_a_served_pipeline_takes_them_too(server, photographs, tmp_path):
     assert all(door.verify("ann", photograph) for photograph in every_form(photographs / "ann" / "1.jpg")[1::2])
 
 
-def test_a_file_that_can_be_read_once_serves_both_traits(tmp_path, photographs, fast):
+def test_a_file_that_can_be_read_once_serves_both_traits(tmp_path, photographs, robust):
     class Stream:
         def __init__(self, path):
             self.read = io.BytesIO(path.read_bytes()).read
 
-    door = Recogniser(tmp_path / "people.db", trait="both", pipeline=fast)
+    door = Recogniser(tmp_path / "people.db", trait="both", pipeline=robust)
     door.enroll("ann", Stream(photographs / "ann" / "0.jpg"))
     assert door.verify("ann", Stream(photographs / "ann" / "1.jpg"))
 
@@ -193,7 +193,7 @@ def test_a_gallery_that_notes_no_name_has_its_preset_found_by_fingerprint(tmp_pa
     assert door.verify("ann", photographs / "ann" / "1.jpg") and door.identify(BLACK) == []
     assert opened.names == ["segnet"]
     with pytest.raises(errors.FingerprintMismatch):
-        Recogniser(path, preset="fast", open_pipeline=opened).verify("ann", BLACK)
+        Recogniser(path, preset="robust", open_pipeline=opened).verify("ann", BLACK)
 
 
 def test_a_users_preset_is_found_again_from_any_folder(tmp_path, monkeypatch):
@@ -217,7 +217,7 @@ def test_a_users_preset_is_found_again_from_any_folder(tmp_path, monkeypatch):
         Recogniser("unnoted.db", open_pipeline=asked).verify("ann", BLACK)
 
 
-def test_a_gallery_finds_its_own_filters_again_and_refuses_an_option_for_another_trait(tmp_path, photographs, fast):
+def test_a_gallery_finds_its_own_filters_again_and_refuses_an_option_for_another_trait(tmp_path, photographs, robust):
     path, probe = tmp_path / "people.db", photographs / "ann" / "0.jpg"
     for bank in shipped_banks():
         savemat(tmp_path / f"ICAtextureFilters_{len(bank)}x{len(bank)}_11bit.mat", {"ICAtextureFilters": -bank})
@@ -225,7 +225,7 @@ def test_a_gallery_finds_its_own_filters_again_and_refuses_an_option_for_another
     assert Gallery(path).settings()["fingerprint"] == Bsif(tmp_path).fingerprint != Bsif().fingerprint
     assert Recogniser(path).verify("ann", probe, threshold=-1e-6)
     with pytest.raises(InputError, match="is for the sclera trait"):
-        Recogniser(path, pipeline=fast).verify("ann", probe, threshold=0)
+        Recogniser(path, pipeline=robust).verify("ann", probe, threshold=0)
     with pytest.raises(InputError, match="are for the periocular trait"):
         Recogniser(tmp_path / "new.db", filters=tmp_path).enroll("ann", probe)
 
@@ -236,16 +236,16 @@ def test_a_recogniser_follows_a_gallery_that_another_has_rekeyed(door, photograp
     assert follower.verify("ann", probe)
     few = shutil.copytree(photographs, tmp_path / "few", ignore=shutil.ignore_patterns("cy", "[12].jpg"))
     Recogniser(door.gallery.path, open_pipeline=opened).rekey(few, preset="segnet")
-    assert follower.verify("ann", probe) and opened.names == ["fast", "segnet", "segnet"]
+    assert follower.verify("ann", probe) and opened.names == ["robust", "segnet", "segnet"]
 
 
-def test_threads_share_one_recogniser_and_one_pipeline(tmp_path, photographs, opened, fast):
-    door = Recogniser(tmp_path / "people.db", open_pipeline=lambda name: opened.names.append(name) or fast)
+def test_threads_share_one_recogniser_and_one_pipeline(tmp_path, photographs, opened, robust):
+    door = Recogniser(tmp_path / "people.db", open_pipeline=lambda name: opened.names.append(name) or robust)
     names = ["ann", "bob", "cy"]
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(lambda name: door.enroll(name, photographs / name / "0.jpg"), names))
         found = pool.map(lambda name: door.identify(photographs / name / "1.jpg")[0].id, names)
-        assert list(found) == names and opened.names == ["fast"]
+        assert list(found) == names and opened.names == ["robust"]
 
 
 def test_a_protected_gallery_takes_a_key_or_its_file(tmp_path, photographs):

@@ -12,10 +12,10 @@ from sclera_keras.serving.beam import ReadEyes
 
 
 def test_the_local_runner_agrees_with_segment_loads_once_and_sets_bad_files_apart(
-    run, fast, photographs, tmp_path, monkeypatch
+    run, robust, photographs, tmp_path, monkeypatch
 ):
     loads = []
-    monkeypatch.setattr(Pipeline, "from_preset", lambda name: loads.append(name) or fast)
+    monkeypatch.setattr(Pipeline, "from_preset", lambda name: loads.append(name) or robust)
     (tmp_path / "empty.jpg").touch()
     good, bad = sorted((photographs / "ann").iterdir()), [tmp_path / "empty.jpg", tmp_path / "gone.jpg"]
 
@@ -28,7 +28,7 @@ def test_the_local_runner_agrees_with_segment_loads_once_and_sets_bad_files_apar
         read.eyes | "Keep eyes" >> beam.Map(keep, "eye")
         read.bad | "Keep bad files" >> beam.Map(keep, "bad")
 
-    assert loads == ["fast"]
+    assert loads == ["robust"]
     assert sorted(path.name for path in tmp_path.glob("bad *")) == ["bad empty.jpg", "bad gone.jpg"]
     run("segment", *good, "--out", tmp_path / "out")
     for path in good:
@@ -36,4 +36,4 @@ def test_the_local_runner_agrees_with_segment_loads_once_and_sets_bad_files_apar
         for part, png in {"sclera": eye.sclera_png, "vessels": eye.vessels_png}.items():
             written = images.read_grey(tmp_path / "out" / f"{path.stem}_{part}.png")
             np.testing.assert_array_equal(images.read_grey(io.BytesIO(png)), written)
-        assert eye.features == extract(fast(path).pattern).to_bytes()
+        assert eye.features == extract(robust(path).pattern).to_bytes()

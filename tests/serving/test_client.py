@@ -73,7 +73,7 @@ def test_each_failure_of_a_server_is_one_line_with_no_password(run, server, phot
 
 
 @pytest.mark.skipif(not shutil.which("tensorflow_model_server"), reason="tensorflow_model_server is not on the path")
-def test_tf_serving_itself_gives_what_python_gives(exported, fast, photographs):
+def test_tf_serving_itself_gives_what_python_gives(exported, robust, photographs):
     with socket.create_server(("127.0.0.1", 0)) as one, socket.create_server(("127.0.0.1", 0)) as other:
         rest, grpc = one.getsockname()[1], other.getsockname()[1]
     options = [
@@ -90,6 +90,6 @@ def test_tf_serving_itself_gives_what_python_gives(exported, fast, photographs):
                     if client.fingerprint:
                         break
                 time.sleep(0.5)
-            np.testing.assert_allclose(client(photograph).descriptor, fast(photograph).descriptor, atol=5e-3)
+            np.testing.assert_allclose(client(photograph).descriptor, robust(photograph).descriptor, atol=5e-3)
         finally:
             process.kill()

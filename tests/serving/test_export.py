@@ -23,7 +23,7 @@ def row(outputs, index):
     return {name: batch[index] for name, batch in outputs.items()}
 
 
-def test_a_batch_of_jpeg_png_and_corrupt_files_gives_what_python_gives(predict, fast, shoot):
+def test_a_batch_of_jpeg_png_and_corrupt_files_gives_what_python_gives(predict, robust, shoot):
     first, second = shoot(0), shoot(1, size=(701, 433))
     batch = [first.jpeg, first.jpeg[:900], images.encode_png(second.image), b"", b"not an image"]
     outputs = predict(batch)
@@ -31,14 +31,14 @@ def test_a_batch_of_jpeg_png_and_corrupt_files_gives_what_python_gives(predict, 
     assert outputs["usable"].tolist() == [True, False, True, False, False]
     assert set(outputs["reason"][~outputs["usable"]]) == {b"unreadable"}
     for index, shot in [(0, first), (2, second)]:
-        served, own = eye_of(row(outputs, index)), fast(shot.image)
+        served, own = eye_of(row(outputs, index)), robust(shot.image)
         assert (served.gaze, served.fingerprint) == (own.gaze, own.fingerprint)
         assert (served.sclera != own.sclera).mean() < 1e-4 and np.abs(served.vessels - own.vessels).mean() < 1e-4
         np.testing.assert_allclose(served.descriptor, own.descriptor, atol=2e-3)
 
     described = predict([first.jpeg], "describe")
     assert set(outputs) - set(described) == {"sclera_png_bytes", "vessels_png_bytes"}
-    assert description_of(row(described, 0)).iris == pytest.approx(fast(first.image).iris, abs=0.01)
+    assert description_of(row(described, 0)).iris == pytest.approx(robust(first.image).iris, abs=0.01)
 
 
 @pytest.fixture(scope="module")
@@ -64,9 +64,9 @@ def test_the_graph_refuses_a_picture_past_the_limit_from_its_header(decoded):
     assert not decoded(bytes(png))[1]
 
 
-def test_weights_are_stored_once_and_both_signatures_are_warmed_up(exported, fast, predict):
+def test_weights_are_stored_once_and_both_signatures_are_warmed_up(exported, robust, predict):
     stored = sum(file.stat().st_size for file in (exported / "variables").iterdir())
-    assert 1 <= stored / sum(4 * np.prod(weight.shape) for weight in fast.graph.weights) < 1.1
+    assert 1 <= stored / sum(4 * np.prod(weight.shape) for weight in robust.graph.weights) < 1.1
     assert (exported / "saved_model.pb").stat().st_size < stored / 2
 
     records = tf.data.TFRecordDataset([str(exported / "assets.extra" / "tf_serving_warmup_requests")])
@@ -90,12 +90,12 @@ for number, folder in enumerate(folders):
 
 
 def test_both_cascades_run_as_a_server_runs_them_without_this_package(
-    exported, fast, tiny_preset, photographs, tmp_path
+    exported, robust, tiny_preset, photographs, tmp_path
 ):
     augmented, photograph = Pipeline.from_preset(tiny_preset, augment=1), photographs / "ann" / "0.jpg"
     folders = [exported, export.export_pipeline(augmented, tmp_path / "models")]
     subprocess.run([sys.executable, "-c", RUN_AS_A_SERVER, photograph, *folders], check=True, cwd=tmp_path)
-    for number, (pipeline, folder) in enumerate(zip([fast, augmented], folders, strict=True)):
+    for number, (pipeline, folder) in enumerate(zip([robust, augmented], folders, strict=True)):
         np.testing.assert_allclose(np.load(tmp_path / f"{number}.npy")[0], pipeline(photograph).descriptor, atol=5e-3)
         graph = (folder / "saved_model.pb").read_bytes()
         assert b"Conv2D" in graph and b"PyFunc" not in graph and b"XlaCallModule" not in graph
@@ -143,16 +143,16 @@ def test_a_version_appears_whole_under_the_next_number_or_not_at_all(tmp_path):
     assert len(list(tmp_path.iterdir())) == 3
 
 
-def test_the_command_exports_scleranet_alone_and_refuses_a_classical_method(run, fast, tmp_path):
+def test_the_command_exports_scleranet_alone_and_refuses_a_classical_method(run, robust, tmp_path):
     assert run("export", "--out", tmp_path, "--network", "scleranet", "--json").json["version"] == 1
-    vessels = np.random.default_rng(0).random((1, *fast.preset.settings.map_size, 1), np.float32) ** 8
-    expected = fast.preset.networks["scleranet"].build()(vessels)
+    vessels = np.random.default_rng(0).random((1, *robust.preset.settings.map_size, 1), np.float32) ** 8
+    expected = robust.preset.networks["scleranet"].build()(vessels)
     for name, values in networks.run_litert(tmp_path / "1" / "model.tflite", "vessels", vessels).items():
         np.testing.assert_allclose(values, expected[name], rtol=1e-3, atol=1e-3)
     assert "cannot export agt" in run("export", "--out", tmp_path, "--vessels", "agt", status=2).stderr
 
 
-@pytest.mark.parametrize("name", ["fast", "segnet"])
+@pytest.mark.parametrize("name", ["robust", "segnet"])
 def test_a_sclera_network_runs_in_litert_with_built_in_ops(name, shoot, tmp_path):
     preset = Preset.load(name)
     folder, network = networks.export_network(preset, "sclera", tmp_path), preset.networks["sclera"].build()

@@ -21,9 +21,10 @@ def key_option(kind):
     return ["--key", FORMAT_1 / f"{kind}.key"] if kind in ("ksh", "keyed") else []
 
 
-def decisions(run, gallery, kind):
+def decisions(run, gallery, kind, *options):
+    options = [*key_option(kind), *options, "--json"]
     return {
-        probe: run("verify", gallery, "007", FORMAT_1 / probe, *key_option(kind), "--json", status=status).json
+        probe: run("verify", gallery, "007", FORMAT_1 / probe, *options, status=status).json
         for probe, status in {"own.jpg": 0, "stranger.jpg": 1}.items()
     }
 
@@ -45,7 +46,8 @@ def test_a_first_release_gallery_decides_as_it_did_takes_an_enrolment_and_upgrad
     shutil.copyfile(released, gallery)
 
     before = decisions(run, gallery, kind)
-    for probe, decision in before.items():
+    own_preset = ["--preset", "fast"] if kind in ("sclera", "both") else []
+    for probe, decision in decisions(run, gallery, kind, *own_preset).items():
         assert decision["threshold"] == EXPECTED[kind][probe]["threshold"]
         # Another processor's rounding can move a vessel match or two. `test_readings.py` holds each step tighter.
         tolerance = {"rel": 0.03, "abs": 1} if kind in ("sclera", "both") else {"abs": 0.005}

@@ -33,7 +33,7 @@ def test_a_release_with_a_newer_format_still_opens_this_one(module, monkeypatch)
     assert Key.load(FOLDER / "keyed.key").fingerprint == Gallery(FOLDER / "keyed.db").settings()["key"]
 
 
-@pytest.mark.parametrize(("written", "error"), [(2, NewerFormat), (0, DamagedFile), ("1", DamagedFile)])
+@pytest.mark.parametrize(("written", "error"), [(3, NewerFormat), (0, DamagedFile), ("1", DamagedFile)])
 def test_a_preset_of_no_known_format_is_refused(tmp_path, written, error):
     manifest = shutil.copytree(FOLDER / "preset", tmp_path / "preset") / "preset.json"
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": written}))

@@ -29,14 +29,25 @@ def work(shoot, tmp_path_factory):
     }
     points = [f"{part},{x},{y}" for part, outline in landmarks.items() for x, y in outline]
     rows = ["stem,part,x,y"]
+    crops = ["stem,source,x,y,width,height"]
     for subject in ("001", "117"):
         images.write_png(data / "london" / subject / f"{subject}L_s_1.png", eye.image)
         images.write_png(data / "london" / subject / f"{subject}L_s_1_sclera.png", eye.sclera)
         rows += [f"{subject}L_s_1,{point}" for point in points]
+        face = data / "faces" / "london" / f"{subject}_03.jpg"
+        face.parent.mkdir(parents=True, exist_ok=True)
+        face.write_bytes(images.encode_jpeg(np.pad(eye.image, ((225, 225), (200, 200), (0, 0)), "edge"), 90))
+        crops.append(f"{subject}L_s_1,{face.name},200,225,200,150")
+    (data / "london" / "crops.csv").write_text("\n".join(crops))
     (data / "london" / "landmarks.csv").write_text("\n".join(rows))
     images.write_png(data / "chase_db1" / "Image_01L_1stHO.png", eye.vessel_cover > 0.5)
     (data / "chase_db1" / "Image_01L.jpg").write_bytes(eye.jpeg)
-    for name in ("london/126/126L_s_1.png", "london/126/126L_s_1_sclera.png", "chase_db1/Image_11L.jpg"):
+    for name in (
+        "london/126/126L_s_1.png",
+        "london/126/126L_s_1_sclera.png",
+        "chase_db1/Image_11L.jpg",
+        "faces/london/126_03.jpg",
+    ):
         (data / name).parent.mkdir(exist_ok=True)
         (data / name).touch()
     with pytest.MonkeyPatch.context() as patch:
@@ -59,6 +70,7 @@ def test_one_command_trains_each_stage_and_writes_a_preset_like_the_shipped_one(
     trained = Preset.load(tmp_path)
     shipped = Preset.load(name)
     assert (trained.fingerprint, trained.settings) == (last["fingerprint"], shipped.settings)
+    assert trained.limits == shipped.limits
     for stage, network in trained.networks.items():
         expected = shipped.networks[stage]
         assert (network.architecture, network.arguments) == (expected.architecture, expected.arguments)
@@ -71,7 +83,7 @@ def test_one_command_trains_each_stage_and_writes_a_preset_like_the_shipped_one(
 @pytest.mark.parametrize("name", RECIPES)
 def test_no_phase_validates_on_what_any_phase_learns_from(name):
     def sources(pool):
-        material = pool.material
+        material = getattr(pool.material, "material", pool.material)  # what is under any marks
         if hasattr(material, "first"):
             return {(type(material), number) for number in range(material.first, material.first + pool.count)}
         return {(type(material), getattr(material, "part", None))}

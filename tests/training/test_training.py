@@ -111,11 +111,11 @@ def test_training_stops_early_and_keeps_the_best_weights(sbvpi, tmp_path):
     harmful = replace(RECIPES["sclera"]["finetune"], learning_rate=0.5, validate_every=1, patience=2, batch=1)
     outcome = train("sclera", read_dataset(sbvpi)[::5], tmp_path, harmful)
     assert (outcome.steps, outcome.best_step) == (2, 0)
-    before, after = (Preset.load(name).networks["sclera"].arrays for name in ("fast", tmp_path))
+    before, after = (Preset.load(name).networks["sclera"].arrays for name in ("robust", tmp_path))
     assert all(np.array_equal(before[name], after[name]) for name in before)
 
 
-@pytest.mark.parametrize("preset", ["fast", "segnet"])
+@pytest.mark.parametrize("preset", ["robust", "fast", "segnet"])
 def test_the_command_fine_tunes_one_stage_from_a_plain_folder_and_keeps_the_others(run, sbvpi, tmp_path, preset):
     for number, record in enumerate(read_dataset(sbvpi)[::8]):
         for folder, name, source in [

@@ -39,6 +39,15 @@ def camera(iris_width: float, blur: float = 0.6, noise: float = 2, jpeg_quality:
     return photographed
 
 
+def cut_close(reach: float) -> Condition:
+    """Cut off both corners of the eye, `reach` iris radii from its centre."""
+
+    def cut(image: np.ndarray, iris: Iris, rng: np.random.Generator) -> np.ndarray:
+        return image[:, max(0, round(iris.x - reach * iris.radius)) : max(1, round(iris.x + reach * iris.radius))]
+
+    return cut
+
+
 def _without_corner(on_the_left: bool, image: np.ndarray, iris: Iris, rng: np.random.Generator) -> np.ndarray:
     if on_the_left:
         return image[:, max(0, round(iris.x - _CUT * iris.radius)) :]

@@ -1,0 +1,83 @@
+"""Matches that stay with the frame, on keypoints whose places in the photograph are known."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sclera_keras.errors import DamagedFile
+from sclera_keras.eye import Iris
+from sclera_keras.matching import geometric, sphere
+from sclera_keras.matching.features import Features
+
+HERE = Iris(1000, 700, 384)  # three of the photograph's pixels to one of the window's
+
+
+def moved(window_pixels, zoom=1):
+    return Iris(HERE.x + 3 * window_pixels, HERE.y, HERE.radius * zoom)
+
+
+def spots(seed, count):
+    """Places in the photograph, on the sclera of an iris at `HERE`, each with a descriptor of its own."""
+    rng = np.random.default_rng(seed)
+    places = complex(HERE.x, HERE.y) + 3 * rng.uniform(130, 205, count) * np.exp(2j * np.pi * rng.random(count))
+    descriptors = rng.normal(size=(count, 87))
+    return places, (127 * descriptors / np.linalg.norm(descriptors, axis=1, keepdims=True)).astype(np.int8)
+
+
+def photographed(iris, eye=None, mark=None):
+    """The eye's spots move with the iris, and the mark's stay. The flat map is worked out for a straight gaze."""
+    centre = complex(iris.x, iris.y)
+    parts = [((eye[0] - complex(HERE.x, HERE.y)) / 3, eye[1])] if eye else []
+    parts += [((mark[0] - centre) * 128 / iris.radius, mark[1])] if mark else []
+    in_window, descriptors = map(np.concatenate, zip(*parts, strict=True))
+    points = in_window / abs(in_window) * sphere.RADIUS * np.arcsin(abs(in_window) / sphere.RADIUS)
+    return Features(points.astype(np.complex64), descriptors, iris=iris)
+
+
+def unguarded(first, second):
+    return geometric.score(replace(first, iris=None), second)
+
+
+ANN, BOB, MARK = spots(1, 200), spots(2, 200), spots(3, 40)
+
+
+@pytest.mark.parametrize("iris", [moved(0), moved(5), moved(20), moved(-40), moved(0, zoom=1.12)])
+def test_strangers_under_one_mark_do_not_match_wherever_their_eyes_are(iris):
+    ann, bob = photographed(HERE, ANN, MARK), photographed(iris, BOB, MARK)
+    assert unguarded(ann, bob) > 25 and geometric.score(ann, bob) == geometric.score(bob, ann) < 8
+
+
+def test_a_mark_that_is_all_there_is_counts_only_while_the_iris_is_still():
+    still, near, far = (
+        geometric.score(photographed(HERE, mark=MARK), photographed(moved(shift), mark=MARK)) for shift in (4, 16, 40)
+    )
+    assert still > 50 and near == pytest.approx(still / 4, rel=0.15) and far < 5
+
+
+def test_an_owner_matches_by_what_moves_even_where_the_mark_has_more_matches():
+    few, many = spots(1, 30), spots(3, 120)
+    first, second = photographed(HERE, few, many), photographed(moved(30), few, many)
+    match = geometric.match(first, second)
+    assert 20 < match.score < unguarded(first, second)
+    assert np.abs(match.first - match.second).max() < 1
+
+
+@pytest.mark.parametrize("mark", [None, MARK])
+@pytest.mark.parametrize("shift", [0, 3, 30])
+def test_an_owner_keeps_the_whole_score_on_a_chin_rest_or_off_it(mark, shift):
+    first, second = photographed(HERE, ANN, mark), photographed(moved(shift), ANN, mark)
+    assert geometric.score(first, second) == unguarded(first, second) > 100
+
+
+@given(st.integers(0, 5), st.none() | st.tuples(*[st.floats(0, 10_000, width=32)] * 3))
+def test_a_template_keeps_its_iris_or_its_lack_of_one(count, circle):
+    features = replace(photographed(HERE, spots(0, count)), iris=circle and Iris(*circle))
+    stored = features.to_bytes()
+    assert len(stored) == 8 + 95 * count + 12 * bool(circle)
+    assert stored.startswith(replace(features, iris=None).to_bytes())
+    assert Features.from_bytes(stored).iris == circle and Features.from_bytes(stored).to_bytes() == stored
+    with pytest.raises(DamagedFile):
+        Features.from_bytes(stored[:-4])
