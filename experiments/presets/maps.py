@@ -3,23 +3,20 @@
 The array `maps` is uint8 (views, rows, columns) over the window around the iris, and `gazes` is int32 (views,).
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 
 import cv2
 import numpy as np
 
 from experiments.presets.close_ups import close_ups_of, resize, views_of
 from experiments.presets.seeds import TRACED_MAP_SEED, TRUE_MAP_SEED
-from experiments.presets.windows import as_photographed
 from sclera_keras.eye import GAZES, WINDOW, WINDOW_IRIS
-from sclera_keras.io.files import read_arrays
 from sclera_keras.synthetic.fields import blur, ramp
 from sclera_keras.synthetic.view import View
 from sclera_keras.training.material import Arrays
 
-# A photograph, uint8 (rows, columns, 3), to its vessel probabilities (rows, columns) in 0-255.
+# A masked photograph, uint8 (rows, columns, 3), to its vessel probabilities (rows, columns) in 0-255.
 Tracer = Callable[[np.ndarray], np.ndarray]
 
 _IRIS_WIDTH = 160  # pixels, as a map is drawn, before it is brought to its size
@@ -80,29 +77,6 @@ def traced_maps(size: tuple[int, int], trace: Tracer, at_window_scale: bool, num
         iris_centre = (close_up.iris_centre + 0.5) * map_zoom - 0.5
         maps.append(_around_iris(resize(traced, map_zoom / tracing_zoom), iris_centre, size))
     return {"maps": np.stack(maps), "gazes": np.array([close_up.gaze for close_up in close_ups], np.int32)}
-
-
-def traced_windows(size: tuple[int, int], trace: Tracer, windows: Mapping[int, Path], number: int) -> Arrays:
-    """Have a network that traces "unmasked" trace an identity's windows, each as some camera would show it.
-
-    Args:
-        size: A map's rows and columns.
-        trace: The network.
-        windows: The files of `windows.rendered_views`, by identity.
-        number: The identity's.
-
-    Returns:
-        Its `maps` and `gazes`.
-    """
-    rng = np.random.default_rng([TRACED_MAP_SEED, number, 11])
-    identity = read_arrays(windows[number])
-    zoom = _IRIS_WIDTH / WINDOW_IRIS
-    maps = []
-    for view, iris_centre in zip(identity["views"], identity["irises"], strict=True):
-        photograph = as_photographed(view[..., :3], rng).round().astype(np.uint8)
-        traced = trace(photograph) * (view[..., 4] > 127)
-        maps.append(_around_iris(resize(traced, zoom), (iris_centre + 0.5) * zoom - 0.5, size))
-    return {"maps": np.stack(maps), "gazes": identity["gazes"]}
 
 
 def _with_doubt(seen: np.ndarray, sclera: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -196,7 +196,7 @@ class MarkedTiles:
 class BloodMarkedTiles(MarkedTiles):
     """As `MarkedTiles`, with most marks in the colour of blood. The pattern cancels those of any other colour."""
 
-    def prepare(self, count: int | None, workspace: Workspace) -> ExampleReader:
+    def prepare(self, count: int | None, workspace: Workspace) -> "_MarkedTileReader":
         """See `Material.prepare`. An example is a `MarkedExample`."""
         return replace(super().prepare(count, workspace), bloodlike_share=_BLOODLIKE_SHARE)
 
@@ -264,28 +264,6 @@ class TracedMaps:
 
 
 @dataclass(frozen=True)
-class TracedWindows:
-    """As `TracedMaps`, for a network that traces "unmasked". The eyes are those of `MarkedTiles`, so they are at hand.
-
-    Attributes:
-        size: The rows and columns at which they are kept.
-        first: The number of the first identity.
-    """
-
-    size: tuple[int, int]
-    first: int = 0
-
-    def prepare(self, count: int | None, workspace: Workspace) -> ExampleReader:
-        """See `Material.prepare`. An example is a `MapPair`."""
-        network = _vessel_network(workspace)
-        numbers = _numbers(self.first, count)
-        files = dict(zip(numbers, workspace.files("windows", numbers, windows.rendered_views), strict=True))
-        make = partial(maps.traced_windows, self.size, _tracer(network), files)
-        name = f"traced-windows-{self.size[0]}x{self.size[1]}-{network.digest[:8]}"
-        return _PairReader(workspace.files(name, numbers, make, parallel=False))
-
-
-@dataclass(frozen=True)
 class _FileReader:
     files: Sequence[Path]
 
@@ -314,7 +292,7 @@ class _MarkedRegionReader:
     def read(self, index: int, rng: np.random.Generator) -> RegionExample:
         picture, zoom = self.unmarked.read(index, rng)
         if rng.random() < self.share:
-            cover = read_arrays(self.marks[rng.integers(len(self.marks))])["cover"]
+            cover = read_arrays(self.marks[int(rng.integers(len(self.marks)))])["cover"]
             picture[..., :3] = Mark(cover, Ink.draw(rng)).apply(picture[..., :3])
         return RegionExample(picture, zoom)
 
@@ -333,7 +311,7 @@ class _MarkedTileReader(_FileReader):
 
     def read(self, index: int, rng: np.random.Generator) -> MarkedExample:
         views = read_arrays(self.files[index])["views"]
-        cover = read_arrays(self.marks[rng.integers(len(self.marks))])["cover"]
+        cover = read_arrays(self.marks[int(rng.integers(len(self.marks)))])["cover"]
         return windows.marked_tile(views[rng.integers(len(views))], cover, self.side, self.bloodlike_share, rng)
 
 

@@ -28,6 +28,7 @@ from sclera_keras.training.objectives import (
 from sclera_keras.training.optimizers import AdamW
 from sclera_keras.training.phases import Phase, PresetRecipe, StageRecipe
 from sclera_keras.training.pools import Pool
+from sclera_keras.training.whitening import Whitening
 
 # Rendered identities are numbered. A phase that is to meet new ones starts at the next multiple of this.
 _BLOCK = 100_000
@@ -269,6 +270,7 @@ ROBUST = PresetRecipe(
                 ),
             ),
             temporary_batch_norm=True,
+            whitening=Whitening(Pool(TrueMaps(_SMALL_MAP, lifelike=True), 2400)),
         ),
     },
     Limits(min_certainty=0.6, min_iris_width=60, min_vessel_content=0),

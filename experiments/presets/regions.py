@@ -156,7 +156,8 @@ def london_face(faces: list[Path], number: int) -> Arrays:
     """
     rng = np.random.default_rng([REGION_SEED, number, 13])
     with_eyes = rng.random() < _WITH_EYES
-    face = rng.choice([face for face in faces if not with_eyes or _has_labelled_eyes(face)])
+    candidates = [face for face in faces if not with_eyes or _has_labelled_eyes(face)]
+    face = candidates[rng.integers(len(candidates))]
     image = images.read_image(face)
     classes = np.full(image.shape[:2], BACKGROUND, np.uint8)
     unlabelled = np.zeros_like(classes)

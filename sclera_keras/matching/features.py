@@ -67,7 +67,7 @@ class Features:
     points: np.ndarray = field(repr=False)
     descriptors: np.ndarray = field(repr=False)
     gaze: complex
-    iris: Iris | None = None
+    iris: Iris | None = field(default=None, repr=False)
 
     def __init__(
         self,

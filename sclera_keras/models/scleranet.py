@@ -35,6 +35,7 @@ def scleranet(
     width: float = 1.0,
     batch_norm: bool = False,
     even_strength: bool = False,
+    keeps_place: bool = False,
 ) -> keras.Model:
     """Build ScleraNET, with random weights.
 
@@ -45,6 +46,8 @@ def scleranet(
         width: Multiplies every convolution's filters. The descriptor keeps its size.
         batch_norm: Normalise after each convolution. That is not in the paper; it speeds up training from scratch.
         even_strength: Begin with `EvenStrength`, which is not in the paper either.
+        keeps_place: Give the descriptor the second block's maps, reduced to a coarse grid, before the paper's global
+            means. It needs maps that are aligned on the iris, and a fixed `input_shape`. Nor is this in the paper.
 
     Returns:
         A model from vessel probabilities in 0-1 (batch, rows, columns, 1) to a dictionary of float32 outputs. They are
@@ -63,6 +66,7 @@ def scleranet(
     """
     vessels = keras.Input(input_shape, name="vessels")
     x = EvenStrength(dtype="float32", name="even_strength")(vessels) if even_strength else vessels
+    pooled = []
     for number, block in enumerate(_TABLE_13_2, start=1):
         filters = scaled(block.filters, width)
         for layer in range(1, block.convolutions + 1):
@@ -72,7 +76,11 @@ def scleranet(
                 x = layers.BatchNormalization(momentum=BATCH_NORM_MOMENTUM, name=f"{name}_bn")(x)
             x = layers.ReLU()(x)
         x = layers.MaxPooling2D()(x)
+        pooled.append(x)
     x = layers.GlobalAveragePooling2D(dtype="float32")(x)
+    if keeps_place:
+        grid = layers.AveragePooling2D(2, dtype="float32")(pooled[1])
+        x = layers.Concatenate(dtype="float32")([layers.Flatten(dtype="float32")(grid), x])
     descriptor = layers.Dense(DESCRIPTOR_SIZE, dtype="float32", name="descriptor")(x)
     gaze = layers.Dense(len(GAZES), activation="softmax", dtype="float32", name="gaze")(descriptor)
     model = keras.Model(vessels, {"descriptor": descriptor, "gaze": gaze}, name="scleranet")

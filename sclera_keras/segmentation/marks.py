@@ -19,10 +19,10 @@ RED_ABSORPTION = 0.15
 BLUE_ABSORPTION = 0.95
 
 # Finding marks with no network. Depths are those of `ridge_strength`.
-MIN_RED_SHARE = 0.57  # of a line's depth in green; heavy compression greys a vessel, but leaves it shallow
-CLEAR_DEPTH = 0.025
+MIN_RED_SHARE = 0.75  # of a line's depth in green; heavy compression greys a vessel, but leaves it shallow
+CLEAR_DEPTH = 0.04
 FAINT_DEPTH = 0.012
-MAX_MARKED_SHARE = 0.25  # of the pattern. Lashes and their shadows took up to 0.21 of it in real close-ups.
+MAX_MARKED_SHARE = 0.2  # of the pattern. Lashes and their shadows took up to 0.13 of it, and sparse lint 0.25.
 MARGIN = 2
 
 # Cancelling them.

@@ -16,7 +16,7 @@ FULL_STRENGTH = 4  # a ridge of this many times the local mean counts in full
 LOCAL_MEAN_SIGMA = 16.0
 
 # Under marks.
-MARK_PROBABILITIES = (0.15, 0.45)  # the network's, from which a pixel begins to count as marked, and counts in full
+MARK_PROBABILITIES = (0.2, 0.5)  # the network's, from which a pixel begins to count as marked, and counts in full
 MIN_MARKED_SCLERA = 0.02  # with less, the photograph is read as it is: unmixing also weakens vessels that JPEG greyed
 LEFT_OF_MARK = 0.01  # about what unmixing leaves of a mark's ridges
 NEARBY_SIGMA = 8.0
@@ -43,7 +43,9 @@ def vessel_pattern(found: Cascade) -> tf.Tensor:
 
     ridges = interior * ridge_strength(tf.math.log1p(image[..., 1]))
     as_it_is = _combine(ridges, by_network, interior)
-    marks = bloodless_lines(image, ridges, as_it_is) if found.marks is None else ramp(found.marks, *MARK_PROBABILITIES)
+    marks = bloodless_lines(image, ridges, as_it_is)
+    if found.marks is not None:
+        marks = tf.maximum(marks, ramp(found.marks, *MARK_PROBABILITIES))
     is_marked = tf.reduce_sum(marks * interior) > MIN_MARKED_SCLERA * tf.reduce_sum(interior)
     strength = tf.cond(is_marked, lambda: _through_marks(image, by_network, interior, marks), lambda: as_it_is)
     levels = sclera * (1.5 + 254 * strength)  # the half makes the cast round

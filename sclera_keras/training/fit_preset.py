@@ -165,7 +165,8 @@ def train_stage(stage: str, recipe: StageRecipe, run: PresetRun, needed: dict[st
     model = network.build()
     if folds_batch_norm:
         model = fold_batch_norm(model)
-    return recipe.network.with_weights_of(model, half=True)
+    trained = recipe.network.with_weights_of(model, half=True)
+    return recipe.whitening.fit(trained, workspace, run.seed) if recipe.whitening else trained
 
 
 @dataclass(frozen=True)

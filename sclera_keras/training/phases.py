@@ -12,6 +12,7 @@ from sclera_keras.pipeline.presets import STAGES, Network, Settings
 from sclera_keras.training.objectives import Objective
 from sclera_keras.training.optimizers import AdamW
 from sclera_keras.training.pools import Pool
+from sclera_keras.training.whitening import Whitening
 
 
 @dataclass(frozen=True)
@@ -77,14 +78,10 @@ class Phase:
         Returns:
             A phase that runs the same code, and learns next to nothing.
         """
-
-        def smaller(pools: tuple[Pool, ...]) -> tuple[Pool, ...]:
-            return tuple(replace(pool, count=min(pool.count or examples, examples)) for pool in pools)
-
         return replace(
             self,
-            pools=smaller(self.pools),
-            validation=smaller(self.validation),
+            pools=tuple(_smaller(pool, examples) for pool in self.pools),
+            validation=tuple(_smaller(pool, examples) for pool in self.validation),
             steps=min(self.steps, steps),
             batch=min(self.batch, examples),
             validation_batches=1,
@@ -101,12 +98,14 @@ class StageRecipe:
         needs: Earlier stages whose trained networks this one's material uses.
         temporary_batch_norm: Build a network that has no weights yet with `batch_norm=True`, and fold that into its
             convolutions after the last phase.
+        whitening: For ScleraNET: fits its descriptor layer anew, after all else.
     """
 
     network: Network
     phases: tuple[Phase, ...]
     needs: tuple[str, ...] = ()
     temporary_batch_norm: bool = False
+    whitening: Whitening | None = None
 
 
 @dataclass(frozen=True)
@@ -147,8 +146,14 @@ class PresetRecipe:
         Returns:
             A recipe with the same networks and phases.
         """
-        stages = {
-            stage: replace(recipe, phases=tuple(phase.shortened(steps, examples) for phase in recipe.phases))
-            for stage, recipe in self.stages.items()
-        }
-        return replace(self, stages=stages)
+
+        def shorter(recipe: StageRecipe) -> StageRecipe:
+            whitening = recipe.whitening and replace(recipe.whitening, pool=_smaller(recipe.whitening.pool, examples))
+            phases = tuple(phase.shortened(steps, examples) for phase in recipe.phases)
+            return replace(recipe, phases=phases, whitening=whitening)
+
+        return replace(self, stages={stage: shorter(recipe) for stage, recipe in self.stages.items()})
+
+
+def _smaller(pool: Pool, examples: int) -> Pool:
+    return replace(pool, count=min(pool.count or examples, examples))

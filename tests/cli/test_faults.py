@@ -43,11 +43,14 @@ def test_a_few_kills_and_eight_writers_lose_nothing():
 def no_room():
     """Writes fail past a file's first 200 bytes, as they do on a full disk."""
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    # Python would cut short the bytecode of any module that is first imported here, and never load it again.
+    writes_no_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     resource.setrlimit(resource.RLIMIT_FSIZE, (200, before[1]))
     try:
         yield
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
+        sys.dont_write_bytecode = writes_no_bytecode
 
 
 def test_a_full_disk_is_one_line_and_leaves_nothing_half_written(run, photographs, sbvpi, tmp_path):

@@ -68,7 +68,7 @@ def test_each_unusable_picture_exits_with_3_and_matches_nothing(run, shoot, phot
         "no eye": data.chelsea()[200:],
         "black": np.zeros((300, 400, 3), np.uint8),
         "blurred": cv2.GaussianBlur(shoot(0).image, (0, 0), 7),
-        "small": shoot(0, size=(240, 140)).image,
+        "small": shoot(0, size=(135, 80)).image,
     }.items():
         images.write_png(path := tmp_path / f"{name}.png", picture)
         for command in (["enroll", gallery, "x"], ["verify", gallery, "ann"], ["identify", gallery]):

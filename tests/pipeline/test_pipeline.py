@@ -71,7 +71,7 @@ def test_a_grey_photograph_is_segmented(robust, shoot):
         (lambda shoot: np.full((600, 800, 3), 255, np.uint8), {"no_eye"}),
         (lambda shoot: shoot(0, opening=0.0).image, {"no_eye", "little_sclera", "too_small"}),
         (lambda shoot: cv2.resize(data.astronaut()[250:], (1600, 820)), {"no_eye", "little_sclera", "too_small"}),
-        (lambda shoot: shoot(0, size=(240, 140)).image, {"too_small"}),
+        (lambda shoot: shoot(0, size=(135, 80)).image, {"too_small"}),
         (lambda shoot: cv2.GaussianBlur(shoot(0).image, (0, 0), 7), {"blurred"}),
     ],
     ids=["black", "white", "closed", "no eye", "small", "blurred"],

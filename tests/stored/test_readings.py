@@ -5,6 +5,7 @@ times what changed between oneDNN on and off, and between OpenCV with and withou
 """
 
 import sqlite3
+import struct
 from contextlib import closing
 from dataclasses import astuple
 from pathlib import Path
@@ -17,8 +18,9 @@ from sclera_keras.matching import geometric
 from sclera_keras.matching.features import Features
 from sclera_keras.protection.bsif import Bsif
 from sclera_keras.protection.keys import Key
+from sclera_keras.traits import trait_named, trait_of
 from sclera_keras.traits.fused import Both
-from tests.samples import stored, stored_eyes
+from tests.samples import sql, stored, stored_eyes
 
 HERE = Path(__file__).parent
 NAMES = ["ann_0", "ann_1", "bob_0", "bob_1"]
@@ -27,9 +29,12 @@ POINT = np.dtype([("position", "<c8"), ("descriptor", "i1", 87)])  # spelt out, 
 both_presets = pytest.mark.parametrize("preset", ["fast", "segnet"])
 
 
-def enrolled(samples, folder, key=None):
+def enrolled(samples, folder, key=None, version=None):
     """A gallery of the samples, and each one's summary and detail as the file holds them."""
     gallery = Gallery(folder / "eyes.db", key)
+    if version:
+        Gallery.create(gallery.path, trait_of(samples[0]))
+        sql(gallery.path, "UPDATE settings SET value = ? WHERE name = 'template_version'", f'"{version}"')
     for name, sample in zip(NAMES, samples, strict=True):
         gallery.enroll(name, sample)
     with closing(sqlite3.connect(gallery.path)) as connection:
@@ -68,13 +73,27 @@ def test_a_photograph_gives_the_same_eye(request, preset):
 
 @both_presets
 def test_a_pattern_gives_the_same_template_and_summary(preset, tmp_path):
-    _, rows = enrolled(stored_eyes(preset), tmp_path)
+    _, rows = enrolled(stored_eyes(preset), tmp_path, version="vessel-features-1")
     for name, (summary, detail) in zip(NAMES, rows, strict=True):
         summary_before, detail_before = (stored(preset)[f"{name}.{part}"].tobytes() for part in ("summary", "detail"))
         assert np.frombuffer(detail, "<c8", 1) == pytest.approx(np.frombuffer(detail_before, "<c8", 1), abs=1e-6)
         assert_same_points(detail[8:], detail_before[8:])
         assert len(summary) == len(summary_before) == 48 * POINT.itemsize
         assert_same_points(summary, summary_before)
+
+
+@pytest.mark.parametrize(("name", "version"), [("sclera", "vessel-features"), ("both", "vessels-and-bsif")])
+def test_version_2_is_version_1_with_the_iris_and_scores_unmarked_eyes_alike(name, version):
+    eyes = stored_eyes()
+    samples = (
+        eyes if name == "sclera" else [Both(eye, Bsif()(path)) for eye, path in zip(eyes, PHOTOGRAPHS, strict=True)]
+    )
+    first, second = (trait_named(name, f"{version}-{number}") for number in (1, 2))
+    assert trait_named(name) is second
+    old, new = ([trait.template_of(sample) for sample in samples] for trait in (first, second))
+    for before, after, eye in zip(old, new, eyes, strict=True):
+        assert after == (before.summary, before.detail + struct.pack("<3f", *eye.iris))
+        assert second.scores(after, new).tolist() == first.scores(before, old).tolist()
 
 
 @both_presets
@@ -101,7 +120,7 @@ def test_a_photograph_gives_the_same_periocular_template_and_scores(kind, tmp_pa
 
 def test_both_traits_are_stored_and_fused_as_they_were(tmp_path):
     samples = [Both(eye, Bsif()(path)) for eye, path in zip(stored_eyes("fast"), PHOTOGRAPHS, strict=True)]
-    gallery, rows = enrolled(samples, tmp_path)
+    gallery, rows = enrolled(samples, tmp_path, version="vessels-and-bsif-1")
     detail, before, histograms = rows[0][1], stored("both")["ann_0.detail"].tobytes(), 4 * 10_240
     np.testing.assert_allclose(*(np.frombuffer(blob[:histograms], "<f4") for blob in (detail, before)), atol=2e-4)
     assert_same_points(detail[histograms + 8 :], before[histograms + 8 :])

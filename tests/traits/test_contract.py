@@ -49,10 +49,11 @@ def test_the_shortlist_is_the_best_400(trait, samples):
     assert sorted(trait.shortlist(owner, summaries)) == np.flatnonzero(is_owners).tolist()
 
 
-@pytest.mark.parametrize("trait", TRAITS, ids=lambda trait: trait.name)
+@pytest.mark.parametrize("trait", TRAITS, ids=lambda trait: trait.version)
 def test_the_default_matcher_scores_as_a_gallery_does(trait, samples):
     matcher = trait.matchers[trait.matcher_name()]
-    assert trait_with_matcher(trait.matcher_name()) is trait and trait_with_matcher(None).name == "sclera"
+    assert trait_with_matcher(trait.matcher_name()) is trait_named(trait.name)
+    assert trait_with_matcher(None).name == "sclera"
     first, *others = samples[trait.name]
     in_a_gallery = trait.scores(trait.template_of(first), [trait.template_of(other) for other in others])
     assert matcher.scores(matcher.template(first), [*map(matcher.template, others)]) == pytest.approx(in_a_gallery)
