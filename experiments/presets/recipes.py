@@ -199,7 +199,7 @@ _MARKED_TILE_SIDE = 128
 _MARKED_RETINAS = Pool(MarkedRetinalTiles(_MARKED_TILE_SIDE), weight=1)
 
 ROBUST = PresetRecipe(
-    replace(FAST.settings, tracing="unmasked", patch_size=(384, 640), map_size=_SMALL_MAP),
+    replace(FAST.settings, tracing="unmasked", patch_size=(384, 640), agt_offset=0.15, map_size=_SMALL_MAP),
     {
         "sclera": StageRecipe(
             Preset.load("fast").networks["sclera"],
@@ -273,7 +273,7 @@ ROBUST = PresetRecipe(
             whitening=Whitening(Pool(TrueMaps(_SMALL_MAP, lifelike=True), 2400)),
         ),
     },
-    Limits(min_certainty=0.6, min_iris_width=60, min_vessel_content=0),
+    Limits(min_certainty=0.6, min_iris_width=60, min_vessel_content=0.0002),
 )
 
 RECIPES = {"robust": ROBUST, "fast": FAST, "segnet": SEGNET}

@@ -78,6 +78,8 @@ class EyeGraph(tf.Module):
         image = found.box.cut(found.window_image)
         sclera = found.box.cut(found.window_sclera)
         vessels = found.box.cut(found.window_vessels)
+        if found.marks is not None:  # a network is timid under marks, where the pattern still finds vessels
+            vessels = tf.maximum(vessels, found.marks * tf.cast(sclera, tf.float32))
         measures = quality.measure(image, sclera, vessels, found.iris, found.reduced, found.certainty)
         reason = quality.judge(measures, found.size, self._limits)
         return measures | {

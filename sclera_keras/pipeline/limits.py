@@ -14,7 +14,7 @@ class Limits:
         min_found_iris_width: Below it, there is `no_eye`.
         min_found_sclera: Below it, there is `no_eye`.
         min_certainty: Below it, what seems a large enough eye is `no_eye`. It goes with one sclera network.
-        min_iris_width: Below it, the eye is `too_small`. `eye.ADVICE` quotes the default.
+        min_iris_width: Below it, the eye is `too_small`. `eye.ADVICE` quotes the default, which is ample.
         min_iris_share: Of the photograph's longer side. Below it, an eye that is large enough is `too_far`.
         min_visible_sclera: Below it, there is `little_sclera`.
         min_sharpness: Below it, the photograph is `blurred`.

@@ -29,7 +29,7 @@ class Measures(TypedDict):
         sharpness: The amplitude of fine detail over that of coarse detail, or 0 where there is none.
         brightness: From 0 to 1: of the sclera's brightest channel, or of the whole picture where there is no sclera.
         burnt_out: The share of the sclera that is overexposed.
-        vessel_content: The vessels' area, in areas of the iris.
+        vessel_content: The area of the vessels, and of any marks that may hide some, in areas of the iris.
         certainty: How surely the sclera network saw an eye, from 0 to 1: see `Cascade.certainty`.
     """
 

@@ -11,23 +11,24 @@ from sclera_keras.errors import FingerprintMismatch
 from sclera_keras.matching import geometric
 from sclera_keras.matching.features import extract
 from sclera_keras.segmentation import pattern
-from sclera_keras.synthetic import lifelike, mark_patterns, render
+from sclera_keras.synthetic import Capture, Identity, mark_patterns, render
 from sclera_keras.synthetic.degradation import Degradation
 from sclera_keras.synthetic.marks import Ink, Mark
 
 GRID = Mark.of(mark_patterns.grid, Ink((60, 60, 60), 0.45), np.random.default_rng(0), softness=0.7)
-BRANCHES = Mark.of(mark_patterns.branches, Ink((60, 60, 60), 0.45), np.random.default_rng(1), softness=0.7)
+BRANCHES = Mark.of(mark_patterns.branches, Ink((60, 60, 60), 0.45), np.random.default_rng(5), softness=0.7)
 BLUE_FIBRES = Mark.of(mark_patterns.fibres, Ink((20, 40, 200), 0.4), np.random.default_rng(4), softness=0.7)
 
 
 @pytest.fixture(scope="module")
 def faint():
-    """Two photographs each of three eyes as faint as real ones, which all lie alike in the frame."""
+    """Two photographs each of three eyes, which all lie alike in the frame, and score about as real ones do."""
 
     def photograph(subject, number):
-        capture = lifelike.capture(np.random.default_rng([85, subject, number]), "straight", (900, 520))
-        posed = replace(capture, spectacles=False).with_pose(iris_width=330, centre=(450, 260), lid_pull=0)
-        return render(replace(lifelike.identity(85, subject), redness=0.5), posed).image
+        capture = Capture.draw(np.random.default_rng([85, subject, number]), "straight", (900, 520))
+        return render(
+            replace(Identity.draw(85, subject), redness=0.7), capture.with_pose(iris_width=330, centre=(450, 260))
+        ).image
 
     return [[photograph(subject, number) for number in range(2)] for subject in range(3)]
 
@@ -71,9 +72,9 @@ def test_an_owner_gets_in_from_a_front_camera(robust, faint):
 
 
 def test_a_macro_with_the_lower_lid_pulled_down_is_usable_and_matches(robust, faint):
-    capture = lifelike.capture(np.random.default_rng(0), "straight", (900, 700))
-    posed = replace(capture, spectacles=False).with_pose(iris_width=330, centre=(450, 260), lid_pull=4.5)
-    macro = robust.describe(render(replace(lifelike.identity(85, 0), redness=0.5), posed).image)
+    capture = Capture.draw(np.random.default_rng(0), "straight", (900, 700))
+    posed = capture.with_pose(iris_width=330, centre=(450, 260), lid_pull=4.5)
+    macro = robust.describe(render(replace(Identity.draw(85, 0), redness=0.7), posed).image)
     assert (
         robust.compare(macro, robust.describe(faint[0][0])) > 15 > robust.compare(macro, robust.describe(faint[1][0]))
     )

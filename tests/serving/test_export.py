@@ -4,15 +4,18 @@ import subprocess
 import sys
 import zlib
 
+import keras
 import numpy as np
 import pytest
 import tensorflow as tf
 from PIL import Image
+from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
 from sclera_keras import InputError, Pipeline
 from sclera_keras.errors import WriteError
 from sclera_keras.io import images
+from sclera_keras.models.folding import fold_batch_norm
 from sclera_keras.pipeline.presets import Preset
 from sclera_keras.serving import export, networks
 from sclera_keras.serving.answers import description_of, eye_of
@@ -159,3 +162,39 @@ def test_a_sclera_network_runs_in_litert_with_built_in_ops(name, shoot, tmp_path
     image = tf.image.resize(shoot(0).image, preset.settings.sclera_size).numpy()[None]
     found = networks.run_litert(folder / "model.tflite", "image", image)["probabilities"]
     assert np.abs(found - network(image)).mean() < 1e-3 < found[..., 1].mean()
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("stage", ["sclera", "vessels", "scleranet"])
+def test_the_default_presets_networks_convert_to_int8_at_a_fixed_size_and_keep_their_answers(robust, stage, shoot):
+    cascades = [robust.graph.cascade(tf.constant(shoot(subject).image)) for subject in range(3)]
+    step = {
+        "sclera": lambda found: found.reduced,
+        "vessels": lambda found: found.box.cut(found.window_image),
+        "scleranet": lambda found: found.vessel_map,
+    }[stage]
+    model = fold_batch_norm(robust.preset.networks[stage].build())
+    inputs = [step(found)[None] for found in cascades]
+    if stage != "sclera":  # the first layer magnifies what is faint, so it stays in floats
+        first_layer = model.layers[1]
+        inputs = [first_layer(batch) for batch in inputs]
+        model = keras.models.clone_model(
+            model,
+            keras.Input(inputs[0].shape[1:]),
+            clone_function=lambda layer: keras.layers.Identity() if layer is first_layer else layer,
+        )
+
+    def run(batch):
+        return model(batch)["descriptor"] if stage == "scleranet" else model(batch)[..., 1]
+
+    frozen = convert_variables_to_constants_v2(tf.function(run).get_concrete_function(tf.TensorSpec(inputs[0].shape)))
+    converter = tf.lite.TFLiteConverter.from_concrete_functions([frozen])
+    converter.optimizations = [tf.lite.Optimize.DEFAULT]
+    converter.representative_dataset = lambda: ([batch] for batch in inputs[1:])
+    converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]
+    interpreter = tf.lite.Interpreter(model_content=converter.convert())
+    interpreter.allocate_tensors()
+    interpreter.set_tensor(interpreter.get_input_details()[0]["index"], inputs[0])
+    interpreter.invoke()
+    quantised = interpreter.get_tensor(interpreter.get_output_details()[0]["index"])
+    assert np.corrcoef(quantised.ravel(), run(inputs[0]).numpy().ravel())[0, 1] > 0.97

@@ -68,11 +68,12 @@ def sclera(close_ups: CloseUps) -> Iterator[Row]:
 
 
 def rendered(close_ups: CloseUps) -> Iterator[Row]:
-    """Rendered lifelike eyes, to set beside the real ones. They take nothing from the folder."""
-    eyes = CloseUps.of(close_ups.pipeline, *pictures.rendered_close_ups(_RENDERED_EYES, _RENDERED_EACH))
+    """Rendered eyes, to set beside the real ones. They take nothing from the folder."""
     changes = {"as they are": conditions.unchanged, **conditions.CAMERAS, **conditions.marks()}
-    names = ("as they are", "iris 105 px", _WATERMARK, "lens fibres")
-    yield from _rows(eyes, {name: changes[name] for name in names})
+    for kind in ("plain", "lifelike"):
+        photographs, labels = pictures.rendered_close_ups(_RENDERED_EYES, _RENDERED_EACH, kind == "lifelike")
+        chosen = {f"{kind}: {name}": changes[name] for name in ("as they are", "iris 105 px", _WATERMARK)}
+        yield from _rows(CloseUps.of(close_ups.pipeline, photographs, labels), chosen)
 
 
 PARTS: dict[str, Callable[[CloseUps], Iterator[Row]]] = {

@@ -9,7 +9,7 @@ import numpy as np
 
 from experiments import real_data
 from sclera_keras.io import images
-from sclera_keras.synthetic import lifelike, render
+from sclera_keras.synthetic import Capture, Identity, lifelike, render
 
 _SEED = 31  # no preset was trained on it
 _SIZE = (1200, 800)
@@ -18,23 +18,24 @@ _UNSEEN_SCENES = ("horse.png", "logo.png", "microaneurysms.png", "motorcycle_rig
 _FRAMES_APART = 40
 
 
-def rendered_close_ups(eyes: int, photographs_each: int) -> tuple[list[np.ndarray], list[str]]:
-    """Render lifelike eyes that look ahead, with no spectacles or finger, as the real close-ups do.
+def rendered_close_ups(eyes: int, photographs_each: int, is_lifelike: bool) -> tuple[list[np.ndarray], list[str]]:
+    """Render eyes that look ahead, with no spectacles or finger, as the real close-ups do.
 
     Args:
         eyes: How many.
         photographs_each: How many photographs of each.
+        is_lifelike: Draw them from `synthetic.lifelike`.
 
     Returns:
         The photographs, and whose eye each is.
     """
     numbers = [(eye, number) for eye in range(eyes) for number in range(photographs_each)]
-    return [_rendered(eye, number, lid_pull=0) for eye, number in numbers], [str(eye) for eye, _ in numbers]
+    return [_rendered(eye, number, is_lifelike) for eye, number in numbers], [str(eye) for eye, _ in numbers]
 
 
 def pulled_lids(count: int) -> Iterator[np.ndarray]:
     """Render `count` macros in which a finger pulls the lower lid down, by 2 to 5 mm."""
-    return (_rendered(eye, 0, lid_pull) for eye, lid_pull in enumerate(np.linspace(2, 5, count)))
+    return (_rendered(eye, 0, True, lid_pull) for eye, lid_pull in enumerate(np.linspace(2, 5, count)))
 
 
 def faces() -> Iterator[np.ndarray]:
@@ -58,7 +59,9 @@ def no_eyes() -> Iterator[np.ndarray]:
             yield cv2.resize(part, None, fx=3, fy=3, interpolation=cv2.INTER_CUBIC)
 
 
-def _rendered(eye: int, number: int, lid_pull: float) -> np.ndarray:
-    capture = lifelike.capture(np.random.default_rng([_SEED, eye, number]), "straight", _SIZE)
+def _rendered(eye: int, number: int, is_lifelike: bool, lid_pull: float = 0) -> np.ndarray:
+    draw_identity = lifelike.identity if is_lifelike else Identity.draw
+    draw_capture = lifelike.capture if is_lifelike else Capture.draw
+    capture = draw_capture(np.random.default_rng([_SEED, eye, number]), "straight", _SIZE)
     posed = replace(capture, spectacles=False).with_pose(lid_pull=lid_pull)
-    return render(lifelike.identity(_SEED, eye, "LR"[eye % 2]), posed).image
+    return render(draw_identity(_SEED, eye, "LR"[eye % 2]), posed).image
