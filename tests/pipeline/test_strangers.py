@@ -1,6 +1,5 @@
 """Marks and worse cameras, from the photograph to a gallery's decision."""
 
-from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -11,7 +10,7 @@ from sclera_keras.errors import FingerprintMismatch
 from sclera_keras.matching import geometric
 from sclera_keras.matching.features import extract
 from sclera_keras.segmentation import pattern
-from sclera_keras.synthetic import Capture, Identity, mark_patterns, render
+from sclera_keras.synthetic import mark_patterns
 from sclera_keras.synthetic.degradation import Degradation
 from sclera_keras.synthetic.marks import Ink, Mark
 
@@ -21,16 +20,9 @@ BLUE_FIBRES = Mark.of(mark_patterns.fibres, Ink((20, 40, 200), 0.4), np.random.d
 
 
 @pytest.fixture(scope="module")
-def faint():
-    """Two photographs each of three eyes, which all lie alike in the frame, and score about as real ones do."""
-
-    def photograph(subject, number):
-        capture = Capture.draw(np.random.default_rng([85, subject, number]), "straight", (900, 520))
-        return render(
-            replace(Identity.draw(85, subject), redness=0.7), capture.with_pose(iris_width=330, centre=(450, 260))
-        ).image
-
-    return [[photograph(subject, number) for number in range(2)] for subject in range(3)]
+def eyes(shoot):
+    """Two photographs each of three eyes, which all lie alike in the frame."""
+    return [[shoot(subject, number).image for number in range(2)] for subject in range(3)]
 
 
 def score_without_the_frame(first, second):
@@ -40,17 +32,17 @@ def score_without_the_frame(first, second):
 
 @pytest.mark.parametrize("mark", [GRID, BRANCHES, BLUE_FIBRES], ids=["grid", "branches", "blue fibres"])
 @pytest.mark.parametrize("preset", ["robust", "fast"])
-def test_under_one_mark_the_pattern_alone_keeps_strangers_out_and_lets_owners_in(request, preset, mark, faint):
+def test_under_one_mark_the_pattern_alone_keeps_strangers_out_and_lets_owners_in(request, preset, mark, eyes):
     pipeline = request.getfixturevalue(preset)
-    eyes = [[pipeline.describe(mark.apply(image)) for image in own] for own in faint]
-    assert max(score_without_the_frame(first[0], second[0]) for first, second in combinations(eyes, 2)) < 15
-    assert min(pipeline.compare(*own) for own in eyes) > 15
+    marked = [[pipeline.describe(mark.apply(image)) for image in own] for own in eyes]
+    assert max(score_without_the_frame(first[0], second[0]) for first, second in combinations(marked, 2)) < 15
+    assert min(pipeline.compare(*own) for own in marked) > 15
 
 
-def test_a_template_that_holds_a_mark_lets_no_stranger_in(robust, fast, faint, monkeypatch, tmp_path):
+def test_a_template_that_holds_a_mark_lets_no_stranger_in(robust, fast, eyes, monkeypatch, tmp_path):
     monkeypatch.setattr(pattern, "MIN_MARKED_SCLERA", np.inf)
     first_release = Pipeline.from_preset("fast")
-    (ann, ann_again), (bob, _), _ = ([BRANCHES.apply(image) for image in own] for own in faint)
+    (ann, ann_again), _, (bob, _) = ([BRANCHES.apply(image) for image in own] for own in eyes)
     enrolled = first_release.describe(ann)
     assert score_without_the_frame(enrolled, first_release.describe(bob)) > 30
     monkeypatch.undo()
@@ -63,25 +55,21 @@ def test_a_template_that_holds_a_mark_lets_no_stranger_in(robust, fast, faint, m
     assert gallery.verify("ann", robust.describe(ann_again)).score > gallery.verify("ann", robust.describe(bob)).score
 
 
-def test_an_owner_gets_in_from_a_front_camera(robust, faint):
-    camera = Degradation(zoom=105 / 330, blur=0.6, noise=2, jpeg_quality=85)
-    probes = [robust.describe(camera.apply(own[1], np.random.default_rng(0))) for own in faint]
-    references = [robust.describe(own[0]) for own in faint]
+def test_an_owner_gets_in_from_a_front_camera(robust, eyes):
+    camera = Degradation(zoom=105 / 300, blur=0.6, noise=2, jpeg_quality=85)
+    probes = [robust.describe(camera.apply(own[1], np.random.default_rng(0))) for own in eyes]
+    references = [robust.describe(own[0]) for own in eyes]
     matches = [[robust.compare(probe, reference) > 15 for reference in references] for probe in probes]
     np.testing.assert_array_equal(matches, np.eye(3))
 
 
-def test_a_macro_with_the_lower_lid_pulled_down_is_usable_and_matches(robust, faint):
-    capture = Capture.draw(np.random.default_rng(0), "straight", (900, 700))
-    posed = capture.with_pose(iris_width=330, centre=(450, 260), lid_pull=4.5)
-    macro = robust.describe(render(replace(Identity.draw(85, 0), redness=0.7), posed).image)
-    assert (
-        robust.compare(macro, robust.describe(faint[0][0])) > 15 > robust.compare(macro, robust.describe(faint[1][0]))
-    )
+def test_a_macro_with_the_lower_lid_pulled_down_is_usable_and_matches(robust, eyes, shoot):
+    macro = robust.describe(shoot(0, 2, size=(900, 700), lid_pull=4.5).image)
+    assert robust.compare(macro, robust.describe(eyes[0][0])) > 15 > robust.compare(macro, robust.describe(eyes[1][0]))
 
 
-def test_descriptors_of_two_presets_are_never_compared(robust, fast, segnet, faint):
-    new, old, papers = (pipeline.describe(faint[0][0]) for pipeline in (robust, fast, segnet))
+def test_descriptors_of_two_presets_are_never_compared(robust, fast, segnet, eyes):
+    new, old, papers = (pipeline.describe(eyes[0][0]) for pipeline in (robust, fast, segnet))
     assert robust.compare(new, old) == fast.compare(old, new) > 50
     for pair, matcher in [((new, old), "scleranet"), ((new, papers), "geometric"), ((old, papers), "geometric")]:
         with pytest.raises(FingerprintMismatch):

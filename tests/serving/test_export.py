@@ -190,7 +190,7 @@ def test_the_default_presets_networks_convert_to_int8_at_a_fixed_size_and_keep_t
     frozen = convert_variables_to_constants_v2(tf.function(run).get_concrete_function(tf.TensorSpec(inputs[0].shape)))
     converter = tf.lite.TFLiteConverter.from_concrete_functions([frozen])
     converter.optimizations = [tf.lite.Optimize.DEFAULT]
-    converter.representative_dataset = lambda: ([batch] for batch in inputs[1:])
+    converter.representative_dataset = lambda: ([batch] for batch in inputs)
     converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]
     interpreter = tf.lite.Interpreter(model_content=converter.convert())
     interpreter.allocate_tensors()

@@ -9,6 +9,7 @@ import sys
 import pytest
 
 from sclera_keras import Gallery, Recogniser
+from sclera_keras.pipeline.presets import Preset
 from tests.samples import STORED, sql
 
 FORMAT_1 = STORED / "format1"
@@ -68,7 +69,9 @@ def test_a_first_release_gallery_decides_as_it_did_takes_an_enrolment_and_upgrad
     listed = run("gallery", "list", gallery, "--json").json
     assert listed["format"] == 2 and listed["settings"].pop("template_version")
     assert listed["settings"] == Gallery(released).settings()
-    assert sql(gallery, "SELECT fingerprint FROM templates") == 3 * [(listed["settings"]["fingerprint"],)]
+    stored = listed["settings"]["fingerprint"]
+    newest = stored.replace(Preset.load("fast").fingerprint, Preset.load().fingerprint)
+    assert sql(gallery, "SELECT fingerprint FROM templates") == [(stored,), (stored,), (newest,)]
     best = run("identify", gallery, NEWCOMER, *key_option(kind), "--json").json["candidates"][0]
     assert (best["id"], best["match"]) == ("bob", True)
 
