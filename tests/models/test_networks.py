@@ -165,4 +165,4 @@ def test_the_last_bias_has_its_true_gradient_in_bfloat16(name, request):
         probabilities = model(pictures(2, 128, 128), training=True)
         loss = -tf.reduce_mean(tf.math.log(probabilities[..., 0]))
     gradient = tape.gradient(loss, model.get_layer("logits").bias)
-    assert gradient[1] == pytest.approx(np.mean(probabilities[..., 1]), rel=0.05)
+    assert float(gradient[1]) == pytest.approx(np.mean(probabilities[..., 1]), rel=0.05)
