@@ -92,7 +92,7 @@ def main() -> None:
     parser.add_argument("--work", type=Path, default=Path("work"))
     parser.add_argument("--eyes", type=int, default=10_000)
     options = parser.parse_args()
-    pipeline = Pipeline.from_preset()
+    pipeline = Pipeline.from_preset("fast")
 
     path = options.work / f"crowd_{options.eyes}.db"
     if not path.exists():

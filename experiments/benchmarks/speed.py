@@ -75,7 +75,7 @@ def one_photograph(file: Path) -> None:
     Args:
         file: The photograph.
     """
-    pipeline = Pipeline.from_preset()
+    pipeline = Pipeline.from_preset("fast")
     image = images.read_image(file)
     decoding = median_seconds(partial(images.read_image, file))
     whole = median_seconds(partial(pipeline.describe, file))
@@ -184,7 +184,7 @@ def training_input(file: Path) -> None:
     Args:
         file: The photograph that every example is made from.
     """
-    preset = Pipeline.from_preset().preset
+    preset = Pipeline.from_preset("fast").preset
     recipe = replace(RECIPES["sclera"]["finetune"], batch=8)
     reduced = resize(images.read_image(file), preset.settings.sclera_size).numpy().astype(np.uint8)
     rough_sclera = reduced[..., 1] > 150
