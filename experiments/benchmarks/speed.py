@@ -174,7 +174,7 @@ def folders(file: Path, photographs: int) -> None:
         folder.mkdir()
         for number in range(count):
             os.link(file, folder / f"{number}.jpg")
-        usage = run_program("segment", folder, "--out", file.parent / "out")
+        usage = run_program("segment", folder, "--preset", "fast", "--out", file.parent / "out")
         print(f"segment, {count} photographs: {usage.seconds:.1f} s, peak {usage.peak_gb:.2f} GB")
 
 
