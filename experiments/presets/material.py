@@ -1,7 +1,7 @@
 """The material that the shipped recipes name. Each class is a `sclera_keras.training.material.Material`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -20,7 +20,6 @@ from sclera_keras.training.objectives import MapPair, MarkedExample, RegionExamp
 _MIN_ZOOM = 0.85
 _UNDERLAYS = 2  # the tiles that fill a tile's black parts
 _OTHER_GAZE_HANDICAP = 0.3  # added to that view's uniform draw, of which the lowest two are taken
-_BLOODLIKE_SHARE = 0.6
 _MARKS = 600  # shapes, each used at many places, sizes and inks
 _TRACING_MULTIPLE = 128  # pictures are padded to a multiple of this, so that the network meets few shapes
 
@@ -181,24 +180,17 @@ class MarkedTiles:
     Attributes:
         side: A tile's, in pixels.
         first: The number of the first identity, and of the first mark.
+        bloodlike_share: Of the marks, how many have the colour of blood. The pattern cancels those of any other colour.
     """
 
     side: int
     first: int = 0
+    bloodlike_share: float = 0.0
 
-    def prepare(self, count: int | None, workspace: Workspace) -> "_MarkedTileReader":
+    def prepare(self, count: int | None, workspace: Workspace) -> ExampleReader:
         """See `Material.prepare`. An example is a `MarkedExample`."""
         files = workspace.files("windows", _numbers(self.first, count), windows.rendered_views)
-        return _MarkedTileReader(files, _mark_files(self.first, len(files), workspace), self.side)
-
-
-@dataclass(frozen=True)
-class BloodMarkedTiles(MarkedTiles):
-    """As `MarkedTiles`, with most marks in the colour of blood. The pattern cancels those of any other colour."""
-
-    def prepare(self, count: int | None, workspace: Workspace) -> "_MarkedTileReader":
-        """See `Material.prepare`. An example is a `MarkedExample`."""
-        return replace(super().prepare(count, workspace), bloodlike_share=_BLOODLIKE_SHARE)
+        return _MarkedTileReader(files, _mark_files(self.first, len(files), workspace), self.side, self.bloodlike_share)
 
 
 @dataclass(frozen=True)
@@ -256,7 +248,9 @@ class TracedMaps:
 
     def prepare(self, count: int | None, workspace: Workspace) -> ExampleReader:
         """See `Material.prepare`. An example is a `MapPair`."""
-        network = _vessel_network(workspace)
+        if "vessels" not in workspace.networks:
+            raise InputError("traced maps need the vessel network: name `vessels` in the stage's `needs`")
+        network = workspace.networks["vessels"]
         make = partial(maps.traced_maps, self.size, _tracer(network), self.at_window_scale)
         scale = "window" if self.at_window_scale else "photograph"
         name = f"traced-{scale}-maps-{self.size[0]}x{self.size[1]}-{network.digest[:8]}"
@@ -336,12 +330,6 @@ def _mark_files(first: int, count: int, workspace: Workspace) -> list[Path]:
 
 def _london_photographs(part: real_data.TrainingPart) -> list[Path]:
     return [photograph for photograph, _ in real_data.london(part)]
-
-
-def _vessel_network(workspace: Workspace) -> Network:
-    if "vessels" not in workspace.networks:
-        raise InputError("traced maps need the vessel network: name `vessels` in the stage's `needs`")
-    return workspace.networks["vessels"]
 
 
 def _tracer(network: Network) -> maps.Tracer:

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from experiments.presets.material import (
-    BloodMarkedTiles,
     Drawings,
     LondonEyes,
     LondonFaces,
@@ -196,6 +195,7 @@ SEGNET = PresetRecipe(
 
 _SMALL_MAP = (96, 144)
 _MARKED_TILE_SIDE = 128
+_BLOOD_MARKED_TILES = MarkedTiles(_MARKED_TILE_SIDE, bloodlike_share=0.6)
 _MARKED_RETINAS = Pool(MarkedRetinalTiles(_MARKED_TILE_SIDE), weight=1)
 
 ROBUST = PresetRecipe(
@@ -242,8 +242,8 @@ ROBUST = PresetRecipe(
                 ),
                 Phase(
                     MarkedVesselObjective(),
-                    (Pool(BloodMarkedTiles(_MARKED_TILE_SIDE), 1000, weight=24), _MARKED_RETINAS),
-                    (Pool(BloodMarkedTiles(_MARKED_TILE_SIDE, first=_HELD_OUT), 40),),
+                    (Pool(_BLOOD_MARKED_TILES, 1000, weight=24), _MARKED_RETINAS),
+                    (Pool(replace(_BLOOD_MARKED_TILES, first=_HELD_OUT), 40),),
                     steps=13_000,
                     batch=8,
                     optimizer=AdamW(0.002),

@@ -6,14 +6,12 @@ lies under a vessel, in 0-255.
 
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from experiments.presets.close_ups import close_ups_of, resize
+from experiments.presets.retinas import Retina
 from experiments.presets.seeds import VESSEL_SEED
 from sclera_keras.eye import WINDOW_IRIS
-from sclera_keras.io import images
-from sclera_keras.synthetic.fields import blur
 from sclera_keras.training.material import Arrays
 
 _RETINAL_SCALES = (0.6, 1.0)
@@ -57,19 +55,14 @@ def retinal_tiles(
         Its `tiles`.
     """
     rng = np.random.default_rng([VESSEL_SEED, number, 12])
-    photograph, tracing = retinas[number]
-    image = images.read_image(photograph)
-    cover = images.read_mask(tracing) * 255.0
-    field_of_view = cv2.erode((image[..., 0] > 20).astype(np.uint8), np.ones((31, 31), np.uint8))
-    log_green = np.log(image[..., 1] + np.float32(12))
-    density = np.clip(blur(log_green, 14) - log_green, -0.1, 1)
+    retina = Retina.read(*retinas[number])
 
     tiles = []
     for scale in _RETINAL_SCALES:
         white = rng.uniform(170, 225)
         contrast = rng.uniform(0.7, 1.6)
-        painted = white * np.exp(-contrast * density[..., None] * _ABSORPTION)
-        whole = np.dstack([np.clip(painted, 1, 255), cover]) * field_of_view[..., None]
+        painted = retina.painted(white, contrast, _ABSORPTION)
+        whole = np.dstack([painted, retina.cover]) * retina.field_of_view[..., None]
         whole = resize(whole.astype(np.uint8), zoom * scale)
         tiles += [_cut(whole, side, rng) for _ in range(tiles_per_scale)]
     return {"tiles": np.stack(tiles)}

@@ -10,15 +10,14 @@ import cv2
 import numpy as np
 
 from experiments.presets.close_ups import resize
+from experiments.presets.retinas import Retina
 from experiments.presets.seeds import MARK_SEED, WINDOW_SEED
 from sclera_keras.eye import GAZES, WINDOW_IRIS
-from sclera_keras.io import images
 from sclera_keras.synthetic import Capture, Identity, lifelike
 from sclera_keras.synthetic.degradation import Degradation
-from sclera_keras.synthetic.fields import blur, ramp
+from sclera_keras.synthetic.fields import ramp
 from sclera_keras.synthetic.marks import Ink, Mark
 from sclera_keras.synthetic.render import render_raw
-from sclera_keras.synthetic.view import View
 from sclera_keras.training.material import Arrays
 from sclera_keras.training.objectives import MarkedExample
 
@@ -47,14 +46,13 @@ def rendered_views(number: int) -> Arrays:
         number: The identity's.
 
     Returns:
-        Its `views`, the `irises`' x and y in them, and their `gazes`.
+        Its `views`.
     """
     rng = np.random.default_rng([WINDOW_SEED, number, 9])
     plain = rng.random() < _PLAIN
     identity = (Identity.draw if plain else lifelike.identity)(WINDOW_SEED, number, "LR"[number % 2])
     gaze = int(rng.choice(len(GAZES), p=_GAZE_SHARES))
     views = []
-    irises = []
     for _ in range(VIEWS):
         capture = (Capture.draw if plain else lifelike.capture)(rng, GAZES[gaze], SIZE, rng.random() < _HARSH)
         capture = capture.with_pose(iris_width=WINDOW_IRIS, centre=(SIZE[0] / 2, 150 - 12 * capture.pose.lid_pull))
@@ -62,8 +60,7 @@ def rendered_views(number: int) -> Arrays:
         raw = render_raw(identity, capture)
         strength = raw.vessel_cover * np.sqrt(np.minimum(raw.vessel_density / _CLEAR_DENSITY, 1))
         views.append(np.dstack([raw.image, np.round(255 * strength), 255 * raw.sclera]).astype(np.uint8))
-        irises.append(View(identity, capture.pose).iris_centre)
-    return {"views": np.stack(views), "irises": np.stack(irises), "gazes": np.full(VIEWS, gaze, np.int32)}
+    return {"views": np.stack(views)}
 
 
 def retinal_views(retinas: list[tuple[Path, Path]], number: int) -> Arrays:
@@ -77,16 +74,12 @@ def retinal_views(retinas: list[tuple[Path, Path]], number: int) -> Arrays:
         Its `views`.
     """
     rng = np.random.default_rng([WINDOW_SEED, number, 12])
-    photograph, tracing = retinas[number]
-    image = images.read_image(photograph)
-    field_of_view = cv2.erode((image[..., 0] > 20).astype(np.uint8), np.ones((31, 31), np.uint8))
-    log_green = np.log(image[..., 1] + np.float32(12))
-    density = np.clip(blur(log_green, 14) - log_green, -0.1, 1)
+    retina = Retina.read(*retinas[number])
     views = []
     for contrast in (0.2, 0.35, 0.6, 1.1):
-        painted = rng.uniform(170, 225) * np.exp(-contrast * density[..., None] * _RETINAL_ABSORPTION)
-        planes = [*np.moveaxis(np.clip(painted, 1, 255), -1, 0), 255.0 * images.read_mask(tracing), 255.0]
-        reduced = [resize(plane * field_of_view, _RETINAL_ZOOM) for plane in planes]
+        painted = retina.painted(rng.uniform(170, 225), contrast, _RETINAL_ABSORPTION)
+        planes = [*np.moveaxis(painted, -1, 0), retina.cover, 255.0]
+        reduced = [resize(plane * retina.field_of_view, _RETINAL_ZOOM) for plane in planes]
         views.append(np.dstack(reduced).round().astype(np.uint8))
     return {"views": np.stack(views)}
 
