@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sclera_keras.eye import WINDOW, WINDOW_IRIS, Iris
+from sclera_keras.eye import WINDOW_IRIS, Iris
 from sclera_keras.matching import sphere
 from sclera_keras.matching.features import Features
 
@@ -16,8 +16,6 @@ STILL = 6.0  # two keypoints that are closer than this lie at one place in the f
 IRIS_FIT_ERROR = 8.0  # two fits of an iris that has not moved are seldom further apart
 # Inliers among the matches. In real close-ups, strangers under one red mark had up to 0.5, and a still owner over 0.6.
 INLIER_SHARES = (0.35, 0.7)
-
-_IRIS_CENTRE = complex(WINDOW[1] - 1, WINDOW[0] - 1) / 2
 
 
 class SharedMark(NamedTuple):
@@ -40,7 +38,7 @@ class _Positions(NamedTuple):
 
     @classmethod
     def of(cls, points: np.ndarray, gaze: complex, iris: Iris) -> "_Positions":
-        on_eye = sphere.to_window(points, gaze) - _IRIS_CENTRE
+        on_eye = sphere.to_window(points, gaze) - sphere.IRIS_CENTRE
         return cls(on_eye, complex(iris.x, iris.y) + on_eye * 2 * iris.radius / WINDOW_IRIS)
 
 

@@ -14,8 +14,8 @@ from sclera_keras.eye import WINDOW, WINDOW_IRIS
 # rim it magnifies an error in its centre far less.
 RADIUS = 1.15 * WINDOW_IRIS
 MAX_GAZE = 0.55  # the sine of 33°
+IRIS_CENTRE = complex(WINDOW[1] - 1, WINDOW[0] - 1) / 2  # in the window: column + i·row
 
-_IRIS_CENTRE = complex(WINDOW[1] - 1, WINDOW[0] - 1) / 2
 _IRIS_RADIUS = WINDOW_IRIS / 2
 _MASK_STRIDE = 4  # the gaze is read from every fourth row and column
 # Percentiles stand in for the extremes of the eye's opening, which a stray speck would move.
@@ -37,8 +37,8 @@ def estimate_gaze(sclera: np.ndarray) -> complex:
     rows, columns = np.nonzero(sclera[::_MASK_STRIDE, ::_MASK_STRIDE])
     if not len(rows):
         return 0j
-    x = _MASK_STRIDE * columns - _IRIS_CENTRE.real
-    y = _MASK_STRIDE * rows - _IRIS_CENTRE.imag
+    x = _MASK_STRIDE * columns - IRIS_CENTRE.real
+    y = _MASK_STRIDE * rows - IRIS_CENTRE.imag
 
     left, right = np.percentile(x, _CORNER_PERCENTILES)
     middle = (min(left, -_IRIS_RADIUS) + max(right, _IRIS_RADIUS)) / 2
@@ -69,4 +69,4 @@ def to_window(points: np.ndarray, turn: complex) -> np.ndarray:
     along_gaze = (xy * np.conj(gaze)).real
     rotated_xy = xy + gaze * (z - along_gaze / (1 + gaze_z))
     rotated_z = gaze_z * z - along_gaze
-    return np.where(rotated_z > _MIN_DEPTH, _IRIS_CENTRE + RADIUS * (rotated_xy - gaze), np.nan)
+    return np.where(rotated_z > _MIN_DEPTH, IRIS_CENTRE + RADIUS * (rotated_xy - gaze), np.nan)

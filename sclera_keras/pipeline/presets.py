@@ -223,10 +223,18 @@ def templates_match(first: str, second: str) -> bool:
     Returns:
         Whether they are the same, or one is a shipped preset that `matches` the other.
     """
-    if first == second:
-        return True
-    names = {own: shipped_preset_with(own) for own in (first, second)}
-    return any(name and {first, second} - {own} <= set(_shipped(name).matches) for own, name in names.items())
+    return first == second or _names(first, second) or _names(second, first)
+
+
+def default_preset_matches(fingerprint: str) -> bool:
+    """Whether the default preset names the earlier one that has this `fingerprint`."""
+    return fingerprint in _shipped(DEFAULT_PRESET).matches
+
+
+def _names(later: str, earlier: str) -> bool:
+    """Whether a shipped preset has the fingerprint `later`, and `matches` the fingerprint `earlier`."""
+    name = shipped_preset_with(later)
+    return name is not None and earlier in _shipped(name).matches
 
 
 class _Lineage(NamedTuple):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from sclera_keras.errors import FingerprintMismatch, InputError
 from sclera_keras.eye import Description
-from sclera_keras.pipeline.presets import DEFAULT_PRESET, Preset, shipped_preset_with, shipped_presets
+from sclera_keras.pipeline.presets import DEFAULT_PRESET, default_preset_matches, shipped_preset_with, shipped_presets
 from sclera_keras.traits.sampling import ReaderOptions, Sampler
 
 
@@ -32,7 +32,7 @@ def _preset_for(options: ReaderOptions, fingerprint: str | None) -> str:
         return str(folder.resolve() if folder.is_dir() else folder)
     if fingerprint is None:
         return options.noted.get("preset", DEFAULT_PRESET)
-    if fingerprint in Preset.load(DEFAULT_PRESET).matches:
+    if default_preset_matches(fingerprint):
         return DEFAULT_PRESET
     # A gallery that was filled from Python or through a server notes no name.
     if preset := shipped_preset_with(fingerprint) or options.noted.get("preset"):
