@@ -9,6 +9,8 @@ from typing import Literal
 
 import numpy as np
 
+from sclera_keras.eye import Iris
+
 LONDON_SUBJECTS = {"train": range(117), "validation": range(117, 126), "test": range(126, 1000)}
 CHASE_SUBJECTS = {"train": range(11), "test": range(11, 15)}
 
@@ -89,11 +91,35 @@ def london_crops(face: Path) -> dict[Path, tuple[slice, slice]]:
     """
     crops = {}
     folder = face.parents[2] / "london"
-    for row in _crop_rows(folder):
+    for row in _rows(folder / "crops.csv"):
         if row["source"] == face.name:
             x, y, width, height = (int(row[name]) for name in ("x", "y", "width", "height"))
             crops[folder / face.stem[:3] / f"{row['stem']}.png"] = np.s_[y : y + height, x : x + width]
     return crops
+
+
+def london_irises(face: Path) -> dict[str, Iris]:
+    """Look up the irises of a face. A smiling one has no points of its own, and is placed by its aligned crops.
+
+    Args:
+        face: One of `london_faces`.
+
+    Returns:
+        The subject's own `left` and `right` one.
+    """
+    neutral = face.with_stem(f"{face.stem[:3]}_03")
+    corners = {
+        (photograph, crop.stem[3]): np.array([columns.start, rows.start])
+        for photograph in (face, neutral)
+        for crop, (rows, columns) in london_crops(photograph).items()
+    }
+    irises = {}
+    for row in _rows(face.parent / "eyes.csv"):
+        if row["file"] == neutral.name:
+            letter = row["side"][0].upper()
+            x, y = corners[face, letter] - corners[neutral, letter] + (float(row["x"]), float(row["y"]))
+            irises[row["side"]] = Iris(float(x), float(y), float(row["radius"]))
+    return irises
 
 
 def chase(part: str) -> list[tuple[Path, Path]]:
@@ -116,8 +142,8 @@ def chase(part: str) -> list[tuple[Path, Path]]:
 
 
 @cache
-def _crop_rows(folder: Path) -> list[dict[str, str]]:
-    with (folder / "crops.csv").open(newline="") as file:
+def _rows(table: Path) -> list[dict[str, str]]:
+    with table.open(newline="") as file:
         return list(csv.DictReader(file))
 
 

@@ -3,7 +3,9 @@
 A message is one line that names the cause, and may be reworded. A `code` never changes: docs/errors.md lists them.
 """
 
+from collections.abc import Sequence
 from importlib.util import find_spec
+from typing import Any
 
 
 class CodedError(Exception):
@@ -103,6 +105,22 @@ class MissingExtra(InputError):
     """An optional dependency is not installed."""
 
     code = "missing_extra"
+
+
+class DoubtfulEnrolment(InputError):
+    """A strict enrolment met a warning, and stored nothing.
+
+    Attributes:
+        warnings: Each has a `code` and a `message`.
+        refused: The photographs that would have been left out, as an `Enrolment` lists them.
+    """
+
+    code = "doubtful_enrolment"
+
+    def __init__(self, *args: object, warnings: Sequence[Any] = (), refused: Sequence[Any] = ()) -> None:
+        super().__init__(*args)
+        self.warnings = tuple(warnings)
+        self.refused = tuple(refused)
 
 
 class WriteError(InputError):

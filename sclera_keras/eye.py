@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from sclera_keras.cutting import Cut
 from sclera_keras.errors import UnusablePhotograph
 
 GAZES = ("left", "right", "straight", "up")  # left and right are the subject's own
@@ -13,18 +14,21 @@ GAZES = ("left", "right", "straight", "up")  # left and right are the subject's 
 # The window: the eye at a standard scale, with the iris's centre at its centre.
 WINDOW = (512, 768)  # rows, columns
 WINDOW_IRIS = 256  # the iris's width in it
+MAX_UPRIGHT_TILT = 25.0  # degrees. A close-up that is tilted by no more is read as it is.
+GOOD_IRIS_WIDTH = 140  # pixels, from which real owners were no longer missed
 
 # Why a photograph is refused, and what to do about it.
 ADVICE = {
     "unreadable": "the server could not decode the image: send a JPEG or a PNG of up to 120 megapixels",
     "too_dark": "the photograph is too dark: add light, or turn towards it",
-    "no_eye": "no open eye was found: open the eye wide, and crop the photograph to that one eye",
+    "no_eye": "no open eye was found: face the camera, come closer and open the eye wide",
     "too_far": "the eye is a small part of the picture: crop the photograph to one eye",
-    "too_small": "the eye is too small to show vessels: move closer, until the iris is 100 px wide, and crop to it",
+    "too_small": f"the eye is too small to show vessels: come closer, until the iris is {GOOD_IRIS_WIDTH} px wide",
     "little_sclera": "too little of the white is visible: open the eye wide, and crop to it with both its corners",
     "blurred": "the photograph is blurred: hold still and focus on the eye",
     "burnt_out": "the white of the eye is burnt out: lower the exposure, or turn off the flash",
     "no_vessels": "no vessels are visible: move closer and focus on the white of the eye",
+    "several_people": "the picture shows more than one person: enrol from a picture of one alone",
 }
 
 
@@ -57,7 +61,17 @@ class Quality:
     @property
     def advice(self) -> str:
         """What is wrong and what to do, or an empty string."""
+        if self.reason == "too_small" and self.iris_width > 0:
+            return f"the eye is too small to show vessels: {self.how_much_closer}"
         return ADVICE.get(self.reason, self.reason)
+
+    @property
+    def how_much_closer(self) -> str:
+        """Advice that would bring the iris to `GOOD_IRIS_WIDTH`."""
+        times = GOOD_IRIS_WIDTH / self.iris_width
+        rounded = f"{times:.1f}" if times < 3 else f"{times:.0f}"
+        widths = f"the iris is {self.iris_width:.0f} px wide, and should be {GOOD_IRIS_WIDTH}"
+        return f"come {rounded} times closer, or zoom in ({widths})"
 
 
 MEASURES = tuple(measure.name for measure in fields(Quality) if measure.name != "reason")
@@ -65,7 +79,7 @@ MEASURES = tuple(measure.name for measure in fields(Quality) if measure.name != 
 
 @dataclass(frozen=True, eq=False)
 class Description:
-    """What recognition needs of a photograph: an `Eye` without the full-size pictures. Arrays are read-only.
+    """What recognition needs of one eye in a photograph: an `Eye` without the full-size pictures. Arrays are read-only.
 
     Attributes:
         descriptor: ScleraNET's: float32 (512,), of length 1.
@@ -75,6 +89,12 @@ class Description:
         quality: Whether the photograph is usable, and if not, why.
         fingerprint: Of the preset that read it.
         matches: That preset's `matches`, where a pipeline in this process read it.
+        side: `left` or `right`: the subject's own, if the picture is not mirrored. Empty where it cannot be told.
+        person: Whose eye it is, from 0 for the person nearest to the camera.
+        people: How many were found in the photograph. It is 0 where this is no eye, but only a reason.
+        size: The photograph's rows and columns.
+        tilt: The eye's, in degrees clockwise from upright.
+        cut: The part of the photograph that was read, turned upright. None if all of it was read as it is.
     """
 
     descriptor: np.ndarray = field(repr=False)
@@ -84,6 +104,12 @@ class Description:
     quality: Quality
     fingerprint: str
     matches: tuple[str, ...] = field(default=(), kw_only=True, repr=False)
+    side: str = field(default="", kw_only=True)
+    person: int = field(default=0, kw_only=True)
+    people: int = field(default=1, kw_only=True, repr=False)
+    size: tuple[int, int] = field(default=(0, 0), kw_only=True, repr=False)
+    tilt: float = field(default=0.0, kw_only=True)
+    cut: Cut | None = field(default=None, kw_only=True, repr=False)
 
     def __post_init__(self) -> None:
         for value in vars(self).values():
@@ -91,7 +117,7 @@ class Description:
                 value.flags.writeable = False
 
     @classmethod
-    def from_outputs(cls, outputs: Mapping[str, Any], **pictures: np.ndarray) -> Self:
+    def from_outputs(cls, outputs: Mapping[str, Any], **pictures: Any) -> Self:
         """From the graph's `outputs` for one photograph, with strings decoded, and an `Eye`'s two `pictures`."""
         return cls(
             descriptor=np.asarray(outputs["descriptor"], np.float32),
@@ -106,6 +132,16 @@ class Description:
             **pictures,
         )
 
+    @property
+    def was_found(self) -> bool:
+        """Whether this is an eye, and not only the reason why a picture has none."""
+        return self.people > 0 and self.quality.reason != "no_eye"
+
+    @property
+    def is_turned(self) -> bool:
+        """Whether the photograph was too far from upright to be read as it is."""
+        return self.cut is not None and abs(self.cut.tilt) > MAX_UPRIGHT_TILT
+
     def require_usable(self) -> Self:
         """This eye.
 
@@ -119,7 +155,7 @@ class Description:
 
 @dataclass(frozen=True, eq=False)
 class Eye(Description):
-    """All that was found in one photograph: a `Description`, and two pictures of the photograph's upright size.
+    """All that was found of one eye: a `Description`, and two pictures of the photograph's size, after its tag.
 
     Attributes:
         sclera: bool (rows, columns).

@@ -17,6 +17,7 @@ from sclera_keras.io import images
 from sclera_keras.io.parallel import ordered_map
 from sclera_keras.matching import geometric
 from sclera_keras.matching.features import Features, extract
+from sclera_keras.matching.placement import Placement
 from sclera_keras.metrics import Overlap
 from sclera_keras.synthetic import Identity
 
@@ -85,7 +86,7 @@ def _read(pipeline: Pipeline, record: Record, seed: int) -> Reading:
         sclera=Overlap.of(eye.sclera, record.masks["sclera"].read()),
         vessels=Overlap.of(pipeline.vessel_mask(eye), record.masks["vessels"].read()),
         descriptor=eye.descriptor,
-        features=extract(eye.pattern, eye.iris),
+        features=extract(eye.pattern, Placement.of(eye)),
     )
 
 

@@ -45,7 +45,7 @@ _WITH_EYES = 0.55  # of the pictures of faces
 _MIN_IRIS_IN_REAL_SKIN = 70  # pixels: around a smaller one, a London crop would not fill the picture
 _CHEEK_ROWS = 52  # at the foot of a London crop, below the eye
 _LID_ROWS = slice(55, 115)  # of a London crop, which hold the eye
-_SCENES = (
+SCENES = (
     "brick.png", "cell.png", "chessboard_RGB.png", "clock_motion.png", "coffee.png", "coins.png", "color.png",
     "grass.png", "gravel.png", "hubble_deep_field.jpg", "ihc.png", "moon.png", "motorcycle_left.png", "page.png",
     "retina.jpg", "rocket.jpg", "text.png",
@@ -86,7 +86,7 @@ def rendered_eye(skins: list[Path], is_lifelike: bool, number: int) -> Arrays:
     image = rendering.image
     bare = not (closed or capture.spectacles or capture.pose.lid_pull)
     if bare and capture.pose.iris_width > _MIN_IRIS_IN_REAL_SKIN and rng.random() < _IN_REAL_SKIN:
-        image = _in_london_skin(image, view, skins[rng.integers(len(skins))], rng)
+        image = in_london_skin(image, view, skins[rng.integers(len(skins))], rng)
     hidden_iris = (view.iris_plane[2] < 1) & rendering.iris.any()
     classes = np.select([rendering.sclera, rendering.iris, hidden_iris], [SCLERA, IRIS, HIDDEN_IRIS], BACKGROUND)
     return _labelled(image, classes)
@@ -134,7 +134,7 @@ def no_eye(skins: list[Path], number: int) -> Arrays:
     """
     rng = np.random.default_rng([REGION_SEED, number, 12])
     if number % 4:
-        image = images.read_image(str(resources.files("skimage.data") / _SCENES[rng.integers(len(_SCENES))]))
+        image = images.read_image(str(resources.files("skimage.data") / SCENES[rng.integers(len(SCENES))]))
     else:
         image = images.read_image(skins[rng.integers(len(skins))])[-_CHEEK_ROWS:]
     size = np.array(image.shape[:2])
@@ -220,7 +220,7 @@ def _fit_circle(points: np.ndarray) -> tuple[float, float, float]:
     return x, y, np.sqrt(offset + x * x + y * y)
 
 
-def _in_london_skin(image: np.ndarray, view: View, photograph: Path, rng: np.random.Generator) -> np.ndarray:
+def in_london_skin(image: np.ndarray, view: View, photograph: Path, rng: np.random.Generator) -> np.ndarray:
     """A real face around the rendered eyeball and lid margins, with the rendered lashes and pores laid over it."""
     landmarks = real_data.london_landmarks(photograph)
     real_lids = np.concatenate([landmarks["upper_lid"], landmarks["lower_lid"]])
@@ -229,7 +229,8 @@ def _in_london_skin(image: np.ndarray, view: View, photograph: Path, rng: np.ran
         x = x[::-1]
     rendered_lids = view.to_pixels(np.concatenate([np.stack([x, view.lid(x, upper)], 1) for upper in (True, False)]))
     affine = np.linalg.lstsq(np.column_stack([real_lids, np.ones(len(real_lids))]), rendered_lids)[0].T
-    face = cv2.warpAffine(images.read_image(photograph), affine, CANVAS, None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
+    crop = images.read_image(photograph)
+    face = cv2.warpAffine(crop, affine, view.pose.size, None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
 
     floor = 4.0  # levels, added so that black is never divided by
     rendered = image.astype(np.float32) + floor

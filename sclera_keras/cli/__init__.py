@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from sclera_keras import __version__
-from sclera_keras.cli import console, data, evaluate, export, gallery, photographs, recognise, train
+from sclera_keras.cli import console, data, evaluate, export, find, gallery, photographs, recognise, train
 from sclera_keras.errors import InputError, ServerError, UnusablePhotograph
 
 
@@ -32,13 +32,14 @@ class _Program(click.Group):
 def main() -> None:
     """Recognise an eye from a colour photograph.
 
-    A PATH is an image, or a folder that is searched to any depth. Exit status: 0 done or matched, 1 no match, 2 bad
-    arguments or input, 3 the photograph is unusable.
+    A PATH is an image, a video, or a folder that is searched to any depth. Exit status: 0 done or matched, 1 no
+    match, 2 bad arguments or input, 3 the photograph is unusable.
     """
 
 
 for command in (
     photographs.demo,
+    find.find,
     photographs.segment,
     photographs.compare,
     recognise.enroll,

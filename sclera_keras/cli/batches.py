@@ -12,14 +12,15 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def require_an_image(photographs: Sequence[Path]) -> None:
+def require_an_image(photographs: Sequence[Path], videos: bool = False) -> None:
     """If no file has a header that we accept, name each and end there, without the wait for TensorFlow."""
+    from sclera_keras.finder.frames import check_source
     from sclera_keras.io.images import check_header
 
     errors = []
     for path in photographs:
         try:
-            return check_header(path)
+            return check_source(path) if videos else check_header(path)
         except InputError as error:
             errors.append(error)
     for unreadable in errors:

@@ -27,6 +27,11 @@ def complain(error: InputError | ServerError | UnusablePhotograph) -> None:
     print(f"{'error' if status == BAD_INPUT else 'unusable'}: {_printable(str(error))}", file=sys.stderr)
 
 
+def note(text: str) -> None:
+    """Print one line that changes no exit status."""
+    print(_printable(text), file=sys.stderr)
+
+
 def finish(status: int = 0, forgiving_unusable: bool = False) -> None:
     """Exit with `status`, unless there was a complaint. Bad input wins over an unusable photograph."""
     context = click.get_current_context()

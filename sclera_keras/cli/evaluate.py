@@ -119,7 +119,7 @@ def protection(
         raise InputError(f"{folder}: {len(records)} photographs are over the limit of {MAX_EVALUATED_PHOTOGRAPHS}")
     sampler = PeriocularV1().sampler(ReaderOptions(filters=filters))
     readings = zip(records, sampler.each(list(records), console.progress, console.complain), strict=True)
-    features = {path: reading.sample.features for path, reading in readings if reading.sample}
+    features = {path: reading.samples[0].features for path, reading in readings if reading.samples}
     photographs = Photographs([records[path] for path in features], np.array(list(features.values())))
     results = measure_all(photographs, enroll, seed, console.progress)
     if csv_file:

@@ -17,7 +17,7 @@ def gallery() -> None:
 
 @gallery.command()
 @options.gallery
-@click.option("--trait", type=options.TRAIT, help="sclera by default; a protected gallery is periocular.")
+@click.option("--trait", type=options.TRAIT, help="sclera by default, and periocular for a protected gallery.")
 @_protect
 @click.option("--key", type=options.FILE, help="The key file to write. With no --fit, an existing one to use.")
 @_fit

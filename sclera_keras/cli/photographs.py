@@ -76,6 +76,7 @@ def segment(paths: tuple[Path, ...], out: Path, layout: str, as_json: bool, **ch
 )
 @click.option("--csv", "csv_file", type=options.FILE, help="Write reference,probe,score to this file.")
 @click.option("--draw", type=options.FOLDER, help="Draw each pair's matched vessels side by side into this folder.")
+@click.option("--any-way-up", is_flag=True, help="Let a mirror image match, as a gallery does.")
 @options.filters
 @options.reader
 @options.as_json
@@ -85,13 +86,15 @@ def compare(
     matcher: str | None,
     csv_file: Path | None,
     draw: Path | None,
+    any_way_up: bool,
     filters: Path | None,
     as_json: bool,
     **choice: Any,
 ) -> None:
     """Score every pair of photographs.
 
-    Higher is more alike. The score is empty where a photograph is unusable.
+    Higher is more alike. The score is empty where a photograph is unusable. Of two eyes, or a video's frames, the
+    best pair gives it.
     """
     from sclera_keras.datasets import find_photographs
     from sclera_keras.evaluation.pairs import MAX_COMPARED, MAX_DRAWN, Scored, count_pairs, score_pairs
@@ -105,33 +108,35 @@ def compare(
     compared = trait_named(trait) if trait else trait_with_matcher(matcher)
     matcher = compared.matcher_name(matcher)
     method = compared.matchers[matcher]
+    method = (method.any_way_up() if any_way_up else method).over_eyes()
 
-    photographs = [found.path for found in find_photographs(paths)]
+    photographs = [found.path for found in find_photographs(paths, videos=True)]
     if len(photographs) < 2:
         raise click.UsageError(f"compare needs at least 2 photographs, and found only {photographs[0]}")
     if len(photographs) > MAX_COMPARED:
         raise click.UsageError(f"{len(photographs)} photographs are over the limit of {MAX_COMPARED}: use a gallery")
     if draw and (compared.sample_type is not Description or len(photographs) > MAX_DRAWN):
         raise click.UsageError(f"--draw takes the sclera trait, and at most {MAX_DRAWN} photographs")
-    batches.require_an_image(photographs)
+    batches.require_an_image(photographs, videos=True)
 
     sampler = compared.sampler(options.ReaderChoice(**choice).for_trait(filters, method.needs_pictures))
     templates: list[tuple[Path, object]] = []
     drawn: list[tuple[Path, Description]] = []
     for path, reading in zip(photographs, sampler.each(photographs, console.progress, console.complain), strict=True):
-        if reading.sample is not None:
-            templates.append((path, method.template(reading.sample)))
+        if reading.samples:
+            templates.append((path, method.template(reading.samples)))
             if draw:
-                drawn.append((path, reading.sample))
+                drawn.append((path, reading.samples[0]))
         elif isinstance(reading.error, UnusablePhotograph):
             templates.append((path, None))
     count = count_pairs(len(templates))
     pairs = list(console.progress(score_pairs(templates, method), count, "Scoring"))
 
     if draw:
+        from sclera_keras.matching.placement import Placement
         from sclera_keras.reports.pictures import draw_pairs
 
-        draw_pairs([(path, eye.pattern) for path, eye in drawn], draw, [eye.iris for _, eye in drawn])
+        draw_pairs([(path, eye.pattern) for path, eye in drawn], draw, [Placement.of(eye) for _, eye in drawn])
     if csv_file:
         write_table(csv_file, Scored._fields, pairs)
     if as_json or not csv_file:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from sclera_keras.cli import batches, console, options
-from sclera_keras.errors import UnreadablePhotograph, UnusablePhotograph
+from sclera_keras.errors import DoubtfulEnrolment, UnreadablePhotograph, UnusablePhotograph
 
 if TYPE_CHECKING:
     from sclera_keras.recogniser import Recogniser
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 _threshold = click.option(
     "--threshold", type=float, callback=options.check_number, help="In place of the gallery's own."
 )
-_image = click.argument("image", type=options.FILE)
 
 
 def _gallery_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -52,18 +51,30 @@ def _recogniser(
 @options.gallery
 @options.eye_id
 @options.paths
+@click.option("--strict", is_flag=True, help="Store nothing if there is a warning, and exit with 2.")
 @_gallery_options
-def enroll(gallery: Path, eye_id: str, paths: tuple[Path, ...], as_json: bool, **how: Any) -> None:
-    """Add photographs of one eye.
+def enroll(gallery: Path, eye_id: str, paths: tuple[Path, ...], strict: bool, as_json: bool, **how: Any) -> None:
+    """Add close-ups, faces or videos of one person.
 
-    Makes a plain gallery if there is none. The usable photographs are kept, and the others named.
+    Makes a plain gallery if there is none. The usable ones are kept, and the others named. Warns of different people
+    under one ID, of a person who has another ID, and of photographs that are all poor.
     """
     from sclera_keras.datasets import find_photographs
+    from sclera_keras.recogniser import Enrolment
 
-    photographs = [found.path for found in find_photographs(paths)]
-    batches.require_an_image(photographs)
+    photographs = [found.path for found in find_photographs(paths, videos=True)]
+    batches.require_an_image(photographs, videos=True)
     recogniser = _recogniser(gallery, **how)
-    enrolment = recogniser.enroll(eye_id, *photographs, progress=console.progress, on_error=console.complain)
+    try:
+        enrolment = recogniser.enroll(
+            eye_id, *photographs, strict=strict, progress=console.progress, on_error=console.complain
+        )
+    except DoubtfulEnrolment as error:
+        console.complain(error)
+        enrolment = Enrolment(eye_id, 0, None, error.refused, error.warnings)
+    else:
+        for warning in enrolment.warnings:
+            console.note(f"warning: {warning.message}")
     refused = [refusal.photograph for refusal in enrolment.refused]
     result = {
         "id": eye_id,
@@ -71,6 +82,10 @@ def enroll(gallery: Path, eye_id: str, paths: tuple[Path, ...], as_json: bool, *
         "photographs_held": enrolment.photographs_held,
         "refused": refused if as_json else len(refused),
     }
+    if as_json:
+        result["warnings"] = [asdict(warning) for warning in enrolment.warnings]
+    if as_json or enrolment.advice:
+        result["advice"] = enrolment.advice
     console.show(result, as_json)
     console.finish()
 
@@ -78,15 +93,20 @@ def enroll(gallery: Path, eye_id: str, paths: tuple[Path, ...], as_json: bool, *
 @click.command()
 @options.gallery
 @options.eye_id
-@_image
+@options.paths
 @_threshold
 @_gallery_options
-def verify(gallery: Path, eye_id: str, image: Path, threshold: float | None, as_json: bool, **how: Any) -> None:
-    """Say whether a photograph shows the eye enrolled as ID."""
+def verify(
+    gallery: Path, eye_id: str, paths: tuple[Path, ...], threshold: float | None, as_json: bool, **how: Any
+) -> None:
+    """Say whether photographs or a video show the person enrolled as ID.
+
+    All the PATHs are one attempt, and the threshold allows for their number.
+    """
     with _answering_if_unreadable({"id": eye_id, "match": False, "score": None, "threshold": None}, as_json):
-        decision = _recogniser(gallery, **how).verify(eye_id, image, threshold=threshold)
+        decision = _recogniser(gallery, **how).verify(eye_id, *paths, threshold=threshold)
     if decision.reason:
-        console.complain(UnusablePhotograph(f"{image}: {decision.advice}"))
+        console.complain(UnusablePhotograph(f"{paths[0]}: {decision.advice}"))
     if as_json:
         console.show({"id": eye_id, **asdict(decision)}, as_json)
     elif not decision.reason:
@@ -97,19 +117,21 @@ def verify(gallery: Path, eye_id: str, image: Path, threshold: float | None, as_
 
 @click.command()
 @options.gallery
-@_image
+@options.paths
 @click.option("--top", type=click.IntRange(1), default=5, metavar="K", help="How many candidates to list.")
 @_threshold
 @_gallery_options
-def identify(gallery: Path, image: Path, top: int, threshold: float | None, as_json: bool, **how: Any) -> None:
-    """List the enrolled eyes that a photograph is most like.
+def identify(
+    gallery: Path, paths: tuple[Path, ...], top: int, threshold: float | None, as_json: bool, **how: Any
+) -> None:
+    """List the enrolled people whom photographs or a video are most like.
 
-    The threshold rises with the size of the gallery.
+    All the PATHs are one attempt. The threshold rises with their number, and with the size of the gallery.
     """
     with _answering_if_unreadable({"candidates": [], "threshold": None}, as_json):
-        found = _recogniser(gallery, **how).identify(image, top=top, threshold=threshold)
+        found = _recogniser(gallery, **how).identify(*paths, top=top, threshold=threshold)
     if found.reason:
-        console.complain(UnusablePhotograph(f"{image}: {found.advice}"))
+        console.complain(UnusablePhotograph(f"{paths[0]}: {found.advice}"))
     candidates = [candidate._asdict() for candidate in found]
     result = {"candidates": candidates, "threshold": found.threshold, "reason": found.reason, "advice": found.advice}
     console.show(result, as_json, candidates)

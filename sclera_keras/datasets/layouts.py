@@ -26,11 +26,12 @@ _IMAGE_FOLDERS = ("images", "photographs", "photos")
 _MOBIUS_CHANNELS = {"sclera": 0, "iris": 1, "pupil": 2}  # red, green and blue of its one mask file
 
 
-def read_dataset(root: str | os.PathLike[str]) -> list[Record]:
+def read_dataset(root: str | os.PathLike[str], videos: bool = False) -> list[Record]:
     """Find a dataset's photographs and their masks. docs/data.md lists the layouts.
 
     Args:
         root: The dataset's folder.
+        videos: Take those too.
 
     Returns:
         A record for every photograph below it, in natural order.
@@ -41,7 +42,7 @@ def read_dataset(root: str | os.PathLike[str]) -> list[Record]:
     root = Path(root)
     if not root.is_dir():
         raise InputError(f"{root}: no such folder")
-    files = image_files(root)
+    files = image_files(root, videos)
     photographs = photographs_among(files, root)
     if not photographs:
         raise InputError(f"no photographs in {root}")
@@ -59,13 +60,14 @@ def read_dataset(root: str | os.PathLike[str]) -> list[Record]:
     return records
 
 
-def read_labelled(root: str | os.PathLike[str], ids: Collection[str] = ()) -> list[Record]:
+def read_labelled(root: str | os.PathLike[str], ids: Collection[str] = (), videos: bool = False) -> list[Record]:
     """Read a dataset in which every photograph's eye must be known.
 
     Args:
         root: The dataset's folder.
         ids: A gallery's IDs. A folder that is named for one, as it is or percent-encoded, gives that ID whatever its
             files are called.
+        videos: Take those too.
 
     Returns:
         What `read_dataset` does, with no `identity` None.
@@ -74,7 +76,7 @@ def read_labelled(root: str | os.PathLike[str], ids: Collection[str] = ()) -> li
         InputError: The folder is missing or holds no photograph, or a path does not tell whose eye it shows.
     """
     records = []
-    for record in read_dataset(root):
+    for record in read_dataset(root, videos):
         folder = "/".join(record.path.relative_to(root).parts[:-1])
         if folder in ids:
             record = replace(record, identity=folder)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sclera_keras.errors import InputError
+from sclera_keras.io import video
 from sclera_keras.io.images import SUFFIXES, looks_like_mask
 
 # What may follow a photograph's stem in the name of its mask.
@@ -44,11 +45,12 @@ def _text_and_numbers(name: str) -> list[int | str]:
     return [int(run) if index % 2 else run for index, run in enumerate(runs)]
 
 
-def image_files(folder: Path) -> list[Path]:
+def image_files(folder: Path, videos: bool = False) -> list[Path]:
     """List the images in a folder, to any depth. Hidden files and folders are passed over.
 
     Args:
         folder: Where to look. Links are followed.
+        videos: List those too.
 
     Returns:
         Every file with an image's suffix, in natural order.
@@ -56,7 +58,9 @@ def image_files(folder: Path) -> list[Path]:
     Raises:
         OSError: A folder cannot be listed.
     """
-    return sorted(_walk(folder, ancestors=frozenset()), key=natural_order)
+    suffixes = SUFFIXES | video.SUFFIXES if videos else SUFFIXES
+    files = _walk(folder, ancestors=frozenset())
+    return sorted((file for file in files if file.suffix.lower() in suffixes), key=natural_order)
 
 
 def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
@@ -68,7 +72,7 @@ def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
             continue
         if path.is_dir():
             yield from _walk(path, ancestors | {resolved})
-        elif path.suffix.lower() in SUFFIXES:
+        else:
             yield path
 
 
@@ -126,12 +130,13 @@ def photographs_among(files: list[Path], root: Path) -> list[Path]:
     return [path for path in files if not is_mask(path)]
 
 
-def find_photographs(paths: Iterable[str | os.PathLike[str]]) -> list[Found]:
+def find_photographs(paths: Iterable[str | os.PathLike[str]], videos: bool = False) -> list[Found]:
     """Expand files and folders into photographs.
 
     Args:
         paths: A folder gives its photographs, to any depth. Anything else is taken as it is, so a missing file is
             left for its reader to name.
+        videos: A folder gives its videos too.
 
     Returns:
         Each photograph once, in the order of `paths`, and in natural order within a folder.
@@ -142,14 +147,14 @@ def find_photographs(paths: Iterable[str | os.PathLike[str]]) -> list[Found]:
     roots = [Path(path) for path in paths]
     by_absolute_path: dict[str, Found] = {}
     for root in roots:
-        for found in _photographs_at(root):
+        for found in _photographs_at(root, videos):
             by_absolute_path.setdefault(os.path.abspath(found.path), found)
     if not by_absolute_path:
         raise InputError(f"no photographs in {', '.join(map(str, roots))}")
     return list(by_absolute_path.values())
 
 
-def _photographs_at(root: Path) -> list[Found]:
+def _photographs_at(root: Path, videos: bool) -> list[Found]:
     if not root.is_dir():
         return [Found(root, Path(root.name))]
-    return [Found(path, path.relative_to(root)) for path in photographs_among(image_files(root), root)]
+    return [Found(path, path.relative_to(root)) for path in photographs_among(image_files(root, videos), root)]

@@ -1,15 +1,18 @@
 """Enrol, verify and identify."""
 
+import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from sclera_keras.errors import GalleryExists, InputError, NoGallery, UnknownId, WrongKey
+from sclera_keras.gallery.attempts import Probe, Round, chances_against, first_match, rounds_of
 from sclera_keras.gallery.calibration import Calibration, score_labelled
+from sclera_keras.gallery.decisions import Candidate, Decision, Ranking
 from sclera_keras.gallery.ids import check_id
 from sclera_keras.gallery.index import Index, check_summaries
 from sclera_keras.gallery.migrations import migrate
@@ -23,25 +26,6 @@ if TYPE_CHECKING:
     from sclera_keras.protection.keys import Key
 
 _IDS_NAMED = 5  # in a message about many
-
-
-class Decision(NamedTuple):
-    """The answer of `Gallery.verify`. It is true only when it is a match."""
-
-    match: bool
-    score: float
-    threshold: float
-
-    def __bool__(self) -> bool:
-        return self.match
-
-
-class Candidate(NamedTuple):
-    """An enrolled ID, with its best score in a search and whether that is a match."""
-
-    id: str
-    score: float
-    match: bool
 
 
 class Gallery:
@@ -77,7 +61,7 @@ class Gallery:
         Args:
             path: The file.
             trait: The name of its trait.
-            key: Makes it protected, and its trait the periocular one.
+            key: Makes it protected, and its trait the key's.
             source: As for `enroll`.
 
         Raises:
@@ -155,7 +139,7 @@ class Gallery:
         return self._threshold(self.checked_settings(), eyes)
 
     def enroll(self, eye_id: str, *samples: Sample, source: Mapping[str, str] | None = None) -> int:
-        """Add photographs of one eye, all or none. One that the ID already holds adds nothing.
+        """Add photographs of one person, all or none. One that the ID already holds adds nothing.
 
         Args:
             eye_id: Any line of text.
@@ -195,21 +179,31 @@ class Gallery:
             threshold: The lowest matching score. By default, the gallery's own.
 
         Returns:
-            A `Decision`, whose score is the best over the ID's templates.
+            A `Decision`, whose score is the best over the ID's templates. A photograph that is turned or mirrored
+            must clear a higher threshold, which the decision then gives.
 
         Raises:
             UnknownId: Nothing is enrolled under `eye_id`.
             NoThreshold: None is given, and the gallery has none.
         """
+        return self.verify_attempt(eye_id, [sample], threshold)
+
+    def verify_attempt(self, eye_id: str, samples: Sequence[Sample], threshold: float | None = None) -> Decision:
+        """As `verify`, for all the `samples` that one person offers at once, such as two eyes or a video's frames.
+
+        Each is another chance for a stranger, so the gallery's own threshold rises with their number. Two eyes that
+        both match count for more than either.
+        """
         with transaction(self.path) as store:
             settings = self._settings_in(store)
             references = self._enrolled(store, eye_id)
-        probe = _template(settings, self.key, sample)
-        check_summaries(self.path, (reference.summary for reference in references), probe)
-        score = float(settings.trait_under(self.key).scores(probe, references).max())
+        probes = _probes(settings, self.key, samples)
+        check_summaries(self.path, (reference.summary for reference in references), probes[0].template)
         if threshold is None:
-            threshold = self._threshold(settings)
-        return Decision(score >= threshold, score, threshold)
+            # Calibration has already allowed for the photographs that an ID has.
+            chances = len(probes) if settings.threshold else chances_against(len(probes), len(references))
+            threshold = self._threshold(settings, chances)
+        return first_match(each.decide(references, threshold) for each in self._rounds(settings, probes))
 
     def identify(self, sample: Sample, top: int = 5, threshold: float | None = None) -> list[Candidate]:
         """Search every enrolled ID for a photograph.
@@ -225,25 +219,41 @@ class Gallery:
         Raises:
             NoThreshold: None is given, and the gallery has none.
         """
+        return self.search([sample], top, threshold).candidates
+
+    def search(
+        self, samples: Sequence[Sample], top: int = 5, threshold: float | None = None, excluding: str | None = None
+    ) -> Ranking:
+        """As `identify`, for all the samples that one person offers at once.
+
+        Args:
+            samples: As for `verify_attempt`.
+            top: How many candidates to return.
+            threshold: The lowest matching score. By default the gallery's own, which rises with the number of IDs
+                and of samples.
+            excluding: An ID to leave out.
+
+        Returns:
+            The candidates, and the threshold that they were held to.
+        """
         check_top(top)
         with transaction(self.path) as store:
             settings = self._settings_in(store)
-            trait = settings.trait_under(self.key)
-            probe = _template(settings, self.key, sample)
+            probes = _probes(settings, self.key, samples)
             if store.is_empty():
-                return []
-            index = self._index_of(store, probe)
-            shortlist = index.numbers[trait.shortlist(probe, index.summaries)].tolist()
-            references = [store.template(number) for number in shortlist]
-            ids = [store.id_of(number) for number in shortlist]
-        if threshold is None:
-            threshold = self._threshold(settings, index.eyes)
+                return Ranking([], math.nan if threshold is None else threshold)
+            index = self._index_of(store, probes[0].template)
+            if threshold is None:
+                threshold = self._threshold(settings, index.eyes * len(probes))
+            rounds = self._rounds(settings, probes)
+            ranking = first_match(each.rank(store, index, threshold, excluding) for each in rounds)
+        return ranking._replace(candidates=ranking.candidates[:top])
 
-        scores = trait.scores(probe, references)
-        best: dict[str, float] = {}
-        for row in np.argsort(-scores, kind="stable"):
-            best.setdefault(ids[row], float(scores[row]))
-        return [Candidate(eye_id, score, score >= threshold) for eye_id, score in best.items()][:top]
+    def templates(self, eye_id: str) -> list[Template]:
+        """What is stored under `eye_id`, oldest first. An unknown ID has nothing."""
+        check_id(eye_id)
+        with transaction(self.path) as store:
+            return store.templates(eye_id)
 
     def remove(self, eye_id: str) -> int:
         """Erase an ID, overwriting it and its templates in the file.
@@ -352,8 +362,12 @@ class Gallery:
         settings.check_trait(self._trait_name)
         return settings
 
-    def _threshold(self, settings: GallerySettings, eyes: int = 1) -> float:
-        return settings.threshold_for(settings.trait_under(self.key)).among(eyes)
+    def _threshold(self, settings: GallerySettings, chances: float = 1) -> float:
+        return settings.threshold_for(settings.trait_under(self.key)).among(chances)
+
+    def _rounds(self, settings: GallerySettings, probes: Sequence[Probe]) -> list[Round]:
+        trait = settings.trait_under(self.key)
+        return rounds_of(trait, probes, settings.threshold or trait.default_threshold)
 
     def _enrolled(self, store: Store, eye_id: str) -> list[Template]:
         check_id(eye_id)
@@ -399,6 +413,14 @@ def _template(settings: GallerySettings, key: "Key | None", sample: Sample) -> T
         settings.check_trait(trait_of(sample))
     settings.check_fingerprint(sample.fingerprint, sample)
     return trait.template_of(sample)
+
+
+def _probes(settings: GallerySettings, key: "Key | None", samples: Sequence[Sample]) -> list[Probe]:
+    """Without repeats, which are no further chance."""
+    if not samples:
+        raise InputError("nothing to recognise: give at least one photograph")
+    trait = settings.trait_under(key)
+    return list(dict.fromkeys(Probe(_template(settings, key, sample), trait.pose(sample)) for sample in samples))
 
 
 def _templates(settings: GallerySettings, key: "Key | None", samples: Iterable[Sample]) -> list[Template]:

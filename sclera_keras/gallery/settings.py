@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from sclera_keras.errors import DamagedFile, FingerprintMismatch, NewerFormat, NoThreshold, TraitMismatch, WrongKey
 from sclera_keras.gallery.stores.sqlite import FORMAT, Store
 from sclera_keras.metrics.thresholds import Threshold
-from sclera_keras.traits import KEY_TRAIT, Sample, Trait, trait_named
+from sclera_keras.traits import Sample, Trait, trait_named
 
 if TYPE_CHECKING:
     from sclera_keras.protection.keys import Key
@@ -57,7 +57,9 @@ class GallerySettings:
         cls, path: Path, trait: str, key: "Key | None", source: Mapping[str, str] | None, file_format: int = FORMAT
     ) -> "GallerySettings":
         """For an empty gallery: of the key's trait if there is a `key`, in the newest version that the format holds."""
-        name = KEY_TRAIT if key else trait
+        name = key.trait if key else trait
+        if file_format == 1 and name not in FORMAT_1_VERSIONS:
+            raise TraitMismatch(f"{path}: a gallery of format 1 cannot hold the {name} trait: upgrade it first")
         version = FORMAT_1_VERSIONS[name] if file_format == 1 else trait_named(name).version
         if key is None:
             return cls(path, name, version, source=source or {})

@@ -13,8 +13,8 @@ import cv2
 import numpy as np
 
 from sclera_keras.errors import DamagedFile
-from sclera_keras.eye import Iris
 from sclera_keras.matching import sphere
+from sclera_keras.matching.placement import Placement
 
 # The flat map.
 _MAP_PIXEL = 1.5
@@ -46,9 +46,12 @@ _SQUARE = (_AXIS + 1j * _AXIS[:, None]).ravel()
 _CELL_OFFSETS = _CELL_SPACING * _SQUARE[np.abs(_SQUARE) <= _DISC_RADIUS]
 DESCRIPTOR_SIZE = 3 * len(_CELL_OFFSETS)
 DESCRIPTOR_NORM = 127  # the most that int8 holds
+# A mirror swaps the cells on the two sides of the line from the iris, and negates each sine.
+_MIRRORED_CELLS = np.abs(_CELL_OFFSETS - _CELL_OFFSETS.conj()[:, None]).argmin(1)
+_MIRRORED_SIGNS = np.array([1, 1, -1], np.int8)
 
 _GAZE = np.dtype("<c8")
-_IRIS = np.dtype(("<f4", len(Iris._fields)))
+_PLACEMENT = np.dtype(("<f4", len(Placement._fields)))
 # One stored keypoint. Its position also answers to "place", the name that it was released under.
 POINT = np.dtype([(("place", "position"), "<c8"), ("descriptor", "i1", DESCRIPTOR_SIZE)])
 
@@ -61,13 +64,13 @@ class Features:
         points: The keypoints on the flat map, strongest first, complex64 (n,).
         descriptors: One for each, int8 (n, 87), of length about 127.
         gaze: The gaze under which the map was flattened. It may be given or read as `turn`, its released name.
-        iris: Where it was in the photograph. Templates of version 1 do not say.
+        placement: Where the eye was in the photograph. Templates of version 1 do not say.
     """
 
     points: np.ndarray = field(repr=False)
     descriptors: np.ndarray = field(repr=False)
     gaze: complex
-    iris: Iris | None = field(default=None, repr=False)
+    placement: Placement | None = field(default=None, repr=False)
 
     def __init__(
         self,
@@ -76,9 +79,10 @@ class Features:
         turn: complex | None = None,
         *,
         gaze: complex = 0j,
-        iris: Iris | None = None,
+        placement: Placement | None = None,
     ) -> None:
-        vars(self).update(points=points, descriptors=descriptors, gaze=gaze if turn is None else turn, iris=iris)
+        gaze = gaze if turn is None else turn
+        vars(self).update(points=points, descriptors=descriptors, gaze=gaze, placement=placement)
 
     def __setstate__(self, state: dict[str, object]) -> None:
         """Pickles of the first release hold `turn`."""
@@ -88,6 +92,16 @@ class Features:
     def turn(self) -> complex:
         """The released name of `gaze`."""
         return self.gaze
+
+    def mirrored(self) -> "Features":
+        """The features of this eye's mirror image."""
+        cells = self.descriptors.reshape(len(self.points), len(_CELL_OFFSETS), 3)[:, _MIRRORED_CELLS] * _MIRRORED_SIGNS
+        return Features(
+            -self.points.conj(),
+            cells.reshape(len(self.points), DESCRIPTOR_SIZE),
+            gaze=-self.gaze.conjugate(),
+            placement=self.placement and self.placement.mirrored(),
+        )
 
     def rows(self) -> np.ndarray:
         """Pair each keypoint with its descriptor.
@@ -104,11 +118,11 @@ class Features:
         """Encode the template as galleries store it.
 
         Returns:
-            The gaze as a little-endian complex64, then the `rows`: 8 + 95·n bytes. Any `iris` follows, as three
+            The gaze as a little-endian complex64, then the `rows`: 8 + 95·n bytes. Any `placement` follows, as five
             little-endian float32.
         """
-        iris = np.array(self.iris or (), _IRIS.base)
-        return np.array(self.gaze, _GAZE).tobytes() + self.rows().tobytes() + iris.tobytes()
+        placement = np.array(self.placement or (), _PLACEMENT.base)
+        return np.array(self.gaze, _GAZE).tobytes() + self.rows().tobytes() + placement.tobytes()
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> "Features":
@@ -124,21 +138,21 @@ class Features:
             DamagedFile: No template has that length.
         """
         count, beside_rows = divmod(len(stored), POINT.itemsize)
-        if beside_rows not in (_GAZE.itemsize, _GAZE.itemsize + _IRIS.itemsize):
+        if beside_rows not in (_GAZE.itemsize, _GAZE.itemsize + _PLACEMENT.itemsize):
             raise DamagedFile("a stored template is damaged")
         gaze = complex(np.frombuffer(stored, _GAZE, count=1)[0])
         rows = np.frombuffer(stored, POINT, count, offset=_GAZE.itemsize)
-        circle = np.frombuffer(stored[_GAZE.itemsize + rows.nbytes :], _IRIS.base).tolist()
-        iris = Iris(*circle) if circle else None
-        return cls(rows["position"].copy(), rows["descriptor"].copy(), gaze=gaze, iris=iris)
+        tail = np.frombuffer(stored[_GAZE.itemsize + rows.nbytes :], _PLACEMENT.base).tolist()
+        placement = Placement(*tail) if tail else None
+        return cls(rows["position"].copy(), rows["descriptor"].copy(), gaze=gaze, placement=placement)
 
 
-def extract(pattern: np.ndarray, iris: Iris | None = None) -> Features:
+def extract(pattern: np.ndarray, placement: Placement | None = None) -> Features:
     """Find and describe the keypoints of one eye.
 
     Args:
         pattern: An `Eye`'s pattern, uint8 (512, 768): 0 off the sclera, and from 1 up with vessel strength on it.
-        iris: The same `Eye`'s. Without it, `frame.shared_mark` can tell nothing.
+        placement: The same `Eye`'s. Without it, `frame.shared_mark` can tell nothing.
 
     Returns:
         Up to `MAX_KEYPOINTS` features; none where no vessel shows.
@@ -150,12 +164,13 @@ def extract(pattern: np.ndarray, iris: Iris | None = None) -> Features:
         strength, MAX_KEYPOINTS, _MIN_CORNER_QUALITY, _MIN_CORNER_DISTANCE, mask=on_vessels
     )
     if corners is None:
-        return Features(np.zeros(0, np.complex64), np.zeros((0, DESCRIPTOR_SIZE), np.int8), gaze=gaze, iris=iris)
+        no_descriptors = np.zeros((0, DESCRIPTOR_SIZE), np.int8)
+        return Features(np.zeros(0, np.complex64), no_descriptors, gaze=gaze, placement=placement)
 
     columns, rows = corners.reshape(-1, 2).T
     points = _MAP_POSITIONS[rows.astype(int), columns.astype(int)]
     descriptors = _describe(_line_channels(strength, sclera), columns + 1j * rows, points / np.abs(points))
-    return Features(points.astype(np.complex64), descriptors, gaze=gaze, iris=iris)
+    return Features(points.astype(np.complex64), descriptors, gaze=gaze, placement=placement)
 
 
 def _flatten(pattern: np.ndarray, gaze: complex) -> tuple[np.ndarray, np.ndarray]:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sclera_keras.eye import WINDOW_IRIS, Iris
+from sclera_keras.cutting import turn
+from sclera_keras.eye import WINDOW_IRIS
 from sclera_keras.matching import sphere
 from sclera_keras.matching.features import Features
 
@@ -16,6 +17,7 @@ STILL = 6.0  # two keypoints that are closer than this lie at one place in the f
 IRIS_FIT_ERROR = 8.0  # two fits of an iris that has not moved are seldom further apart
 # Inliers among the matches. In real close-ups, strangers under one red mark had up to 0.5, and a still owner over 0.6.
 INLIER_SHARES = (0.35, 0.7)
+_QUARTER_TURNS = np.array([1, 1j, -1, -1j])
 
 
 class SharedMark(NamedTuple):
@@ -28,18 +30,6 @@ class SharedMark(NamedTuple):
 
     matches: np.ndarray
     doubt: float
-
-
-class _Positions(NamedTuple):
-    """Of some keypoints, as complex numbers."""
-
-    on_eye: np.ndarray  # in window pixels from the iris
-    in_frame: np.ndarray  # in the photograph's pixels from its corner
-
-    @classmethod
-    def of(cls, points: np.ndarray, gaze: complex, iris: Iris) -> "_Positions":
-        on_eye = sphere.to_window(points, gaze) - sphere.IRIS_CENTRE
-        return cls(on_eye, complex(iris.x, iris.y) + on_eye * 2 * iris.radius / WINDOW_IRIS)
 
 
 def shared_mark(
@@ -57,15 +47,20 @@ def shared_mark(
     Returns:
         None unless most inliers stay with the frame, and where either template does not say where its iris was.
     """
-    if first.iris is None or second.iris is None:
+    if first.placement is None or second.placement is None:
         return None
-    ours = _Positions.of(first_points, first.gaze, first.iris)
-    theirs = _Positions.of(second_points, second.gaze, second.iris)
-    frame_movement = np.abs(ours.in_frame - theirs.in_frame) * WINDOW_IRIS / (first.iris.radius + second.iris.radius)
+    ours = sphere.to_window(first_points, first.gaze) - sphere.IRIS_CENTRE
+    theirs = sphere.to_window(second_points, second.gaze) - sphere.IRIS_CENTRE
+    # A picture that was saved on its side took its mark with it.
+    gaps = first.placement.in_frame(ours) - _QUARTER_TURNS[:, None] * second.placement.in_frame(theirs)
+    by_turn = np.abs(gaps) * WINDOW_IRIS / (first.placement.radius + second.placement.radius)
+    quarter_turns = int((inliers & (by_turn < STILL)).sum(1).argmax())
+    frame_movement = by_turn[quarter_turns]
     suspects = inliers & (frame_movement < STILL)
     if 2 * suspects.sum() <= inliers.sum():
         return None
-    eye_movement = float(np.median(np.abs(ours.on_eye - theirs.on_eye)[suspects]))
+    between_windows = _QUARTER_TURNS[quarter_turns] * turn(second.placement.tilt - first.placement.tilt)
+    eye_movement = float(np.median(np.abs(ours - between_windows * theirs)[suspects]))
     stillness = IRIS_FIT_ERROR / max(eye_movement, IRIS_FIT_ERROR)
     agreement = float(np.interp(inliers.mean(), INLIER_SHARES, (0, 1)))
     return SharedMark(frame_movement < 2 * STILL, doubt=(stillness * agreement) ** 2)

@@ -69,6 +69,11 @@ def score(first: Features, second: Features) -> float:
     return _compare(first, second).score
 
 
+def score_any_way_up(first: Features, second: Features) -> float:
+    """As `score`, but one eye may be turned by any angle, and may be mirrored. Strangers get more chances too."""
+    return max(_compare(each, second, max_rotation=math.inf).score for each in (first, first.mirrored()))
+
+
 def match(first: Features, second: Features) -> Match:
     """Score two eyes, and show which keypoints matched.
 
@@ -100,22 +105,22 @@ class _Evidence(NamedTuple):
         return cls(_significance(int(inliers.sum()), len(inliers)), first_points[inliers], second_points[inliers])
 
 
-def _compare(first: Features, second: Features) -> _Evidence:
+def _compare(first: Features, second: Features, max_rotation: float = MAX_ROTATION) -> _Evidence:
     # The fit runs one way, so the pair is put in a fixed order to make the score symmetric.
     if first.points.tobytes() > second.points.tobytes():
-        value, second_inliers, first_inliers = _compare(second, first)
+        value, second_inliers, first_inliers = _compare(second, first, max_rotation)
         return _Evidence(value, first_inliers, second_inliers)
     if min(len(first.points), len(second.points)) <= _DEFINING_MATCHES:
         return _Evidence(0.0, first.points[:0], second.points[:0])
 
     first_points, second_points = _spread_out(*_mutual_matches(first, second))
-    inliers = find_inliers(first_points, second_points)
+    inliers = find_inliers(first_points, second_points, max_rotation)
     evidence = _Evidence.of(first_points, second_points, inliers)
     mark = shared_mark(first, second, first_points, second_points, inliers)
     if mark is None:
         return evidence
     unmarked = (first_points[~mark.matches], second_points[~mark.matches])
-    off_the_mark = _Evidence.of(*unmarked, find_inliers(*unmarked))
+    off_the_mark = _Evidence.of(*unmarked, find_inliers(*unmarked, max_rotation))
     on_the_mark = evidence._replace(score=evidence.score * mark.doubt)
     return max(off_the_mark, on_the_mark, key=lambda each: each.score)
 
@@ -153,17 +158,20 @@ def _spread_out(first_points: np.ndarray, second_points: np.ndarray) -> tuple[np
     return first_points[kept], second_points[kept]
 
 
-def find_inliers(reference_points: np.ndarray, probe_points: np.ndarray) -> np.ndarray:
+def find_inliers(
+    reference_points: np.ndarray, probe_points: np.ndarray, max_rotation: float = MAX_ROTATION
+) -> np.ndarray:
     """Find the matches that follow the best plausible motion. This is RANSAC with a fixed choice of samples.
 
     Args:
         reference_points: Distinct points of one flat map, complex (n,), the best match first.
         probe_points: Their distinct partners on the other, complex (n,).
+        max_rotation: Of a plausible motion, in radians.
 
     Returns:
         bool (n,). None is true where no pair among the best matches proposes a plausible motion.
     """
-    support = _support_of_similarities(reference_points, probe_points)
+    support = _support_of_similarities(reference_points, probe_points, max_rotation)
     most_supported = np.argsort(-support.sum(1), kind="stable")[:_REFINED_PROPOSALS]
 
     # What is left of a change of gaze after flattening is smooth, so the best similarities are allowed to bend.
@@ -180,7 +188,7 @@ def find_inliers(reference_points: np.ndarray, probe_points: np.ndarray) -> np.n
     return best
 
 
-def _support_of_similarities(reference_points: np.ndarray, probe_points: np.ndarray) -> np.ndarray:
+def _support_of_similarities(reference_points: np.ndarray, probe_points: np.ndarray, max_rotation: float) -> np.ndarray:
     """bool (proposals, n): which matches follow each plausible similarity that a pair of the best ones defines."""
     later, earlier = _SEED_PAIRS
     present = later < len(reference_points)
@@ -192,7 +200,7 @@ def _support_of_similarities(reference_points: np.ndarray, probe_points: np.ndar
     shifts = probe_points[later] - factors * reference_points[later]
     plausible = (
         (np.abs(np.log(np.abs(factors))) < math.log(MAX_SCALE))
-        & (np.abs(np.angle(factors)) < MAX_ROTATION)
+        & (np.abs(np.angle(factors)) < max_rotation)
         & (np.abs(shifts) < MAX_SHIFT)
     )
     predicted = shifts[plausible, None] + factors[plausible, None] * reference_points

@@ -1,7 +1,7 @@
 """The ways to compare two scleras, by name."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -10,6 +10,7 @@ from sclera_keras.errors import InputError
 from sclera_keras.eye import Description, Eye
 from sclera_keras.matching import geometric, keypoints
 from sclera_keras.matching.features import Features, extract
+from sclera_keras.matching.placement import Placement
 
 SampleT = TypeVar("SampleT")
 TemplateT = TypeVar("TemplateT")
@@ -24,16 +25,38 @@ class Matcher(Generic[SampleT, TemplateT]):
         scores: Takes one template and several others to a score for each. Higher is more alike.
         needs_pictures: Whether it reads an `Eye`'s full-size pictures, which a `Description` lacks.
         crosses_presets: Whether its templates compare between two presets of which one `matches` the other.
+        scores_any_way_up: As `scores`, for eyes that may be turned or mirrored. Most matchers have none.
     """
 
     template: Callable[[SampleT], TemplateT]
     scores: Callable[[TemplateT, Sequence[TemplateT]], np.ndarray]
     needs_pictures: bool = False
     crosses_presets: bool = False
+    scores_any_way_up: Callable[[TemplateT, Sequence[TemplateT]], np.ndarray] | None = None
 
     def score(self, first: TemplateT, second: TemplateT) -> float:
         """The score of two templates."""
         return float(self.scores(first, [second])[0])
+
+    def any_way_up(self) -> "Matcher[SampleT, TemplateT]":
+        """This matcher, for eyes that may be turned or mirrored.
+
+        Raises:
+            InputError: It cannot match those.
+        """
+        if self.scores_any_way_up is None:
+            raise InputError("only the geometric matcher matches a mirror image")
+        return replace(self, scores=self.scores_any_way_up)
+
+    def over_eyes(self) -> "Matcher[Sequence[SampleT], list[TemplateT]]":
+        """This matcher for photographs of several samples each, such as two eyes. The best pair gives the score."""
+
+        def scores(probes: list[TemplateT], references: Sequence[list[TemplateT]]) -> np.ndarray:
+            flat = [template for templates in references for template in templates]
+            best = np.max([self.scores(probe, flat) for probe in probes], axis=0)
+            return np.maximum.reduceat(best, np.cumsum([0, *map(len, references[:-1])]))
+
+        return Matcher(lambda samples: [*map(self.template, samples)], scores, self.needs_pictures)
 
 
 Matchers = Mapping[str, Matcher[Any, Any]]  # by name, the default first
@@ -41,6 +64,10 @@ Matchers = Mapping[str, Matcher[Any, Any]]  # by name, the default first
 
 def _geometric_scores(probe: Features, references: Sequence[Features]) -> np.ndarray:
     return np.array([geometric.score(probe, reference) for reference in references])
+
+
+def _geometric_scores_any_way_up(probe: Features, references: Sequence[Features]) -> np.ndarray:
+    return np.array([geometric.score_any_way_up(probe, reference) for reference in references])
 
 
 def _cosines(probe: np.ndarray, references: Sequence[np.ndarray]) -> np.ndarray:
@@ -52,7 +79,10 @@ def _baseline(descriptor: keypoints.Descriptor) -> Matcher[Eye, np.ndarray]:
 
 
 GEOMETRIC: Matcher[Description, Features] = Matcher(
-    lambda eye: extract(eye.pattern, eye.iris), _geometric_scores, crosses_presets=True
+    lambda eye: extract(eye.pattern, Placement.of(eye)),
+    _geometric_scores,
+    crosses_presets=True,
+    scores_any_way_up=_geometric_scores_any_way_up,
 )
 SCLERANET: Matcher[Description, np.ndarray] = Matcher(lambda eye: eye.descriptor, _cosines)
 

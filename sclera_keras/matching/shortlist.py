@@ -37,7 +37,7 @@ def landmarks(features: Features) -> bytes:
     return rows.tobytes()
 
 
-def rough_scores(probe: Features, summaries: np.ndarray) -> np.ndarray:
+def rough_scores(probe: Features, summaries: np.ndarray, any_rotation: bool = False) -> np.ndarray:
     """Score a probe against many summaries.
 
     Each landmark, with its nearest descriptor in the probe, votes for a scale and a rotation about the iris.
@@ -45,6 +45,7 @@ def rough_scores(probe: Features, summaries: np.ndarray) -> np.ndarray:
     Args:
         probe: From `features.extract`.
         summaries: One row of `landmarks` for each template, uint8 (templates, 4560). There must be at least one.
+        any_rotation: Take every rotation as plausible.
 
     Returns:
         The weight of the votes around the best plausible motion, float (templates,), up to about `LANDMARKS`.
@@ -58,12 +59,14 @@ def rough_scores(probe: Features, summaries: np.ndarray) -> np.ndarray:
         cosines = rows["descriptor"].reshape(-1, DESCRIPTOR_SIZE).astype(np.float32) @ probe_descriptors
         partners = cosines.argmax(1)
         weights = cosines[np.arange(len(partners)), partners].reshape(rows.shape) ** _VOTE_POWER
-        return _best_vote(rows["position"], probe.points[partners].reshape(rows.shape), weights)
+        return _best_vote(rows["position"], probe.points[partners].reshape(rows.shape), weights, any_rotation)
 
     return np.concatenate(list(ordered_map(score_chunk, range(0, len(summaries), _CHUNK))))
 
 
-def _best_vote(reference_points: np.ndarray, probe_points: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _best_vote(
+    reference_points: np.ndarray, probe_points: np.ndarray, weights: np.ndarray, any_rotation: bool
+) -> np.ndarray:
     """From three arrays (templates, LANDMARKS) of matches to each template's score."""
     with np.errstate(divide="ignore", invalid="ignore"):  # padding lies at 0, and agrees with nothing
         factors = probe_points / reference_points
@@ -73,5 +76,5 @@ def _best_vote(reference_points: np.ndarray, probe_points: np.ndarray, weights: 
         rotation_gaps = rotations[:, :, None] - rotations[:, None]
         agreeing = np.square(scale_gaps) + np.square(rotation_gaps) < _VOTE_RADIUS**2
     votes = np.einsum("tij,tj->ti", agreeing.astype(np.float32), weights)
-    plausible = (np.abs(log_scales) < _MAX_LOG_SCALE) & (np.abs(rotations) < _MAX_ROTATION)
+    plausible = (np.abs(log_scales) < _MAX_LOG_SCALE) & (any_rotation | (np.abs(rotations) < _MAX_ROTATION))
     return (plausible * votes).max(1)

@@ -27,11 +27,11 @@ class Threshold(NamedTuple):
     value: float
     per_decade: float
 
-    def among(self, eyes: int) -> float:
-        """Allow for a search, in which each enrolled eye is another chance of a false match.
+    def among(self, eyes: float) -> float:
+        """Allow for further chances of a false match, such as each enrolled eye in a search.
 
         Args:
-            eyes: How many are searched. 0 counts as 1.
+            eyes: How many chances there are. 0 counts as 1.
 
         Returns:
             The lowest matching score under which the search errs as seldom as one verification does.

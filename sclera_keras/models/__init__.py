@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import keras
 
+from sclera_keras.models.finder import eye_inspector, eye_scanner
 from sclera_keras.models.layers import MaxPoolWithIndices, MaxUnpool
 from sclera_keras.models.refinenet import refinenet
 from sclera_keras.models.scleranet import descriptor_model, scleranet, with_identity_head
@@ -18,6 +19,8 @@ ARCHITECTURES: dict[str, Callable[..., keras.Model]] = {
     "contrast_unet": contrast_unet,
     "refinenet": refinenet,
     "scleranet": scleranet,
+    "eye_scanner": eye_scanner,
+    "eye_inspector": eye_inspector,
 }
 
 __all__ = [
@@ -25,6 +28,8 @@ __all__ = [
     "MaxUnpool",
     "contrast_unet",
     "descriptor_model",
+    "eye_inspector",
+    "eye_scanner",
     "light_unet",
     "refinenet",
     "scleranet",

@@ -3,6 +3,13 @@
 import math
 from dataclasses import dataclass
 
+from sclera_keras.eye import Quality
+
+# Below these a photograph is usable, but real owners were missed often enough to matter: see robust's model card.
+_POOR_IRIS_WIDTH = 110
+_POOR_SHARPNESS = 0.36
+_POOR_VISIBLE_SCLERA = 0.2
+
 
 @dataclass(frozen=True)
 class Limits:
@@ -14,7 +21,7 @@ class Limits:
         min_found_iris_width: Below it, there is `no_eye`.
         min_found_sclera: Below it, there is `no_eye`.
         min_certainty: Below it, what seems a large enough eye is `no_eye`. It goes with one sclera network.
-        min_iris_width: Below it, the eye is `too_small`. `eye.ADVICE` quotes the default, which is ample.
+        min_iris_width: Below it, the eye is `too_small`.
         min_iris_share: Of the photograph's longer side. Below it, an eye that is large enough is `too_far`.
         min_visible_sclera: Below it, there is `little_sclera`.
         min_sharpness: Below it, the photograph is `blurred`.
@@ -43,3 +50,14 @@ class Limits:
         for name, limit in vars(self).items():
             if not (isinstance(limit, int | float) and math.isfinite(limit)):
                 raise ValueError(f"the limit `{name}` must be a finite number, got {limit!r}")
+
+
+def near_limit(quality: Quality) -> str:
+    """What to do about a photograph of this `quality`, if it is only just usable. Otherwise it is empty."""
+    if quality.iris_width < _POOR_IRIS_WIDTH:
+        return quality.how_much_closer
+    if quality.sharpness < _POOR_SHARPNESS:
+        return "hold still and focus on the eye"
+    if quality.visible_sclera < _POOR_VISIBLE_SCLERA:
+        return "open the eye wide"
+    return ""

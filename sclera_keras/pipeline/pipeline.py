@@ -1,75 +1,25 @@
 """A photograph to an `Eye`."""
 
 import os
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 
-from sclera_keras.errors import FingerprintMismatch, InputError
+from sclera_keras.errors import InputError
 from sclera_keras.eye import Description, Eye
-from sclera_keras.io.images import Photograph, pixels_of
-from sclera_keras.matching.matchers import MATCHERS, choose_matcher
+from sclera_keras.io.images import Photograph, Rereadable, pixels_of
+from sclera_keras.pipeline.finding import FindingReader
+from sclera_keras.pipeline.limits import Limits
 from sclera_keras.pipeline.methods import Method, with_method
-from sclera_keras.pipeline.presets import DEFAULT_PRESET, STAGES, Preset, shipped_preset_with, templates_match
+from sclera_keras.pipeline.presets import DEFAULT_PRESET, STAGES, Preset, shipped_preset_with
+from sclera_keras.pipeline.reader import EyeReader
+
+__all__ = ["EyeReader", "Pipeline"]
 
 
-class EyeReader(ABC):
-    """Whatever turns photographs into `Eye`s, here or on a server. Safe to call from several threads."""
-
-    @property
-    @abstractmethod
-    def fingerprint(self) -> str:
-        """Of the preset behind it."""
-
-    @abstractmethod
-    def __call__(self, photograph: Photograph) -> Eye:
-        """Find the sclera and its vessels in one photograph.
-
-        Args:
-            photograph: A path, a file's bytes, an open binary file, a PIL image, or an RGB uint8 array or tensor.
-
-        Returns:
-            Its `Eye`. An unusable photograph gives one too, whose `quality` says why.
-
-        Raises:
-            UnreadablePhotograph: It is missing, damaged, too large or no image.
-        """
-
-    @abstractmethod
-    def describe(self, photograph: Photograph) -> Description:
-        """As calling, but quicker: without the two full-size pictures."""
-
-    def compare(self, first: Description, second: Description, matcher: str = "geometric") -> float:
-        """Score two eyes.
-
-        Args:
-            first: An eye from this reader, or from `describe`.
-            second: Another.
-            matcher: `geometric` or `scleranet`; or for whole `Eye`s, `sift`, `surf`, `orb` or `dense-sift`.
-
-        Returns:
-            Higher is more alike. NaN if either photograph is unusable, so that no threshold is ever met.
-
-        Raises:
-            FingerprintMismatch: Different presets read the two. Only `geometric` compares those, and only where one
-                preset `matches` the other.
-            InputError: The matcher is unknown, or needs whole `Eye`s.
-        """
-        method = MATCHERS[choose_matcher(MATCHERS, matcher, "sclera")]
-        if first.fingerprint != second.fingerprint and not (method.crosses_presets and _presets_match(first, second)):
-            both = f"{first.fingerprint}, {second.fingerprint}"
-            raise FingerprintMismatch(f"cannot compare eyes from different presets ({both}) by {matcher}")
-        if method.needs_pictures and not (isinstance(first, Eye) and isinstance(second, Eye)):
-            raise InputError(f"{matcher} reads the vessel maps, which `describe` leaves out: call the pipeline instead")
-        if not (first.quality.usable and second.quality.usable):
-            return float("nan")
-        return method.score(method.template(first), method.template(second))
-
-
-class Pipeline(EyeReader):
+class Pipeline(FindingReader):
     """Runs a preset in this process. `from_preset` opens one by name.
 
     Args:
@@ -126,15 +76,23 @@ class Pipeline(EyeReader):
     def fingerprint(self) -> str:
         return self.preset.fingerprint
 
-    def __call__(self, photograph: Photograph) -> Eye:
-        outputs = self._outputs(self.graph.segment, photograph)
+    @property
+    def limits(self) -> Limits:
+        return self.preset.limits
+
+    def read_close_up(self, pixels: np.ndarray, pictures: bool, file: Rereadable | None = None) -> Description:
+        tensors = (self.graph.segment if pictures else self.graph.describe)(pixels)
+        values = {name: tensor.numpy() for name, tensor in tensors.items()}
+        outputs: dict[str, Any] = {
+            name: value.decode() if isinstance(value, bytes) else value for name, value in values.items()
+        }
+        outputs["matches"] = self.preset.matches
+        if not pictures:
+            return Description.from_outputs(outputs)
         return Eye.from_outputs(outputs, sclera=outputs["sclera"], vessels=outputs["vessels"] / np.float32(255))
 
-    def describe(self, photograph: Photograph) -> Description:
-        return Description.from_outputs(self._outputs(self.graph.describe, photograph))
-
     def probability(self, photograph: Photograph, part: Literal["sclera", "vessels"]) -> np.ndarray:
-        """Run the cascade as far as one map.
+        """Run the cascade as far as one map, on the whole of an upright close-up. The finder has no part in it.
 
         Args:
             photograph: As for calling the pipeline.
@@ -165,16 +123,6 @@ class Pipeline(EyeReader):
         box = Box.around_mask(eye.sclera, margin=1)
         mask = adaptive_gaussian_threshold(box.cut(eye.vessels), settings.agt_window, settings.agt_offset)
         return box.paste(mask).numpy()
-
-    def _outputs(self, function: Callable[[np.ndarray], dict[str, Any]], photograph: Photograph) -> dict[str, Any]:
-        values = {name: tensor.numpy() for name, tensor in function(pixels_of(photograph)).items()}
-        decoded = {name: value.decode() if isinstance(value, bytes) else value for name, value in values.items()}
-        return decoded | {"matches": self.preset.matches}
-
-
-def _presets_match(first: Description, second: Description) -> bool:
-    named = first.fingerprint in second.matches or second.fingerprint in first.matches
-    return named or templates_match(first.fingerprint, second.fingerprint)
 
 
 def _changed(preset: Preset, methods: Mapping[str, Method | None], augment: int, seed: int) -> Preset:

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from dataclasses import dataclass, field
-from typing import Self
+from typing import ClassVar, Self
 
 import cv2
 import numpy as np
@@ -35,6 +35,7 @@ class Periocular:
         quality: What was measured of the picture. A sample that was made without one is not judged by it.
     """
 
+    trait: ClassVar[str] = "periocular"
     features: np.ndarray = field(repr=False)
     fingerprint: str
     blank: bool = False

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from sclera_keras.protection.hasher import Hasher
 from sclera_keras.protection.keyed import KeyedHasher
 from sclera_keras.protection.ksh import KernelHasher
 
-FORMAT = 1  # the one that `save` writes
+FORMAT = 2  # which adds the trait. A key for the periocular trait is saved in format 1, so the first release reads it.
 HASHERS: dict[str, type[Hasher]] = {"ksh": KernelHasher, "keyed": KeyedHasher}
 
 _FOLDS = 3
@@ -38,6 +38,7 @@ class _Header(TypedDict):
     parameters: dict[str, int | float | str]
     filters: str
     threshold: tuple[float, float]
+    trait: NotRequired[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,12 +50,14 @@ class Key:
         hasher: Fitted, with its secret.
         filters: The fingerprint of the BSIF filters that it was fitted under.
         threshold: On the share of equal bits, for a gallery that has not been calibrated.
+        trait: The name of the trait whose samples it was fitted to.
     """
 
     scheme: str
     hasher: Hasher
     filters: str
     threshold: Threshold
+    trait: str = Periocular.trait
 
     @classmethod
     def fit(cls, scheme: str, labelled: Sequence[tuple[str, Periocular]]) -> "Key":
@@ -86,7 +89,7 @@ class Key:
         features = np.stack([sample.features for _, sample in usable])
         threshold = _threshold_for_newcomers(HASHERS[scheme], features, eyes)
         hasher = HASHERS[scheme]().fit(features, eyes)
-        return cls(scheme, hasher, filters, threshold)
+        return cls(scheme, hasher, filters, threshold, usable[0][1].trait)
 
     def protect(self, sample: Periocular) -> np.ndarray:
         """Make a template.
@@ -124,12 +127,15 @@ class Key:
             WriteError: It cannot be written.
         """
         header = _Header(
-            format=FORMAT,
+            format=1,
             scheme=self.scheme,
             parameters=self.hasher.public_params(),
             filters=self.filters,
             threshold=self.threshold,
         )
+        if self.trait != Periocular.trait:
+            header["format"] = FORMAT
+            header["trait"] = self.trait
         write_arrays(Path(path), {"header": np.array(json.dumps(header)), **self._arrays()}, secret=True)
 
     @classmethod
@@ -156,7 +162,8 @@ class Key:
             hasher.n_features_in_ = int(arrays["length"])
             for name in hasher.STORED:
                 setattr(hasher, name, arrays[name][()])  # a scalar comes back out of its array
-            return cls(header["scheme"], hasher, header["filters"], Threshold(*header["threshold"]))
+            trait = header.get("trait", Periocular.trait)
+            return cls(header["scheme"], hasher, header["filters"], Threshold(*header["threshold"]), trait)
         except (KeyError, TypeError, json.JSONDecodeError):
             raise DamagedFile(f"{path}: not a key file, or a damaged one") from None
 

@@ -1,6 +1,6 @@
 """From a photograph to a decision. The command line and Python users both come through here."""
 
-from sclera_keras.recogniser.answers import Enrolment, Identification, Refusal, Verification
+from sclera_keras.recogniser.answers import Enrolment, EnrolmentWarning, Identification, Refusal, Verification
 from sclera_keras.recogniser.recogniser import Recogniser
 
-__all__ = ["Enrolment", "Identification", "Recogniser", "Refusal", "Verification"]
+__all__ = ["Enrolment", "EnrolmentWarning", "Identification", "Recogniser", "Refusal", "Verification"]

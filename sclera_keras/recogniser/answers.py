@@ -10,13 +10,13 @@ from sclera_keras.io.images import Photograph
 
 @dataclass(frozen=True)
 class Verification:
-    """Whether a photograph shows an enrolled ID. It is true only when it is a match.
+    """Whether an attempt shows an enrolled ID. It is true only when it is a match.
 
     Attributes:
         match: False for a stranger, and for a refusal.
         score: The best over the ID's templates. NaN for a refusal, so that it meets no threshold.
-        threshold: The lowest matching score.
-        reason: Why the photograph was refused, such as `blurred`. Empty if it was not.
+        threshold: The lowest matching score, for this attempt.
+        reason: Why the first photograph was refused, such as `blurred`. Empty if any was usable.
         advice: What to tell the person about a refusal. Empty if there was none.
     """
 
@@ -34,7 +34,7 @@ class Identification(list[Candidate]):
     """The likeliest IDs, best first: a list, which is empty for a refusal. A stranger has candidates too.
 
     Attributes:
-        threshold: The lowest matching score, for a gallery of this size.
+        threshold: The lowest matching score, for this attempt and a gallery of this size.
         reason: As a `Verification`'s.
         advice: As a `Verification`'s.
     """
@@ -72,17 +72,35 @@ class Refusal:
 
 
 @dataclass(frozen=True)
+class EnrolmentWarning:
+    """A sign that an enrolment is a mistake.
+
+    Attributes:
+        code: `different_people`, `already_enrolled` or `near_limit`.
+        message: What is wrong, and what to do.
+    """
+
+    code: str
+    message: str
+
+
+@dataclass(frozen=True)
 class Enrolment:
     """What an enrolment did.
 
     Attributes:
         id: The ID.
-        enrolled: How many of the photographs were usable.
-        photographs_held: How many the ID now has, repeats not counted. None if none was usable.
+        enrolled: How many of the photographs and videos were usable.
+        photographs_held: How many templates the ID now has: one for each eye and frame, repeats not counted. None if
+            nothing was usable.
         refused: The others.
+        warnings: Signs of a mistake. What was usable is stored all the same.
+        advice: What to add, for an ID that has few templates. Otherwise it is empty.
     """
 
     id: str
     enrolled: int
     photographs_held: int | None
     refused: tuple[Refusal, ...]
+    warnings: tuple[EnrolmentWarning, ...] = ()
+    advice: str = ""

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Union
 
-from sclera_keras.errors import InputError, WrongKey
+from sclera_keras.errors import InputError, TraitMismatch, WrongKey
 from sclera_keras.protection.bsif import Periocular
 
 if TYPE_CHECKING:
@@ -14,16 +14,18 @@ if TYPE_CHECKING:
 KeyOrFile = Union["Key", str, os.PathLike[str]]
 
 
-def open_key(key: KeyOrFile, scheme: str | None = None) -> "Key":
+def open_key(key: KeyOrFile, scheme: str | None = None, trait: str | None = None) -> "Key":
     """A key as it is, or from its file.
 
     Args:
         key: The key, or its file.
         scheme: The scheme that it must have, if any.
+        trait: The trait that it must be for, if any.
 
     Raises:
         InputError: There is no such file, or it holds no key.
         WrongKey: It is of another scheme.
+        TraitMismatch: It is for another trait.
     """
     from sclera_keras.protection.keys import Key
 
@@ -32,6 +34,8 @@ def open_key(key: KeyOrFile, scheme: str | None = None) -> "Key":
         raise InputError(f"a key is a Key or the path of its file, not {type(key).__name__}")
     if scheme not in (None, opened.scheme):
         raise WrongKey(f"the key's scheme is {opened.scheme}, not {scheme}")
+    if trait not in (None, opened.trait):
+        raise TraitMismatch(f"the key is for the {opened.trait} trait, not {trait}")
     return opened
 
 

@@ -10,28 +10,31 @@ from pathlib import Path
 from typing import Any
 
 from sclera_keras.datasets import find_photographs
-from sclera_keras.errors import GalleryExists, InputError, TraitMismatch, UnusablePhotograph
+from sclera_keras.errors import DoubtfulEnrolment, GalleryExists, InputError, TraitMismatch, UnusablePhotograph
+from sclera_keras.finder.frames import check_source
 from sclera_keras.gallery import Gallery, check_id
 from sclera_keras.gallery.calibration import Calibration
 from sclera_keras.gallery.gallery import check_top
 from sclera_keras.gallery.settings import GallerySettings
-from sclera_keras.io.images import Photograph, check_header, rereadable
+from sclera_keras.io.images import Photograph, rereadable
 from sclera_keras.io.parallel import Progress, silently
 from sclera_keras.pipeline import EyeReader, Pipeline
 from sclera_keras.recogniser.answers import Enrolment, Identification, Refusal, Verification
 from sclera_keras.recogniser.key_files import KeyOrFile, is_new_file, open_key, write_new_key
+from sclera_keras.recogniser.mistakes import advice_for, warnings_for
 from sclera_keras.traits import DEFAULT_TRAIT, KEY_TRAIT, ReaderOptions, Sample, Sampler, trait_named
 from sclera_keras.traits.sampling import OnError
 
 PathLike = str | os.PathLike[str]
+MAX_IN_ATTEMPT = 16  # photographs and videos
 
 
 class Recogniser:
     """Enrols and recognises people from photographs.
 
     A photograph is a path, the bytes of a file, an open binary file, a PIL image, or an RGB uint8 array or tensor.
-    The gallery's trait reads it, with a preset that is opened on first use. Threads may share a recogniser, and other
-    processes its gallery. Any method may raise the errors of `Gallery`.
+    A video is any of the first three. The gallery's trait reads it, with a preset that is opened on first use.
+    Threads may share a recogniser, and other processes its gallery. Any method may raise the errors of `Gallery`.
 
     Args:
         gallery: The gallery's file, which the first enrolment makes if there is none.
@@ -92,7 +95,7 @@ class Recogniser:
 
         Args:
             gallery: The file to make.
-            trait: `sclera` by default, and `periocular` for a protected gallery.
+            trait: `sclera` by default, and for a protected gallery `periocular`, or that of an existing key.
             protect: The scheme of a protected gallery: `keyed` or `ksh`.
             key: With `fit`, the key file to write. Without, an existing key or its file.
             fit: A labelled folder to fit a new key to.
@@ -109,107 +112,123 @@ class Recogniser:
             raise InputError(
                 "a protected gallery takes a scheme (--protect) and a --key together, and --fit for a new key"
             )
-        if protect and trait not in (None, KEY_TRAIT):
-            raise TraitMismatch(f"a protected gallery holds the {KEY_TRAIT} trait alone")
+        if protect and trait and not trait_named(trait).can_be_protected:
+            raise TraitMismatch(f"the {trait} trait has no protected form")
         if Gallery(path).exists():
             raise GalleryExists(f"{path}: the gallery already exists")
 
         opened = None
         if protect and key and fit:
-            sampler = trait_named(KEY_TRAIT).sampler(ReaderOptions(filters=filters))
+            sampler = trait_named(trait or KEY_TRAIT).sampler(ReaderOptions(filters=filters))
             opened = write_new_key(key, protect, sampler.labelled(Path(fit), (), progress, on_error), path)
         elif key and is_new_file(key):
             raise InputError(f"{key}: no such key file; to make a new one, give a folder to fit it to (--fit)")
         elif key:
-            opened = open_key(key, protect)
+            opened = open_key(key, protect, trait)
         source = {"filters": str(Path(filters).resolve())} if filters else None
         Gallery.create(path, trait or DEFAULT_TRAIT, opened, source)
         return cls(path, opened)
 
     def enroll(
-        self, eye_id: str, *photographs: Photograph, progress: Progress = silently, on_error: OnError | None = None
+        self,
+        eye_id: str,
+        *photographs: Photograph,
+        strict: bool = False,
+        progress: Progress = silently,
+        on_error: OnError | None = None,
     ) -> Enrolment:
-        """Add the usable photographs of one eye.
+        """Add what is usable of one person: one eye or both, from close-ups, faces or videos.
 
         Args:
             eye_id: Any line of text.
-            *photographs: Photographs, or folders of them.
+            *photographs: Photographs, videos, or folders of them. One that shows several people is refused.
+            strict: Store nothing if there is a warning.
             progress: Reports on the reading.
             on_error: Hears of each photograph that is left out. With it, none of them raises.
 
         Returns:
-            What was stored, and the `reason` and `advice` of each photograph that was not.
+            What was stored, the `reason` and `advice` of each photograph that was not, and any `warnings`.
 
         Raises:
             InvalidId: The ID is blank, too long or not plain text.
             UnreadablePhotograph: One cannot be read. Nothing is stored.
             UnusablePhotograph: All were refused. It has the first one's `reason` and `advice`.
+            DoubtfulEnrolment: It is `strict`, and there are `warnings`.
         """
         check_id(eye_id)
         given = _without_folders(photographs)
         if on_error is None:
             for photograph in given:
-                check_header(photograph)
-        sampler = self._sampler(self._settings(may_be_new=True))
-        readings = list(sampler.each(given, progress, on_error))
+                check_source(photograph)
+        settings = self._settings(may_be_new=True)
+        sampler = self._sampler(settings)
+        readings = list(sampler.each(given, progress, on_error, alone=True))
 
-        samples = [reading.sample for reading in readings if reading.sample is not None]
+        samples = [sample for reading in readings for sample in reading.samples]
         errors = [(reading.photograph, reading.error) for reading in readings if reading.error]
+        refused = tuple(Refusal.of(*error) for error in errors)
         if not samples and on_error is None:
             raise errors[0][1]
-        held = self.gallery.enroll(eye_id, *samples, source=sampler.source) if samples else None
-        return Enrolment(eye_id, len(samples), held, tuple(Refusal.of(*error) for error in errors))
+        if not samples:
+            return Enrolment(eye_id, 0, None, refused)
 
-    def verify(self, eye_id: str, photograph: Photograph, *, threshold: float | None = None) -> Verification:
-        """Check a photograph against one enrolled ID.
+        warnings = tuple(warnings_for(self.gallery, settings, eye_id, samples))
+        if strict and warnings:
+            causes = "; ".join(warning.message for warning in warnings)
+            raise DoubtfulEnrolment(f"nothing was enrolled, since {causes}", warnings=warnings, refused=refused)
+        held = self.gallery.enroll(eye_id, *samples, source=sampler.source)
+        return Enrolment(eye_id, len(readings) - len(refused), held, refused, warnings, advice_for(held))
+
+    def verify(self, eye_id: str, *photographs: Photograph, threshold: float | None = None) -> Verification:
+        """Check one attempt against one enrolled ID.
 
         Args:
             eye_id: The ID given to `enroll`.
-            photograph: The probe.
-            threshold: The lowest matching score. By default, the gallery's own.
+            *photographs: Photographs, videos, or folders of them, any way up. Of each, the nearest person is taken.
+            threshold: The lowest matching score. By default the gallery's own, which rises with each further frame
+                and eye. A turned or mirrored photograph must clear either by a margin.
 
         Returns:
-            The decision. A refused photograph is no match, and has a `reason` and `advice`.
+            The decision. If every photograph is refused, it is no match, and has a `reason` and `advice`.
 
         Raises:
             UnknownId: Nothing is enrolled under `eye_id`.
-            UnreadablePhotograph: The photograph is missing, damaged, too large or no image.
+            UnreadablePhotograph: A photograph is missing, damaged, too large or no image.
             NoThreshold: None is given, and the gallery has none.
+            InputError: There are more than `MAX_IN_ATTEMPT`.
         """
         check_id(eye_id)
         self.gallery.check(eye_id=eye_id)
         own_threshold = self.gallery.threshold() if threshold is None else threshold
-        sample = self._read(photograph)
         try:
-            return Verification(*self.gallery.verify(eye_id, sample, threshold))
+            return Verification(*self.gallery.verify_attempt(eye_id, self._attempt(photographs), threshold))
         except UnusablePhotograph as refusal:
             return Verification(False, math.nan, own_threshold, refusal.reason, refusal.advice)
 
-    def identify(self, photograph: Photograph, *, top: int = 5, threshold: float | None = None) -> Identification:
-        """Search every enrolled ID for a photograph.
+    def identify(self, *photographs: Photograph, top: int = 5, threshold: float | None = None) -> Identification:
+        """Search every enrolled ID for one attempt.
 
         Args:
-            photograph: The probe.
+            *photographs: As for `verify`.
             top: How many candidates to return.
-            threshold: The lowest matching score. By default the gallery's own, which rises with its number of IDs.
+            threshold: As for `verify`. The gallery's own also rises with its number of IDs.
 
         Returns:
-            The candidates, best first, each with an `id`, a `score` and a `match`. For a refused photograph there
-            are none, and the list has a `reason` and `advice`.
+            The candidates, best first, each with an `id`, a `score` and a `match`. If every photograph is refused
+            there are none, and the list has a `reason` and `advice`.
 
         Raises:
-            UnreadablePhotograph: The photograph is missing, damaged, too large or no image.
+            UnreadablePhotograph: A photograph is missing, damaged, too large or no image.
             NoThreshold: None is given, and the gallery has none.
+            InputError: There are more than `MAX_IN_ATTEMPT`.
         """
         check_top(top)
         self.gallery.check()
-        sample = self._read(photograph)
-        if threshold is None:
-            threshold = self.gallery.threshold(eyes=len(self.gallery.ids()))
         try:
-            return Identification(self.gallery.identify(sample, top, threshold), threshold)
+            ranking = self.gallery.search(self._attempt(photographs), top, threshold)
         except UnusablePhotograph as refusal:
-            return Identification([], threshold, refusal.reason, refusal.advice)
+            return Identification([], self._search_threshold(threshold), refusal.reason, refusal.advice)
+        return Identification(*ranking) if ranking.candidates else Identification([], self._search_threshold(threshold))
 
     def calibrate(
         self, folder: PathLike, far: float, *, progress: Progress = silently, on_error: OnError | None = None
@@ -262,12 +281,12 @@ class Recogniser:
         if bool(protect) != bool(key):
             raise InputError("a protected gallery takes a new key file (--key); to protect a plain one, add --protect")
         options = replace(self._options, preset=preset, pipeline=None) if preset else self._options
-        trait = KEY_TRAIT if protect else old.plain_trait().name
+        trait = KEY_TRAIT if protect and not old.plain_trait().can_be_protected else old.trait
         new = GallerySettings.new(old.path, trait, None, None, self.gallery.format())
         noted = {name: place for name, place in old.source.items() if name != "preset"}
         sampler = new.plain_trait().sampler(replace(options, noted=noted))
 
-        labelled = list(sampler.labelled(Path(folder), self.gallery.ids(), progress, on_error))
+        labelled = list(sampler.labelled(Path(folder), self.gallery.ids(), progress, on_error, every_sample=True))
         samples = defaultdict(list)
         for label, sample in labelled:
             samples[label].append(sample)
@@ -278,7 +297,7 @@ class Recogniser:
             fitting = sampler.labelled(Path(fit), (), progress, on_error) if fit else labelled
             opened = write_new_key(key, protect, fitting, old.path)
         elif key:  # as when an interrupted run is repeated
-            opened = open_key(key, protect)
+            opened = open_key(key, protect, trait)
         self.gallery.rekey(samples, opened, sampler.source)
         self._options = options
         self._samplers = {new.template_version: sampler}
@@ -301,17 +320,28 @@ class Recogniser:
         settings.check_fingerprint(sampler.fingerprint)
         return sampler
 
-    def _read(self, photograph: Photograph) -> Sample:
-        photograph = rereadable(photograph)
-        check_header(photograph)  # before the wait for a pipeline
-        return self._sampler(self._settings()).read(photograph)
+    def _attempt(self, photographs: Sequence[Photograph]) -> list[Sample]:
+        """The usable samples. Raises the first `UnusablePhotograph` if there is none."""
+        given = _without_folders(photographs)
+        if len(given) > MAX_IN_ATTEMPT:
+            raise InputError(f"{len(given)} photographs are over the limit of {MAX_IN_ATTEMPT} in one attempt")
+        for photograph in given:  # before the wait for a pipeline
+            check_source(photograph)
+        readings = list(self._sampler(self._settings()).each(given))
+        if samples := [sample for reading in readings for sample in reading.samples]:
+            return samples
+        assert readings[0].error
+        raise readings[0].error
+
+    def _search_threshold(self, given: float | None) -> float:
+        return self.gallery.threshold(eyes=len(self.gallery.ids())) if given is None else given
 
 
 def _without_folders(photographs: Sequence[Photograph]) -> list[Photograph]:
     """The files that the paths name or hold, once each, and then all that is no path."""
     if not photographs:
-        raise InputError("nothing to enrol: give at least one photograph")
+        raise InputError("give at least one photograph")
     paths = [photograph for photograph in photographs if isinstance(photograph, str | os.PathLike)]
     others = [rereadable(photograph) for photograph in photographs if not isinstance(photograph, str | os.PathLike)]
-    files = [found.path for found in find_photographs(paths)] if paths else []
+    files = [found.path for found in find_photographs(paths, videos=True)] if paths else []
     return [*files, *others]

@@ -1,14 +1,19 @@
-"""The files that `segment` writes."""
+"""The files that `find` and `segment` write."""
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import reduce
 from pathlib import Path
+
+import numpy as np
 
 from sclera_keras.datasets.search import Found
 from sclera_keras.errors import InputError
-from sclera_keras.eye import Eye
+from sclera_keras.eye import Description, Eye
+from sclera_keras.finder.frames import stills_of
 from sclera_keras.io import images
 from sclera_keras.pipeline import EyeReader, Pipeline
+from sclera_keras.pipeline.finding import level_eye
 from sclera_keras.reports.pictures import overlay
 
 
@@ -47,8 +52,35 @@ def _caseless(stem: Path) -> str:
     return str(stem).casefold()
 
 
+def find_to_files(reader: EyeReader, source: Path, stem: Path | None) -> list[tuple[Description, Path | None]]:
+    """Find every eye, and write each as `<stem>_eye<number>.png`, cut out and level.
+
+    Args:
+        reader: A pipeline, or a served one.
+        source: A photograph, or a video, whose best frame is read.
+        stem: Where the results go. Its folder is made. With None, nothing is written.
+
+    Returns:
+        Each eye, with its file.
+
+    Raises:
+        InputError: The source cannot be read.
+        WriteError: A file cannot be written.
+        ServerError: A served reader gave no answer.
+    """
+    (still,) = stills_of(source, most=1)
+    eyes = [eye for eye in reader.read_eyes(still) if eye.was_found]
+    if stem is None or not eyes:
+        return [(eye, None) for eye in eyes]
+    pixels = images.pixels_of(still)
+    files = [Path(f"{stem}_eye{number}.png") for number in range(1, len(eyes) + 1)]
+    for eye, file in zip(eyes, files, strict=True):
+        images.write_png(file, level_eye(pixels, eye))
+    return list(zip(eyes, files, strict=True))
+
+
 def segment_to_files(reader: EyeReader, photograph: Path, stem: Path) -> Eye:
-    """Read a photograph, and write `<stem>_overlay.png`, `<stem>_sclera.png` and `<stem>_vessels.png`.
+    """Read a photograph, and write `<stem>_overlay.png`, `<stem>_sclera.png` and `<stem>_vessels.png`, with every eye.
 
     Args:
         reader: A pipeline, or a served one.
@@ -56,7 +88,7 @@ def segment_to_files(reader: EyeReader, photograph: Path, stem: Path) -> Eye:
         stem: Where the results go. Its folder is made.
 
     Returns:
-        What was found.
+        The best eye.
 
     Raises:
         InputError: The photograph cannot be read, or someone's own mask is in the way.
@@ -71,11 +103,12 @@ def segment_to_files(reader: EyeReader, photograph: Path, stem: Path) -> Eye:
         if path.exists() and not overlay_path.exists():
             raise InputError(f"{path}: a mask that `segment` did not write is in the way; choose another --out")
     image = images.read_image(photograph)
-    eye = reader(image if isinstance(reader, Pipeline) else photograph)  # a server is sent the file, which is smaller
-    images.write_png(overlay_path, overlay(image, eye))
-    images.write_png(sclera_path, eye.sclera)
-    images.write_png(vessels_path, eye.vessels)
-    return eye
+    given = image if isinstance(reader, Pipeline) else photograph  # a server is sent the file, which is smaller
+    eyes = [eye for eye in reader.read_eyes(given, pictures=True) if isinstance(eye, Eye)]
+    images.write_png(overlay_path, reduce(overlay, eyes, image))
+    images.write_png(sclera_path, reduce(np.logical_or, (eye.sclera for eye in eyes)))
+    images.write_png(vessels_path, reduce(np.maximum, (eye.vessels for eye in eyes)))
+    return eyes[0]
 
 
 def segment_for_ssbc(pipeline: Pipeline, photograph: Path, out: Path, stem: Path) -> None:

@@ -7,10 +7,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from sclera_keras.eye import Eye, Iris
+from sclera_keras.eye import Eye
 from sclera_keras.io import images
 from sclera_keras.matching import features, geometric
 from sclera_keras.matching.geometric import Match
+from sclera_keras.matching.placement import Placement
 
 _OUTLINE_RGB = (0, 230, 120)
 _VESSEL_RGB = (0, 70, 255)
@@ -80,20 +81,20 @@ def side_by_side(first: np.ndarray, second: np.ndarray, match: Match) -> np.ndar
     return cv2.addWeighted(without_lines, 1 - _LINE_OPACITY, with_lines, _LINE_OPACITY, 0)
 
 
-def draw_pairs(patterns: Sequence[tuple[Path, np.ndarray]], folder: Path, irises: Sequence[Iris] = ()) -> None:
+def draw_pairs(patterns: Sequence[tuple[Path, np.ndarray]], folder: Path, placements: Sequence[Placement] = ()) -> None:
     """Save `side_by_side` for each pair of eyes, as `<number>_<stem>_<stem>.png`: the stems alone may repeat.
 
     Args:
         patterns: Each photograph with its eye's `pattern`, uint8 (rows, columns).
         folder: Where the pictures go. It is made.
-        irises: Each eye's, so that matches on a shared mark are left out as they are from a score.
+        placements: Each eye's, so that matches on a shared mark are left out as they are from a score.
 
     Raises:
         WriteError: A file cannot be written.
     """
     stems = [path.stem[:_MAX_STEM_LENGTH] for path, _ in patterns]
     pixels = [pattern for _, pattern in patterns]
-    keypoints = [features.extract(pattern, iris) for pattern, iris in zip_longest(pixels, irises)]
+    keypoints = [features.extract(*each) for each in zip_longest(pixels, placements)]
     for number, (left, right) in enumerate(combinations(range(len(patterns)), 2), start=1):
         match = geometric.match(keypoints[left], keypoints[right])
         picture = side_by_side(pixels[left], pixels[right], match)

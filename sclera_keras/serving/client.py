@@ -12,18 +12,20 @@ import numpy as np
 import requests
 
 from sclera_keras.errors import InputError, ServerError, ServerUnavailable, UnreadablePhotograph
-from sclera_keras.eye import Description, Eye
+from sclera_keras.eye import Description
 from sclera_keras.io import images
-from sclera_keras.io.images import Photograph
-from sclera_keras.pipeline import EyeReader
+from sclera_keras.io.images import Rereadable
+from sclera_keras.pipeline.finding import FindingReader
 from sclera_keras.serving.answers import description_of, eye_of
 
 DEFAULT_MODEL = "sclera"
 _AnswerT = TypeVar("_AnswerT", bound=Description)
 
 
-class ServedPipeline(EyeReader):
+class ServedPipeline(FindingReader):
     """Reads photographs with a model that `export` wrote and TF Serving runs.
+
+    The finder runs here. A close-up is sent whole, and of any other picture only the eyes.
 
     A call raises `ServerUnavailable` if the server cannot be reached in time, and `ServerError` if it fails otherwise.
 
@@ -52,20 +54,20 @@ class ServedPipeline(EyeReader):
         """Asked once, with no photograph. A model that changes afterwards is refused."""
         return self._ask("describe", b"", description_of).fingerprint
 
-    def __call__(self, photograph: Photograph) -> Eye:
-        return self._read("serving_default", photograph, eye_of)
-
-    def describe(self, photograph: Photograph) -> Description:
-        return self._read("describe", photograph, description_of)
-
-    def _read(self, signature: str, photograph: Photograph, parse: Callable[[Any], _AnswerT]) -> _AnswerT:
-        encoded = _encoded(photograph)
+    def read_close_up(self, pixels: np.ndarray, pictures: bool, file: Rereadable | None = None) -> Description:
+        encoded = _encoded(pixels, file)
         expected = self.fingerprint
-        eye = self._ask(signature, encoded, parse)
+        eye = (
+            self._ask("serving_default", encoded, eye_of)
+            if pictures
+            else self._ask("describe", encoded, description_of)
+        )
         if eye.fingerprint != expected:
             raise ServerError(f"{self._name}: its preset changed from {expected} to {eye.fingerprint}")
         if eye.quality.reason == "unreadable":
-            raise UnreadablePhotograph(f"{images.name_of(photograph)}: the server could not decode the image")
+            raise UnreadablePhotograph(
+                f"{images.name_of(pixels if file is None else file)}: the server could not decode the image"
+            )
         return eye
 
     def _ask(self, signature: str, encoded: bytes, parse: Callable[[Any], _AnswerT]) -> _AnswerT:
@@ -93,12 +95,10 @@ class ServedPipeline(EyeReader):
             raise ServerUnavailable(f"{self._name}: cannot reach the server, or it broke off") from None
 
 
-def _encoded(photograph: Photograph) -> bytes:
+def _encoded(pixels: np.ndarray, file: Rereadable | None) -> bytes:
     """A plain JPEG travels as it is. All else goes as an upright PNG, so the server sees the pixels that we would."""
-    photograph = images.rereadable(photograph)
-    pixels = images.pixels_of(photograph)
-    if not isinstance(photograph, np.ndarray):
-        stored = photograph if isinstance(photograph, bytes) else Path(photograph).read_bytes()
+    if file is not None and not isinstance(file, np.ndarray):
+        stored = file if isinstance(file, bytes) else Path(file).read_bytes()
         if images.is_plain_jpeg(io.BytesIO(stored)):
             return stored
     return images.encode_png(pixels)

@@ -137,7 +137,7 @@ def _check_saved_model(folder: Path, pipeline: Pipeline, sample: Rendering) -> N
     with served_from(folder) as run:
         outputs = run({"image_bytes": [sample.jpeg]})
     exported = eye_of({name: batch[0] for name, batch in outputs.items()})
-    expected = pipeline(sample.image)
+    expected = pipeline.read_close_up(sample.image, pictures=True)
     for name in ("sclera", "vessels", "descriptor"):
         check_agreement(name, getattr(exported, name), getattr(expected, name), MAX_MEAN_DIFFERENCE)
 

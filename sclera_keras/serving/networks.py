@@ -1,17 +1,15 @@
 """Exporting one network alone, as a SavedModel and as a LiteRT file. Both take and give float32."""
 
-import contextlib
-import io
 import warnings
 from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
-from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
 from sclera_keras.errors import InputError
 from sclera_keras.eye import WINDOW
 from sclera_keras.models.folding import fold_batch_norm
+from sclera_keras.pipeline.conversion import to_litert
 from sclera_keras.pipeline.prediction import predict
 from sclera_keras.pipeline.presets import Preset
 from sclera_keras.segmentation.image_ops import resize
@@ -62,7 +60,7 @@ def export_network(preset: Preset, stage: str, out: Path, version: int | None = 
         module = tf.Module()
         module.weights = [weight.value for weight in model.weights]
         tf.saved_model.save(module, str(folder), concrete(batch_size=None))
-        (folder / LITERT_FILE).write_bytes(_to_litert(concrete(batch_size=1)))
+        (folder / LITERT_FILE).write_bytes(to_litert(concrete(batch_size=1)))
         note_preset(folder, preset)
         _check_both_forms(folder, input_name, sample, expected=run(tf.constant(sample)))
 
@@ -94,23 +92,6 @@ def _check_both_forms(folder: Path, input_name: str, sample: np.ndarray, expecte
     for form, outputs in (("SavedModel", from_saved_model), ("LiteRT file", from_litert)):
         for name, values in expected.items():
             check_agreement(f"{form}'s {name}", outputs[name], values.numpy(), MAX_MEAN_DIFFERENCE)
-
-
-def _to_litert(function: tf.types.experimental.ConcreteFunction) -> bytes:
-    (input_spec,), _ = function.structured_input_signature
-    output_names = sorted(function.structured_outputs)
-    frozen = convert_variables_to_constants_v2(function)
-
-    def run(inputs: tf.Tensor) -> dict[str, tf.Tensor]:
-        # Freezing turns the outputs into a list, in the order of their names.
-        return dict(zip(output_names, frozen(inputs), strict=True))
-
-    module = tf.Module()
-    module.run = tf.function(run, input_signature=[input_spec], autograph=False)
-    converter = tf.lite.TFLiteConverter.from_concrete_functions([module.run.get_concrete_function()], module)
-    converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS]
-    with contextlib.redirect_stdout(io.StringIO()):
-        return converter.convert()
 
 
 def _sample_input(preset: Preset, stage: str) -> np.ndarray:

@@ -3,13 +3,25 @@
 from typing import Any
 
 from sclera_keras.errors import InputError, NewerFormat
+from sclera_keras.traits.aligned import AlignedV1
 from sclera_keras.traits.fused import FusedV1, FusedV2
 from sclera_keras.traits.periocular import PeriocularV1
-from sclera_keras.traits.sampling import ReaderOptions, Sample, Sampler
+from sclera_keras.traits.sampling import ReaderOptions, Sample, Sampler, Sight
 from sclera_keras.traits.sclera import ScleraV1, ScleraV2
-from sclera_keras.traits.trait import Template, Trait
+from sclera_keras.traits.trait import Pose, Template, Trait
 
-__all__ = ["TRAITS", "ReaderOptions", "Sample", "Sampler", "Template", "Trait", "trait_named", "trait_names"]
+__all__ = [
+    "TRAITS",
+    "Pose",
+    "ReaderOptions",
+    "Sample",
+    "Sampler",
+    "Sight",
+    "Template",
+    "Trait",
+    "trait_named",
+    "trait_names",
+]
 
 # A line for each template version. New galleries get the last of a name.
 TRAITS: list[Trait[Any]] = [
@@ -18,9 +30,10 @@ TRAITS: list[Trait[Any]] = [
     PeriocularV1(),
     FusedV1(),
     FusedV2(),
+    AlignedV1(),
 ]
 DEFAULT_TRAIT = "sclera"
-KEY_TRAIT = "periocular"  # what a key of format 1 protects
+KEY_TRAIT = "periocular"  # what a new key protects, unless another trait is named
 
 
 def trait_names() -> list[str]:
@@ -59,7 +72,8 @@ def trait_of(sample: object) -> str:
     Raises:
         InputError: It is no sample.
     """
-    for trait in TRAITS:
-        if isinstance(sample, trait.sample_type):
-            return trait.name
+    for kind in type(sample).__mro__:
+        for trait in TRAITS:
+            if trait.sample_type is kind:
+                return trait.name
     raise InputError(f"a gallery takes an Eye, a Periocular or Both, and got {type(sample).__name__}")

@@ -8,6 +8,8 @@ from typing import Generic, Protocol, Self, TypeVar
 
 from sclera_keras.datasets import read_labelled
 from sclera_keras.errors import InputError, UnusablePhotograph
+from sclera_keras.eye import ADVICE
+from sclera_keras.finder.frames import stills_of
 from sclera_keras.io.images import Photograph, name_of
 from sclera_keras.io.parallel import Progress, each_file, silently
 from sclera_keras.pipeline import EyeReader, Pipeline
@@ -51,11 +53,24 @@ class ReaderOptions:
 
 
 @dataclass(frozen=True)
+class Sight(Generic[SampleT]):
+    """What a photograph or a video shows of the person nearest to the camera.
+
+    Attributes:
+        samples: At least one, usable or not: for each eye, and each frame that was picked. The best is first.
+        people: How many it shows at once.
+    """
+
+    samples: Sequence[SampleT]
+    people: int = 1
+
+
+@dataclass(frozen=True)
 class Reading(Generic[SampleT]):
-    """One photograph of a batch, with either its usable sample or the error that left it out."""
+    """One photograph or video of a batch, with either its usable samples or the error that left it out."""
 
     photograph: Photograph = field(repr=False)
-    sample: SampleT | None = None
+    samples: Sequence[SampleT] = ()
     error: InputError | UnusablePhotograph | None = None
 
 
@@ -64,17 +79,30 @@ class Sampler(Generic[SampleT]):
     """Reads photographs for one trait.
 
     Attributes:
-        read: Takes a photograph to its sample, usable or not.
+        look: Takes a photograph to its `Sight`, or to its one sample.
         fingerprint: That of every sample that it gives.
         source: Where its `preset` and `filters` are, for a gallery to note.
     """
 
-    read: Callable[[Photograph], SampleT]
+    look: Callable[[Photograph], Sight[SampleT] | SampleT]
     fingerprint: str
     source: Mapping[str, str] = field(default_factory=dict)
 
+    def read(self, source: Photograph) -> Sight[SampleT]:
+        """Read a photograph, or the best few frames of a video.
+
+        Raises:
+            UnreadablePhotograph: `source` is missing, damaged, past a limit, or neither.
+        """
+        sights = [each if isinstance(each, Sight) else Sight([each]) for each in map(self.look, stills_of(source))]
+        return Sight([sample for sight in sights for sample in sight.samples], max(sight.people for sight in sights))
+
     def each(
-        self, photographs: Sequence[Photograph], progress: Progress = silently, on_error: OnError | None = None
+        self,
+        photographs: Sequence[Photograph],
+        progress: Progress = silently,
+        on_error: OnError | None = None,
+        alone: bool = False,
     ) -> Iterator[Reading[SampleT]]:
         """Read a batch on every core, in order.
 
@@ -82,6 +110,7 @@ class Sampler(Generic[SampleT]):
             photographs: The batch.
             progress: Reports on it as it goes by.
             on_error: Hears of each photograph that is unreadable or refused.
+            alone: Refuse one that shows several people.
 
         Yields:
             A `Reading` for each photograph.
@@ -91,7 +120,7 @@ class Sampler(Generic[SampleT]):
         """
         results = zip(photographs, each_file(self.read, photographs), strict=True)
         for photograph, result in progress(results, len(photographs), "Reading eyes"):
-            reading = _judged(photograph, result)
+            reading = _judged(photograph, result, alone)
             if reading.error and on_error:
                 on_error(reading.error)
             elif isinstance(reading.error, InputError):
@@ -99,7 +128,12 @@ class Sampler(Generic[SampleT]):
             yield reading
 
     def labelled(
-        self, folder: Path, ids: Collection[str] = (), progress: Progress = silently, on_error: OnError | None = None
+        self,
+        folder: Path,
+        ids: Collection[str] = (),
+        progress: Progress = silently,
+        on_error: OnError | None = None,
+        every_sample: bool = False,
     ) -> Iterator[tuple[str, SampleT]]:
         """Read a labelled folder.
 
@@ -108,25 +142,37 @@ class Sampler(Generic[SampleT]):
             ids: Sub-folders of these names give that label, whatever their files are called.
             progress: As for `each`.
             on_error: As for `each`.
+            every_sample: Give both eyes and several frames, as an enrolment stores them, and not only the best.
 
         Yields:
-            The label and the sample of each usable photograph.
+            The label and the sample of each usable photograph or video that shows one person.
 
         Raises:
             InputError: The folder has no photograph, or one whose eye cannot be told.
         """
-        records = read_labelled(folder, ids)
-        readings = self.each([record.path for record in records], progress, on_error)
+        records = read_labelled(folder, ids, videos=True)
+        readings = self.each([record.path for record in records], progress, on_error, alone=True)
         for reading, record in zip(readings, records, strict=True):
-            if reading.sample is not None:
-                yield str(record.identity), reading.sample
+            for sample in reading.samples if every_sample else reading.samples[:1]:
+                yield str(record.identity), sample
 
 
-def _judged(photograph: Photograph, result: SampleT | InputError) -> Reading[SampleT]:
+def _judged(photograph: Photograph, result: Sight[SampleT] | InputError, alone: bool) -> Reading[SampleT]:
     if isinstance(result, InputError):
         return Reading(photograph, error=result)
-    try:
-        return Reading(photograph, result.require_usable())
-    except UnusablePhotograph as refusal:
-        named = UnusablePhotograph(f"{name_of(photograph)}: {refusal}", reason=refusal.reason, advice=refusal.advice)
-        return Reading(photograph, error=named)
+    if alone and result.people > 1:
+        return _refused(photograph, "several_people", ADVICE["several_people"])
+    usable = []
+    refusals = []
+    for sample in result.samples:
+        try:
+            usable.append(sample.require_usable())
+        except UnusablePhotograph as refusal:
+            refusals.append(refusal)
+    return Reading(photograph, usable) if usable else _refused(photograph, refusals[0].reason, refusals[0].advice)
+
+
+def _refused(photograph: Photograph, reason: str, advice: str) -> Reading[SampleT]:
+    return Reading(
+        photograph, error=UnusablePhotograph(f"{name_of(photograph)}: {advice}", reason=reason, advice=advice)
+    )

@@ -33,6 +33,18 @@ class Template(NamedTuple):
         return "Template(...)"
 
 
+class Pose(NamedTuple):
+    """How a sample lay in its picture.
+
+    Attributes:
+        side: `left`, `right` or empty.
+        is_turned: Whether it had to be turned upright.
+    """
+
+    side: str = ""
+    is_turned: bool = False
+
+
 class Trait(ABC, Generic[SampleT]):
     """What is kept of an eye, and how two are scored, in one template version.
 
@@ -45,6 +57,9 @@ class Trait(ABC, Generic[SampleT]):
         read_by: What its samples' fingerprint is of, for messages.
         default_threshold: For a gallery that has not been calibrated. None makes calibration a must.
         top_score: The highest score that there can be.
+        can_be_protected: Whether it has `protected_by`.
+        views_per_person: How many kinds of template one person can have that are unlike each other.
+        doubt_decades: An owner seldom scores this far below the threshold, in tenfolds of false matches.
     """
 
     name: str
@@ -53,6 +68,9 @@ class Trait(ABC, Generic[SampleT]):
     read_by: str = "a reader"
     default_threshold: Threshold | None = None
     top_score: float = math.inf
+    can_be_protected: bool = False
+    views_per_person: int = 2
+    doubt_decades: float = 3.0
 
     @abstractmethod
     def sampler(self, options: ReaderOptions, fingerprint: str | None = None) -> Sampler[SampleT]:
@@ -103,6 +121,31 @@ class Trait(ABC, Generic[SampleT]):
             UnusablePhotograph: The sample is refused.
         """
         return self.encode(sample.require_usable())
+
+    @property
+    def any_way_up(self) -> "Trait[SampleT] | None":
+        """This trait, with scores and a shortlist for a probe that may be turned or mirrored. By default, none."""
+        return None
+
+    def pose(self, sample: SampleT) -> Pose:
+        """How `sample` lay in its picture: by default, upright and of no side."""
+        return Pose()
+
+    def of_both_eyes(self, better: float, worse: float) -> float:
+        """The score of a person whose two eyes have these: by default, the `better` one's."""
+        return better
+
+    def near_limit(self, sample: SampleT) -> str:
+        """Advice, if a usable `sample` is so poor that its owner will often be missed. By default, it is empty."""
+        return ""
+
+    def side_of(self, template: Template) -> str:
+        """`left` or `right`, if `template` says which eye it is of. By default, it is empty."""
+        return ""
+
+    def share_a_view(self, first: Template, second: Template) -> bool:
+        """Whether two templates would match if they were of one eye: by default, yes."""
+        return True
 
     def protected_by(self, key: "Key") -> "Trait[SampleT]":
         """This trait, with its templates hashed under `key`.

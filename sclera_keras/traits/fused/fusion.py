@@ -1,6 +1,7 @@
 """Sclera and periocular evidence from one photograph, as one score."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -64,10 +65,14 @@ def _evidence(sample: Both) -> Evidence:
     return Evidence(GEOMETRIC.template(sample.eye), CHI2.template(sample.periocular))
 
 
-def _fused_scores(probe: Evidence, references: Sequence[Evidence]) -> np.ndarray:
-    geometric = GEOMETRIC.scores(probe.vessels, [reference.vessels for reference in references])
+def _fused_scores(
+    vessels: Matcher[Description, Features], probe: Evidence, references: Sequence[Evidence]
+) -> np.ndarray:
+    geometric = vessels.scores(probe.vessels, [reference.vessels for reference in references])
     chi2 = -CHI2.scores(probe.histograms, [reference.histograms for reference in references])
     return fuse(geometric, chi2)
 
 
-FUSED = Matcher(_evidence, _fused_scores)
+FUSED: Matcher[Both, Evidence] = Matcher(
+    _evidence, partial(_fused_scores, GEOMETRIC), scores_any_way_up=partial(_fused_scores, GEOMETRIC.any_way_up())
+)

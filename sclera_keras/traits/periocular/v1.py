@@ -26,6 +26,18 @@ def _negated_chi2(probe: np.ndarray, references: Sequence[np.ndarray]) -> np.nda
 CHI2: Matcher[Periocular, np.ndarray] = Matcher(lambda sample: sample.features, _negated_chi2)
 
 
+def open_bsif(options: ReaderOptions) -> tuple[Bsif, dict[str, str]]:
+    """The filters that `options` choose, and where they are, for a gallery to note.
+
+    Raises:
+        InputError: A pipeline is given, or the folder does not hold the authors' filters.
+    """
+    if options.pipeline:
+        raise InputError("a server or pipeline is for the sclera trait: the periocular one runs without TensorFlow")
+    filters = options.filters or options.noted.get("filters")
+    return Bsif(filters), {"filters": str(Path(filters).resolve())} if filters else {}
+
+
 class PeriocularV1(Trait[Periocular]):
     """The summary is the BSIF histograms, and the score is −χ²."""
 
@@ -34,14 +46,11 @@ class PeriocularV1(Trait[Periocular]):
     sample_type = Periocular
     read_by = "BSIF filters"
     top_score = 0.0
+    can_be_protected = True
     # There is no default threshold: χ² between strangers differs too much from one camera to the next.
 
     def sampler(self, options: ReaderOptions, fingerprint: str | None = None) -> Sampler[Periocular]:
-        if options.pipeline:
-            raise InputError("a server or pipeline is for the sclera trait: the periocular one runs without TensorFlow")
-        filters = options.filters or options.noted.get("filters")
-        source = {"filters": str(Path(filters).resolve())} if filters else {}
-        bsif = Bsif(filters)
+        bsif, source = open_bsif(options)
         return Sampler(bsif, bsif.fingerprint, source)
 
     def encode(self, sample: Periocular) -> Template:

@@ -1,11 +1,14 @@
 """Choosing the pipeline that reads scleras for a gallery."""
 
+from functools import partial
 from pathlib import Path
 
 from sclera_keras.errors import FingerprintMismatch, InputError
 from sclera_keras.eye import Description
+from sclera_keras.io.images import Photograph
+from sclera_keras.pipeline import EyeReader
 from sclera_keras.pipeline.presets import DEFAULT_PRESET, default_preset_matches, shipped_preset_with, shipped_presets
-from sclera_keras.traits.sampling import ReaderOptions, Sampler
+from sclera_keras.traits.sampling import ReaderOptions, Sampler, Sight
 
 
 def sclera_sampler(options: ReaderOptions, fingerprint: str | None) -> Sampler[Description]:
@@ -20,7 +23,12 @@ def sclera_sampler(options: ReaderOptions, fingerprint: str | None) -> Sampler[D
     if pipeline is None:
         source["preset"] = _preset_for(options, fingerprint)
         pipeline = options.open_pipeline(source["preset"])
-    return Sampler(pipeline if options.pictures else pipeline.describe, pipeline.fingerprint, source)
+    return Sampler(partial(_look, pipeline, options.pictures), pipeline.fingerprint, source)
+
+
+def _look(pipeline: EyeReader, pictures: bool, photograph: Photograph) -> Sight[Description]:
+    eyes = pipeline.read_eyes(photograph, pictures, nearest_only=True)
+    return Sight(eyes, eyes[0].people)
 
 
 def _preset_for(options: ReaderOptions, fingerprint: str | None) -> str:

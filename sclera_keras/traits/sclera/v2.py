@@ -7,7 +7,7 @@ from sclera_keras.traits.sclera.v1 import ScleraV1
 
 
 class ScleraV2(ScleraV1):
-    """Version 1 with the iris's place in the photograph, by which `matching.frame` tells a mark that two share."""
+    """Version 1 with the eye's `Placement` in the photograph, by which `matching.frame` tells a mark that two share."""
 
     version = "vessel-features-2"
 

@@ -1,0 +1,1 @@
+"""The eye finder's material and recipe: `python -m experiments.finder.train`."""

@@ -1,0 +1,63 @@
+"""How the shipped finder's two networks were trained."""
+
+from typing import Literal
+
+from experiments.finder.examples import FinderMaterial
+from sclera_keras.pipeline.presets import Network
+from sclera_keras.training.objectives.finder import InspectionObjective, ScanObjective
+from sclera_keras.training.optimizers import AdamW
+from sclera_keras.training.phases import Phase, StageRecipe
+from sclera_keras.training.pools import Pool
+
+_HELD_OUT = 9_900_000  # the first scene for validation
+_Name = Literal["scanner", "inspector"]
+
+
+def _pools(network: _Name) -> tuple[Pool, ...]:
+    return (
+        Pool(FinderMaterial(network, "london_face"), 1168, weight=0.52),  # eight of each photograph
+        Pool(FinderMaterial(network, "rendered_eye"), 3000, weight=0.3),
+        Pool(FinderMaterial(network, "no_eye"), 1500, weight=0.18),
+    )
+
+
+def _held_out(network: _Name) -> tuple[Pool, ...]:
+    return (
+        Pool(FinderMaterial(network, "london_face", "validation", _HELD_OUT), 54, weight=0.52),
+        Pool(FinderMaterial(network, "rendered_eye", "validation", _HELD_OUT), 120, weight=0.3),
+        Pool(FinderMaterial(network, "no_eye", "validation", _HELD_OUT), 60, weight=0.18),
+    )
+
+
+RECIPES = {
+    "scanner": StageRecipe(
+        Network("eye_scanner"),
+        (
+            Phase(
+                ScanObjective(),
+                _pools("scanner"),
+                _held_out("scanner"),
+                steps=14_000,
+                batch=32,
+                optimizer=AdamW(0.005),
+                validate_every=1000,
+                validation_batches=40,
+            ),
+        ),
+    ),
+    "inspector": StageRecipe(
+        Network("eye_inspector"),
+        (
+            Phase(
+                InspectionObjective(),
+                _pools("inspector"),
+                _held_out("inspector"),
+                steps=22_000,
+                batch=64,
+                optimizer=AdamW(0.003, weight_decay=0.05),
+                validate_every=1000,
+                validation_batches=30,
+            ),
+        ),
+    ),
+}

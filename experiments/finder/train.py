@@ -1,0 +1,63 @@
+"""Retrains the eye finder, and writes each network's weights and its LiteRT file. The same command again resumes.
+
+Two processes that share a work folder may each train one network.
+"""
+
+import argparse
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import keras
+import tensorflow as tf
+
+from experiments.finder.recipes import RECIPES
+from experiments.presets.train import report
+from sclera_keras.finder.outputs import CROP_SIDE, SCAN_TILE
+from sclera_keras.io.files import write_arrays
+from sclera_keras.models.folding import fold_batch_norm
+from sclera_keras.pipeline.conversion import to_litert
+from sclera_keras.pipeline.presets import Network
+from sclera_keras.training.fit_preset import PresetRun, train_stage
+
+_SIDES = {"scanner": SCAN_TILE, "inspector": CROP_SIDE}
+
+
+def save(name: str, network: Network, folder: Path) -> None:
+    """Write a trained network as the package ships it.
+
+    Args:
+        name: `scanner` or `inspector`.
+        network: With its weights.
+        folder: Gets `<name>.npz`, for `models.storage.set_arrays`, and `<name>.tflite`.
+    """
+    write_arrays(folder / f"{name}.npz", network.arrays)
+    model = fold_batch_norm(network.build())
+    image = tf.TensorSpec((1, _SIDES[name], _SIDES[name], 3), tf.float32, "image")
+    function = tf.function(lambda image: {"outputs": model(image, training=False)}, autograph=False)
+    (folder / f"{name}.tflite").write_bytes(to_litert(function.get_concrete_function(image)))
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run the command.
+
+    Args:
+        arguments: In place of the command line's.
+    """
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--work", type=Path, required=True, help="folder for material, checkpoints and logs")
+    parser.add_argument("--out", type=Path, required=True, help="folder for the networks")
+    parser.add_argument("--networks", nargs="+", choices=RECIPES, default=list(RECIPES))
+    parser.add_argument("--precision", choices=["float32", "mixed_bfloat16"], default="float32", help="on a CPU")
+    options = parser.parse_args(arguments)
+
+    run = PresetRun(options.work, progress=report, on_phase=lambda outcome: print(json.dumps(asdict(outcome))))
+    for name in options.networks:
+        keras.config.set_dtype_policy(options.precision)
+        network = train_stage(name, RECIPES[name], run)
+        keras.config.set_dtype_policy("float32")
+        save(name, network, options.out)
+
+
+if __name__ == "__main__":
+    main()

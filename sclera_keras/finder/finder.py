@@ -1,0 +1,53 @@
+"""A picture to the people in it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sclera_keras.finder.inspection import inspect
+from sclera_keras.finder.people import MIN_LONE_ODDS, MIN_PAIRED_ODDS, distinct, group
+from sclera_keras.finder.scanning import scan_coarsely, scan_finely
+from sclera_keras.finder.sighting import Person, Sighting
+
+MAX_INSPECTED = 64  # proposals from one scan, so a crowd of more than about 30 is not found whole
+_CLOSE_UP = 1 / 14  # an iris that takes this share of the picture's longer side leaves no room for another person
+_MAX_SIZE_RATIO = 3.0  # in a close-up, anything so much smaller than the iris is a reflection or a speck
+_SAME_PROPOSAL = 0.5  # in iris widths, and in the logarithm of their ratio
+
+
+def find_people(image: np.ndarray) -> list[Person]:
+    """Find every open eye, at any tilt, from an iris that fills the frame down to one of 20 px.
+
+    Args:
+        image: RGB uint8 (rows, columns, 3).
+
+    Returns:
+        Each person's eye or eyes, the nearest person first.
+    """
+    image = np.ascontiguousarray(image)
+    eyes = _inspected(image, scan_coarsely(image))
+    widest = max((eye.width for eye in eyes if eye.odds >= MIN_LONE_ODDS), default=0)
+    if widest > _CLOSE_UP * max(image.shape[:2]):
+        return group([eye for eye in eyes if eye.width > widest / _MAX_SIZE_RATIO])
+    return group(_inspected(image, scan_finely(image), eyes))
+
+
+def _inspected(image: np.ndarray, proposals: Sequence[Sighting], known: Sequence[Sighting] = ()) -> list[Sighting]:
+    """The distinct eyes among the `known` ones and the proposals. What is surely explained gets no second look."""
+    eyes = list(known)
+    seen: list[Sighting] = []
+    for proposal in sorted(proposals, key=lambda each: -each.odds):
+        if len(seen) == MAX_INSPECTED:
+            break
+        sure = [eye for eye in eyes if eye.odds >= MIN_LONE_ODDS]
+        if any(_are_alike(proposal, other) for other in (*sure, *seen)):
+            continue
+        seen.append(proposal)
+        if (eye := inspect(image, proposal)) and eye.odds >= MIN_PAIRED_ODDS:
+            eyes.append(eye)
+    return distinct(eyes)
+
+
+def _are_alike(first: Sighting, second: Sighting) -> bool:
+    is_near = abs(first.centre - second.centre) < _SAME_PROPOSAL * second.width
+    return is_near and abs(np.log(first.width / second.width)) < _SAME_PROPOSAL

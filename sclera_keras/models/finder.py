@@ -1,0 +1,75 @@
+"""The eye finder's two networks. Neither is in the papers. `sclera_keras.finder` says how they are used."""
+
+from collections.abc import Sequence
+
+import keras
+from keras import layers, ops
+
+from sclera_keras.finder.outputs import CROP_SIDE, INSPECTION_OUTPUTS, SCAN_OUTPUTS
+from sclera_keras.models.blocks import LOGITS_DTYPE, conv_bn
+from sclera_keras.models.layers import Shape, Tensor
+
+_BLACK_LEVEL = 6.0  # added before the logarithm, so that noise in the shadows is not magnified without end
+
+
+def eye_scanner(input_shape: Shape = (None, None, 3), filters: Sequence[int] = (16, 24, 40)) -> keras.Model:
+    """Build the network that proposes eyes, at any tilt, with random weights.
+
+    Args:
+        input_shape: (rows, columns, 3), each a multiple of 8. None allows any such length.
+        filters: The channels at a half, a quarter and an eighth of the input's size.
+
+    Returns:
+        A model from RGB in 0-255 (batch, rows, columns, 3) to `SCAN_OUTPUTS` (batch, rows / 4, columns / 4, 4).
+
+    Example:
+        >>> eye_scanner((96, 128, 3)).output.shape
+        (None, 24, 32, 4)
+    """
+    half, quarter, eighth = filters
+    image, x = _logarithmic_input(input_shape)
+    x = conv_bn(x, half, "down1", size=4, stride=2)
+    x = conv_bn(x, quarter, "down2", stride=2)
+    skip = _residual(x, "encoder2")
+    x = conv_bn(skip, eighth, "down3", stride=2)
+    for unit in range(1, 4):
+        x = _residual(x, f"encoder3_{unit}")
+    x = layers.Conv2DTranspose(quarter, 2, strides=2, use_bias=False, name="up")(x)
+    x = conv_bn(layers.Add()([skip, x]), quarter, "decoder")
+    outputs = layers.Conv2D(len(SCAN_OUTPUTS), 1, dtype=LOGITS_DTYPE, name="outputs")(x)
+    return keras.Model(image, outputs, name="eye_scanner")
+
+
+def eye_inspector(filters: Sequence[int] = (24, 48, 64, 96), units: int = 128) -> keras.Model:
+    """Build the network that judges and measures one proposal, with random weights.
+
+    Args:
+        filters: One count for each level. Each level has half the size of the one before.
+        units: Of the layer before the last.
+
+    Returns:
+        A model from RGB in 0-255 (batch, 64, 64, 3) to `INSPECTION_OUTPUTS` (batch, 9).
+
+    Example:
+        >>> eye_inspector().output.shape
+        (None, 9)
+    """
+    image, x = _logarithmic_input((CROP_SIDE, CROP_SIDE, 3))
+    x = conv_bn(x, filters[0], "down1", size=4, stride=2)
+    for level, count in enumerate(filters[1:], start=2):
+        x = conv_bn(x, count, f"down{level}", stride=2)
+        for unit in range(1, 2 if level == 2 else 3):
+            x = _residual(x, f"encoder{level}_{unit}")
+    x = layers.Dense(units, activation="relu", name="summary")(layers.Flatten()(x))
+    outputs = layers.Dense(len(INSPECTION_OUTPUTS), dtype=LOGITS_DTYPE, name="outputs")(x)
+    return keras.Model(image, outputs, name="eye_inspector")
+
+
+def _logarithmic_input(shape: Shape) -> tuple[Tensor, Tensor]:
+    """In logarithms, an eye has the same contrast in a dim room as in a studio."""
+    image = keras.Input(shape, name="image")
+    return image, ops.log(image + _BLACK_LEVEL) - 4
+
+
+def _residual(x: Tensor, name: str) -> Tensor:
+    return layers.ReLU()(layers.Add()([x, conv_bn(x, x.shape[-1], name, relu=False)]))

@@ -1,0 +1,161 @@
+"""Reading any picture with a reader of close-ups: the finder says where each eye is, and it is cut out and turned."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from sclera_keras.cutting import Cut, turn
+from sclera_keras.eye import MAX_UPRIGHT_TILT, WINDOW_IRIS, Description, Eye, Iris
+from sclera_keras.finder import Person, Sighting, find_people
+from sclera_keras.finder.frames import stills_of
+from sclera_keras.io.images import Photograph, Rereadable, pixels_of
+from sclera_keras.pipeline.limits import Limits
+from sclera_keras.pipeline.reader import EyeReader
+
+_SURROUNDINGS = 2.3 + 1.7j  # iris widths from its centre, across and down, that a cut takes
+# A quarter turn resamples nothing, so it is taken where it leaves no more tilt than this. A pair's tilt is surer.
+_TOLERATED_TILT = {1: MAX_UPRIGHT_TILT, 2: 10.0}  # degrees, by the number of eyes
+_MAX_DISAGREEMENT = 0.5  # between two fits of one iris: in its widths, and in the logarithm of their ratio
+
+
+class FindingReader(EyeReader):
+    """An `EyeReader` for any picture, made of one for upright close-ups.
+
+    An upright close-up is read whole, exactly as if there were no finder, and so is a picture in which none is found.
+    """
+
+    @property
+    def limits(self) -> Limits:
+        """Those of the preset, where it is known."""
+        return Limits()
+
+    @abstractmethod
+    def read_close_up(self, pixels: np.ndarray, pictures: bool, file: Rereadable | None = None) -> Description:
+        """Read a picture as one upright close-up, with no finder.
+
+        Args:
+            pixels: RGB uint8 (rows, columns, 3).
+            pictures: Give a whole `Eye`.
+            file: What the pixels were decoded from, if they are all of it.
+        """
+
+    def __call__(self, photograph: Photograph) -> Eye:
+        eye = self.read_eyes(photograph, pictures=True, nearest_only=True)[0]
+        assert isinstance(eye, Eye)
+        return eye
+
+    def describe(self, photograph: Photograph) -> Description:
+        return self.read_eyes(photograph, nearest_only=True)[0]
+
+    def read_eyes(
+        self, photograph: Photograph, pictures: bool = False, nearest_only: bool = False
+    ) -> list[Description]:
+        (still,) = stills_of(photograph, most=1)
+        pixels = np.ascontiguousarray(pixels_of(still))
+        size = (pixels.shape[0], pixels.shape[1])
+        people = find_people(pixels)
+        whole = cache(lambda: self.read_close_up(pixels, pictures, still))
+        if not people:
+            return [replace(_unseen(whole()), size=size, people=int(whole().quality.usable))]
+
+        eyes: list[Description] = []
+        for number, person in enumerate(people[:1] if nearest_only else people):
+            if len(people) == len(person) == 1:
+                own = [self._read_lone_eye(pixels, person, pictures, whole)]
+            else:
+                own = [self._read_cut(pixels, sighting, person, pictures) for sighting in person]
+            own.sort(key=_worth, reverse=True)
+            eyes += [replace(eye, size=size, person=number, people=len(people)) for eye in own]
+        return eyes
+
+    def _read_lone_eye(
+        self, pixels: np.ndarray, person: Person, pictures: bool, whole: Callable[[], Description]
+    ) -> Description:
+        """The finder may be wrong about a close-up, so the whole picture has its chance too."""
+        (sighting,) = person
+        is_close_up = sighting.width >= self.limits.min_iris_share * max(pixels.shape[:2])
+        if is_close_up and abs(sighting.tilt) <= MAX_UPRIGHT_TILT:
+            is_same_eye = _agree(whole().iris, sighting)
+            if whole().quality.usable or (is_same_eye and whole().quality.reason != "too_far"):
+                return replace(whole(), side=sighting.side, tilt=sighting.tilt) if is_same_eye else whole()
+        eye = self._read_cut(pixels, sighting, person, pictures)
+        return eye if eye.quality.usable or not whole().quality.usable else whole()
+
+    def _read_cut(self, pixels: np.ndarray, sighting: Sighting, person: Person, pictures: bool) -> Description:
+        size = (pixels.shape[0], pixels.shape[1])
+        cut = cut_around(sighting, size, _TOLERATED_TILT[len(person)])
+        eye = self.read_close_up(cut.of(pixels), pictures)
+        centre = cut.to_picture(complex(eye.iris.x, eye.iris.y))
+        iris = Iris(centre.real, centre.imag, eye.iris.radius)
+        eye = replace(eye, iris=iris, side=sighting.side, tilt=sighting.tilt, cut=cut)
+        if isinstance(eye, Eye):
+            sclera = cut.restore(eye.sclera * np.uint8(255), size) > 127
+            eye = replace(eye, sclera=sclera, vessels=cut.restore(eye.vessels, size))
+
+        is_same_eye = _agree(eye.iris, sighting)
+        if sighting.width < self.limits.min_iris_width and not (is_same_eye and eye.quality.usable):
+            # The finder measures a small iris better, and coming closer mends most else.
+            quality = replace(eye.quality, iris_width=sighting.width, reason="too_small")
+            return replace(eye, iris=sighting.iris, quality=quality)
+        if not is_same_eye:
+            return replace(eye, iris=sighting.iris, quality=replace(eye.quality, reason=eye.quality.reason or "no_eye"))
+        return eye
+
+
+def cut_around(sighting: Sighting, size: tuple[int, int], tolerated_tilt: float = 0) -> Cut:
+    """Choose what to cut out of a picture as an eye's close-up.
+
+    Args:
+        sighting: The eye.
+        size: The picture's rows and columns.
+        tolerated_tilt: In degrees. If a whole number of quarter turns leaves no more, those are all that is turned.
+
+    Returns:
+        A cut at the picture's own scale, in which the eye is upright. It reaches no further than the picture does.
+    """
+    quarter_turns = round(sighting.tilt / 90)
+    is_square_on = abs(sighting.tilt - 90 * quarter_turns) <= tolerated_tilt
+    step = 1j**quarter_turns if is_square_on else turn(sighting.tilt)
+    # In the turned picture, whose pixels fall on the picture's own under a quarter turn.
+    corners = np.array([0, size[1], 1j * size[0], complex(size[1], size[0])]) / step
+    centre = sighting.centre / step
+    low = centre - sighting.width * _SURROUNDINGS
+    high = centre + sighting.width * _SURROUNDINGS
+    left = round(max(low.real, corners.real.min()))
+    top = round(max(low.imag, corners.imag.min()))
+    columns = max(round(min(high.real, corners.real.max())) - left, 1)
+    rows = max(round(min(high.imag, corners.imag.max())) - top, 1)
+    return Cut(step * complex(left + columns / 2, top + rows / 2), step, (rows, columns))
+
+
+def level_eye(pixels: np.ndarray, eye: Description) -> np.ndarray:
+    """Cut an eye out of its photograph, and turn it level.
+
+    Args:
+        pixels: The photograph, RGB uint8 (rows, columns, 3).
+        eye: What was found in it.
+
+    Returns:
+        RGB uint8, at the photograph's scale. It is black beyond the photograph's edges.
+    """
+    sighting = Sighting(complex(eye.iris.x, eye.iris.y), 2 * eye.iris.radius, eye.tilt)
+    return cut_around(sighting, (pixels.shape[0], pixels.shape[1])).of(pixels)
+
+
+def _unseen(eye: Description) -> Description:
+    """A speck that only the sclera network takes for an eye is none."""
+    is_speck = eye.quality.reason in ("too_small", "too_far")
+    return replace(eye, quality=replace(eye.quality, reason="no_eye")) if is_speck else eye
+
+
+def _agree(iris: Iris, sighting: Sighting) -> bool:
+    is_near = abs(complex(iris.x, iris.y) - sighting.centre) < _MAX_DISAGREEMENT * sighting.width
+    return is_near and iris.radius > 0 and abs(np.log(2 * iris.radius / sighting.width)) < _MAX_DISAGREEMENT
+
+
+def _worth(eye: Description) -> tuple[bool, float]:
+    """Usable first, and then by the sclera's area in pixels that the window can use."""
+    return eye.quality.usable, eye.quality.visible_sclera * min(eye.quality.iris_width, WINDOW_IRIS) ** 2
