@@ -164,3 +164,13 @@ class Eye(Description):
 
     sclera: np.ndarray = field(repr=False)
     vessels: np.ndarray = field(repr=False)
+
+
+def probabilities_of(levels: np.ndarray) -> np.ndarray:
+    """An `Eye`'s `vessels`, from uint8 `levels` (rows, columns). Empty rows are not written, so take no memory."""
+    probabilities = np.zeros(levels.shape, np.float32)
+    (rows,) = np.nonzero(levels.any(1))
+    if len(rows):
+        used = slice(rows[0], rows[-1] + 1)
+        np.divide(levels[used], np.float32(255), out=probabilities[used])
+    return probabilities

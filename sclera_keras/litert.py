@@ -1,48 +1,92 @@
 """Running a LiteRT file, from any thread and after a fork. It loads neither TensorFlow nor Keras."""
 
 import os
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-_Runner = Any  # LiteRT's `SignatureRunner`, which has no types
+from sclera_keras.errors import DamagedFile
 
 
-class LiteFunction:
-    """The one signature of a LiteRT file.
+class LiteModel:
+    """The signatures of a LiteRT file.
 
     An interpreter takes one call at a time, so there are as many as calls have ever overlapped.
 
     Args:
         content: The file's bytes.
-        threads: How many one call uses.
+        path: Where they came from, for messages.
+        threads: How many a call uses while it is the only one. Those that overlap it use one each.
     """
 
-    def __init__(self, content: bytes, threads: int = 1) -> None:
+    def __init__(self, content: bytes, path: Path, threads: int = 1) -> None:
         self._content = content
+        self._path = path
         self._threads = threads
-        # By process. A forked child lacks the threads of its parent's, so it may neither use them nor free them.
-        self._idle: dict[int, list[_Runner]] = defaultdict(list)
+        # By process. A forked child lacks the threads of its parent's interpreters, so may neither use nor free them.
+        self._pools: dict[int, _Pool] = {}
 
-    def __call__(self, **inputs: np.ndarray) -> dict[str, np.ndarray]:
-        """Run it on `inputs`, by name, which have the shapes that it was converted at."""
-        with self._borrowed() as run:
-            return run(**inputs)
+    def run(self, signature: str, **inputs: ArrayLike) -> dict[str, np.ndarray]:
+        """Run one signature.
+
+        Args:
+            signature: Its name.
+            **inputs: By name. Each is converted to the dtype that the signature takes, and must have its shape.
+
+        Returns:
+            The outputs by name, as arrays of their own.
+
+        Raises:
+            DamagedFile: LiteRT cannot run the file.
+        """
+        try:
+            with self._borrowed() as interpreter:
+                return interpreter.run(signature, inputs)
+        except (ValueError, RuntimeError, KeyError) as error:
+            cause = str(error).strip().partition("\n")[0][:200]
+            raise DamagedFile(f"{self._path}: the LiteRT file is damaged ({cause})") from None
 
     @contextmanager
-    def _borrowed(self) -> Iterator[_Runner]:
-        idle = self._idle[os.getpid()]
+    def _borrowed(self) -> Iterator["_Interpreter"]:
+        pool = self._pools.setdefault(os.getpid(), _Pool())
+        call = object()
+        pool.calls.add(call)
+        threads = self._threads if len(pool.calls) == 1 else 1
+        idle = pool.idle.setdefault(threads, [])
         try:
-            runner = idle.pop()
-        except IndexError:
-            runner = self._new_runner()
-        yield runner
-        idle.append(runner)
+            try:
+                interpreter = idle.pop()
+            except IndexError:
+                interpreter = _Interpreter(self._content, threads)
+            yield interpreter
+            idle.append(interpreter)
+        finally:
+            pool.calls.remove(call)
 
-    def _new_runner(self) -> _Runner:
+
+class _Interpreter:
+    def __init__(self, content: bytes, threads: int) -> None:
         from ai_edge_litert.interpreter import Interpreter
 
-        return Interpreter(model_content=self._content, num_threads=self._threads).get_signature_runner()
+        self._interpreter = Interpreter(model_content=content, num_threads=threads)
+        self._signatures: dict[str, tuple] = {}
+
+    def run(self, signature: str, inputs: dict[str, ArrayLike]) -> dict[str, np.ndarray]:
+        if signature not in self._signatures:
+            runner = self._interpreter.get_signature_runner(signature)
+            self._signatures[signature] = runner, runner.get_input_details()
+        runner, details = self._signatures[signature]
+        typed = {name: np.asarray(value, details[name]["dtype"], order="C") for name, value in inputs.items()}
+        return runner(**typed)
+
+
+@dataclass
+class _Pool:
+    """It needs no lock, which a fork could leave held: each change is one step."""
+
+    calls: set[object] = field(default_factory=set)
+    idle: dict[int, list[_Interpreter]] = field(default_factory=dict)  # by their number of threads

@@ -35,7 +35,7 @@ def save(name: str, network: Network, folder: Path) -> None:
     model = fold_batch_norm(network.build())
     image = tf.TensorSpec((1, _SIDES[name], _SIDES[name], 3), tf.float32, "image")
     function = tf.function(lambda image: {"outputs": model(image, training=False)}, autograph=False)
-    (folder / f"{name}.tflite").write_bytes(to_litert(function.get_concrete_function(image)))
+    (folder / f"{name}.tflite").write_bytes(to_litert({"serving_default": function.get_concrete_function(image)}))
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -52,5 +52,6 @@ for command in (
     data.dataset,
     evaluate.evaluate,
     export.export,
+    export.convert,
 ):
     main.add_command(command)

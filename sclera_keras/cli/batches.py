@@ -6,7 +6,6 @@ from typing import TypeVar
 
 from sclera_keras.cli import console
 from sclera_keras.errors import InputError
-from sclera_keras.io.parallel import each_file
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -30,7 +29,23 @@ def require_an_image(photographs: Sequence[Path], videos: bool = False) -> None:
 
 def through(work: Callable[[Item], Result], items: Sequence[Item], doing: str) -> Iterator[tuple[Item, Result]]:
     """Each item with its result. One that raises InputError is named and left out."""
-    for item, result in console.progress(zip(items, each_file(work, items), strict=True), len(items), doing):
+    from sclera_keras.io.parallel import each_file
+
+    return _named(items, each_file(work, items), doing)
+
+
+def through_photographs(
+    work: Callable[[Path, Path], Result], jobs: Sequence[tuple[Path, Path]], doing: str
+) -> Iterator[tuple[tuple[Path, Path], Result]]:
+    """As `through`, for photographs and the stems of their results. The larger they are, the fewer are read at once."""
+    from sclera_keras.finder.frames import megapixels_held
+    from sclera_keras.io.parallel import each_file
+
+    return _named(jobs, each_file(lambda job: work(*job), jobs, lambda job: megapixels_held(job[0])), doing)
+
+
+def _named(items: Sequence[Item], results: Iterator[Result | InputError], doing: str) -> Iterator[tuple[Item, Result]]:
+    for item, result in console.progress(zip(items, results, strict=True), len(items), doing):
         if isinstance(result, InputError):
             console.complain(result)
         else:

@@ -58,14 +58,14 @@ def without_native_noise() -> Iterator[None]:
 
 def progress(items: Iterable[Item], total: int, doing: str) -> Iterator[Item]:
     """A progress bar, where standard error is a terminal."""
+    if not sys.stderr.isatty():  # rich takes a while to import
+        yield from items
+        return
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    stderr = Console(stderr=True)
-    with Progress(
-        *columns, console=stderr, transient=True, redirect_stdout=False, disable=not stderr.is_terminal
-    ) as bar:
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         yield from bar.track(items, total, description=doing)
 
 

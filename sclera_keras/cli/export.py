@@ -1,4 +1,4 @@
-"""`export`."""
+"""`export` and `convert`."""
 
 from pathlib import Path
 from typing import Any
@@ -32,10 +32,31 @@ def export(out: Path, version: int | None, network: str | None, as_json: bool, *
 
     with console.without_native_noise():
         preset = choice["preset"] or preset_to_keep(out)
-    pipeline = options.ReaderChoice(**choice).open_preset(preset)
+    pipeline = options.ReaderChoice(**choice, runtime="tensorflow").open_preset(preset)
     with console.without_native_noise():
         if network:
             folder = export_network(pipeline.preset, network, out, version)
         else:
             folder = export_pipeline(pipeline, out, version)
     console.show({"saved_model": folder, "version": int(folder.name), "fingerprint": pipeline.fingerprint}, as_json)
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=options.FOLDER)
+@click.option("--int8", is_flag=True, help="Run the vessel network in int8: quicker, and a little less exact.")
+@options.as_json
+def convert(folder: Path, int8: bool, as_json: bool) -> None:
+    """Give a preset's folder its LiteRT file.
+
+    `train` does so itself. This is for a preset of the first release, or one that was saved from Python.
+    """
+    from sclera_keras.errors import InputError
+    from sclera_keras.pipeline.presets import Preset
+
+    preset = Preset.load(folder)
+    if not preset.is_convertible:
+        raise InputError(f"{folder}: LiteRT cannot run a classical method, or the run-time augmentation")
+    options.start_tensorflow()
+    with console.without_native_noise():
+        file = preset.convert(int8)
+    console.show({"preset": folder, "fingerprint": preset.fingerprint, "file": file}, as_json)

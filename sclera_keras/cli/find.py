@@ -14,6 +14,7 @@ _COLUMNS = ("path", "person", "side", "x", "y", "radius", "tilt", "usable", "adv
 @options.paths
 @click.option("--out", type=options.FOLDER, help="Save each eye in this folder, cut out and level.")
 @options.preset
+@options.runtime
 @options.server
 @options.as_json
 def find(paths: tuple[Path, ...], out: Path | None, as_json: bool, **choice: Any) -> None:
@@ -31,9 +32,10 @@ def find(paths: tuple[Path, ...], out: Path | None, as_json: bool, **choice: Any
 
     rows = []
     without_eyes = []
-    for (path, _), eyes in batches.through(
-        lambda job: find_to_files(reader, job[0], out and out / job[1]), jobs, "Finding"
-    ):
+    results = batches.through_photographs(
+        lambda path, stem: find_to_files(reader, path, out and out / stem), jobs, "Finding"
+    )
+    for (path, _), eyes in results:
         if not eyes:
             without_eyes.append(path)
         for eye, file in eyes:

@@ -35,6 +35,8 @@ def create(
     """Make an empty gallery."""
     from sclera_keras.recogniser import Recogniser
 
+    if fit:
+        options.start_litert()
     recogniser = Recogniser.create(
         gallery,
         trait,
@@ -81,6 +83,7 @@ def remove(gallery: Path, eye_id: str, as_json: bool) -> None:
 @_protect
 @_fit
 @options.preset
+@options.runtime
 @options.filters
 @options.as_json
 def rekey(
@@ -90,6 +93,7 @@ def rekey(
     protect: str | None,
     fit: Path | None,
     preset: str | None,
+    runtime: str | None,
     filters: Path | None,
     as_json: bool,
 ) -> None:
@@ -100,7 +104,9 @@ def rekey(
     """
     from sclera_keras.recogniser import Recogniser
 
-    recogniser = Recogniser(gallery, preset=preset, filters=filters, open_pipeline=options.ReaderChoice().open_preset)
+    options.start_litert()
+    open_preset = options.ReaderChoice(runtime=runtime).open_preset
+    recogniser = Recogniser(gallery, preset=preset, filters=filters, open_pipeline=open_preset)
     recogniser.rekey(folder, key=key, protect=protect, fit=fit, progress=console.progress, on_error=console.complain)
     rekeyed = recogniser.gallery
     console.show({"gallery": gallery, "eyes": len(rekeyed.ids()), **rekeyed.settings()}, as_json)

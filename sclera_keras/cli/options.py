@@ -62,6 +62,11 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print the result
 preset = click.option(
     "--preset", metavar="NAME|DIR", help="robust (the default), fast, segnet, or a folder that train wrote."
 )
+runtime = click.option(
+    "--runtime",
+    type=click.Choice(["litert", "tensorflow"]),
+    help="By default LiteRT, and TensorFlow for what that cannot run.",
+)
 seed = click.option("--seed", type=SEED, default=0, help="The same seed gives the same result.")
 augment = click.option(
     "--augment", type=click.IntRange(0), default=0, metavar="N", help="Also trace N perturbed copies, and average."
@@ -89,7 +94,7 @@ server = together(
         "--timeout", type=click.FloatRange(0, 3600, min_open=True), default=30, help="Seconds to wait for it."
     ),
 )
-reader = together(preset, methods, augment, seed, server)
+reader = together(preset, methods, augment, seed, runtime, server)
 
 
 @dataclass(frozen=True)
@@ -104,17 +109,21 @@ class ReaderChoice:
     seed: int = 0
     server: str | None = None
     timeout: float = 30
+    runtime: str | None = None
 
     def open(self) -> "EyeReader":
         """The served model if one is named, and otherwise a pipeline here."""
+        start_litert()
         return self.served() or self.open_local()
 
     def served(self) -> "EyeReader | None":
         """The served model, if one is named."""
         if self.server is None:
             return None
-        if self.preset or self.sclera or self.vessels or self.descriptor or self.augment:
-            raise click.UsageError("--server runs the model that was exported, so it takes no preset or method")
+        if self.preset or self.sclera or self.vessels or self.descriptor or self.augment or self.runtime:
+            raise click.UsageError(
+                "--server runs the model that was exported, so it takes no preset, method or runtime"
+            )
         from sclera_keras.serving.client import ServedPipeline
 
         return ServedPipeline(self.server, self.timeout)
@@ -122,9 +131,12 @@ class ReaderChoice:
     def open_local(self) -> "Pipeline":
         """A pipeline in this process."""
         from sclera_keras.pipeline import Pipeline
-        from sclera_keras.pipeline.presets import DEFAULT_PRESET
+        from sclera_keras.pipeline.presets import DEFAULT_PRESET, Preset
 
-        start_tensorflow()
+        is_changed = self.sclera or self.vessels or self.descriptor or self.augment
+        if self.runtime == "tensorflow" or is_changed or not Preset.load(self.preset or DEFAULT_PRESET).litert_file:
+            start_tensorflow()
+        start_litert()
         return Pipeline.from_preset(
             self.preset or DEFAULT_PRESET,
             augment=self.augment,
@@ -132,6 +144,7 @@ class ReaderChoice:
             sclera=self.sclera,
             vessels=self.vessels,
             descriptor=self.descriptor,
+            runtime=self.runtime,
         )
 
     def open_preset(self, preset: str) -> "Pipeline":
@@ -142,6 +155,7 @@ class ReaderChoice:
         """As a trait takes them. One that needs no pipeline opens none."""
         from sclera_keras.traits import ReaderOptions
 
+        start_litert()
         return ReaderOptions(self.preset, self.served(), filters, self.open_preset, pictures)
 
 
@@ -156,6 +170,14 @@ def quiet_start() -> Iterator[None]:
         tf.get_logger().setLevel("ERROR")
         yield
         tf.zeros(1)  # the search for devices speaks too
+
+
+def start_litert() -> None:
+    """LiteRT announces XNNPACK once in a process, whatever is asked of it. This has it do so in silence."""
+    from sclera_keras.finder.networks import load_scanner
+
+    with console.without_native_noise():
+        load_scanner()
 
 
 def start_tensorflow() -> None:

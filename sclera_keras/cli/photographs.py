@@ -13,13 +13,14 @@ from sclera_keras.errors import UnusablePhotograph
 @click.command()
 @click.option("--out", type=options.FOLDER, default="demo", help="Folder for the figure.")
 @options.preset
+@options.runtime
 @options.seed
 @options.as_json
-def demo(out: Path, preset: str | None, seed: int, as_json: bool) -> None:
+def demo(out: Path, preset: str | None, runtime: str | None, seed: int, as_json: bool) -> None:
     """Render a few eyes, recognise them and save a figure."""
     from sclera_keras.reports.demo import save_figure, score_shots, take_shots
 
-    reader = options.ReaderChoice(preset).open()
+    reader = options.ReaderChoice(preset, runtime=runtime).open()
     figure = out / "demo.png"
     shots = take_shots(reader, seed, console.progress)
     rows = score_shots(reader, shots)
@@ -50,18 +51,23 @@ def segment(paths: tuple[Path, ...], out: Path, layout: str, as_json: bool, **ch
     out.mkdir(parents=True, exist_ok=True)
     if layout == "ssbc":
         pipeline = options.ReaderChoice(**choice).open_local()
-        done = list(batches.through(lambda job: segment_for_ssbc(pipeline, job[0], out, job[1]), jobs, "Segmenting"))
+        done = list(
+            batches.through_photographs(
+                lambda path, stem: segment_for_ssbc(pipeline, path, out, stem), jobs, "Segmenting"
+            )
+        )
         console.show({"photographs": len(done), "folder": out}, as_json)
         console.finish()
 
     reader = options.ReaderChoice(**choice).open()
-    segmented = batches.through(lambda job: segment_to_files(reader, job[0], out / job[1]), jobs, "Segmenting")
-    rows = []
-    details = []
-    for (path, stem), eye in segmented:
+
+    def details_of(path: Path, stem: Path) -> dict[str, object]:
+        eye = segment_to_files(reader, path, out / stem)
         row = {"photograph": path, "gaze": eye.gaze, "usable": eye.quality.usable, "advice": eye.quality.advice}
-        rows.append(row)
-        details.append(row | {"stem": out / stem, "iris": eye.iris._asdict(), "quality": asdict(eye.quality)})
+        return row | {"stem": out / stem, "iris": eye.iris._asdict(), "quality": asdict(eye.quality)}
+
+    details = [each for _, each in batches.through_photographs(details_of, jobs, "Segmenting")]
+    rows = [{name: each[name] for name in ("photograph", "gaze", "usable", "advice")} for each in details]
     console.show({"photographs": details}, as_json, rows)
     console.finish()
 

@@ -27,7 +27,9 @@ def _gallery_options(command: Callable[..., None]) -> Callable[..., None]:
     preset = click.option(
         "--preset", metavar="NAME|DIR", help="By default robust, or the gallery's own if that cannot read it."
     )
-    return options.together(trait, key, preset, options.filters, options.server, options.as_json)(command)
+    return options.together(trait, key, preset, options.runtime, options.filters, options.server, options.as_json)(
+        command
+    )
 
 
 def _recogniser(
@@ -36,6 +38,7 @@ def _recogniser(
     from sclera_keras.recogniser import Recogniser
 
     reader = options.ReaderChoice(**choice)
+    options.start_litert()
     return Recogniser(
         gallery,
         key,

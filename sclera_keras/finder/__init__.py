@@ -4,8 +4,8 @@ A scanner proposes eyes over a pyramid of the picture. An inspector judges and m
 Both are Keras networks (`models/finder.py`) that ship as LiteRT files, so this never loads TensorFlow.
 """
 
-from sclera_keras.finder.finder import find_people
+from sclera_keras.finder.finder import find_close_up, find_people
 from sclera_keras.finder.networks import finder_fingerprint
 from sclera_keras.finder.sighting import Person, Sighting
 
-__all__ = ["Person", "Sighting", "find_people", "finder_fingerprint"]
+__all__ = ["Person", "Sighting", "find_close_up", "find_people", "finder_fingerprint"]

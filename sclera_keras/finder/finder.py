@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sclera_keras.finder.inspection import inspect
-from sclera_keras.finder.people import MIN_LONE_ODDS, MIN_PAIRED_ODDS, distinct, group
+from sclera_keras.finder.people import MIN_LONE_ODDS, MIN_PAIRED_ODDS, distinct, group, overlap
 from sclera_keras.finder.scanning import scan_coarsely, scan_finely
 from sclera_keras.finder.sighting import Person, Sighting
 
@@ -26,10 +26,19 @@ def find_people(image: np.ndarray) -> list[Person]:
     """
     image = np.ascontiguousarray(image)
     eyes = _inspected(image, scan_coarsely(image))
+    return _if_close_up(image, eyes) or group(_inspected(image, scan_finely(image), eyes))
+
+
+def find_close_up(image: np.ndarray) -> list[Person]:
+    """As `find_people` for a close-up, which needs only a small copy of the `image`. Any other picture gives none."""
+    return _if_close_up(image, _inspected(image, scan_coarsely(image)))
+
+
+def _if_close_up(image: np.ndarray, eyes: Sequence[Sighting]) -> list[Person]:
     widest = max((eye.width for eye in eyes if eye.odds >= MIN_LONE_ODDS), default=0)
-    if widest > _CLOSE_UP * max(image.shape[:2]):
-        return group([eye for eye in eyes if eye.width > widest / _MAX_SIZE_RATIO])
-    return group(_inspected(image, scan_finely(image), eyes))
+    if widest < _CLOSE_UP * max(image.shape[:2]):
+        return []
+    return group([eye for eye in eyes if eye.width > widest / _MAX_SIZE_RATIO])
 
 
 def _inspected(image: np.ndarray, proposals: Sequence[Sighting], known: Sequence[Sighting] = ()) -> list[Sighting]:
@@ -40,12 +49,19 @@ def _inspected(image: np.ndarray, proposals: Sequence[Sighting], known: Sequence
         if len(seen) == MAX_INSPECTED:
             break
         sure = [eye for eye in eyes if eye.odds >= MIN_LONE_ODDS]
-        if any(_are_alike(proposal, other) for other in (*sure, *seen)):
+        if any(_explains(eye, proposal, image) for eye in sure) or any(_are_alike(proposal, other) for other in seen):
             continue
         seen.append(proposal)
         if (eye := inspect(image, proposal)) and eye.odds >= MIN_PAIRED_ODDS:
             eyes.append(eye)
     return distinct(eyes)
+
+
+def _explains(eye: Sighting, proposal: Sighting, image: np.ndarray) -> bool:
+    """Whether a sure `eye` leaves no need to look at a `proposal`."""
+    is_close_up = eye.width >= _CLOSE_UP * max(image.shape[:2])
+    is_speck = is_close_up and proposal.width < eye.width / _MAX_SIZE_RATIO
+    return is_speck or (overlap(eye, proposal) and proposal.width < _MAX_SIZE_RATIO * eye.width)
 
 
 def _are_alike(first: Sighting, second: Sighting) -> bool:

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from sclera_keras.cutting import reduce
+from sclera_keras.errors import UnreadablePhotograph
 from sclera_keras.finder.finder import find_people
 from sclera_keras.io import images, video
 from sclera_keras.io.images import Photograph, Rereadable
@@ -51,6 +52,17 @@ def check_source(source: Photograph) -> None:
         images.check_header(source)
 
 
+def megapixels_held(source: Photograph) -> float:
+    """The megapixels that reading a photograph or a video holds at once, by its header. 0 if it is unreadable."""
+    try:
+        source = images.rereadable(source)
+        if video.is_video(source):
+            return _STRETCHES * video.check_video(source).megapixels
+        return images.megapixels_of(source)
+    except UnreadablePhotograph:
+        return 0
+
+
 def stills_of(source: Photograph, most: int = FRAMES_READ) -> list[Rereadable]:
     """A photograph as it is, or up to `most` of a video's `best_frames`."""
     source = images.rereadable(source)
@@ -70,7 +82,7 @@ def best_frames(source: Rereadable, most: int = FRAMES_READ) -> list[Frame]:
     Raises:
         UnreadablePhotograph: The video is damaged, or past a limit.
     """
-    candidates = _sharpest_of_each_stretch(video.read_frames(source), video.check_video(source))
+    candidates = _sharpest_of_each_stretch(video.read_frames(source), video.check_video(source).frames)
     candidates.sort(key=lambda candidate: -candidate.sharpness)
     with_eyes = sorted(_measured_on_the_eye(candidates), key=lambda candidate: -candidate.sharpness)
     chosen = with_eyes[:1] or [_in_rgb(candidates[0])]

@@ -3,10 +3,13 @@
 import hashlib
 from functools import cache
 from importlib import resources
+from pathlib import Path
 
 import numpy as np
 
-from sclera_keras.litert import LiteFunction
+from sclera_keras.finder.outputs import SCAN_TILE
+from sclera_keras.io.parallel import cores
+from sclera_keras.litert import LiteModel
 
 NETWORKS = ("scanner", "inspector")
 _FINGERPRINT_DIGITS = 16
@@ -14,19 +17,25 @@ _FINGERPRINT_DIGITS = 16
 
 def run_network(name: str, picture: np.ndarray) -> np.ndarray:
     """Run one of `NETWORKS` on an RGB uint8 `picture` of its size. `outputs` says what it gives."""
-    return _network(name)(image=picture[None].astype(np.float32))["outputs"][0]
+    return _network(name).run("serving_default", image=picture[None])["outputs"][0]
+
+
+@cache
+def load_scanner() -> None:
+    """Do now what the first scan would."""
+    run_network("scanner", np.zeros((SCAN_TILE, SCAN_TILE, 3), np.uint8))
 
 
 @cache
 def finder_fingerprint() -> str:
     """Changes with any weight of the finder."""
-    return hashlib.sha256(b"".join(map(_content, NETWORKS))).hexdigest()[:_FINGERPRINT_DIGITS]
+    return hashlib.sha256(b"".join(_file(name).read_bytes() for name in NETWORKS)).hexdigest()[:_FINGERPRINT_DIGITS]
 
 
 @cache
-def _network(name: str) -> LiteFunction:
-    return LiteFunction(_content(name))
+def _network(name: str) -> LiteModel:
+    return LiteModel(_file(name).read_bytes(), _file(name), threads=min(cores(), 2))
 
 
-def _content(name: str) -> bytes:
-    return (resources.files("sclera_keras.weights") / "finder" / f"{name}.tflite").read_bytes()
+def _file(name: str) -> Path:
+    return Path(str(resources.files("sclera_keras.weights"))) / "finder" / f"{name}.tflite"

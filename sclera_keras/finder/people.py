@@ -27,7 +27,7 @@ def distinct(sightings: Iterable[Sighting]) -> list[Sighting]:
     """The likeliest of each eye's `sightings`, likeliest first."""
     kept: list[Sighting] = []
     for sighting in sorted(sightings, key=lambda each: -each.odds):
-        if not any(_overlap(sighting, other) for other in kept):
+        if not any(overlap(sighting, other) for other in kept):
             kept.append(sighting)
     return kept
 
@@ -53,7 +53,8 @@ def group(sightings: Sequence[Sighting]) -> list[Person]:
     return sorted(people, key=lambda person: -sum(eye.width for eye in person) / len(person))
 
 
-def _overlap(first: Sighting, second: Sighting) -> bool:
+def overlap(first: Sighting, second: Sighting) -> bool:
+    """Whether two sightings lie too near each other to be two eyes."""
     return abs(first.centre - second.centre) < _OWN_SPACE * max(first.width, second.width)
 
 

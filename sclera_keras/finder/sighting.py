@@ -1,6 +1,6 @@
 """An eye that was found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sclera_keras.cutting import Cut, turn
 from sclera_keras.eye import Iris
@@ -37,6 +37,10 @@ class Sighting:
         if abs(self.left_odds) < SURE_SIDE:
             return ""
         return "left" if self.left_odds > 0 else "right"
+
+    def enlarged(self, factor: float) -> "Sighting":
+        """In a copy of the picture that is `factor` times its size."""
+        return replace(self, centre=self.centre * factor, width=self.width * factor)
 
     def level_cut(self, iris_width: float, size: tuple[int, int]) -> Cut:
         """A cut of this `size`, in which the eye is central and level, and its iris `iris_width` pixels wide."""

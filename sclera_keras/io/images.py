@@ -1,6 +1,7 @@
 """The one place that reads and writes pixels."""
 
 import io
+import math
 import os
 import struct
 import warnings
@@ -10,6 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import BinaryIO, Protocol, runtime_checkable
 
+import cv2
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
@@ -20,6 +22,8 @@ MAX_MEGAPIXELS = 120
 SUFFIXES = frozenset({".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp", ".heic", ".heif"})
 _TOO_LARGE = f"it is over the limit of {MAX_MEGAPIXELS} megapixels"
 _MAX_MASK_COLOURS = 8
+_JPEG_FORMATS = ("JPEG", "MPO")
+_SIDEWAYS = (5, 6, 7, 8)  # the orientation tags that swap rows and columns
 
 
 @runtime_checkable
@@ -87,6 +91,58 @@ def pixels_of(photograph: Photograph) -> np.ndarray:
     return photograph if isinstance(photograph, np.ndarray) else read_image(photograph)
 
 
+class ScalablePicture:
+    """A photograph that can be had at a half, a quarter or an eighth of its size. A JPEG is then decoded no larger.
+
+    Args:
+        photograph: What `rereadable` gives.
+
+    Attributes:
+        size: Its own rows and columns, upright.
+
+    Raises:
+        UnreadablePhotograph: It is missing, damaged, too large or no image.
+    """
+
+    def __init__(self, photograph: Rereadable) -> None:
+        if not isinstance(photograph, np.ndarray):
+            with _opened(photograph, upright=False) as picture:
+                if picture.format in _JPEG_FORMATS:
+                    self._source: Rereadable = photograph
+                    is_on_its_side = picture.getexif().get(ExifTags.Base.Orientation) in _SIDEWAYS
+                    self.size = picture.size if is_on_its_side else picture.size[::-1]
+                    return
+        self._source = pixels = pixels_of(photograph)
+        self.size = (pixels.shape[0], pixels.shape[1])
+
+    def reduced(self, reduction: int) -> np.ndarray:
+        """RGB uint8, in which each pixel is the mean of a square of this side: 1, 2, 4 or 8."""
+        if isinstance(self._source, np.ndarray):
+            rows, columns = (length // reduction for length in self.size)
+            whole_squares = self._source[: rows * reduction, : columns * reduction]
+            return (
+                whole_squares
+                if reduction == 1
+                else cv2.resize(whole_squares, (columns, rows), None, 0, 0, cv2.INTER_AREA)
+            )
+        with _opened(self._source, upright=False) as picture:
+            picture.draft(None, (picture.width // reduction, picture.height // reduction))
+            ImageOps.exif_transpose(picture, in_place=True)
+            return _rgb_pixels(picture)
+
+
+def megapixels_of(photograph: Rereadable) -> float:
+    """How large a `photograph` is once it is decoded, from its header.
+
+    Raises:
+        UnreadablePhotograph: It is missing, too large or no image.
+    """
+    if isinstance(photograph, np.ndarray):
+        return math.prod(photograph.shape[:2]) / 1e6
+    with _opened(photograph, upright=False) as picture:
+        return picture.width * picture.height / 1e6
+
+
 def check_header(source: Photograph) -> None:
     """Check a photograph without decoding its file.
 
@@ -96,10 +152,7 @@ def check_header(source: Photograph) -> None:
     Raises:
         UnreadablePhotograph: It is missing, too large or no image.
     """
-    source = rereadable(source)
-    if not isinstance(source, np.ndarray):
-        with _opened(source, upright=False):
-            pass
+    megapixels_of(rereadable(source))
 
 
 def read_image(source: Source) -> np.ndarray:
@@ -150,7 +203,7 @@ def is_plain_jpeg(source: BinaryIO) -> bool:
     """Whether the readable image in `source` is an RGB or grey JPEG that is stored upright."""
     with warnings.catch_warnings(action="ignore"), Image.open(source) as picture:
         upright = picture.getexif().get(ExifTags.Base.Orientation, 1) == 1
-        return picture.format in ("JPEG", "MPO") and picture.mode in ("RGB", "L") and upright
+        return picture.format in _JPEG_FORMATS and picture.mode in ("RGB", "L") and upright
 
 
 def looks_like_mask(source: Source) -> bool:
@@ -208,10 +261,10 @@ def encode_png(pixels: np.ndarray) -> bytes:
     if pixels.dtype == bool:
         pixels = pixels * np.uint8(255)
     elif pixels.dtype != np.uint8:
-        pixels = (pixels * np.float32(255) + np.float32(0.5)).astype(np.uint8)
-    buffer = io.BytesIO()
-    Image.fromarray(pixels).save(buffer, "PNG", compress_level=1 if pixels.ndim == 3 else 3)
-    return buffer.getvalue()
+        pixels = cv2.convertScaleAbs(pixels, alpha=255)
+    if pixels.ndim == 3:
+        pixels = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR if pixels.shape[2] == 3 else cv2.COLOR_RGBA2BGRA)
+    return cv2.imencode(".png", pixels)[1].tobytes()
 
 
 def encode_jpeg(image: np.ndarray, quality: int) -> bytes:
@@ -249,10 +302,18 @@ def _register_heif() -> None:
     pillow_heif.register_heif_opener()
 
 
+def _open(file: str | os.PathLike[str] | BinaryIO) -> Image.Image:
+    """The HEIF library is slow to load, so it waits for a file that nothing else can open."""
+    try:
+        return Image.open(file)
+    except UnidentifiedImageError:
+        _register_heif()
+        return Image.open(file)
+
+
 @contextmanager
 def _opened(source: Source, upright: bool = True) -> Iterator[Image.Image]:
-    _register_heif()
-    with _named_failures(source), Image.open(io.BytesIO(source) if isinstance(source, bytes) else source) as picture:
+    with _named_failures(source), _open(io.BytesIO(source) if isinstance(source, bytes) else source) as picture:
         _check_size(picture)
         if upright:
             ImageOps.exif_transpose(picture, in_place=True)

@@ -4,6 +4,7 @@ import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -27,6 +28,20 @@ _STILL_BRANDS = (b"hei", b"hev", b"mif", b"msf", b"avi")
 os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
 
 
+class Header(NamedTuple):
+    """What a video says of itself.
+
+    Attributes:
+        frames: Their number, which is 0 in what a browser records.
+        seconds: Its length, likewise.
+        megapixels: Of one frame.
+    """
+
+    frames: int
+    seconds: float
+    megapixels: float
+
+
 def is_video(source: Rereadable) -> bool:
     """Whether `source` is an MP4, MOV, WebM or MKV file, by its first bytes. One that cannot be opened is not."""
     if isinstance(source, np.ndarray):
@@ -41,20 +56,20 @@ def is_video(source: Rereadable) -> bool:
     return header.startswith(_MATROSKA) or header[4:8] in _QUICKTIME_BOXES
 
 
-def check_video(source: Rereadable) -> int:
+def check_video(source: Rereadable) -> Header:
     """Check a video's header.
 
     Args:
         source: What `is_video` accepts.
 
     Returns:
-        The number of frames that it claims, which is 0 in what a browser records.
+        What it claims.
 
     Raises:
         UnreadablePhotograph: It is damaged, or past a limit.
     """
     with _opened(source) as video:
-        return max(0, int(video.get(cv2.CAP_PROP_FRAME_COUNT)))
+        return _header_of(video)
 
 
 def read_frames(source: Rereadable) -> Iterator[np.ndarray]:
@@ -98,14 +113,20 @@ def _opened(source: Rereadable) -> Iterator[cv2.VideoCapture]:
             if not video.isOpened():
                 raise UnreadablePhotograph(f"{name}: the video is damaged or cut off, or has no picture")
             video.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
-            if video.get(cv2.CAP_PROP_FRAME_WIDTH) * video.get(cv2.CAP_PROP_FRAME_HEIGHT) > MAX_MEGAPIXELS * 1e6:
+            header = _header_of(video)
+            if header.megapixels > MAX_MEGAPIXELS:
                 raise UnreadablePhotograph(f"{name}: the video is over the limit of {MAX_MEGAPIXELS} megapixels (4K)")
-            frames = video.get(cv2.CAP_PROP_FRAME_COUNT)
-            rate = video.get(cv2.CAP_PROP_FPS)
-            _check_length(source, frames, frames / rate if rate > 0 else 0)
+            _check_length(source, header.frames, header.seconds)
             yield video
         finally:
             video.release()
+
+
+def _header_of(video: cv2.VideoCapture) -> Header:
+    frames = max(0, int(video.get(cv2.CAP_PROP_FRAME_COUNT)))
+    rate = video.get(cv2.CAP_PROP_FPS)
+    pixels = video.get(cv2.CAP_PROP_FRAME_WIDTH) * video.get(cv2.CAP_PROP_FRAME_HEIGHT)
+    return Header(frames, frames / rate if rate > 0 else 0, pixels / 1e6)
 
 
 def _check_length(source: Rereadable, frames: float, seconds: float) -> None:

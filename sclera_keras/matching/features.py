@@ -14,21 +14,8 @@ import numpy as np
 
 from sclera_keras.errors import DamagedFile
 from sclera_keras.matching import sphere
+from sclera_keras.matching.flat_map import MAP_PIXEL, blur, flatten
 from sclera_keras.matching.placement import Placement
-
-# The flat map.
-_MAP_PIXEL = 1.5
-_MAP_HALF_HEIGHT = 200  # map pixels
-_MAP_HALF_WIDTH = 290  # map pixels
-_MAP_X = np.arange(-_MAP_HALF_WIDTH, _MAP_HALF_WIDTH)
-_MAP_Y = np.arange(-_MAP_HALF_HEIGHT, _MAP_HALF_HEIGHT)
-_MAP_POSITIONS = _MAP_PIXEL * (_MAP_X + 1j * _MAP_Y[:, None])
-
-# Vessel strength, from 0 to 1.
-_EROSION = np.ones((7, 7), np.uint8)  # leaves out the sclera's border
-_GAMMA = 0.7  # lifts faint vessels, which tell as much as strong ones
-_ANTIALIAS_SIGMA = 0.6
-_STRENGTH_SIGMA = 2.0
 
 # Keypoints are Shi-Tomasi corners of the strength.
 MAX_KEYPOINTS = 480
@@ -158,29 +145,20 @@ def extract(pattern: np.ndarray, placement: Placement | None = None) -> Features
         Up to `MAX_KEYPOINTS` features; none where no vessel shows.
     """
     gaze = sphere.estimate_gaze(pattern > 0)
-    strength, sclera = _flatten(pattern, gaze)
-    on_vessels = (strength > _MIN_STRENGTH).astype(np.uint8)
+    flat = flatten(pattern, gaze)
+    on_vessels = (flat.strength > _MIN_STRENGTH).astype(np.uint8)
     corners = cv2.goodFeaturesToTrack(
-        strength, MAX_KEYPOINTS, _MIN_CORNER_QUALITY, _MIN_CORNER_DISTANCE, mask=on_vessels
+        flat.strength, MAX_KEYPOINTS, _MIN_CORNER_QUALITY, _MIN_CORNER_DISTANCE, mask=on_vessels
     )
     if corners is None:
         no_descriptors = np.zeros((0, DESCRIPTOR_SIZE), np.int8)
         return Features(np.zeros(0, np.complex64), no_descriptors, gaze=gaze, placement=placement)
 
     columns, rows = corners.reshape(-1, 2).T
-    points = _MAP_POSITIONS[rows.astype(int), columns.astype(int)]
-    descriptors = _describe(_line_channels(strength, sclera), columns + 1j * rows, points / np.abs(points))
+    pixels = columns.astype(float) + 1j * rows
+    points = flat.points_at(pixels)
+    descriptors = _describe(_line_channels(flat.strength, flat.sclera), pixels, points / np.abs(points))
     return Features(points.astype(np.complex64), descriptors, gaze=gaze, placement=placement)
-
-
-def _flatten(pattern: np.ndarray, gaze: complex) -> tuple[np.ndarray, np.ndarray]:
-    """The vessel strength and the sclera's mask on the flat map, each float32 from 0 to 1."""
-    sclera: np.ndarray = cv2.erode((pattern > 0).astype(np.uint8), _EROSION).astype(np.float32)
-    strength = sclera * (pattern / np.float32(255)) ** _GAMMA
-    strength = cv2.GaussianBlur(strength, (0, 0), _ANTIALIAS_SIGMA)
-    in_window = sphere.to_window(_MAP_POSITIONS.astype(np.complex64), gaze)
-    flat_strength, flat_sclera = cv2.split(_sample(cv2.merge([strength, sclera]), in_window))
-    return _blur(flat_strength, _STRENGTH_SIGMA), flat_sclera
 
 
 def _line_channels(strength: np.ndarray, sclera: np.ndarray) -> np.ndarray:
@@ -193,14 +171,15 @@ def _line_channels(strength: np.ndarray, sclera: np.ndarray) -> np.ndarray:
     curvature = np.abs(xx + yy) + np.sqrt((xx - yy) ** 2 + 4 * xy**2)
     weight = 2 * line / (curvature + 1e-6)
     # Less its local mean, the amount is 0 on average on the sclera and off it, so the mask's shape matches nothing.
-    local_mean = sclera * _blur(line, _LOCAL_MEAN_SIGMA) / (_blur(sclera, _LOCAL_MEAN_SIGMA) + 1e-3)
-    return _blur(cv2.merge([line - local_mean, (xx - yy) * weight, 2 * xy * weight]), _CELL_SIGMA)
+    local_mean = sclera * blur(line, _LOCAL_MEAN_SIGMA) / (blur(sclera, _LOCAL_MEAN_SIGMA) + 1e-3)
+    return blur(cv2.merge([line - local_mean, (xx - yy) * weight, 2 * xy * weight]), _CELL_SIGMA)
 
 
 def _describe(channels: np.ndarray, pixels: np.ndarray, outwards: np.ndarray) -> np.ndarray:
     """The descriptors at `pixels` of the flat map (column + i·row), each facing along its unit vector `outwards`."""
     outwards = outwards[:, None]
-    cells = _sample(channels, pixels[:, None] + outwards * _CELL_OFFSETS / _MAP_PIXEL)
+    places = np.nan_to_num(pixels[:, None] + outwards * _CELL_OFFSETS / MAP_PIXEL).astype(np.complex64)
+    cells = cv2.remap(channels, places.real.copy(), places.imag.copy(), cv2.INTER_LINEAR)
     # The angle is doubled, so it rotates twice as far as the grid.
     direction = (cells[..., 1] + 1j * cells[..., 2]) * np.conj(outwards) ** 2
     cells = np.stack([cells[..., 0], direction.real, direction.imag], -1)
@@ -209,16 +188,3 @@ def _describe(channels: np.ndarray, pixels: np.ndarray, outwards: np.ndarray) ->
     descriptors = cells.reshape(len(pixels), DESCRIPTOR_SIZE)
     descriptors *= DESCRIPTOR_NORM / (np.linalg.norm(descriptors, axis=1, keepdims=True) + 1e-9)
     return descriptors.round().astype(np.int8)
-
-
-def _blur(plane: np.ndarray, sigma: float) -> np.ndarray:
-    """Gaussian, on the flat map, with `sigma` in window pixels."""
-    return cv2.GaussianBlur(plane, (0, 0), sigma / _MAP_PIXEL)
-
-
-def _sample(planes: np.ndarray, pixels: np.ndarray) -> np.ndarray:
-    """Bilinear at complex `pixels` (column + i·row), and 0 outside the planes or at NaN."""
-    outside = -9
-    columns = np.nan_to_num(pixels.real, nan=outside).astype(np.float32)
-    rows = np.nan_to_num(pixels.imag, nan=outside).astype(np.float32)
-    return cv2.remap(planes, columns, rows, cv2.INTER_LINEAR)

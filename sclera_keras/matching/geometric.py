@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betainc
 
+from sclera_keras.io.parallel import product_on_one_core
 from sclera_keras.matching import sphere
 from sclera_keras.matching.features import Features
 from sclera_keras.matching.frame import shared_mark
@@ -37,7 +37,7 @@ _STIFFNESS = np.diag([1e-6, 1e-4, 0.02, 0.03, 0.03, 0.03])
 _DEFINING_MATCHES = 2  # any two matches fit a similarity, so they are no evidence
 _SCLERA_AREA = 12_000  # on one side of the iris
 _CHANCE_OF_INLIER = math.pi * INLIER_TOLERANCE**2 / _SCLERA_AREA  # for a wrong match
-_MIN_CHANCE = 1e-300  # near the least that a float holds
+_MAX_SCORE = 300.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,13 +131,20 @@ def _significance(inliers: int, candidates: int) -> float:
     trials = candidates - _DEFINING_MATCHES
     if successes <= 0:
         return 0.0
-    chance = betainc(successes, trials - successes + 1, _CHANCE_OF_INLIER)
-    return -math.log10(max(chance, _MIN_CHANCE)) + 0.0  # adding 0 turns −0.0 into 0.0
+    # Summed here, since SciPy's `betainc` would add a third to the time that a command takes to start.
+    ways = math.lgamma(trials + 1) - math.lgamma(successes + 1) - math.lgamma(trials - successes + 1)
+    first_term = ways + successes * math.log(_CHANCE_OF_INLIER) + (trials - successes) * math.log1p(-_CHANCE_OF_INLIER)
+    counts = np.arange(successes, trials)
+    later_terms = np.cumprod((trials - counts) / (counts + 1) * _CHANCE_OF_INLIER / (1 - _CHANCE_OF_INLIER))
+    return min(max(0.0, -(first_term + math.log1p(later_terms.sum())) / math.log(10)), _MAX_SCORE)
 
 
 def _mutual_matches(first: Features, second: Features) -> tuple[np.ndarray, np.ndarray]:
     """The keypoints whose descriptors are each other's nearest, row for row, best first."""
-    correlations = first.descriptors.astype(np.float32) @ second.descriptors.astype(np.float32).T
+    correlations = np.empty((len(first.points), len(second.points)), np.float32)
+    product_on_one_core(
+        first.descriptors.astype(np.float32), second.descriptors.T.astype(np.float32, "C"), correlations
+    )
     partners = correlations.argmax(1)
     best = correlations[np.arange(len(correlations)), partners]
     mutual = np.flatnonzero(best == correlations.max(0)[partners])

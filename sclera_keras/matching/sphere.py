@@ -58,15 +58,23 @@ def to_window(points: np.ndarray, turn: complex) -> np.ndarray:
     Returns:
         Complex column + i·row, of the same shape. Points on the eyeball's rim or far side are NaN.
     """
-    gaze = turn
-    # On the unit sphere, with the iris at the pole.
+    matrix = view_matrix(turn)
+    column, row, depth = np.moveaxis(on_sphere(points) @ matrix[:, :3].T + matrix[:, 3], -1, 0)
+    return np.where(depth > 0, column + 1j * row, np.nan)
+
+
+def on_sphere(points: np.ndarray) -> np.ndarray:
+    """Complex `points` of the flat map as (..., 3): x, y and z on a unit sphere with the iris at its pole."""
     polar_angle = np.abs(points) / RADIUS
     xy = points / RADIUS * np.sinc(polar_angle / np.pi)
-    z = np.cos(polar_angle)
+    return np.stack([xy.real, xy.imag, np.cos(polar_angle)], axis=-1)
 
+
+def view_matrix(gaze: complex) -> np.ndarray:
+    """The affine map (3, 4) from `on_sphere` to the window's column and row, and a depth that is above 0 if visible."""
     # The shortest rotation that takes the pole to the gaze.
-    gaze_z = np.sqrt(1 - abs(gaze) ** 2)
-    along_gaze = (xy * np.conj(gaze)).real
-    rotated_xy = xy + gaze * (z - along_gaze / (1 + gaze_z))
-    rotated_z = gaze_z * z - along_gaze
-    return np.where(rotated_z > _MIN_DEPTH, IRIS_CENTRE + RADIUS * (rotated_xy - gaze), np.nan)
+    xy = np.array([gaze.real, gaze.imag])
+    z = np.sqrt(1 - abs(gaze) ** 2)
+    rotation = np.block([[np.eye(2) - np.outer(xy, xy) / (1 + z), xy[:, None]], [-xy, z]])
+    origin = IRIS_CENTRE - RADIUS * gaze
+    return np.column_stack([rotation * [[RADIUS], [RADIUS], [1]], [origin.real, origin.imag, -_MIN_DEPTH]])

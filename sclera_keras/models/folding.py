@@ -1,10 +1,10 @@
-"""Batch normalisation folded into the convolutions before it: the same outputs, with fewer passes over memory."""
+"""Rewriting a network for prediction: the same outputs, with fewer passes over memory."""
 
 import keras
 import numpy as np
-from keras import layers
+from keras import layers, ops
 
-from sclera_keras.models.layers import Tensor
+from sclera_keras.models.layers import Shape, Tensor
 
 
 def fold_batch_norm(model: keras.Model) -> keras.Model:
@@ -42,3 +42,45 @@ def _apply_as_one(conv: layers.Conv2D, norm: layers.BatchNormalization, x: Tenso
     outputs = folded(x)  # builds the layer, which has no weights to set until then
     folded.set_weights([kernel * gain, (bias - mean) * gain + beta])
     return outputs
+
+
+def logits_by_plain_convolutions(model: keras.Model) -> keras.Model:
+    """Make a segmenter quicker under LiteRT, which is slow at transposed convolutions and at a softmax of few classes.
+
+    Args:
+        model: One of this package's segmenters.
+
+    Returns:
+        A model that ends before the softmax. Each transposed convolution that only doubles the size has become a 1×1
+        convolution to four times the channels, which are then laid side by side.
+    """
+
+    def call_plain(layer: keras.Layer, *inputs: Tensor, **options: object) -> Tensor:
+        if layer.name == "probabilities":
+            return inputs[0]
+        if isinstance(layer, layers.Conv2DTranspose) and layer.kernel_size == layer.strides == (2, 2):
+            return _apply_by_subpixels(layer, inputs[0])
+        return layer(*inputs, **options)
+
+    return keras.models.clone_model(model, clone_function=lambda layer: layer, call_function=call_plain)
+
+
+def _apply_by_subpixels(transposed: layers.Conv2DTranspose, x: Tensor) -> Tensor:
+    kernel, *bias = transposed.get_weights()  # (2, 2, filters, channels)
+    conv = layers.Conv2D(4 * transposed.filters, 1, use_bias=bool(bias), kernel_initializer="zeros")
+    subpixels = conv(x)
+    conv.set_weights([kernel.reshape(1, 1, -1, kernel.shape[-1]).swapaxes(2, 3), *(np.tile(each, 4) for each in bias)])
+    return _SideBySide()(subpixels)
+
+
+class _SideBySide(keras.layers.Layer):
+    """From (batch, rows, columns, 4 × channels) to (batch, 2 × rows, 2 × columns, channels)."""
+
+    def call(self, cells: Tensor) -> Tensor:
+        batch, rows, columns, channels = ops.shape(cells)
+        by_row = ops.transpose(ops.reshape(cells, (batch, rows, columns, 2, channels // 2)), (0, 1, 3, 2, 4))
+        return ops.reshape(by_row, (batch, 2 * rows, 2 * columns, channels // 4))
+
+    def compute_output_shape(self, shape: Shape) -> Shape:
+        batch, rows, columns, channels = shape
+        return batch, rows and 2 * rows, columns and 2 * columns, channels and channels // 4

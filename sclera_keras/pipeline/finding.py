@@ -5,15 +5,17 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 
+import cv2
 import numpy as np
 
 from sclera_keras.cutting import Cut, turn
-from sclera_keras.eye import MAX_UPRIGHT_TILT, WINDOW_IRIS, Description, Eye, Iris
-from sclera_keras.finder import Person, Sighting, find_people
+from sclera_keras.eye import MAX_UPRIGHT_TILT, WINDOW_IRIS, Description, Eye, Iris, probabilities_of
+from sclera_keras.finder import Person, Sighting
 from sclera_keras.finder.frames import stills_of
-from sclera_keras.io.images import Photograph, Rereadable, pixels_of
+from sclera_keras.io.images import Photograph, Rereadable
 from sclera_keras.pipeline.limits import Limits
 from sclera_keras.pipeline.reader import EyeReader
+from sclera_keras.pipeline.views import View
 
 _SURROUNDINGS = 2.3 + 1.7j  # iris widths from its centre, across and down, that a cut takes
 # A quarter turn resamples nothing, so it is taken where it leaves no more tilt than this. A pair's tilt is surer.
@@ -42,6 +44,10 @@ class FindingReader(EyeReader):
             file: What the pixels were decoded from, if they are all of it.
         """
 
+    def view_of(self, photograph: Rereadable) -> View:
+        """Decode a `photograph` and find its people: by default, at its own size."""
+        return View.whole(photograph)
+
     def __call__(self, photograph: Photograph) -> Eye:
         eye = self.read_eyes(photograph, pictures=True, nearest_only=True)[0]
         assert isinstance(eye, Eye)
@@ -54,47 +60,40 @@ class FindingReader(EyeReader):
         self, photograph: Photograph, pictures: bool = False, nearest_only: bool = False
     ) -> list[Description]:
         (still,) = stills_of(photograph, most=1)
-        pixels = np.ascontiguousarray(pixels_of(still))
-        size = (pixels.shape[0], pixels.shape[1])
-        people = find_people(pixels)
-        whole = cache(lambda: self.read_close_up(pixels, pictures, still))
-        if not people:
-            return [replace(_unseen(whole()), size=size, people=int(whole().quality.usable))]
+        view = self.view_of(still)
+        whole = cache(lambda: _placed(self.read_close_up(view.pixels, pictures, still), view))
+        if not view.people:
+            return [replace(_unseen(whole()), people=int(whole().quality.usable))]
 
         eyes: list[Description] = []
-        for number, person in enumerate(people[:1] if nearest_only else people):
-            if len(people) == len(person) == 1:
-                own = [self._read_lone_eye(pixels, person, pictures, whole)]
+        for number, person in enumerate(view.people[:1] if nearest_only else view.people):
+            if len(view.people) == len(person) == 1:
+                own = [self._read_lone_eye(view, person, pictures, whole)]
             else:
-                own = [self._read_cut(pixels, sighting, person, pictures) for sighting in person]
+                own = [self._read_cut(view, sighting, person, pictures) for sighting in person]
             own.sort(key=_worth, reverse=True)
-            eyes += [replace(eye, size=size, person=number, people=len(people)) for eye in own]
+            eyes += [replace(eye, person=number, people=len(view.people)) for eye in own]
         return eyes
 
     def _read_lone_eye(
-        self, pixels: np.ndarray, person: Person, pictures: bool, whole: Callable[[], Description]
+        self, view: View, person: Person, pictures: bool, whole: Callable[[], Description]
     ) -> Description:
         """The finder may be wrong about a close-up, so the whole picture has its chance too."""
         (sighting,) = person
-        is_close_up = sighting.width >= self.limits.min_iris_share * max(pixels.shape[:2])
+        is_close_up = sighting.width >= self.limits.min_iris_share * max(view.pixels.shape[:2])
         if is_close_up and abs(sighting.tilt) <= MAX_UPRIGHT_TILT:
-            is_same_eye = _agree(whole().iris, sighting)
+            is_same_eye = _agree(whole().iris, sighting.enlarged(view.reduction))
             if whole().quality.usable or (is_same_eye and whole().quality.reason != "too_far"):
                 return replace(whole(), side=sighting.side, tilt=sighting.tilt) if is_same_eye else whole()
-        eye = self._read_cut(pixels, sighting, person, pictures)
+        eye = self._read_cut(view, sighting, person, pictures)
         return eye if eye.quality.usable or not whole().quality.usable else whole()
 
-    def _read_cut(self, pixels: np.ndarray, sighting: Sighting, person: Person, pictures: bool) -> Description:
-        size = (pixels.shape[0], pixels.shape[1])
-        cut = cut_around(sighting, size, _TOLERATED_TILT[len(person)])
-        eye = self.read_close_up(cut.of(pixels), pictures)
-        centre = cut.to_picture(complex(eye.iris.x, eye.iris.y))
-        iris = Iris(centre.real, centre.imag, eye.iris.radius)
-        eye = replace(eye, iris=iris, side=sighting.side, tilt=sighting.tilt, cut=cut)
-        if isinstance(eye, Eye):
-            sclera = cut.restore(eye.sclera * np.uint8(255), size) > 127
-            eye = replace(eye, sclera=sclera, vessels=cut.restore(eye.vessels, size))
+    def _read_cut(self, view: View, sighting: Sighting, person: Person, pictures: bool) -> Description:
+        cut = cut_around(sighting, (view.pixels.shape[0], view.pixels.shape[1]), _TOLERATED_TILT[len(person)])
+        eye = _placed(self.read_close_up(cut.of(view.pixels), pictures), view, cut)
+        eye = replace(eye, side=sighting.side, tilt=sighting.tilt)
 
+        sighting = sighting.enlarged(view.reduction)
         is_same_eye = _agree(eye.iris, sighting)
         if sighting.width < self.limits.min_iris_width and not (is_same_eye and eye.quality.usable):
             # The finder measures a small iris better, and coming closer mends most else.
@@ -143,6 +142,25 @@ def level_eye(pixels: np.ndarray, eye: Description) -> np.ndarray:
     """
     sighting = Sighting(complex(eye.iris.x, eye.iris.y), 2 * eye.iris.radius, eye.tilt)
     return cut_around(sighting, (pixels.shape[0], pixels.shape[1])).of(pixels)
+
+
+def _placed(eye: Description, view: View, cut: Cut | None = None) -> Description:
+    """An `eye` that was read from a `cut` of the view, or from all of it, in the photograph's own pixels."""
+    if cut is None and view.reduction == 1:
+        return replace(eye, size=view.size)
+    rows, columns = view.pixels.shape[:2]
+    read = cut or Cut(complex(columns, rows) / 2, 1, (rows, columns))
+    read = Cut(read.centre * view.reduction, read.step * view.reduction, read.size)
+    centre = read.to_picture(complex(eye.iris.x, eye.iris.y))
+    iris = Iris(centre.real, centre.imag, eye.iris.radius * view.reduction)
+    quality = replace(eye.quality, iris_width=2 * iris.radius)
+    eye = replace(eye, iris=iris, quality=quality, size=view.size, cut=cut and read)
+    if not isinstance(eye, Eye):
+        return eye
+    sclera = read.restore(eye.sclera * np.uint8(255), view.size) > 127
+    levels = read.restore(cv2.convertScaleAbs(eye.vessels, alpha=255), view.size)
+    levels *= sclera
+    return replace(eye, sclera=sclera, vessels=probabilities_of(levels))
 
 
 def _unseen(eye: Description) -> Description:

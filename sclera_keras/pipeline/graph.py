@@ -1,6 +1,7 @@
 """The whole neural path, from pixels to the fields of an `Eye`, as one TensorFlow module."""
 
 from collections.abc import Callable
+from dataclasses import asdict
 from functools import partial
 from typing import Any
 
@@ -9,13 +10,12 @@ import tensorflow as tf
 from sclera_keras.errors import InputError
 from sclera_keras.eye import GAZES, WINDOW
 from sclera_keras.models.folding import fold_batch_norm
-from sclera_keras.pipeline import quality
+from sclera_keras.pipeline import quality, stages
 from sclera_keras.pipeline.prediction import predict
 from sclera_keras.pipeline.presets import STAGES, Network, Preset
 from sclera_keras.segmentation.cascade import Cascade, Classical
 from sclera_keras.segmentation.classical import SCLERA_METHODS, VESSEL_METHODS
 from sclera_keras.segmentation.image_ops import to_levels
-from sclera_keras.segmentation.pattern import vessel_pattern
 
 IMAGE = tf.TensorSpec([None, None, 3], tf.uint8, "image")
 _traced_once = tf.function(input_signature=[IMAGE], autograph=False)
@@ -35,7 +35,7 @@ class EyeGraph(tf.Module):
         self._limits = preset.limits
         self._fingerprint = preset.fingerprint
         self.weights: list[tf.Variable] = []
-        self._stages = {stage: self._runnable(preset.networks[stage]) for stage in STAGES}
+        self.networks = {stage: self._runnable(preset.networks[stage]) for stage in STAGES}
 
     def _runnable(self, network: Network) -> Callable[..., Any]:
         if network.classical:
@@ -50,7 +50,7 @@ class EyeGraph(tf.Module):
 
     def cascade(self, image: tf.Tensor) -> Cascade:
         """The segmentation's steps on one photograph."""
-        return Cascade(image, self._settings, self._stages["sclera"], self._stages["vessels"])
+        return Cascade(image, self._settings, self.networks["sclera"], self.networks["vessels"])
 
     @_traced_once
     def describe(self, image: tf.Tensor) -> dict[str, tf.Tensor]:
@@ -74,18 +74,23 @@ class EyeGraph(tf.Module):
         return self.cascade(image).vessels
 
     def _described(self, found: Cascade) -> dict[str, tf.Tensor]:
-        heads = self._stages["scleranet"](found.vessel_map[None])
-        image = found.box.cut(found.window_image)
-        sclera = found.box.cut(found.window_sclera)
-        vessels = found.box.cut(found.window_vessels)
-        if found.marks is not None:  # a network is timid under marks, where the pattern still finds vessels
-            vessels = tf.maximum(vessels, found.marks * tf.cast(sclera, tf.float32))
-        measures = quality.measure(image, sclera, vessels, found.iris, found.reduced, found.certainty)
-        reason = quality.judge(measures, found.size, self._limits)
-        return measures | {
-            "descriptor": tf.math.l2_normalize(heads["descriptor"][0]),
-            "gaze": tf.gather(GAZES, tf.argmax(heads["gaze"][0])) if "gaze" in heads else tf.constant(""),
-            "pattern": tf.ensure_shape(vessel_pattern(found), WINDOW),
+        outputs = stages.reading(
+            image=found.box.cut(found.window_image),
+            sclera=found.box.cut(found.window_sclera),
+            vessels=found.box.cut(found.window_vessels),
+            marks=found.marks,
+            iris=found.iris,
+            level=tf.reduce_mean(found.reduced),
+            certainty=found.certainty,
+            size=found.size,
+            limits=asdict(self._limits),
+        )
+        reason = quality.reason_of(outputs.pop("fault"))
+        heads = stages.heads(self.networks["scleranet"], found.vessel_map)
+        return outputs | {
+            "descriptor": heads["descriptor"],
+            "gaze": tf.gather(GAZES, heads["gaze"]) if "gaze" in heads else tf.constant(""),
+            "pattern": tf.ensure_shape(found.box.paste(outputs["pattern"]), WINDOW),
             "iris": found.iris,
             "reason": reason,
             "usable": tf.equal(reason, ""),

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 from sclera_keras.eye import Quality
 
+# In the order in which they are judged.
+FAULTS = ("too_dark", "no_eye", "too_far", "too_small", "little_sclera", "blurred", "burnt_out", "no_vessels")
+
 # Below these a photograph is usable, but real owners were missed often enough to matter: see robust's model card.
 _POOR_IRIS_WIDTH = 110
 _POOR_SHARPNESS = 0.36

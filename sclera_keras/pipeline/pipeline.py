@@ -3,18 +3,23 @@
 import os
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, Literal
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from sclera_keras.errors import InputError
-from sclera_keras.eye import Description, Eye
+from sclera_keras.eye import Description, Eye, probabilities_of
 from sclera_keras.io.images import Photograph, Rereadable, pixels_of
 from sclera_keras.pipeline.finding import FindingReader
 from sclera_keras.pipeline.limits import Limits
-from sclera_keras.pipeline.methods import Method, with_method
 from sclera_keras.pipeline.presets import DEFAULT_PRESET, STAGES, Preset, shipped_preset_with
 from sclera_keras.pipeline.reader import EyeReader
+from sclera_keras.pipeline.runtimes import LiteRuntime, Part, Runtime, TensorFlowRuntime, choose_runtime
+from sclera_keras.pipeline.views import View
+
+if TYPE_CHECKING:
+    from sclera_keras.pipeline.graph import EyeGraph
+    from sclera_keras.pipeline.methods import Method
 
 __all__ = ["EyeReader", "Pipeline"]
 
@@ -24,6 +29,11 @@ class Pipeline(FindingReader):
 
     Args:
         preset: The networks and their settings.
+        runtime: `litert` or `tensorflow`. By default LiteRT, which is quicker and never loads TensorFlow, unless it
+            cannot run the preset, or TensorFlow is already in use on a GPU. Their templates match each other.
+
+    Raises:
+        InputError: That runtime cannot run the preset.
 
     Example:
         >>> pipeline = Pipeline.from_preset()
@@ -31,11 +41,14 @@ class Pipeline(FindingReader):
         >>> pipeline.compare(eye, pipeline("other.jpg"))
     """
 
-    def __init__(self, preset: Preset) -> None:
-        from sclera_keras.pipeline.graph import EyeGraph
-
+    def __init__(self, preset: Preset, runtime: str | None = None) -> None:
         self.preset = preset
-        self.graph = EyeGraph(preset)
+        self._tensorflow = TensorFlowRuntime(preset)
+        self._runtime: Runtime = self._tensorflow
+        if choose_runtime(preset, runtime) == "litert":
+            self._runtime = LiteRuntime(preset)
+        else:
+            self._tensorflow.graph  # noqa: B018 (a preset that cannot be built is refused here)
 
     @classmethod
     def from_preset(
@@ -44,9 +57,10 @@ class Pipeline(FindingReader):
         *,
         augment: int = 0,
         seed: int = 0,
-        sclera: Method | None = None,
-        vessels: Method | None = None,
-        descriptor: Method | None = None,
+        sclera: "Method | None" = None,
+        vessels: "Method | None" = None,
+        descriptor: "Method | None" = None,
+        runtime: str | None = None,
     ) -> "Pipeline":
         """Open a preset, with any of its stages replaced.
 
@@ -58,40 +72,50 @@ class Pipeline(FindingReader):
                 model or its `.keras` file.
             vessels: Likewise.
             descriptor: Likewise, in place of ScleraNET.
+            runtime: As for `Pipeline`.
 
         Raises:
-            InputError: The preset or a method cannot be opened, or `augment` does not go with it.
+            InputError: The preset or a method cannot be opened, or `augment` or the runtime does not go with it.
         """
         loaded = Preset.load(preset)
         methods = dict(zip(STAGES, (sclera, vessels, descriptor), strict=True))
         changed = _changed(loaded, methods, augment, seed)
         if changed is loaded:
-            return cls(loaded)
+            return cls(loaded, runtime)
         # The same call may have filled a gallery while an earlier preset was the default.
         earlier = [Preset.load(name) for name in map(shipped_preset_with, loaded.matches) if name]
         matches = tuple(_changed(other, methods, augment, seed).fingerprint for other in earlier)
-        return cls(replace(changed, matches=matches))
+        return cls(replace(changed, matches=matches), runtime)
 
     @property
     def fingerprint(self) -> str:
         return self.preset.fingerprint
 
     @property
+    def runtime(self) -> str:
+        """The name of the one in use."""
+        return self._runtime.name
+
+    @property
+    def graph(self) -> "EyeGraph":
+        """The preset as a TensorFlow module, under either runtime. It reads one upright close-up."""
+        return self._tensorflow.graph
+
+    @property
     def limits(self) -> Limits:
         return self.preset.limits
 
     def read_close_up(self, pixels: np.ndarray, pictures: bool, file: Rereadable | None = None) -> Description:
-        tensors = (self.graph.segment if pictures else self.graph.describe)(pixels)
-        values = {name: tensor.numpy() for name, tensor in tensors.items()}
-        outputs: dict[str, Any] = {
-            name: value.decode() if isinstance(value, bytes) else value for name, value in values.items()
-        }
-        outputs["matches"] = self.preset.matches
+        outputs = self._runtime.read(pixels, pictures) | {"matches": self.preset.matches}
         if not pictures:
             return Description.from_outputs(outputs)
-        return Eye.from_outputs(outputs, sclera=outputs["sclera"], vessels=outputs["vessels"] / np.float32(255))
+        return Eye.from_outputs(outputs, sclera=outputs["sclera"], vessels=probabilities_of(outputs["vessels"]))
 
-    def probability(self, photograph: Photograph, part: Literal["sclera", "vessels"]) -> np.ndarray:
+    def view_of(self, photograph: Rereadable) -> View:
+        needs_every_pixel = self.runtime == "tensorflow" or self.preset.settings.tracing == "patches"
+        return View.whole(photograph) if needs_every_pixel else View.reduced(photograph)
+
+    def probability(self, photograph: Photograph, part: Part) -> np.ndarray:
         """Run the cascade as far as one map, on the whole of an upright close-up. The finder has no part in it.
 
         Args:
@@ -104,8 +128,7 @@ class Pipeline(FindingReader):
         Raises:
             UnreadablePhotograph: It is missing, damaged, too large or no image.
         """
-        step = {"sclera": self.graph.sclera_probability, "vessels": self.graph.vessel_probability}[part]
-        return step(pixels_of(photograph)).numpy()
+        return self._runtime.probability(pixels_of(photograph), part)
 
     def vessel_mask(self, eye: Eye) -> np.ndarray:
         """Cut the vessel map by adaptive Gaussian thresholding, to score it. Recognition takes the probability.
@@ -125,10 +148,12 @@ class Pipeline(FindingReader):
         return box.paste(mask).numpy()
 
 
-def _changed(preset: Preset, methods: Mapping[str, Method | None], augment: int, seed: int) -> Preset:
+def _changed(preset: Preset, methods: Mapping[str, "Method | None"], augment: int, seed: int) -> Preset:
     """With other methods by stage, and the run-time augmentation. It is `preset` itself if nothing changes."""
     for stage, method in methods.items():
         if method is not None:
+            from sclera_keras.pipeline.methods import with_method  # it brings the classical methods, and SciPy
+
             preset = with_method(preset, stage, method)
     if augment < 0:
         raise InputError(f"`augment` must be 0 or more, got {augment}")

@@ -25,6 +25,8 @@ DEFAULT_PRESET = "robust"
 STAGES = ("sclera", "vessels", "scleranet")
 MANIFEST = "preset.json"
 _NAME_DIGITS = 12  # of its digest, in a weights file's name
+# The number is that of the stages' signatures. A release that changes those finds no file, and uses TensorFlow.
+_LITERT_NAME = "stages1-{fingerprint}.tflite"
 
 
 @dataclass(frozen=True)
@@ -53,9 +55,11 @@ class Network:
     @property
     def classical(self) -> bool:
         """Whether it is one of `segmentation.classical`, which have no weights."""
+        if self.arrays:
+            return False
         from sclera_keras.segmentation.classical import SCLERA_METHODS, VESSEL_METHODS
 
-        return not self.arrays and self.architecture in SCLERA_METHODS | VESSEL_METHODS
+        return self.architecture in SCLERA_METHODS | VESSEL_METHODS
 
     def build(self, **overrides: Any) -> "keras.Model":
         """Make a new Keras model that holds these weights.
@@ -95,6 +99,7 @@ class Preset:
         networks: One for each of `STAGES`.
         limits: Which photographs it refuses. They change no template, so they are no part of the fingerprint.
         matches: The fingerprints of earlier presets whose vessel templates were measured to match its own.
+        folder: Where it was loaded from, if it was.
     """
 
     name: str
@@ -102,6 +107,7 @@ class Preset:
     networks: Mapping[str, Network]
     limits: Limits = field(default_factory=Limits)
     matches: tuple[str, ...] = ()
+    folder: Path | None = field(default=None, compare=False, repr=False)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -113,6 +119,18 @@ class Preset:
         for stage in STAGES:
             digest.update(self.networks[stage].digest.encode())
         return digest.hexdigest()[:16]
+
+    @property
+    def is_convertible(self) -> bool:
+        """Whether LiteRT could run it: every stage is one of our networks, and there is no run-time augmentation."""
+        are_ours = all(network.arrays and not network.foreign for network in self.networks.values())
+        return are_ours and not self.settings.augmented_copies
+
+    @property
+    def litert_file(self) -> Path | None:
+        """Its converted stages, if its folder has them for these very weights and settings."""
+        file = self.folder and self.folder / _LITERT_NAME.format(fingerprint=self.fingerprint)
+        return file if file and file.is_file() else None
 
     @classmethod
     def load(cls, source: str | os.PathLike[str] = DEFAULT_PRESET) -> "Preset":
@@ -126,7 +144,9 @@ class Preset:
             DamagedFile: Its manifest or weights are damaged.
             NewerFormat: A later release wrote it.
         """
-        folder = shipped_presets().get(source, Path(source)) if isinstance(source, str) else Path(source)
+        is_shipped = isinstance(source, str) and source in shipped_presets()
+        folder = shipped_presets()[str(source)] if is_shipped else Path(source)
+        read = _copy_of_shipped_arrays if is_shipped else read_arrays
         if not (folder / MANIFEST).is_file():
             raise InputError(f"{source}: not a preset ({', '.join(shipped_presets())}, or a folder with {MANIFEST})")
         try:
@@ -134,13 +154,13 @@ class Preset:
             check_format(source, "preset", manifest["format"], FORMAT)
             networks = {stage: Network(**manifest["networks"][stage]) for stage in STAGES}
             for stage, network in networks.items():
-                if not network.classical:
+                if stage in manifest["weights"] or not network.classical:
                     file = folder / Path(manifest["weights"][stage]).name
-                    networks[stage] = replace(network, arrays=read_arrays(file))
+                    networks[stage] = replace(network, arrays=read(file))
             # Format 1 has neither limits nor matches.
             limits = Limits(**manifest.get("limits", {}))
             matches = tuple(manifest.get("matches", ()))
-            return cls(manifest["name"], Settings(**manifest["settings"]), networks, limits, matches)
+            return cls(manifest["name"], Settings(**manifest["settings"]), networks, limits, matches, folder)
         except InputError:
             raise
         except (ValueError, KeyError, TypeError) as error:
@@ -150,6 +170,7 @@ class Preset:
         """Write a folder that `load` accepts.
 
         Weights are named for their contents and the manifest comes last, so a preset there is replaced in one step.
+        A `litert_file` is copied, and `convert` makes one.
 
         Args:
             folder: It is made if it is missing.
@@ -167,6 +188,10 @@ class Preset:
         }
         for stage, name in weights.items():
             write_arrays(folder / name, self.networks[stage].arrays)
+        litert_file = folder / _LITERT_NAME.format(fingerprint=self.fingerprint)
+        if self.litert_file:
+            with replacing(litert_file) as draft:
+                draft.write_bytes(self.litert_file.read_bytes())
         manifest = {
             "format": FORMAT,
             "name": self.name,
@@ -182,6 +207,32 @@ class Preset:
             for file in folder.glob(f"{stage}-{'[0-9a-f]' * _NAME_DIGITS}.npz"):
                 if file.name != weights.get(stage):
                     file.unlink()
+        for file in set(folder.glob(_LITERT_NAME.format(fingerprint="*"))) - {litert_file}:
+            file.unlink()
+
+    def convert(self, int8: bool = False) -> Path:
+        """Write its `litert_file`, and touch nothing else in its `folder`. It loads TensorFlow, and takes some seconds.
+
+        Args:
+            int8: Run the vessel network's convolutions in int8, which is about three times as quick. Measure first
+                that your figures hold.
+
+        Returns:
+            The file.
+
+        Raises:
+            InputError: It was not loaded from a folder, or LiteRT cannot run it.
+            WriteError: The disk is full, or the folder cannot be written to.
+        """
+        if not (self.folder and self.is_convertible):
+            raise InputError("only a preset of networks alone, loaded from its folder, can be converted")
+        from sclera_keras.pipeline.conversion import convert_stages
+
+        file = self.folder / _LITERT_NAME.format(fingerprint=self.fingerprint)
+        content = convert_stages(self, int8)
+        with replacing(file) as draft:
+            draft.write_bytes(content)
+        return file
 
     def with_stage(self, stage: str, network: Network, settings: Settings) -> "Preset":
         """This preset with another `network` for one `stage`, and with those of `settings` that belong to the stage.
@@ -235,6 +286,14 @@ def _names(later: str, earlier: str) -> bool:
     """Whether a shipped preset has the fingerprint `later`, and `matches` the fingerprint `earlier`."""
     name = shipped_preset_with(later)
     return name is not None and earlier in _shipped(name).matches
+
+
+def _copy_of_shipped_arrays(file: Path) -> dict[str, np.ndarray]:
+    """One command asks for a shipped preset several times, and a copy is far quicker than the file."""
+    return {name: array.copy() for name, array in _shipped_arrays(file).items()}
+
+
+_shipped_arrays = cache(read_arrays)
 
 
 class _Lineage(NamedTuple):

@@ -1,13 +1,15 @@
 """Whether a photograph can be recognised, in graph ops. Measuring is kept apart from judging."""
 
 import math
+from collections.abc import Mapping
+from dataclasses import asdict
 from typing import TypedDict
 
 import tensorflow as tf
 
 from sclera_keras.eye import WINDOW_IRIS
-from sclera_keras.pipeline.limits import Limits
-from sclera_keras.segmentation.image_ops import blur
+from sclera_keras.pipeline.limits import FAULTS, Limits
+from sclera_keras.segmentation.image_ops import blur, colour_planes
 
 _IRIS_AREA = math.pi * (WINDOW_IRIS / 2) ** 2  # window pixels
 _BURNT_OUT_LEVEL = 250  # of 255, in green
@@ -30,7 +32,7 @@ class Measures(TypedDict):
         brightness: From 0 to 1: of the sclera's brightest channel, or of the whole picture where there is no sclera.
         burnt_out: The share of the sclera that is overexposed.
         vessel_content: The area of the vessels, and of any marks that may hide some, in areas of the iris.
-        certainty: How surely the sclera network saw an eye, from 0 to 1: see `Cascade.certainty`.
+        certainty: How surely the sclera network saw an eye, from 0 to 1: see `iris.certainty_of`.
     """
 
     iris_width: tf.Tensor
@@ -60,7 +62,7 @@ def measure(
         sclera: bool (rows, columns).
         vessels: Probabilities, float32 (rows, columns).
         iris: Its x, y and radius in the photograph's pixels, float32 (3,).
-        overview: The whole photograph at any size, float32 from 0 to 255.
+        overview: The whole photograph at any size, or its mean: float32 from 0 to 255.
         certainty: The sclera network's.
 
     Returns:
@@ -69,12 +71,13 @@ def measure(
     sclera = tf.cast(sclera, tf.float32)
     sclera_area = tf.reduce_sum(sclera)
     vessel_area = tf.reduce_sum(tf.cast(vessels > _VESSEL_PROBABILITY, tf.float32))
-    green = image[..., 1]
+    red, green, blue = colour_planes(image)
+    brightest = tf.maximum(tf.maximum(red, green), blue)
 
     def sclera_mean(plane: tf.Tensor) -> tf.Tensor:
         return tf.math.divide_no_nan(tf.reduce_sum(tf.cast(plane, tf.float32) * sclera), sclera_area)
 
-    mean_level = tf.where(sclera_area > 0, sclera_mean(tf.reduce_max(image, -1)), tf.reduce_mean(overview))
+    mean_level = tf.where(sclera_area > 0, sclera_mean(brightest), tf.reduce_mean(overview))
     return Measures(
         iris_width=2 * iris[2],
         visible_sclera=sclera_area / _IRIS_AREA,
@@ -112,25 +115,35 @@ def judge(measures: Measures, size: tf.Tensor, limits: Limits = DEFAULT_LIMITS) 
     Returns:
         A string scalar: a key of `eye.ADVICE`, or empty if the photograph is usable.
     """
+    return reason_of(first_fault(measures, size, asdict(limits)))
+
+
+def reason_of(fault: tf.Tensor) -> tf.Tensor:
+    """The string for a `first_fault`."""
+    return tf.gather([*FAULTS, ""], fault)
+
+
+def first_fault(measures: Measures, size: tf.Tensor, limits: Mapping[str, tf.Tensor | float]) -> tf.Tensor:
+    """As `judge`, in numbers alone: `limits` by name, to an index into `FAULTS`, or their number if there is none."""
+    limit = {name: tf.cast(value, tf.float32) for name, value in limits.items()}
     iris_width = measures["iris_width"]
     visible_sclera = measures["visible_sclera"]
     longer_side = tf.cast(tf.reduce_max(size), tf.float32)
 
-    no_eye = (iris_width < limits.min_found_iris_width) | (visible_sclera < limits.min_found_sclera)
+    no_eye = (iris_width < limit["min_found_iris_width"]) | (visible_sclera < limit["min_found_sclera"])
     # A distant eye is uncertain too, and has advice of its own.
-    no_eye |= (measures.get("certainty", 1.0) < limits.min_certainty) & (iris_width >= limits.min_iris_width)
-    no_vessels = measures["vessel_content"] < limits.min_vessel_content
-    min_sharpness = tf.where(no_vessels, float(limits.min_sharpness_without_vessels), float(limits.min_sharpness))
+    no_eye |= (measures.get("certainty", 1.0) < limit["min_certainty"]) & (iris_width >= limit["min_iris_width"])
+    no_vessels = measures["vessel_content"] < limit["min_vessel_content"]
+    min_sharpness = tf.where(no_vessels, limit["min_sharpness_without_vessels"], limit["min_sharpness"])
     faults = {
-        "too_dark": (measures["brightness"] < limits.min_brightness) & (no_eye | no_vessels),
+        "too_dark": (measures["brightness"] < limit["min_brightness"]) & (no_eye | no_vessels),
         "no_eye": no_eye,
-        "too_far": (iris_width < limits.min_iris_share * longer_side) & (iris_width >= limits.min_iris_width),
-        "too_small": iris_width < limits.min_iris_width,
-        "little_sclera": visible_sclera < limits.min_visible_sclera,
+        "too_far": (iris_width < limit["min_iris_share"] * longer_side) & (iris_width >= limit["min_iris_width"]),
+        "too_small": iris_width < limit["min_iris_width"],
+        "little_sclera": visible_sclera < limit["min_visible_sclera"],
         "blurred": measures["sharpness"] < min_sharpness,
-        "burnt_out": (measures["burnt_out"] > limits.max_burnt_out) & no_vessels,
+        "burnt_out": (measures["burnt_out"] > limit["max_burnt_out"]) & no_vessels,
         "no_vessels": no_vessels,
     }
     # The last entry always holds, and stands for no fault.
-    first_fault = tf.argmax(tf.cast(tf.stack([*faults.values(), True]), tf.int32))
-    return tf.gather([*faults, ""], first_fault)
+    return tf.argmax(tf.cast(tf.stack([*(faults[name] for name in FAULTS), True]), tf.int32), output_type=tf.int32)

@@ -6,6 +6,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +44,7 @@ class Recogniser:
         preset: A shipped preset's name, or a folder. Otherwise the default preset if it `matches` the gallery's, and
             the gallery's own if not.
         pipeline: An open `Pipeline` or `ServedPipeline`, in place of a preset.
+        runtime: As for `Pipeline`.
         filters: A folder of the BSIF authors' filters. By default, the gallery's own.
         open_pipeline: Takes a preset's name or folder to a pipeline. A cached one lets galleries share a pipeline.
 
@@ -67,11 +69,14 @@ class Recogniser:
         trait: str | None = None,
         preset: PathLike | None = None,
         pipeline: EyeReader | None = None,
+        runtime: str | None = None,
         filters: PathLike | None = None,
-        open_pipeline: Callable[[str], EyeReader] = Pipeline.from_preset,
+        open_pipeline: Callable[..., EyeReader] = Pipeline.from_preset,
     ) -> None:
-        if preset and pipeline:
-            raise InputError("a pipeline has its own preset: give one or the other")
+        if (preset or runtime) and pipeline:
+            raise InputError("a pipeline has its own preset and runtime: give one or the other")
+        if runtime:
+            open_pipeline = partial(open_pipeline, runtime=runtime)
         self._trait_name = trait and trait_named(trait).name
         self.gallery = Gallery(gallery, None if key is None else open_key(key), self._trait_name)
         self._options = ReaderOptions(preset, pipeline, filters, open_pipeline)

@@ -103,9 +103,10 @@ def segment_to_files(reader: EyeReader, photograph: Path, stem: Path) -> Eye:
         if path.exists() and not overlay_path.exists():
             raise InputError(f"{path}: a mask that `segment` did not write is in the way; choose another --out")
     image = images.read_image(photograph)
-    given = image if isinstance(reader, Pipeline) else photograph  # a server is sent the file, which is smaller
-    eyes = [eye for eye in reader.read_eyes(given, pictures=True) if isinstance(eye, Eye)]
-    images.write_png(overlay_path, reduce(overlay, eyes, image))
+    eyes = [eye for eye in reader.read_eyes(photograph, pictures=True) if isinstance(eye, Eye)]
+    for eye in eyes:
+        image = overlay(image, eye)
+    images.write_png(overlay_path, image)
     images.write_png(sclera_path, reduce(np.logical_or, (eye.sclera for eye in eyes)))
     images.write_png(vessels_path, reduce(np.maximum, (eye.vessels for eye in eyes)))
     return eyes[0]

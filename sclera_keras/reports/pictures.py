@@ -17,6 +17,7 @@ _OUTLINE_RGB = (0, 230, 120)
 _VESSEL_RGB = (0, 70, 255)
 _IRIS_RGB = (255, 200, 0)
 _VESSEL_GAIN = 1.5  # from a vessel's probability to its opacity
+_ROWS_AT_A_TIME = 256  # so that a large photograph is never held in floats
 _SIDE_PER_LINE_WIDTH = 700  # lines thicken with the photograph's longer side
 _SUBPIXEL_BITS = 4  # OpenCV takes fractions of a pixel in fixed point
 
@@ -38,12 +39,14 @@ def overlay(image: np.ndarray, eye: Eye) -> np.ndarray:
         A new picture, RGB uint8 (rows, columns, 3).
     """
     picture = image.copy()
-    sclera_pixels = picture[eye.sclera].astype(np.float32)
-    opacity = np.minimum(_VESSEL_GAIN * eye.vessels[eye.sclera], 1)[:, None]
-    picture[eye.sclera] = sclera_pixels + (_VESSEL_RGB - sclera_pixels) * opacity
+    for top in range(0, len(picture), _ROWS_AT_A_TIME):
+        rows = slice(top, top + _ROWS_AT_A_TIME)
+        sclera_pixels = picture[rows][eye.sclera[rows]].astype(np.float32)
+        opacity = np.minimum(_VESSEL_GAIN * eye.vessels[rows][eye.sclera[rows]], 1)[:, None]
+        picture[rows][eye.sclera[rows]] = sclera_pixels + (_VESSEL_RGB - sclera_pixels) * opacity
 
     line_width = max(1, round(max(image.shape) / _SIDE_PER_LINE_WIDTH))
-    outlines, _ = cv2.findContours(eye.sclera.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    outlines, _ = cv2.findContours(eye.sclera.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
     cv2.drawContours(picture, outlines, -1, _OUTLINE_RGB, line_width)
     if outlines:
         scale = 2**_SUBPIXEL_BITS

@@ -14,7 +14,7 @@ import tensorflow as tf
 from sclera_keras.eye import WINDOW
 from sclera_keras.segmentation import perturb
 from sclera_keras.segmentation.image_ops import resize
-from sclera_keras.segmentation.iris import fit_iris, iris_fill
+from sclera_keras.segmentation.iris import certainty_of, fit_iris
 from sclera_keras.segmentation.patches import trace_by_patches
 from sclera_keras.segmentation.settings import Settings
 from sclera_keras.segmentation.window import Box, Window
@@ -134,11 +134,9 @@ class Cascade:
 
     @cached_property
     def certainty(self) -> tf.Tensor:
-        """How surely this is an eye, from 0 to 1: the sclera's mean probability, times the iris's `iris_fill`."""
-        probability = self.regions[..., 1]
-        sclera = tf.cast(probability > self.settings.sclera_threshold, tf.float32)
-        mean_probability = tf.math.divide_no_nan(tf.reduce_sum(sclera * probability), tf.reduce_sum(sclera))
-        return mean_probability * iris_fill(self.regions, self.focus.size, self.iris - self.focus.corner)
+        """How surely this is an eye, from 0 to 1."""
+        iris = self.iris - self.focus.corner
+        return certainty_of(self.regions, self.focus.size, iris, self.settings.sclera_threshold)
 
     @cached_property
     def window(self) -> Window:

@@ -8,8 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from sclera_keras.segmentation.image_ops import blur
-from sclera_keras.segmentation.window import resample
+from sclera_keras.segmentation.image_ops import blur, resample_by_matrices
 
 # Where the network marks the iris.
 DENSITY_STRIDE = 4  # the starting point is sought in every fourth row and column
@@ -63,6 +62,14 @@ def fit_iris(regions: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
     return _fit_to_sclera(_without_haze(regions[..., 1]), grid)
 
 
+def certainty_of(regions: tf.Tensor, size: tf.Tensor, iris: tf.Tensor, sclera_threshold: float) -> tf.Tensor:
+    """How surely this is an eye, from 0 to 1: the mean probability of the sclera's mask, times the `iris_fill`."""
+    probability = regions[..., 1]
+    sclera = tf.cast(probability > sclera_threshold, tf.float32)
+    mean_probability = tf.math.divide_no_nan(tf.reduce_sum(sclera * probability), tf.reduce_sum(sclera))
+    return mean_probability * iris_fill(regions, size, iris)
+
+
 def iris_fill(regions: tf.Tensor, size: tf.Tensor, iris: tf.Tensor) -> tf.Tensor:
     """Measure how round an iris is. A head that was taken for one fills little more than half of its circle.
 
@@ -90,7 +97,8 @@ def _without_haze(probability: tf.Tensor) -> tf.Tensor:
 def _argmax(scores: tf.Tensor) -> tf.Tensor:
     """The index of the highest score, along each axis."""
     flat_index = tf.argmax(tf.reshape(scores, [-1]), output_type=tf.int32)
-    return tf.unravel_index(flat_index, tf.shape(scores))
+    strides = np.cumprod([1, *scores.shape[:0:-1]], dtype=np.int32)[::-1]
+    return flat_index // strides % np.array(scores.shape, np.int32)  # LiteRT has no `unravel_index`
 
 
 def _centroid(weights: tf.Tensor, grid: _Grid) -> tuple[tf.Tensor, tf.Tensor]:
@@ -130,9 +138,9 @@ def _fit_to_sclera(sclera: tf.Tensor, grid: _Grid) -> tf.Tensor:
     zoom = TYPICAL_RADIUS / tf.maximum(expected_radius, 1.0)
     view_size = CENTRES + 2 * KERNEL_RADIUS
     shift = np.float32(view_size / 2) - zoom * sclera_centre
-    view = resample(sclera[..., None], tuple(view_size.tolist()), zoom * grid.spacing, shift)
+    view = resample_by_matrices(sclera, tuple(view_size.tolist()), zoom * grid.spacing, shift)
 
-    fits = tf.nn.conv2d(view[None], _ring_kernels(), strides=1, padding="VALID")[0]
+    fits = tf.nn.conv2d(view[None, ..., None], _ring_kernels(), strides=1, padding="VALID")[0]
     best = _argmax(fits)  # row, column and index into RADII
     offset = tf.cast(best[:2], tf.float32) - np.float32(CENTRES - 1) / 2
     centre = sclera_centre + offset / zoom

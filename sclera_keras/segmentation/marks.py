@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from sclera_keras.segmentation.image_ops import blur, dilate, masked_mean, ramp
+from sclera_keras.segmentation.image_ops import blur, colour_planes, dilate, masked_mean, ramp
 from sclera_keras.segmentation.ridges import ridge_strength
 
 # A vessel's contrast in red and in blue, over that in green, as real close-ups show it.
@@ -63,11 +63,11 @@ def bloodless_lines(image: tf.Tensor, green_ridges: tf.Tensor, strength: tf.Tens
         float32 (rows, columns): 1 on and beside a mark. It is all 0 unless marks make up much of the pattern, so that
         an unmarked photograph keeps its template; and in a grey photograph, where every vessel is grey.
     """
-    red = image[..., 0]
+    red, green, _ = colour_planes(image)
     bloodless = ridge_strength(tf.math.log1p(red)) > MIN_RED_SHARE * green_ridges
     energy = tf.square(strength)
     marked_energy = tf.reduce_sum(energy * tf.cast(bloodless & (green_ridges > CLEAR_DEPTH), tf.float32))
-    is_marked = (marked_energy > MAX_MARKED_SHARE * tf.reduce_sum(energy)) & tf.reduce_any(red != image[..., 1])
+    is_marked = (marked_energy > MAX_MARKED_SHARE * tf.reduce_sum(energy)) & tf.reduce_any(red != green)
 
     def widened() -> tf.Tensor:
         return dilate(tf.cast(bloodless & (green_ridges > FAINT_DEPTH), tf.float32), MARGIN)
@@ -86,7 +86,7 @@ def unmix(image: tf.Tensor, sclera: tf.Tensor, marks: tf.Tensor) -> Unmixed:
     Returns:
         The two parts, which mean nothing far from the sclera.
     """
-    levels = tf.unstack(image + 1, num=3, axis=-1)
+    levels = [plane + 1 for plane in colour_planes(image)]
     red, green, blue = (level / (masked_mean(level * sclera, sclera, LEVEL_SIGMA) + 1) - 1 for level in levels)
     bloodless = (red - RED_ABSORPTION * green, blue - BLUE_ABSORPTION * green)
     fit = _regress(green, bloodless, sclera, marks)

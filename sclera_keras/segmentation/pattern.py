@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from sclera_keras.segmentation.cascade import Cascade
-from sclera_keras.segmentation.image_ops import masked_mean, ramp, separable
+from sclera_keras.segmentation.image_ops import colour_planes, masked_mean, ramp, separable
 from sclera_keras.segmentation.marks import bloodless_lines, unmix
 from sclera_keras.segmentation.ridges import ridge_strength
 
@@ -24,32 +24,39 @@ CROWDED = 1 / 6  # the marked share of a neighbourhood in which the network's ma
 
 
 def vessel_pattern(found: Cascade) -> tf.Tensor:
+    """The `pattern_of` what the cascade `found` in one photograph, at the window's size."""
+    image, mask, vessels = map(found.box.cut, (found.window_image, found.window_sclera, found.window_vessels))
+    return found.box.paste(pattern_of(image, mask, vessels, found.marks))
+
+
+def pattern_of(image: tf.Tensor, mask: tf.Tensor, vessels: tf.Tensor, marks: tf.Tensor | None) -> tf.Tensor:
     """Combine a ridge filter and the vessel network, by their geometric mean.
 
     A ridge filter sees the faintest vessels under any camera, but also the tear line, lash shadows and the edges of
     glare, which are alike in everyone. The network ignores those. Marks are taken out before the filter runs.
 
     Args:
-        found: The cascade on one photograph.
+        image: Part of the window: float32 RGB in 0-255.
+        mask: The sclera in it: bool.
+        vessels: The network's probability of a vessel: float32.
+        marks: That of a mark, if the network has the class.
 
     Returns:
-        uint8, of the window's size: 0 off the sclera; on it, from 1 to 255 with vessel strength.
+        uint8 (rows, columns): 0 off the sclera; on it, from 1 to 255 with vessel strength.
     """
-    box = found.box
-    sclera = tf.cast(box.cut(found.window_sclera), tf.float32)
+    sclera = tf.cast(mask, tf.float32)
     interior = _erode(sclera, RIM)
-    image = box.cut(found.window_image)
-    by_network = tf.maximum(box.cut(found.window_vessels), 0)
+    by_network = tf.maximum(vessels, 0)
 
-    ridges = interior * ridge_strength(tf.math.log1p(image[..., 1]))
+    ridges = interior * ridge_strength(tf.math.log1p(colour_planes(image)[1]))
     as_it_is = _combine(ridges, by_network, interior)
-    marks = bloodless_lines(image, ridges, as_it_is)
-    if found.marks is not None:
-        marks = tf.maximum(marks, ramp(found.marks, *MARK_PROBABILITIES))
-    is_marked = tf.reduce_sum(marks * interior) > MIN_MARKED_SCLERA * tf.reduce_sum(interior)
-    strength = tf.cond(is_marked, lambda: _through_marks(image, by_network, interior, marks), lambda: as_it_is)
+    marked = bloodless_lines(image, ridges, as_it_is)
+    if marks is not None:
+        marked = tf.maximum(marked, ramp(marks, *MARK_PROBABILITIES))
+    is_marked = tf.reduce_sum(marked * interior) > MIN_MARKED_SCLERA * tf.reduce_sum(interior)
+    strength = tf.cond(is_marked, lambda: _through_marks(image, by_network, interior, marked), lambda: as_it_is)
     levels = sclera * (1.5 + 254 * strength)  # the half makes the cast round
-    return box.paste(tf.cast(levels, tf.uint8))
+    return tf.cast(levels, tf.uint8)
 
 
 def _combine(ridges: tf.Tensor, by_network: tf.Tensor, interior: tf.Tensor) -> tf.Tensor:

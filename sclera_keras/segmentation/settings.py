@@ -12,6 +12,14 @@ STAGE_SETTINGS = {
 }
 MAX_SIDE = 4096  # pixels, of any network's input
 
+# The cutting between the stages, which both runtimes do. Stored templates depend on these.
+MIN_IRIS_RADIUS = 2.0  # pixels; anything smaller is no iris
+IRIS_SURROUNDINGS = (2.6, 3.6)  # iris radii from its centre, down and across; the window takes 2 and 3
+BOX_MARGIN = 8  # window pixels around the sclera
+# A box around a mask starts and ends on these steps. Few distinct sizes mean few convolution plans to cache.
+CORNER_STEP = 8
+SIZE_STEP = 32
+
 
 @dataclass(frozen=True)
 class Settings:

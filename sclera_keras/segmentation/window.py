@@ -6,12 +6,7 @@ The paper has no such step. The numbers here are part of every stored template.
 import tensorflow as tf
 
 from sclera_keras.eye import WINDOW, WINDOW_IRIS
-
-MIN_IRIS_RADIUS = 2.0  # pixels; anything smaller is no iris
-IRIS_SURROUNDINGS = (2.6, 3.6)  # iris radii from its centre, down and across; the window takes 2 and 3
-# A box around a mask starts and ends on these steps. Few distinct sizes mean few convolution plans to cache.
-CORNER_STEP = 8
-SIZE_STEP = 32
+from sclera_keras.segmentation.settings import BOX_MARGIN, CORNER_STEP, IRIS_SURROUNDINGS, MIN_IRIS_RADIUS, SIZE_STEP
 
 
 class Window:
@@ -88,7 +83,7 @@ class Box:
         self.size = last - first
 
     @classmethod
-    def around_mask(cls, mask: tf.Tensor, margin: int = 8) -> "Box":
+    def around_mask(cls, mask: tf.Tensor, margin: int = BOX_MARGIN) -> "Box":
         """Enclose a mask.
 
         Args:

@@ -39,6 +39,8 @@ def export_pipeline(pipeline: Pipeline, out: Path, version: int | None = None) -
         WriteError: TensorFlow cannot write the model.
     """
     check_exportable(pipeline.preset)
+    if pipeline.runtime != "tensorflow":  # the export is held to the graph that it is made of
+        pipeline = Pipeline(pipeline.preset, "tensorflow")
     served = ServedModel(pipeline.graph)
     sample = sample_photograph()
 

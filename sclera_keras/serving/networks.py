@@ -60,7 +60,7 @@ def export_network(preset: Preset, stage: str, out: Path, version: int | None = 
         module = tf.Module()
         module.weights = [weight.value for weight in model.weights]
         tf.saved_model.save(module, str(folder), concrete(batch_size=None))
-        (folder / LITERT_FILE).write_bytes(to_litert(concrete(batch_size=1)))
+        (folder / LITERT_FILE).write_bytes(to_litert({"serving_default": concrete(batch_size=1)}))
         note_preset(folder, preset)
         _check_both_forms(folder, input_name, sample, expected=run(tf.constant(sample)))
 

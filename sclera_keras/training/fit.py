@@ -21,7 +21,7 @@ from sclera_keras.training import loop
 from sclera_keras.training.checkpoint import Checkpoint
 from sclera_keras.training.examples import ExampleMaker, file_stamps
 from sclera_keras.training.recipes import DEFAULT_RECIPE, Recipe, recipe_named
-from sclera_keras.training.runs import check_writable, divided, reraise
+from sclera_keras.training.runs import check_writable, divided, reraise, save_trained
 from sclera_keras.training.trainer import Trainer, default_strategy, shareable_batch
 
 
@@ -138,7 +138,7 @@ def train(
         fingerprint=trained.fingerprint,
     )
     if trainer.is_chief:
-        trained.save(out)
+        save_trained(trained, out)
         with replacing(out / f"{stage}_run.json") as draft:
             draft.write_text(json.dumps(asdict(outcome) | {"seed": seed, "recipe": repr(recipe)}, indent=2))
     return outcome

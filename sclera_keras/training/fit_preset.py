@@ -21,7 +21,7 @@ from sclera_keras.training.checkpoint import Checkpoint
 from sclera_keras.training.material import Workspace
 from sclera_keras.training.phases import Phase, PresetRecipe, StageRecipe
 from sclera_keras.training.pools import PoolStream
-from sclera_keras.training.runs import check_writable
+from sclera_keras.training.runs import check_writable, save_trained
 from sclera_keras.training.trainer import Trainer, default_strategy, is_chief, shareable_batch
 
 _VALIDATION_SEED = 0  # the same in every run, so that their validation losses compare
@@ -92,7 +92,7 @@ def train_preset(recipe: PresetRecipe, out: str | os.PathLike[str], run: PresetR
     networks = train_stages(recipe, recipe.stages, replace(run, strategy=strategy))
     preset = Preset(out.resolve().name, recipe.settings, networks, recipe.limits)
     if is_chief(strategy):
-        preset.save(out)
+        save_trained(preset, out)
     return preset
 
 

@@ -1,13 +1,14 @@
 """What every run settles first: which photographs it learns from, and where it may write."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
 from sclera_keras.datasets import Record, splits
 from sclera_keras.datasets.split_files import Split
 from sclera_keras.errors import InputError
-from sclera_keras.pipeline.presets import shipped_presets
+from sclera_keras.pipeline.presets import Preset, shipped_presets
 
 ResultT = TypeVar("ResultT")
 
@@ -59,6 +60,13 @@ def check_writable(out: Path) -> Path:
         raise InputError(f"{out}: this is a shipped preset; choose another folder")
     out.mkdir(parents=True, exist_ok=True)
     return out
+
+
+def save_trained(preset: Preset, out: Path) -> None:
+    """Write a `preset` to the folder `out`, with its LiteRT file if LiteRT can run it."""
+    preset.save(out)
+    if preset.is_convertible:
+        replace(preset, folder=out).convert()
 
 
 def labelled_for(stage: str, records: Sequence[Record], what: str = "photographs") -> list[Record]:

@@ -9,7 +9,7 @@ from typing import Generic, Protocol, Self, TypeVar
 from sclera_keras.datasets import read_labelled
 from sclera_keras.errors import InputError, UnusablePhotograph
 from sclera_keras.eye import ADVICE
-from sclera_keras.finder.frames import stills_of
+from sclera_keras.finder.frames import megapixels_held, stills_of
 from sclera_keras.io.images import Photograph, name_of
 from sclera_keras.io.parallel import Progress, each_file, silently
 from sclera_keras.pipeline import EyeReader, Pipeline
@@ -118,7 +118,7 @@ class Sampler(Generic[SampleT]):
         Raises:
             UnreadablePhotograph: A photograph cannot be read, and there is no `on_error`.
         """
-        results = zip(photographs, each_file(self.read, photographs), strict=True)
+        results = zip(photographs, each_file(self.read, photographs, megapixels_held), strict=True)
         for photograph, result in progress(results, len(photographs), "Reading eyes"):
             reading = _judged(photograph, result, alone)
             if reading.error and on_error:

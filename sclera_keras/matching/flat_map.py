@@ -1,0 +1,86 @@
+"""A vessel pattern, laid on the flat map of `sphere`.
+
+Stored templates depend on every number here. Lengths are in window pixels, unless they say otherwise.
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from sclera_keras.matching import sphere
+
+MAP_PIXEL = 1.5
+_MAP_SIZE = (400, 580)  # map pixels, with the iris at the centre
+_MAP_CENTRE = complex(*_MAP_SIZE[::-1]) / 2
+
+# Vessel strength, from 0 to 1.
+_EROSION = np.ones((7, 7), np.uint8)  # leaves out the sclera's border
+_GAMMA = 0.7  # lifts faint vessels, which tell as much as strong ones
+_STRENGTHS = (np.arange(256, dtype=np.float32) / np.float32(255)) ** _GAMMA
+_ANTIALIAS_SIGMA = 0.6
+_STRENGTH_SIGMA = 2.0
+
+# Only the part of the map that has any sclera is worked on. These change no result.
+_SURVEY_STRIDE = 4  # map pixels, between the points that find that part
+_MARGIN = 24  # map pixels around it, which every later filter stays within
+_OUTSIDE = -9  # a row or column of no picture
+
+
+class FlatMap(NamedTuple):
+    """The part of the flat map that the sclera covers.
+
+    Attributes:
+        strength: The vessels', float32 (rows, columns) from 0 to 1.
+        sclera: Its mask, likewise.
+        corner: The column + i·row of this part's first pixel, from the iris.
+    """
+
+    strength: np.ndarray
+    sclera: np.ndarray
+    corner: complex
+
+    def points_at(self, pixels: np.ndarray) -> np.ndarray:
+        """The points of `sphere` at complex `pixels` of this part (column + i·row)."""
+        return MAP_PIXEL * (self.corner + pixels)
+
+
+def flatten(pattern: np.ndarray, gaze: complex) -> FlatMap:
+    """Lay an `Eye`'s `pattern` on the flat map, for an eye that has this `gaze`."""
+    sclera = cv2.erode((pattern > 0).view(np.uint8), _EROSION)
+    strength = cv2.GaussianBlur(cv2.LUT(pattern * sclera, _STRENGTHS), (0, 0), _ANTIALIAS_SIGMA)
+    view = sphere.view_matrix(gaze)
+    rows, columns = _covered_part(pattern, view)
+    places = _in_window(_map_on_sphere()[rows, columns], view)
+    # As one picture of two channels: OpenCV 5 would round the places of a single plane otherwise than OpenCV 4.
+    planes = cv2.merge([strength, sclera.astype(np.float32)])
+    flat_strength, flat_sclera = cv2.split(cv2.remap(planes, *places, cv2.INTER_LINEAR))
+    corner = complex(columns.start, rows.start) - _MAP_CENTRE
+    return FlatMap(blur(flat_strength, _STRENGTH_SIGMA), flat_sclera, corner)
+
+
+def blur(plane: np.ndarray, sigma: float) -> np.ndarray:
+    """Blur a `plane` of the flat map, by a Gaussian whose `sigma` is in window pixels."""
+    return cv2.GaussianBlur(plane, (0, 0), sigma / MAP_PIXEL)
+
+
+@cache
+def _map_on_sphere() -> np.ndarray:
+    rows, columns = np.indices(_MAP_SIZE, sparse=True)
+    return sphere.on_sphere((MAP_PIXEL * (columns + 1j * rows - _MAP_CENTRE)).astype(np.complex64))
+
+
+def _in_window(on_sphere: np.ndarray, view: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Columns and rows, for `cv2.remap`."""
+    columns, rows, depths = cv2.split(cv2.transform(on_sphere, view))
+    columns[depths <= 0] = _OUTSIDE
+    return columns, rows
+
+
+def _covered_part(pattern: np.ndarray, view: np.ndarray) -> tuple[slice, slice]:
+    """What erosion leaves of the sclera lies in pieces wide enough for the survey to meet."""
+    survey = np.ascontiguousarray(_map_on_sphere()[::_SURVEY_STRIDE, ::_SURVEY_STRIDE])
+    covered = cv2.remap(pattern, *_in_window(survey, view), cv2.INTER_NEAREST)
+    left, top, width, height = _SURVEY_STRIDE * np.array(cv2.boundingRect(covered))
+    return np.s_[max(top - _MARGIN, 0) : top + height + _MARGIN, max(left - _MARGIN, 0) : left + width + _MARGIN]

@@ -1,0 +1,71 @@
+"""The boxes of `segmentation.window`, in NumPy."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sclera_keras.segmentation.settings import BOX_MARGIN, CORNER_STEP, IRIS_SURROUNDINGS, MIN_IRIS_RADIUS, SIZE_STEP
+
+
+class Box(NamedTuple):
+    """A rectangle in a picture. `segmentation.window.Box` says what each method does.
+
+    Attributes:
+        shape: The (rows, columns) of the whole picture.
+        first: The (row, column) of the box's top left pixel.
+        last: The (row, column) just past its bottom right pixel.
+    """
+
+    shape: np.ndarray
+    first: np.ndarray
+    last: np.ndarray
+
+    @classmethod
+    def whole(cls, shape: tuple[int, int]) -> "Box":
+        """All of a picture of this `shape`."""
+        return cls(np.array(shape), np.zeros(2, int), np.array(shape))
+
+    @classmethod
+    def around_mask(cls, mask: np.ndarray) -> "Box":
+        """Enclose a bool `mask`."""
+        shape = np.array(mask.shape)
+        used = mask.any(1), mask.any(0)
+        first = np.maximum([line.argmax() - BOX_MARGIN for line in used], 0) // CORNER_STEP * CORNER_STEP
+        size = shape - [line[::-1].argmax() for line in used] + BOX_MARGIN - first
+        return cls(shape, first, np.minimum(first + size + -size % SIZE_STEP, shape))
+
+    @classmethod
+    def over_mask(cls, mask: np.ndarray, size: tuple[int, int]) -> "Box":
+        """Lay a box of this `size` over a bool `mask`."""
+        first = np.array([_fullest_run(np.count_nonzero(mask, 1 - axis), length) for axis, length in enumerate(size)])
+        return cls(np.array(mask.shape), first, first + size)
+
+    @classmethod
+    def around_iris(cls, iris: np.ndarray, shape: tuple[int, int]) -> "Box":
+        """Enclose a little more than the window takes around an `iris`, in a photograph of this `shape`."""
+        x, y, radius = iris
+        half_size = np.array(shape if radius < MIN_IRIS_RADIUS else radius * np.array(IRIS_SURROUNDINGS), np.float32)
+        centre = np.array([y, x])
+        first = np.clip((centre - half_size).astype(int), 0, np.subtract(shape, 1))
+        return cls(np.array(shape), first, np.clip((centre + half_size + 1).astype(int), first + 1, shape))
+
+    @property
+    def size(self) -> np.ndarray:
+        """Its (rows, columns)."""
+        return self.last - self.first
+
+    def cut(self, picture: np.ndarray) -> np.ndarray:
+        """A view of the box's part of `picture`."""
+        return picture[self.first[0] : self.last[0], self.first[1] : self.last[1]]
+
+    def paste(self, picture: np.ndarray) -> np.ndarray:
+        """Undo `cut`, with zeros around `picture`."""
+        whole = np.zeros((*self.shape, *picture.shape[2:]), picture.dtype)
+        self.cut(whole)[:] = picture
+        return whole
+
+
+def _fullest_run(counts: np.ndarray, length: int) -> int:
+    sums = np.convolve(counts, np.ones(length, int), "valid")
+    fullest = np.flatnonzero(sums == sums.max())
+    return int(fullest[0] + fullest[-1]) // 2

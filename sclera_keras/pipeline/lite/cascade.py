@@ -1,0 +1,202 @@
+"""The steps of `segmentation.cascade.Cascade`, on a preset's LiteRT stages. That class says what each step is."""
+
+from collections.abc import Callable
+from dataclasses import astuple
+from itertools import product
+from typing import Any, Generic, TypeVar
+
+import cv2
+import numpy as np
+
+from sclera_keras.eye import GAZES, WINDOW, WINDOW_IRIS
+from sclera_keras.litert import LiteModel
+from sclera_keras.pipeline.limits import FAULTS, Limits
+from sclera_keras.pipeline.lite.boxes import Box
+from sclera_keras.pipeline.lite.resampling import resample, resize
+from sclera_keras.segmentation.settings import MIN_IRIS_RADIUS, Settings
+
+ValueT = TypeVar("ValueT")
+
+
+class _step(Generic[ValueT]):
+    """A cached property. Python 3.11's own has one lock for all instances, which would make threads take turns."""
+
+    def __init__(self, method: Callable[["LiteCascade"], ValueT]) -> None:
+        self._method = method
+        self.__doc__ = method.__doc__
+
+    def __get__(self, cascade: "LiteCascade", owner: type) -> ValueT:
+        value = vars(cascade)[self._method.__name__] = self._method(cascade)
+        return value
+
+
+class LiteCascade:
+    """The cascade on one upright close-up. Each step is worked out when it is first read.
+
+    Args:
+        image: RGB uint8 (rows, columns, 3).
+        settings: The preset's.
+        stages: Its converted stages.
+    """
+
+    def __init__(self, image: np.ndarray, settings: Settings, stages: LiteModel) -> None:
+        self.image = image
+        self.size = (image.shape[0], image.shape[1])
+        self._settings = settings
+        self._stages = stages
+
+    @_step
+    def reduced(self) -> np.ndarray:
+        """The sclera network's input."""
+        return resize(self.image, self._settings.sclera_size)
+
+    @_step
+    def overview(self) -> np.ndarray:
+        """Class probabilities over the whole photograph."""
+        return self._stages.run("sclera", image=self.reduced)["regions"]
+
+    @_step
+    def focus(self) -> Box:
+        """The part of the photograph that `regions` covers."""
+        if not self._settings.second_look:
+            return Box.whole(self.size)
+        return Box.around_iris(self._fit(self.overview, self.size)["iris"], self.size)
+
+    @_step
+    def regions(self) -> np.ndarray:
+        """The final class probabilities over `focus`."""
+        if not self._settings.second_look:
+            return self.overview
+        size = self._settings.sclera_size
+        mirrored = cv2.flip(resize(self.focus.cut(self.image), size), 1)
+        second_look = cv2.flip(self._stages.run("sclera", image=mirrored)["regions"], 1)
+        first_look = resample(
+            self.overview, size, self.size / self.focus.size, -self.focus.first * size / self.focus.size
+        )
+        return (second_look + first_look) / 2
+
+    @_step
+    def sclera_probability(self) -> np.ndarray:
+        """float32 in 0-1, at the photograph's size."""
+        return self.focus.paste(self._sclera_in_focus)
+
+    @_step
+    def sclera(self) -> np.ndarray:
+        """bool, at the photograph's size."""
+        return self.focus.paste(self._sclera_in_focus > self._settings.sclera_threshold)
+
+    @_step
+    def iris(self) -> np.ndarray:
+        """(x, y, radius) in the photograph's pixels."""
+        return self._final_fit["iris"] + np.array([*self.focus.first[::-1], 0], np.float32)
+
+    @_step
+    def box(self) -> Box:
+        """The part of the window that holds the sclera."""
+        if self._settings.tracing == "unmasked":
+            return Box.over_mask(self._window_sclera, self._settings.patch_size)
+        return Box.around_mask(self._window_sclera)
+
+    @_step
+    def box_image(self) -> np.ndarray:
+        """The photograph in `box`: float32 RGB in 0-255."""
+        return resample(self.image, self.box.size, self._zoom, self._shift - self.box.first)
+
+    @_step
+    def box_classes(self) -> dict[str, np.ndarray]:
+        """The vessel network's probabilities of `vessels` and any `marks` in `box`, unless it runs on patches."""
+        if self._settings.tracing == "unmasked":
+            return self._stages.run("vessels", image=self.box_image)
+        # A converted network has one size, so the box is traced in a black window.
+        masked = self.box.paste(self.box_image) * self._window_sclera[..., None]
+        return {"vessels": self.box.cut(self._stages.run("vessels", image=masked)["vessels"])}
+
+    @_step
+    def window_vessels(self) -> np.ndarray:
+        """The vessel probability in the window."""
+        if self._settings.tracing == "patches":
+            return resample(self.vessels, WINDOW, self._zoom, self._shift)
+        return self.box.paste(self.box_classes["vessels"] * self.box.cut(self._window_sclera))
+
+    @_step
+    def vessels(self) -> np.ndarray:
+        """The vessel probability, at the photograph's size."""
+        if self._settings.tracing == "patches":
+            return self._traced_by_patches()
+        return self.focus.paste(self._vessels_in_focus())
+
+    @_step
+    def vessel_levels(self) -> np.ndarray:
+        """The same as uint8."""
+        is_patches = self._settings.tracing == "patches"
+        in_focus = self.focus.cut(self.vessels) if is_patches else self._vessels_in_focus()
+        return self.focus.paste(cv2.convertScaleAbs(in_focus, alpha=255))
+
+    def reading(self, limits: Limits) -> dict[str, Any]:
+        """The `pattern`, the `iris`, the quality's measures, and the `reason` that these `limits` give."""
+        is_unmasked = self._settings.tracing == "unmasked"
+        part = self.box if is_unmasked else Box.whole(WINDOW)
+        has_marks = is_unmasked and "marks" in self.box_classes
+        outputs: dict[str, Any] = self._stages.run(
+            "reading",
+            image=self.box_image if is_unmasked else self.box.paste(self.box_image),
+            sclera=part.cut(self._window_sclera),
+            vessels=part.cut(self.window_vessels),
+            **{"marks": self.box_classes["marks"]} if has_marks else {},
+            iris=self.iris,
+            level=self.reduced.mean(),
+            certainty=self._final_fit["certainty"],
+            size=self.size,
+            limits=astuple(limits),
+        )
+        reason = (*FAULTS, "")[int(outputs.pop("fault"))]
+        return outputs | {"pattern": part.paste(outputs["pattern"]), "iris": self.iris, "reason": reason}
+
+    def heads(self) -> dict[str, Any]:
+        """ScleraNET's `descriptor` and `gaze`."""
+        vessels = self.window_vessels if self._settings.map_view == "window" else self.vessels
+        outputs = self._stages.run("scleranet", vessels=resize(vessels, self._settings.map_size))
+        return {"descriptor": outputs["descriptor"], "gaze": GAZES[int(outputs["gaze"])] if "gaze" in outputs else ""}
+
+    @_step
+    def _final_fit(self) -> dict[str, np.ndarray]:
+        return self._fit(self.regions, self.focus.size)
+
+    @_step
+    def _zoom(self) -> float:
+        return WINDOW_IRIS / (2 * max(float(self.iris[2]), MIN_IRIS_RADIUS))
+
+    @_step
+    def _shift(self) -> np.ndarray:
+        return np.divide(WINDOW, 2) - self._zoom * self.iris[1::-1].astype(float)
+
+    @_step
+    def _sclera_in_focus(self) -> np.ndarray:
+        return cv2.resize(cv2.extractChannel(self.regions, 1), self.focus.size[::-1].tolist())
+
+    @_step
+    def _window_sclera(self) -> np.ndarray:
+        zoom = self._zoom * self.focus.size / self._settings.sclera_size
+        shift = self._shift + self._zoom * self.focus.first
+        return resample(cv2.extractChannel(self.regions, 1), WINDOW, zoom, shift) > self._settings.sclera_threshold
+
+    def _fit(self, regions: np.ndarray, size: np.ndarray | tuple[int, int]) -> dict[str, np.ndarray]:
+        return self._stages.run("iris", regions=regions, size=size)
+
+    def _vessels_in_focus(self) -> np.ndarray:
+        shift = -self._shift / self._zoom - self.focus.first
+        restored = resample(self.window_vessels, self.focus.size, 1 / self._zoom, shift)
+        restored *= self.focus.cut(self.sclera)
+        return restored
+
+    def _traced_by_patches(self) -> np.ndarray:
+        rows, columns = self._settings.patch_size
+        traced = np.zeros(self.size, np.float32)
+        for top, left in product(range(0, self.size[0], rows), range(0, self.size[1], columns)):
+            place = np.s_[top : top + rows, left : left + columns]
+            masked = self.image[place] * self.sclera[place][..., None]
+            if masked.any():
+                patch = Box(np.array([rows, columns]), np.zeros(2, int), np.array(masked.shape[:2]))
+                probabilities = self._stages.run("vessels", image=patch.paste(masked))["vessels"]
+                traced[place] = patch.cut(probabilities) * self.sclera[place]
+        return traced

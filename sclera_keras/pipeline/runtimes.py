@@ -1,0 +1,126 @@
+"""The two ways to run a preset. TensorFlow is imported only if its runtime is used."""
+
+import os
+import sys
+import threading
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from sclera_keras.errors import InputError
+from sclera_keras.io.parallel import cores
+from sclera_keras.litert import LiteModel
+from sclera_keras.pipeline.lite.cascade import LiteCascade
+from sclera_keras.pipeline.presets import Preset
+
+if TYPE_CHECKING:
+    from sclera_keras.pipeline.graph import EyeGraph
+
+RUNTIMES = ("litert", "tensorflow")
+Part = Literal["sclera", "vessels"]
+
+
+class Runtime(ABC):
+    """Runs a preset on an upright close-up, RGB uint8 (rows, columns, 3). Threads may share it.
+
+    Attributes:
+        name: One of `RUNTIMES`.
+    """
+
+    name: str
+
+    @abstractmethod
+    def read(self, pixels: np.ndarray, pictures: bool) -> dict[str, Any]:
+        """What `Description.from_outputs` takes. With `pictures`, also `sclera` (bool) and `vessels` (uint8)."""
+
+    @abstractmethod
+    def probability(self, pixels: np.ndarray, part: Part) -> np.ndarray:
+        """One map, float32 (rows, columns) in 0-1."""
+
+
+class LiteRuntime(Runtime):
+    """Runs a preset's LiteRT file, with XNNPACK."""
+
+    name = "litert"
+
+    def __init__(self, preset: Preset) -> None:
+        assert preset.litert_file
+        self._preset = preset
+        self.stages = LiteModel(preset.litert_file.read_bytes(), preset.litert_file, threads=min(cores(), 4))
+
+    def read(self, pixels: np.ndarray, pictures: bool) -> dict[str, Any]:
+        found = LiteCascade(pixels, self._preset.settings, self.stages)
+        outputs = found.reading(self._preset.limits) | found.heads() | {"fingerprint": self._preset.fingerprint}
+        return outputs | {"sclera": found.sclera, "vessels": found.vessel_levels} if pictures else outputs
+
+    def probability(self, pixels: np.ndarray, part: Part) -> np.ndarray:
+        found = LiteCascade(pixels, self._preset.settings, self.stages)
+        return found.sclera_probability if part == "sclera" else found.vessels
+
+
+class TensorFlowRuntime(Runtime):
+    """Runs a preset's graph, which is built when it is first wanted."""
+
+    name = "tensorflow"
+    _started_in: int | None = None  # the process. TensorFlow's threads are not copied by a fork, so a child would hang.
+
+    def __init__(self, preset: Preset) -> None:
+        self._preset = preset
+        self._graph: EyeGraph | None = None
+        self._building = threading.Lock()
+
+    @property
+    def graph(self) -> "EyeGraph":
+        """The preset's graph.
+
+        Raises:
+            InputError: This process was forked from one that had already used a graph.
+        """
+        if TensorFlowRuntime._started_in not in (None, os.getpid()):
+            raise InputError(
+                "TensorFlow cannot run in a process that was forked after it started: use the LiteRT runtime, "
+                "the 'spawn' start method, or open the first pipeline after the fork"
+            )
+        TensorFlowRuntime._started_in = os.getpid()
+        with self._building:
+            if self._graph is None:
+                from sclera_keras.pipeline.graph import EyeGraph
+
+                self._graph = EyeGraph(self._preset)
+        return self._graph
+
+    def read(self, pixels: np.ndarray, pictures: bool) -> dict[str, Any]:
+        tensors = (self.graph.segment if pictures else self.graph.describe)(pixels)
+        values = {name: tensor.numpy() for name, tensor in tensors.items()}
+        return {name: value.decode() if isinstance(value, bytes) else value for name, value in values.items()}
+
+    def probability(self, pixels: np.ndarray, part: Part) -> np.ndarray:
+        return {"sclera": self.graph.sclera_probability, "vessels": self.graph.vessel_probability}[part](pixels).numpy()
+
+
+def choose_runtime(preset: Preset, asked: str | None) -> str:
+    """Settle which runtime runs a preset.
+
+    Args:
+        preset: The networks and their settings.
+        asked: One of `RUNTIMES`, or None for LiteRT where it can run the preset, unless TensorFlow is already in use
+            on a GPU.
+
+    Raises:
+        InputError: The runtime is unknown, or is LiteRT for what that cannot run.
+    """
+    if asked not in (None, *RUNTIMES):
+        raise InputError(f"unknown runtime {asked!r}: expected {' or '.join(RUNTIMES)}")
+    if asked == "litert" and not preset.litert_file:
+        cause = "it has no LiteRT file: run `convert` on its folder"
+        if not preset.is_convertible:
+            cause = "a Keras model, a classical method and the run-time augmentation all need TensorFlow"
+        raise InputError(f"LiteRT cannot run this preset, since {cause}")
+    return asked or ("litert" if preset.litert_file and not _has_gpu() else "tensorflow")
+
+
+def _has_gpu() -> bool:
+    """To ask a TensorFlow that is not yet imported would take longer than the GPU saves."""
+    tensorflow = sys.modules.get("tensorflow")
+    return bool(tensorflow and tensorflow.config.list_physical_devices("GPU"))
