@@ -1,3 +1,4 @@
+import copy
 import json
 import os
 from functools import cache
@@ -54,6 +55,19 @@ def segnet():
 
 
 @pytest.fixture(scope="session")
+def on_tensorflow(request):
+    """Gives a shipped preset's pipeline under that runtime. It shares its graph with the fixture of that name."""
+
+    @cache
+    def on_tensorflow(name):
+        pipeline = copy.copy(request.getfixturevalue(name))
+        pipeline._runtime = pipeline._tensorflow
+        return pipeline
+
+    return on_tensorflow
+
+
+@pytest.fixture(scope="session")
 def tiny_preset():
     """The folder of a preset that traces by patches, as `segnet` does, with the least of networks."""
     return Path(__file__).parent / "stored" / "format1" / "preset"
@@ -93,7 +107,7 @@ def sbvpi(tmp_path_factory):
 
 
 @pytest.fixture
-def run(monkeypatch, request):
+def run(monkeypatch, request, on_tensorflow):
     """Runs the program in this process, sharing the shipped pipelines, since tracing one takes seconds.
 
     `cli/test_as_a_program.py` goes the whole way.
@@ -104,8 +118,10 @@ def run(monkeypatch, request):
 
     def shared(choice):
         name = choice.preset or "robust"
-        plain = name in ("robust", "fast", "segnet") and choice == options.ReaderChoice(choice.preset)
-        return request.getfixturevalue(name) if plain else open_local(choice)
+        is_plain = choice == options.ReaderChoice(choice.preset, runtime=choice.runtime)
+        if name not in ("robust", "fast", "segnet") or not is_plain:
+            return open_local(choice)
+        return on_tensorflow(name) if choice.runtime == "tensorflow" else request.getfixturevalue(name)
 
     monkeypatch.setattr(options.ReaderChoice, "open_local", shared)
 

@@ -52,7 +52,7 @@ RECIPES = {
                 InspectionObjective(),
                 _pools("inspector"),
                 _held_out("inspector"),
-                steps=22_000,
+                steps=13_000,
                 batch=64,
                 optimizer=AdamW(0.003, weight_decay=0.05),
                 validate_every=1000,

@@ -59,7 +59,7 @@ def london_face(faces: list[Path], number: int) -> Arrays:
     right, left = (zoom * complex(irises[side].x, irises[side].y) for side in ("right", "left"))
     radius = zoom * (irises["right"].radius + irises["left"].radius) / 2
 
-    backdrop = _backdrop(image)
+    backdrop = backdrop_of(image)
     if rng.random() < _DARKENED:
         image = _darkened(image, right, left, radius, rng)
     if rng.random() < _SPECTACLES:
@@ -144,7 +144,7 @@ def _mixed(under: np.ndarray, over: np.ndarray, cover: np.ndarray) -> np.ndarray
     return np.clip(under + (np.float32(over) - under) * cover[..., None], 0, 255).astype(np.uint8)
 
 
-def _backdrop(image: np.ndarray) -> np.ndarray:
+def backdrop_of(image: np.ndarray) -> np.ndarray:
     """float32 in 0-1: the studio's grey wall, and whatever of the white shirt joins it."""
     smooth = blur(image, 1.0)
     is_pale = (smooth.min(-1) > 0.72 * np.median(smooth[:40, :40])) & (np.ptp(smooth, axis=-1) < 16)

@@ -5,6 +5,7 @@ import io
 from collections.abc import Callable, Mapping
 from dataclasses import fields
 from functools import reduce
+from typing import TypeAlias
 
 import numpy as np
 import tensorflow as tf
@@ -19,7 +20,7 @@ from sclera_keras.pipeline.limits import Limits
 from sclera_keras.pipeline.presets import Preset
 from sclera_keras.segmentation.iris import certainty_of, fit_iris
 
-Function = tf.types.experimental.ConcreteFunction
+Function: TypeAlias = tf.types.experimental.ConcreteFunction
 
 
 def to_litert(signatures: Mapping[str, Function]) -> bytes:

@@ -106,7 +106,8 @@ class Pipeline(FindingReader):
         return self.preset.limits
 
     def read_close_up(self, pixels: np.ndarray, pictures: bool, file: Rereadable | None = None) -> Description:
-        outputs = self._runtime.read(pixels, pictures) | {"matches": self.preset.matches}
+        outputs = self._runtime.read(pixels, pictures)
+        outputs["matches"] = self.preset.matches
         if not pictures:
             return Description.from_outputs(outputs)
         return Eye.from_outputs(outputs, sclera=outputs["sclera"], vessels=probabilities_of(outputs["vessels"]))

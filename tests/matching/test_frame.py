@@ -8,15 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sclera_keras.errors import DamagedFile
-from sclera_keras.eye import Iris
 from sclera_keras.matching import geometric, sphere
 from sclera_keras.matching.features import Features
+from sclera_keras.matching.placement import Placement
 
-HERE = Iris(1000, 700, 384)  # three of the photograph's pixels to one of the window's
+HERE = Placement(1000, 700, 384)  # three of the photograph's pixels to one of the window's
 
 
 def moved(window_pixels, zoom=1):
-    return Iris(HERE.x + 3 * window_pixels, HERE.y, HERE.radius * zoom)
+    return Placement(HERE.x + 3 * window_pixels, HERE.y, HERE.radius * zoom)
 
 
 def spots(seed, count):
@@ -34,11 +34,11 @@ def photographed(iris, eye=None, mark=None):
     parts += [((mark[0] - centre) * 128 / iris.radius, mark[1])] if mark else []
     in_window, descriptors = map(np.concatenate, zip(*parts, strict=True))
     points = in_window / abs(in_window) * sphere.RADIUS * np.arcsin(abs(in_window) / sphere.RADIUS)
-    return Features(points.astype(np.complex64), descriptors, iris=iris)
+    return Features(points.astype(np.complex64), descriptors, placement=iris)
 
 
 def unguarded(first, second):
-    return geometric.score(replace(first, iris=None), second)
+    return geometric.score(replace(first, placement=None), second)
 
 
 ANN, BOB, MARK = spots(1, 200), spots(2, 200), spots(3, 40)
@@ -48,6 +48,15 @@ ANN, BOB, MARK = spots(1, 200), spots(2, 200), spots(3, 40)
 def test_strangers_under_one_mark_do_not_match_wherever_their_eyes_are(iris):
     ann, bob = photographed(HERE, ANN, MARK), photographed(iris, BOB, MARK)
     assert unguarded(ann, bob) > 25 and geometric.score(ann, bob) == geometric.score(bob, ann) < 8
+
+
+@pytest.mark.parametrize("quarters", [1, 2, 3])
+def test_strangers_do_not_match_by_a_mark_that_was_saved_sideways_or_mirrored_with_its_picture(quarters):
+    ann, bob = photographed(HERE, ANN, MARK), photographed(moved(20), BOB, MARK)
+    centre = complex(*bob.placement[:2]) * 1j**quarters
+    sideways = replace(bob, placement=Placement(centre.real, centre.imag, HERE.radius, tilt=90 * quarters))
+    assert geometric.score_any_way_up(replace(ann, placement=None), sideways.mirrored()) > 25
+    assert geometric.score(ann, sideways) < 8 and geometric.score_any_way_up(ann, sideways.mirrored()) < 10
 
 
 def test_a_mark_that_is_all_there_is_counts_only_while_the_iris_is_still():
@@ -72,12 +81,12 @@ def test_an_owner_keeps_the_whole_score_on_a_chin_rest_or_off_it(mark, shift):
     assert geometric.score(first, second) == unguarded(first, second) > 100
 
 
-@given(st.integers(0, 5), st.none() | st.tuples(*[st.floats(0, 10_000, width=32)] * 3))
-def test_a_template_keeps_its_iris_or_its_lack_of_one(count, circle):
-    features = replace(photographed(HERE, spots(0, count)), iris=circle and Iris(*circle))
+@given(st.integers(0, 5), st.none() | st.tuples(*[st.floats(0, 10_000, width=32)] * 5))
+def test_a_template_keeps_its_placement_or_its_lack_of_one(count, circle):
+    features = replace(photographed(HERE, spots(0, count)), placement=circle and Placement(*circle))
     stored = features.to_bytes()
-    assert len(stored) == 8 + 95 * count + 12 * bool(circle)
-    assert stored.startswith(replace(features, iris=None).to_bytes())
-    assert Features.from_bytes(stored).iris == circle and Features.from_bytes(stored).to_bytes() == stored
+    assert len(stored) == 8 + 95 * count + 20 * bool(circle)
+    assert stored.startswith(replace(features, placement=None).to_bytes())
+    assert Features.from_bytes(stored).placement == circle and Features.from_bytes(stored).to_bytes() == stored
     with pytest.raises(DamagedFile):
         Features.from_bytes(stored[:-4])

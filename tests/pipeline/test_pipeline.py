@@ -41,11 +41,12 @@ def test_a_file_an_array_and_a_description_agree(robust, photographs):
 
 
 @pytest.mark.parametrize("shape", [(1, 1, 3), (3, 900, 3), (900, 2), (40, 50, 4)])
-def test_any_size_gives_an_eye_of_that_size_without_retracing(robust, shape):
-    robust(np.zeros((5, 7, 3), np.uint8))
+def test_any_size_gives_an_eye_of_that_size_without_retracing(robust, on_tensorflow, shape):
+    on_tensorflow("robust")(np.zeros((5, 7, 3), np.uint8))
     traces = robust.graph.segment.experimental_get_tracing_count()  # an export in another test makes one of its own
-    eye = robust(np.random.default_rng(0).integers(0, 256, shape, np.uint8))
-    assert eye.sclera.shape == eye.vessels.shape == shape[:2] and not eye.quality.usable
+    for pipeline in (robust, on_tensorflow("robust")):
+        eye = pipeline(np.random.default_rng(0).integers(0, 256, shape, np.uint8))
+        assert eye.sclera.shape == eye.vessels.shape == shape[:2] and not eye.quality.usable
     assert robust.graph.segment.experimental_get_tracing_count() == traces
 
 

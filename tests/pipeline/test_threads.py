@@ -68,7 +68,7 @@ for stage, guarded in Pipeline(preset).graph.networks.items():
 """
 
 SHARED_PIPELINE = """
-pipeline, photographs = Pipeline.from_preset(), sys.argv[1:]
+pipeline, photographs = Pipeline.from_preset(runtime="tensorflow"), sys.argv[1:]
 assert not fused_additions(lambda: pipeline.describe(photographs[0]))
 alone = [pipeline.describe(photograph).pattern for photograph in photographs]
 with ThreadPoolExecutor(4) as pool:

@@ -58,8 +58,8 @@ def assert_same_points(ours, theirs):
 
 
 @both_presets
-def test_a_photograph_gives_the_same_eye(request, preset):
-    pipeline = request.getfixturevalue(preset)
+def test_a_photograph_gives_the_same_eye(on_tensorflow, preset):
+    pipeline = on_tensorflow(preset)
     for path, before, sclera in zip(PHOTOGRAPHS, stored_eyes(preset), stored(preset)["scleras"], strict=True):
         eye = pipeline(path)
         assert (eye.fingerprint, eye.gaze, eye.quality.reason) == (before.fingerprint, before.gaze, "")
@@ -69,6 +69,14 @@ def test_a_photograph_gives_the_same_eye(request, preset):
         assert (eye.sclera != sclera).sum() <= 5
         difference = np.abs(eye.pattern.astype(int) - before.pattern)
         assert (difference > 0).sum() < 2000 and (difference > 1).sum() < 200
+
+
+@both_presets
+def test_on_litert_a_photograph_gives_the_same_scores_against_the_stored_templates(request, preset):
+    pipeline = request.getfixturevalue(preset)
+    scores = [[pipeline.compare(eye, each) for each in stored_eyes(preset)] for eye in map(pipeline, PHOTOGRAPHS)]
+    others = ~np.eye(len(NAMES), dtype=bool)
+    assert np.array(scores)[others] == pytest.approx(stored(preset)["scores"][others], rel=0.1, abs=2)
 
 
 @both_presets
@@ -92,7 +100,7 @@ def test_version_2_is_version_1_with_the_iris_and_scores_unmarked_eyes_alike(nam
     assert trait_named(name) is second
     old, new = ([trait.template_of(sample) for sample in samples] for trait in (first, second))
     for before, after, eye in zip(old, new, eyes, strict=True):
-        assert after == (before.summary, before.detail + struct.pack("<3f", *eye.iris))
+        assert after == (before.summary, before.detail + struct.pack("<5f", *eye.iris, 0, 0))
         assert second.scores(after, new).tolist() == first.scores(before, old).tolist()
 
 

@@ -10,6 +10,7 @@ from sclera_keras.errors import TraitMismatch
 from sclera_keras.protection.bsif import Bsif
 from sclera_keras.protection.keys import Key
 from sclera_keras.traits import TRAITS, trait_named, trait_of, trait_with_matcher
+from sclera_keras.traits.aligned import AlignedPeriocular
 from sclera_keras.traits.fused import Both
 from sclera_keras.traits.fused.fusion import fuse
 from tests.samples import STORED, stored_eyes
@@ -20,7 +21,9 @@ def samples():
     """Two of ann's and two of bob's, by the trait that takes them."""
     eyes = stored_eyes()
     skins = [Bsif()(path) for path in sorted((STORED / "readings1").glob("*.jpg"))]
-    return {"sclera": eyes, "periocular": skins, "both": [Both(*pair) for pair in zip(eyes, skins, strict=True)]}
+    aligned = [AlignedPeriocular(np.tile(skin.features, 2) / 2, "filters+finder") for skin in skins]
+    both = [Both(*pair) for pair in zip(eyes, skins, strict=True)]
+    return {"sclera": eyes, "periocular": skins, "both": both, "periocular-aligned": aligned}
 
 
 @pytest.fixture(params=[*(trait.name for trait in TRAITS), "ksh", "keyed"])
@@ -52,7 +55,7 @@ def test_the_shortlist_is_the_best_400(trait, samples):
 @pytest.mark.parametrize("trait", TRAITS, ids=lambda trait: trait.version)
 def test_the_default_matcher_scores_as_a_gallery_does(trait, samples):
     matcher = trait.matchers[trait.matcher_name()]
-    assert trait_with_matcher(trait.matcher_name()) is trait_named(trait.name)
+    assert trait_with_matcher(trait.matcher_name()).name == trait.name.removesuffix("-aligned")
     assert trait_with_matcher(None).name == "sclera"
     first, *others = samples[trait.name]
     in_a_gallery = trait.scores(trait.template_of(first), [trait.template_of(other) for other in others])

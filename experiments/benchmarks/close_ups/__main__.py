@@ -71,7 +71,7 @@ def rendered(close_ups: CloseUps) -> Iterator[Row]:
     """Rendered eyes, to set beside the real ones. They take nothing from the folder."""
     changes = {"as they are": conditions.unchanged, **conditions.CAMERAS, **conditions.marks()}
     for kind in ("plain", "lifelike"):
-        photographs, labels = pictures.rendered_close_ups(_RENDERED_EYES, _RENDERED_EACH, kind == "lifelike")
+        photographs, labels = pictures.rendered_close_ups(range(_RENDERED_EYES), _RENDERED_EACH, kind == "lifelike")
         chosen = {f"{kind}: {name}": changes[name] for name in ("as they are", "iris 105 px", _WATERMARK)}
         yield from _rows(CloseUps.of(close_ups.pipeline, photographs, labels), chosen)
 

@@ -18,18 +18,18 @@ _UNSEEN_SCENES = ("horse.png", "logo.png", "microaneurysms.png", "motorcycle_rig
 _FRAMES_APART = 40
 
 
-def rendered_close_ups(eyes: int, photographs_each: int, is_lifelike: bool) -> tuple[list[np.ndarray], list[str]]:
+def rendered_close_ups(eyes: range, photographs_each: int, is_lifelike: bool) -> tuple[list[np.ndarray], list[str]]:
     """Render eyes that look ahead, with no spectacles or finger, as the real close-ups do.
 
     Args:
-        eyes: How many.
+        eyes: Their numbers.
         photographs_each: How many photographs of each.
         is_lifelike: Draw them from `synthetic.lifelike`.
 
     Returns:
         The photographs, and whose eye each is.
     """
-    numbers = [(eye, number) for eye in range(eyes) for number in range(photographs_each)]
+    numbers = [(eye, number) for eye in eyes for number in range(photographs_each)]
     return [_rendered(eye, number, is_lifelike) for eye, number in numbers], [str(eye) for eye, _ in numbers]
 
 
@@ -43,8 +43,8 @@ def faces() -> Iterator[np.ndarray]:
     return map(images.read_image, real_data.london_faces("test"))
 
 
-def no_eyes() -> Iterator[np.ndarray]:
-    """Real photographs with no eye: scenes, a video of bottles, and the London test subjects' mouths and ears."""
+def scenes() -> Iterator[np.ndarray]:
+    """Real photographs of things, and frames of a video of bottles. Nothing was trained on them."""
     for name in _UNSEEN_SCENES:
         yield images.read_image(str(resources.files("skimage.data") / name))
     for path in sorted(real_data.root().glob("video/*bottle*")):
@@ -52,6 +52,11 @@ def no_eyes() -> Iterator[np.ndarray]:
         for number in range(0, int(video.get(cv2.CAP_PROP_FRAME_COUNT)), _FRAMES_APART):
             video.set(cv2.CAP_PROP_POS_FRAMES, number)
             yield cv2.cvtColor(video.read()[1], cv2.COLOR_BGR2RGB)
+
+
+def no_eyes() -> Iterator[np.ndarray]:
+    """Real photographs with no eye: `scenes`, and the London test subjects' mouths and ears."""
+    yield from scenes()
     for path in real_data.london_faces("test"):
         face = images.read_image(path)
         below_eyes = max(rows.stop for rows, _ in real_data.london_crops(path).values())

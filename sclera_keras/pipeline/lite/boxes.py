@@ -29,9 +29,9 @@ class Box(NamedTuple):
     def around_mask(cls, mask: np.ndarray) -> "Box":
         """Enclose a bool `mask`."""
         shape = np.array(mask.shape)
-        used = mask.any(1), mask.any(0)
+        used = [np.asarray(mask.any(axis)) for axis in (1, 0)]
         first = np.maximum([line.argmax() - BOX_MARGIN for line in used], 0) // CORNER_STEP * CORNER_STEP
-        size = shape - [line[::-1].argmax() for line in used] + BOX_MARGIN - first
+        size = shape - np.array([line[::-1].argmax() for line in used]) + BOX_MARGIN - first
         return cls(shape, first, np.minimum(first + size + -size % SIZE_STEP, shape))
 
     @classmethod

@@ -1,0 +1,1 @@
+"""Time and memory, with a real close-up. Each ratio is of two timings in one run."""

@@ -1,0 +1,85 @@
+"""Videos are written by PyAV, and read by OpenCV."""
+
+import io
+
+import av
+import numpy as np
+import pillow_heif
+import pytest
+from PIL import Image
+
+from experiments.benchmarks.pictures.footage import write_video
+from sclera_keras.errors import UnreadablePhotograph
+from sclera_keras.io import images, video
+
+CORNERS = np.kron(np.array([[(250, 0, 0), (0, 250, 0)], [(0, 0, 250), (0, 0, 0)]], np.uint8), np.ones((16, 24, 1), "B"))
+
+
+def noisy(count):
+    return np.random.default_rng(0).integers(256, size=(count, 48, 64, 3), dtype=np.uint8)
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"), [("a.mp4", "libx264"), ("a.MOV", "libx265"), ("眼 %d.webm", "libvpx-vp9"), ("a.mkv", "libx264")]
+)
+def test_each_container_is_read_from_its_path_or_its_bytes(tmp_path, name, codec):
+    path = write_video(tmp_path / f"plain{name[name.index('.') :].lower()}", 6 * [CORNERS], codec).rename(
+        tmp_path / name
+    )
+    for source in (path, path.read_bytes()):
+        frames = list(video.read_frames(source))
+        assert video.is_video(source) and len(frames) == video.check_video(source).frames == 6
+        assert np.abs(frames[0][..., ::-1].astype(int) - CORNERS).mean() < 12
+
+
+@pytest.mark.parametrize("quarters", range(4))
+@pytest.mark.parametrize("suffix", [".mp4", ".mov"])
+def test_the_rotation_tag_is_obeyed(tmp_path, quarters, suffix):
+    path = write_video(tmp_path / f"clip{suffix}", [np.rot90(CORNERS, -quarters)], rotation=90 * quarters)
+    (frame,) = video.read_frames(path)
+    assert np.abs(frame[..., ::-1].astype(int) - CORNERS).mean() < 12
+
+
+def test_photographs_are_no_videos_even_in_the_same_container(tmp_path):
+    heic = io.BytesIO()
+    pillow_heif.from_pillow(Image.fromarray(CORNERS)).save(heic)
+    sources = [heic.getvalue(), images.encode_jpeg(CORNERS, 90), b"", CORNERS, tmp_path / "missing.mp4", tmp_path]
+    assert not any(map(video.is_video, sources))
+
+
+def test_a_cut_off_video_gives_what_it_has_or_one_line_and_prints_nothing(tmp_path, capfd):
+    streamed, indexed = (write_video(tmp_path / name, noisy(30)).read_bytes() for name in ("a.mkv", "a.mp4"))
+    capfd.readouterr()
+    assert 5 < len(list(video.read_frames(streamed[: len(streamed) // 2]))) < 30
+    for content in (indexed[: len(indexed) // 2], streamed[:600], streamed[:20]):
+        with pytest.raises(UnreadablePhotograph, match=r"^image: the video is damaged or cut off[^\n]*$"):
+            list(video.read_frames(content))
+    assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize(
+    ("limit", "value"),
+    [("MAX_FRAMES", 30), ("MAX_SECONDS", 1), ("MAX_MEGAPIXELS", 48 * 64 / 1e6), ("MAX_MEGABYTES", 0)],
+)
+def test_a_video_at_a_limit_is_taken_and_one_past_it_is_refused_from_its_header(tmp_path, monkeypatch, limit, value):
+    path = write_video(tmp_path / "a.mp4", noisy(30))
+    value = value or (path.stat().st_size + 1) / 1e6
+    monkeypatch.setattr(video, limit, value)
+    assert len(list(video.read_frames(path))) == 30
+    monkeypatch.setattr(video, limit, 0.98 * value)
+    with pytest.raises(UnreadablePhotograph, match="over the limit"):
+        video.check_video(path)
+
+
+def test_a_recording_that_states_no_length_is_read_and_stopped_at_the_limit(monkeypatch):
+    recording = io.BytesIO()
+    with av.open(recording, "w", "webm", options={"live": "1"}) as container:
+        stream = container.add_stream("libvpx", 30, width=64, height=48)
+        for frame in noisy(20):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(frame)))
+        container.mux(stream.encode())
+    content = recording.getvalue()
+    assert video.check_video(content).frames == 0 and len(list(video.read_frames(content))) == 20
+    monkeypatch.setattr(video, "MAX_FRAMES", 19)
+    with pytest.raises(UnreadablePhotograph, match="over the limit"):
+        list(video.read_frames(content))

@@ -1,0 +1,168 @@
+"""LiteRT, TensorFlow and the SavedModel give one result. This fails if a stage changes and is not converted again."""
+
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import astuple
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sclera_keras import InputError, Pipeline
+from sclera_keras.errors import DamagedFile
+from sclera_keras.io import images
+from sclera_keras.pipeline.lite import boxes, resampling
+from sclera_keras.pipeline.presets import Preset, shipped_presets
+from sclera_keras.segmentation import window
+from sclera_keras.serving.answers import eye_of
+from sclera_keras.synthetic import mark_patterns
+from sclera_keras.synthetic.marks import Ink, Mark
+
+
+def photographs_of(shoot):
+    """Enlarged and reduced to the window, cut off by the frame, and under a mark."""
+    mark = Mark.of(mark_patterns.grid, Ink((40, 40, 40), opacity=0.6), np.random.default_rng(0), 0.7)
+    return [shoot(1, size=(601, 403)).image, shoot(0, size=(1500, 850)).image[:, 400:], mark.apply(shoot(0).image)]
+
+
+def assert_same_eye(pipeline, ours, theirs):
+    assert (ours.fingerprint, ours.gaze, ours.quality.reason) == (theirs.fingerprint, theirs.gaze, "")
+    assert ours.iris == pytest.approx(theirs.iris, abs=0.5)
+    assert astuple(ours.quality)[:6] == pytest.approx(astuple(theirs.quality)[:6], rel=0.04, abs=1e-3)
+    assert (ours.sclera != theirs.sclera).sum() < 0.01 * theirs.sclera.sum()
+    assert np.abs(ours.vessels - theirs.vessels)[theirs.sclera].mean() < 0.005
+    assert np.abs(ours.pattern.astype(int) - theirs.pattern)[theirs.pattern > 0].mean() < 1
+    assert ours.descriptor @ theirs.descriptor > 0.995 and pipeline.compare(ours, theirs) > 150
+
+
+@pytest.mark.parametrize("preset", ["robust", "fast", "segnet"])
+def test_both_runtimes_give_the_same_eye(request, on_tensorflow, shoot, preset):
+    lite, graph = request.getfixturevalue(preset), on_tensorflow(preset)
+    assert (lite.runtime, graph.runtime) == ("litert", "tensorflow")
+    for image in photographs_of(shoot):
+        assert_same_eye(lite, lite(image), graph(image))
+    for part in ("sclera", "vessels"):
+        assert np.abs(lite.probability(image, part) - graph.probability(image, part)).mean() < 1e-3
+
+
+def test_the_saved_model_gives_that_eye_too(robust, predict, shoot):
+    for image in photographs_of(shoot):
+        served = eye_of({name: batch[0] for name, batch in predict([images.encode_png(image)]).items()})
+        assert_same_eye(robust, robust(image), served)
+
+
+sizes = st.tuples(st.integers(1, 70), st.integers(1, 70))
+pairs = st.tuples(st.floats(0.31, 4), st.floats(0.31, 4))
+
+
+@given(sizes, sizes, pairs, st.tuples(st.floats(-30, 30), st.floats(-30, 30)))
+def test_resampling_is_tensorflows(shape, size, zoom, shift):
+    picture = np.random.default_rng(0).integers(256, size=(*shape, 3), dtype=np.uint8)
+    shift = np.add(shift, 0.0123)  # off the edge of the picture, where the two round differently
+    expected = window.resample(np.float32(picture), size, np.float32(zoom), np.float32(shift))
+    np.testing.assert_allclose(resampling.resample(picture, size, zoom, shift), expected, atol=0.02)
+
+
+@given(st.integers(0, 1000), st.floats(0, 400))
+def test_boxes_are_tensorflows(seed, radius):
+    rng = np.random.default_rng(seed)
+    mask = np.zeros((300, 400), bool)
+    mask[rng.integers(300, size=seed % 4), rng.integers(400, size=seed % 4)] = True
+    iris = np.float32([*rng.uniform(-50, 450, 2), radius])
+    for name, arguments in {
+        "around_mask": [mask],
+        "over_mask": [mask, (96, 128)],
+        "around_iris": [iris, (300, 400)],
+    }.items():
+        ours, theirs = (getattr(module.Box, name)(*arguments) for module in (boxes, window))
+        np.testing.assert_array_equal([ours.first, ours.last], [theirs.first, theirs.last], name)
+
+
+@pytest.mark.parametrize("change", [{"augment": 1}, {"vessels": "agt"}])
+def test_tensorflow_takes_over_what_litert_cannot_run_unless_litert_is_asked_for(change):
+    assert Pipeline.from_preset("fast", **change).runtime == "tensorflow"
+    with pytest.raises(InputError, match="need TensorFlow"):
+        Pipeline.from_preset("fast", runtime="litert", **change)
+    with pytest.raises(InputError, match="unknown runtime 'onnx'"):
+        Pipeline.from_preset(runtime="onnx")
+
+
+def test_tensorflow_keeps_a_gpu_that_it_has(monkeypatch):
+    monkeypatch.setattr("tensorflow.config.list_physical_devices", lambda kind: ["GPU:0"])
+    assert Pipeline.from_preset("fast").runtime == "tensorflow"
+
+
+def test_a_preset_of_the_first_release_runs_on_tensorflow_until_it_is_converted(run, tiny_preset, shoot, tmp_path):
+    folder = shutil.copytree(tiny_preset, tmp_path / "tiny")
+    manifest = (folder / "preset.json").read_bytes()
+    before = Pipeline.from_preset(folder)
+    with pytest.raises(InputError, match="run `convert`"):
+        Pipeline.from_preset(folder, runtime="litert")
+    run("convert", folder)
+    after = Pipeline.from_preset(folder)
+    assert (before.runtime, after.runtime) == ("tensorflow", "litert")
+    assert (folder / "preset.json").read_bytes() == manifest
+    ours, theirs = (each.read_close_up(shoot(0).image, pictures=True) for each in (after, before))
+    np.testing.assert_allclose(ours.vessels, theirs.vessels, atol=0.01)
+    np.testing.assert_allclose(ours.descriptor, theirs.descriptor, atol=1e-2)
+
+
+def test_a_litert_file_goes_with_its_weights_and_a_damaged_one_is_named(shoot, tmp_path):
+    Preset.load("fast").save(tmp_path)
+    file = Preset.load(tmp_path).litert_file
+    assert file.read_bytes() == next(shipped_presets()["fast"].glob("*.tflite")).read_bytes()
+    file.write_bytes(file.read_bytes()[:1000])
+    with pytest.raises(DamagedFile, match=file.name):
+        Pipeline.from_preset(tmp_path)(shoot(0).image)
+    Preset.load("segnet").save(tmp_path)
+    assert not file.exists() and Preset.load(tmp_path).litert_file
+
+
+def test_threads_get_what_one_thread_does(robust, photographs):
+    files = sorted(photographs.glob("*/0.jpg"))
+    alone = [robust.describe(file).pattern for file in files]
+    with ThreadPoolExecutor(6) as pool:
+        np.testing.assert_array_equal([eye.pattern for eye in pool.map(robust.describe, 4 * files)], 4 * alone)
+
+
+FORKING = """
+import multiprocessing, sys, threading
+from sclera_keras import InputError, Pipeline
+
+pipeline = Pipeline.from_preset(runtime=sys.argv[1])
+
+def iris(_):
+    try:
+        return pipeline.describe(sys.argv[2]).iris
+    except InputError as error:
+        return "spawn" in str(error) and "refused"
+
+def in_children():
+    with multiprocessing.get_context("fork").Pool(2) as pool:
+        return set(pool.map_async(iris, range(4)).get(120))
+
+before, own = in_children(), iris(0)
+busy = threading.Thread(target=lambda: [iris(0) for _ in range(5)])
+busy.start()
+assert before == in_children() == {own if sys.argv[1] == "litert" else "refused"}
+busy.join()
+"""
+
+
+@pytest.mark.parametrize("runtime", ["litert", "tensorflow"])
+def test_a_forked_child_answers_or_says_at_once_what_to_do(photographs, runtime):
+    done = subprocess.run([sys.executable, "-c", FORKING, runtime, photographs / "ann" / "0.jpg"], capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()[-2000:]
+
+
+@pytest.mark.parametrize("preset", ["robust", "fast", "segnet"])
+def test_the_commands_load_no_heavy_library(photographs, tmp_path, preset):
+    gallery, file = tmp_path / "eyes.db", photographs / "ann" / "0.jpg"
+    for command in (["enroll", gallery, "ann"], ["verify", gallery, "ann"], ["segment", "--out", tmp_path], ["find"]):
+        arguments = [sys.executable, "-X", "importtime", "-m", "sclera_keras", *command, file, "--preset", preset]
+        imports = subprocess.run(arguments, capture_output=True, text=True, check=True).stderr
+        loaded = {line.split("|")[-1].strip().split(".")[0] for line in imports.splitlines()}
+        assert "ai_edge_litert" in loaded and not loaded & {"tensorflow", "keras", "sklearn", "scipy", "matplotlib"}
