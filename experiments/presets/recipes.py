@@ -199,7 +199,14 @@ _BLOOD_MARKED_TILES = MarkedTiles(_MARKED_TILE_SIDE, bloodlike_share=0.6)
 _MARKED_RETINAS = Pool(MarkedRetinalTiles(_MARKED_TILE_SIDE), weight=1)
 
 ROBUST = PresetRecipe(
-    replace(FAST.settings, tracing="unmasked", patch_size=(384, 640), agt_offset=0.15, map_size=_SMALL_MAP),
+    replace(
+        FAST.settings,
+        tracing="unmasked",
+        patch_size=(384, 640),
+        snug_sizes=((256, 576), (320, 576)),
+        agt_offset=0.15,
+        map_size=_SMALL_MAP,
+    ),
     {
         "sclera": StageRecipe(
             Preset.load("fast").networks["sclera"],

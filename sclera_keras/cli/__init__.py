@@ -1,5 +1,6 @@
 """The `sclera-keras` program: arguments in, words out. Commands import their work late, so that it starts at once."""
 
+import os
 from typing import Any
 
 import click
@@ -13,6 +14,7 @@ class _Program(click.Group):
     """Turns the errors that a user can put right into one line and an exit status."""
 
     def invoke(self, context: click.Context) -> Any:
+        os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # it would add lines of its own about a damaged video
         try:
             return super().invoke(context)
         except (InputError, ServerError, UnusablePhotograph) as error:

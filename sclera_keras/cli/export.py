@@ -43,7 +43,7 @@ def export(out: Path, version: int | None, network: str | None, as_json: bool, *
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=options.FOLDER)
-@click.option("--int8", is_flag=True, help="Run the vessel network in int8: quicker, and a little less exact.")
+@click.option("--int8", is_flag=True, help="Run the segmenters in int8: quicker, and a little less exact.")
 @options.as_json
 def convert(folder: Path, int8: bool, as_json: bool) -> None:
     """Give a preset's folder its LiteRT file.

@@ -34,7 +34,9 @@ def finder_fingerprint() -> str:
 
 @cache
 def _network(name: str) -> LiteModel:
-    return LiteModel(_file(name).read_bytes(), _file(name), threads=min(cores(), 2))
+    # The inspector is so small that a second thread would only spin, on a core that the next network needs.
+    threads = min(cores(), 2) if name == "scanner" else 1
+    return LiteModel(_file(name).read_bytes(), _file(name), threads)
 
 
 def _file(name: str) -> Path:

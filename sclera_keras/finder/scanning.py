@@ -12,7 +12,6 @@ from sclera_keras.cutting import reduce
 from sclera_keras.finder.networks import run_network
 from sclera_keras.finder.outputs import SCAN_IRIS, SCAN_STRIDE, SCAN_TILE
 from sclera_keras.finder.sighting import Sighting
-from sclera_keras.io.parallel import ordered_map
 
 # The coarse levels share one tile. Each has its longer side, and its top left corner in the tile.
 _COARSE_LEVELS = ((160, (0, 0)), (80, (0, 176)), (40, (96, 176)), (20, (152, 176)), (10, (188, 176)))
@@ -64,21 +63,16 @@ def scan_coarsely(image: np.ndarray) -> list[Sighting]:
 
 
 def scan_finely(image: np.ndarray) -> list[Sighting]:
-    """As `scan_coarsely`, for the smaller eyes, on every core."""
-
-    def scan(job: tuple[np.ndarray, int, int]) -> list[Sighting]:
-        level, top, left = job
-        part = level[top : top + SCAN_TILE, left : left + SCAN_TILE]
-        tile = cv2.copyMakeBorder(part, 0, SCAN_TILE - part.shape[0], 0, SCAN_TILE - part.shape[1], cv2.BORDER_CONSTANT)
-        placed = _Level(-complex(left, top), _extent(level), _extent(image))
-        return [proposal for proposal in map(placed.proposal, _peaks(tile)) if proposal]
-
-    jobs = [
-        (level, top, left)
-        for level in _fine_levels(image)
-        for top, left in product(_starts(level.shape[0]), _starts(level.shape[1]))
-    ]
-    return [proposal for proposals in ordered_map(scan, jobs) for proposal in proposals]
+    """As `scan_coarsely`, for the smaller eyes."""
+    proposals: list[Sighting] = []
+    for level in _fine_levels(image):
+        for top, left in product(_starts(level.shape[0]), _starts(level.shape[1])):
+            part = level[top : top + SCAN_TILE, left : left + SCAN_TILE]
+            tile = np.zeros((SCAN_TILE, SCAN_TILE, 3), np.uint8)
+            tile[: part.shape[0], : part.shape[1]] = part
+            placed = _Level(-complex(left, top), _extent(level), _extent(image))
+            proposals += filter(None, map(placed.proposal, _peaks(tile)))
+    return proposals
 
 
 def _fine_levels(image: np.ndarray) -> Iterator[np.ndarray]:

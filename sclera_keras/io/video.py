@@ -42,6 +42,25 @@ class Header(NamedTuple):
     megapixels: float
 
 
+class _Stream(io.BufferedIOBase):
+    """A file as FFmpeg expects one. A damaged video seeks anywhere, and an exception there would crash the process."""
+
+    def __init__(self, file: io.BufferedIOBase) -> None:
+        self._file = file
+
+    def read(self, size: int | None = -1) -> bytes:
+        try:
+            return self._file.read(size)
+        except OSError:
+            return b""
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        try:
+            return self._file.seek(offset, whence)
+        except (OSError, ValueError, OverflowError):
+            return -1
+
+
 def is_video(source: Rereadable) -> bool:
     """Whether `source` is an MP4, MOV, WebM or MKV file, by its first bytes. One that cannot be opened is not."""
     if isinstance(source, np.ndarray):
@@ -108,7 +127,8 @@ def _opened(source: Rereadable) -> Iterator[cv2.VideoCapture]:
         if file.seek(0, io.SEEK_END) > MAX_MEGABYTES * 1e6:
             raise UnreadablePhotograph(f"{name}: the video is over the limit of {MAX_MEGABYTES} MB")
         file.seek(0)
-        video = cv2.VideoCapture(file, cv2.CAP_FFMPEG, [])  # type: ignore[call-overload]
+        stream = _Stream(file)  # held here, since OpenCV must not be the one to free it
+        video = cv2.VideoCapture(stream, cv2.CAP_FFMPEG, [])  # type: ignore[call-overload]
         try:
             if not video.isOpened():
                 raise UnreadablePhotograph(f"{name}: the video is damaged or cut off, or has no picture")

@@ -2,7 +2,7 @@
 
 import contextlib
 import io
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import fields
 from functools import reduce
 from typing import TypeAlias
@@ -17,6 +17,7 @@ from sclera_keras.eye import WINDOW
 from sclera_keras.models.folding import fold_batch_norm, logits_by_plain_convolutions
 from sclera_keras.pipeline import stages
 from sclera_keras.pipeline.limits import Limits
+from sclera_keras.pipeline.lite.cascade import signature_of
 from sclera_keras.pipeline.presets import Preset
 from sclera_keras.segmentation.iris import certainty_of, fit_iris
 
@@ -45,10 +46,10 @@ def convert_stages(preset: Preset, int8: bool = False) -> bytes:
 
     Args:
         preset: One whose `is_convertible`.
-        int8: Run the vessel network's convolutions in int8.
+        int8: Run the convolutions of the sclera and vessel networks in int8.
 
     Returns:
-        A LiteRT file with the signatures `sclera`, `iris`, `vessels`, `reading` and `scleranet`.
+        A LiteRT file with the signatures `sclera`, `iris` and `scleranet`, and `vessels` and `reading` at each size.
     """
     settings = preset.settings
     models = {stage: fold_batch_norm(network.build()) for stage, network in preset.networks.items()}
@@ -69,55 +70,60 @@ def convert_stages(preset: Preset, int8: bool = False) -> bytes:
         named_limits = dict(zip((limit.name for limit in fields(Limits)), tf.unstack(limits), strict=True))
         return stages.reading(sclera=sclera > 0, limits=named_limits, **{"marks": None, **others})
 
+    def heads(vessels: tf.Tensor) -> dict[str, tf.Tensor]:
+        return stages.heads(models["scleranet"], vessels[..., None])
+
     sclera = _traced(lambda image: {"regions": models["sclera"](image[None])[0]}, image=(*settings.sclera_size, 3))
-    vessels = _traced(vessel_classes, image=(*(WINDOW if settings.tracing == "window" else settings.patch_size), 3))
+    signatures = {
+        "sclera": sclera,
+        "iris": _traced(iris, regions=sclera.structured_outputs["regions"].shape, size=(2,)),
+        "scleranet": _traced(heads, vessels=settings.map_size),
+    }
     is_unmasked = settings.tracing == "unmasked"
-    part = settings.patch_size if is_unmasked else WINDOW
-    has_marks = is_unmasked and "marks" in vessels.structured_outputs
-    planes = dict.fromkeys(["sclera", "vessels", "marks"] if has_marks else ["sclera", "vessels"], part)
+    sizes = {"unmasked": settings.box_sizes, "window": [WINDOW], "patches": [settings.patch_size]}[settings.tracing]
     scalars = {"iris": (3,), "level": (), "certainty": (), "size": (2,), "limits": (len(fields(Limits)),)}
-    content = to_litert(
-        {
-            "sclera": sclera,
-            "iris": _traced(iris, regions=sclera.structured_outputs["regions"].shape, size=(2,)),
-            "vessels": vessels,
-            "reading": _traced(reading, image=(*part, 3), **planes, **scalars),
-            "scleranet": _traced(
-                lambda vessels: stages.heads(models["scleranet"], vessels[..., None]), vessels=settings.map_size
-            ),
-        }
-    )
-    return with_int8_convolutions(content, "vessels") if int8 else content
+    for size in sizes:
+        vessels = signatures[signature_of("vessels", size)] = _traced(vessel_classes, image=(*size, 3))
+        part = size if is_unmasked else WINDOW
+        planes = dict.fromkeys(["sclera", *(vessels.structured_outputs if is_unmasked else ["vessels"])], part)
+        signatures[signature_of("reading", part)] = _traced(reading, image=(*part, 3), **planes, **scalars)
+    content = to_litert(signatures)
+    segmenters = ["sclera", *(signature_of("vessels", size) for size in sizes)]
+    return with_int8_convolutions(content, segmenters) if int8 else content
 
 
-def with_int8_convolutions(content: bytes, signature: str) -> bytes:
-    """Quantise the kernels of one signature's convolutions, each filter by a scale of its own.
+def with_int8_convolutions(content: bytes, signatures: Collection[str]) -> bytes:
+    """Quantise the kernels of some signatures' convolutions, each filter by a scale of its own.
 
     LiteRT then quantises what each reads as it runs, so no pictures are needed to calibrate it. The converter can do
     the same, but only to every signature, and the blurs of `stages.reading` must stay exact.
 
     Args:
         content: From `to_litert`.
-        signature: Its name.
+        signatures: Their names.
 
     Returns:
         Another file's bytes.
     """
     model = flatbuffer_utils.read_model_from_bytearray(bytearray(content))
-    (graph,) = (
-        model.subgraphs[each.subgraphIndex] for each in model.signatureDefs if each.signatureKey == signature.encode()
-    )
-    for operator in graph.operators:
-        if model.operatorCodes[operator.opcodeIndex].builtinCode == schema.BuiltinOperator.CONV_2D:
-            tensor = graph.tensors[operator.inputs[1]]
-            buffer = model.buffers[tensor.buffer]
-            filters = np.frombuffer(buffer.data, "<f4").reshape(tensor.shape[0], -1)
-            scales = np.maximum(np.abs(filters).max(1), 1e-12) / 127
-            buffer.data = np.round(filters / scales[:, None]).astype(np.int8).view(np.uint8).ravel()
-            tensor.type = schema.TensorType.INT8
-            tensor.quantization = schema.QuantizationParametersT()
-            tensor.quantization.scale = scales
-            tensor.quantization.zeroPoint = np.zeros(len(scales), np.int64)
+    graphs = [
+        model.subgraphs[each.subgraphIndex] for each in model.signatureDefs if each.signatureKey.decode() in signatures
+    ]
+    kernels = [
+        graph.tensors[operator.inputs[1]]
+        for graph in graphs
+        for operator in graph.operators
+        if model.operatorCodes[operator.opcodeIndex].builtinCode == schema.BuiltinOperator.CONV_2D
+    ]
+    floats = {tensor.buffer: model.buffers[tensor.buffer].data for tensor in kernels}  # signatures share them
+    for tensor in kernels:
+        filters = np.frombuffer(floats[tensor.buffer], "<f4").reshape(tensor.shape[0], -1)
+        scales = np.maximum(np.abs(filters).max(1), 1e-12) / 127
+        model.buffers[tensor.buffer].data = np.round(filters / scales[:, None]).astype(np.int8).view(np.uint8).ravel()
+        tensor.type = schema.TensorType.INT8
+        tensor.quantization = schema.QuantizationParametersT()
+        tensor.quantization.scale = scales
+        tensor.quantization.zeroPoint = np.zeros(len(scales), np.int64)
     return bytes(flatbuffer_utils.convert_object_to_bytearray(model))
 
 

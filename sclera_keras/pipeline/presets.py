@@ -214,8 +214,8 @@ class Preset:
         """Write its `litert_file`, and touch nothing else in its `folder`. It loads TensorFlow, and takes some seconds.
 
         Args:
-            int8: Run the vessel network's convolutions in int8, which is about three times as quick. Measure first
-                that your figures hold.
+            int8: Run the convolutions of the sclera and vessel networks in int8, which is about twice as quick. Measure
+                first that your figures hold.
 
         Returns:
             The file.

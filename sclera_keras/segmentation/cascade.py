@@ -160,7 +160,7 @@ class Cascade:
     def box(self) -> Box:
         """The part of the window that holds the sclera."""
         if self._traces_unmasked:
-            return Box.over_mask(self._all_window_sclera, self.settings.patch_size)
+            return Box.over_mask(self._all_window_sclera, *self.settings.box_sizes)
         return Box.around_mask(self._all_window_sclera)
 
     @cached_property
@@ -212,7 +212,8 @@ class Cascade:
         return self._averaged(lambda patch: self._classify(patch)[..., 1], self.box.cut(self.window_image))
 
     def _classify(self, patch: tf.Tensor) -> tf.Tensor:
-        return self._vessel_network(tf.ensure_shape(patch, [*self.settings.patch_size, 3])[None])[0]
+        size = (None, None) if self.settings.snug_sizes else self.settings.patch_size
+        return self._vessel_network(tf.ensure_shape(patch, [*size, 3])[None])[0]
 
     def _trace_in_one_piece(self, masked: tf.Tensor) -> tf.Tensor:
         # Not `self.box`: in a perturbed copy the sclera has moved.

@@ -67,6 +67,7 @@ def separable(plane: tf.Tensor, down: np.ndarray, across: np.ndarray) -> tf.Tens
     Returns:
         float32 (rows, columns).
     """
+    plane = tf.convert_to_tensor(plane)
     if plane.shape.is_fully_defined() and not plane.shape[1] % _LANES and max(len(down), len(across)) < 2 * _LANES:
         return _separable_in_lanes(plane, down, across)
     transposed = tf.transpose(_correlate_columns(plane, down))

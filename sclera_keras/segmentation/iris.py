@@ -57,8 +57,7 @@ def fit_iris(regions: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
     """
     grid = _Grid.over(regions, size)
     if regions.shape[-1] > 2:
-        iris = tf.reduce_sum(regions[..., 2:], axis=-1)
-        return _fit_to_iris(_without_haze(iris), grid)
+        return _fit_to_iris(_without_haze(_iris_of(regions)), grid)
     return _fit_to_sclera(_without_haze(regions[..., 1]), grid)
 
 
@@ -86,7 +85,12 @@ def iris_fill(regions: tf.Tensor, size: tf.Tensor, iris: tf.Tensor) -> tf.Tensor
         return tf.constant(1.0)
     grid = _Grid.over(regions, size)
     disc = tf.cast(tf.square(grid.x - iris[0]) + tf.square(grid.y - iris[1]) < tf.square(iris[2]), tf.float32)
-    return tf.math.divide_no_nan(tf.reduce_sum(disc * tf.reduce_sum(regions[..., 2:], axis=-1)), tf.reduce_sum(disc))
+    return tf.math.divide_no_nan(tf.reduce_sum(disc * _iris_of(regions)), tf.reduce_sum(disc))
+
+
+def _iris_of(regions: tf.Tensor) -> tf.Tensor:
+    """Visible or not. LiteRT is slow at a sum over a few channels, and quick at a product."""
+    return tf.tensordot(regions, np.float32(np.arange(regions.shape[-1]) >= 2), axes=1)
 
 
 def _without_haze(probability: tf.Tensor) -> tf.Tensor:

@@ -7,7 +7,7 @@ from sclera_keras.eye import WINDOW
 # Which settings belong to each stage, and go with it from one preset to another.
 STAGE_SETTINGS = {
     "sclera": ("sclera_size", "sclera_threshold", "second_look"),
-    "vessels": ("tracing", "patch_size", "agt_window", "agt_offset"),
+    "vessels": ("tracing", "patch_size", "snug_sizes", "agt_window", "agt_offset"),
     "scleranet": ("map_view", "map_size"),
 }
 MAX_SIDE = 4096  # pixels, of any network's input
@@ -42,6 +42,8 @@ class Settings:
         map_size: ScleraNET's input.
         augmented_copies: How many perturbed copies the run-time augmentation traces. 0 turns it off.
         augmentation_seed: Decides their perturbations.
+        snug_sizes: Smaller patches for "unmasked" tracing, which are quicker. The first that holds all of the sclera
+            takes the place of `patch_size`.
 
     Raises:
         ValueError: `tracing` or `map_view` is unknown, or a size is out of range.
@@ -58,6 +60,7 @@ class Settings:
     map_size: tuple[int, int] = (400, 400)
     augmented_copies: int = 0
     augmentation_seed: int = 0
+    snug_sizes: tuple[tuple[int, int], ...] = ()
 
     def __post_init__(self) -> None:
         if self.tracing not in ("patches", "window", "unmasked"):
@@ -71,3 +74,11 @@ class Settings:
             object.__setattr__(self, name, (rows, columns))  # JSON gives lists
         if self.tracing == "unmasked" and (self.patch_size[0] > WINDOW[0] or self.patch_size[1] > WINDOW[1]):
             raise ValueError(f"an unmasked `patch_size` must fit in the window of {WINDOW}, got {self.patch_size}")
+        object.__setattr__(self, "snug_sizes", tuple((int(rows), int(columns)) for rows, columns in self.snug_sizes))
+        if not all(0 < size[axis] <= self.patch_size[axis] for size in self.snug_sizes for axis in (0, 1)):
+            raise ValueError(f"each of `snug_sizes` must fit in the `patch_size`, got {self.snug_sizes}")
+
+    @property
+    def box_sizes(self) -> tuple[tuple[int, int], ...]:
+        """The sizes that an "unmasked" patch may have, in the order in which they are tried."""
+        return (*self.snug_sizes, self.patch_size)

@@ -105,19 +105,24 @@ class Box:
         return cls(shape, first, tf.minimum(first + size + rounding_up, shape))
 
     @classmethod
-    def over_mask(cls, mask: tf.Tensor, size: tuple[int, int]) -> "Box":
+    def over_mask(cls, mask: tf.Tensor, *sizes: tuple[int, int]) -> "Box":
         """Lay a box of a fixed size over a mask.
 
         Args:
             mask: bool (rows, columns).
-            size: The box's rows and columns, which are no more than the mask's.
+            *sizes: Rows and columns, no more than the mask's. The first that holds the mask with `BOX_MARGIN` all round
+                is taken, or else the last.
 
         Returns:
             The box that holds the most of the mask along each axis, and of such boxes the middle one.
         """
         shape = tf.shape(mask)
         ones = tf.cast(mask, tf.int32)
-        first = tf.stack([_fullest_run(tf.reduce_sum(ones, 1 - axis), length) for axis, length in enumerate(size)])
+        counts = [tf.reduce_sum(ones, 1 - axis) for axis in (0, 1)]
+        extent = shape - tf.stack([_first_true(line > 0) + _first_true(line[::-1] > 0) for line in counts])
+        holds = [tf.reduce_all(extent + 2 * BOX_MARGIN <= size) for size in sizes[:-1]]
+        size = tf.gather(sizes, _first_true(tf.stack([*holds, True])))
+        first = tf.stack([_fullest_run(line, size[axis]) for axis, line in enumerate(counts)])
         return cls(shape, first, first + size)
 
     @classmethod
@@ -211,7 +216,7 @@ def _first_true(flags: tf.Tensor) -> tf.Tensor:
     return tf.argmax(tf.cast(flags, tf.int32), output_type=tf.int32)
 
 
-def _fullest_run(counts: tf.Tensor, length: int) -> tf.Tensor:
+def _fullest_run(counts: tf.Tensor, length: tf.Tensor) -> tf.Tensor:
     """Where the run of `length` counts that has the highest sum begins: midway between the first and the last such."""
     totals = tf.pad(tf.cumsum(counts), [[1, 0]])
     sums = totals[length:] - totals[:-length]

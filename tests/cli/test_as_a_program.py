@@ -18,6 +18,17 @@ def program(*arguments):
     return json.loads(done.stdout)
 
 
+def test_a_damaged_video_is_one_line(tmp_path):
+    (tmp_path / "clip.mp4").write_bytes(b"\0\0\0\x18ftypisom" + bytes(500))
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("OPENCV_")}
+    command = [sys.executable, "-m", "sclera_keras", "find", "clip.mp4"]
+    done = subprocess.run(command, capture_output=True, text=True, env=environment, cwd=tmp_path)
+    assert (done.returncode, done.stderr) == (
+        2,
+        "error: clip.mp4: the video is damaged or cut off, or has no picture\n",
+    )
+
+
 def test_it_enrols_and_verifies_in_silence_as_a_recogniser_does(photographs, robust, tmp_path):
     gallery, probe = tmp_path / "eyes.db", photographs / "bob" / "0.jpg"
     assert program("enroll", gallery, "bob", *(photographs / "bob").glob("[12].jpg"))["photographs_held"] == 2

@@ -15,10 +15,10 @@ from tests.samples import sql, stored_eyes, texture
 
 
 @pytest.fixture(scope="module")
-def eyes():
-    """Two photographs of each. Cy's eye is bob's in a mirror."""
-    ann, bob = stored_eyes()[:2], stored_eyes()[2:]
-    return {"ann": ann, "bob": bob, "cy": [replace(eye, pattern=eye.pattern[:, ::-1].copy()) for eye in bob]}
+def eyes(fast, shoot):
+    """Two photographs of each."""
+    cy = [fast.describe(shoot(2, number).image) for number in (0, 1)]
+    return {"ann": stored_eyes()[:2], "bob": stored_eyes()[2:], "cy": cy}
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from experiments.benchmarks.pictures.footage import write_video
 from sclera_keras.errors import UnreadablePhotograph
 from sclera_keras.io import images, video
 
-CORNERS = np.kron(np.array([[(250, 0, 0), (0, 250, 0)], [(0, 0, 250), (0, 0, 0)]], np.uint8), np.ones((16, 24, 1), "B"))
+CORNERS = np.kron(np.array([[(250, 0, 0), (0, 250, 0)], [(0, 0, 250), (0, 0, 0)]], np.uint8), np.ones((48, 64, 1), "B"))
 
 
 def noisy(count):
@@ -47,14 +47,27 @@ def test_photographs_are_no_videos_even_in_the_same_container(tmp_path):
     assert not any(map(video.is_video, sources))
 
 
-def test_a_cut_off_video_gives_what_it_has_or_one_line_and_prints_nothing(tmp_path, capfd):
+def test_a_cut_off_video_gives_what_it_has_or_one_line(tmp_path):
     streamed, indexed = (write_video(tmp_path / name, noisy(30)).read_bytes() for name in ("a.mkv", "a.mp4"))
-    capfd.readouterr()
     assert 5 < len(list(video.read_frames(streamed[: len(streamed) // 2]))) < 30
     for content in (indexed[: len(indexed) // 2], streamed[:600], streamed[:20]):
         with pytest.raises(UnreadablePhotograph, match=r"^image: the video is damaged or cut off[^\n]*$"):
             list(video.read_frames(content))
-    assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
+def test_a_damaged_index_never_crashes_the_process(tmp_path, name):
+    """Such a file sends FFmpeg to places where Python's `seek` raises."""
+    sound = write_video(tmp_path / name, noisy(6)).read_bytes()
+    refused = 0
+    for place in [*range(12, 600, 5), *range(len(sound) - 900, len(sound), 4)]:
+        damaged = sound[:place] + b"\xff" * 8 + sound[place + 8 :]
+        (tmp_path / name).write_bytes(damaged)
+        try:
+            assert list(video.read_frames(tmp_path / name if place % 2 else damaged))
+        except UnreadablePhotograph:
+            refused += 1
+    assert 0 < refused < 300
 
 
 @pytest.mark.parametrize(

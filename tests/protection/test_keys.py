@@ -50,7 +50,7 @@ def test_a_key_of_an_earlier_format_opens_when_a_later_one_is_the_newest(monkeyp
 @pytest.mark.parametrize(
     ("changes", "error"),
     [
-        ({"format": 2}, NewerFormat),
+        ({"format": 3}, NewerFormat),
         ({"format": 0}, DamagedFile),
         ({"format": "1"}, DamagedFile),
         ({"scheme": "rot13"}, DamagedFile),

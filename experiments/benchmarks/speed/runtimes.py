@@ -19,6 +19,7 @@ from sclera_keras.io import images
 from sclera_keras.io.parallel import cores
 from sclera_keras.litert import LiteModel
 from sclera_keras.models.folding import fold_batch_norm
+from sclera_keras.pipeline.lite.cascade import signature_of
 from sclera_keras.pipeline.presets import Preset
 from sclera_keras.segmentation import patches
 from sclera_keras.segmentation.image_ops import resize
@@ -38,8 +39,9 @@ def networks(material: Material) -> Iterator[Row]:
     for stage, shape in shapes.items():
         model = fold_batch_norm(preset.networks[stage].build())
         batch = np.random.default_rng(0).uniform(0, 255, (1, *shape)).astype(np.float32)
+        signature = stage if stage == "sclera" else signature_of(stage, shape)
         calls: dict[str, Callable[[], object]] = {
-            "LiteRT, as shipped": partial(shipped.run, stage, image=batch[0]),
+            "LiteRT, as shipped": partial(shipped.run, signature, image=batch[0]),
             "TensorFlow": partial(tf.function(model), tf.constant(batch)),
         }
         if importlib.util.find_spec("onnxruntime"):

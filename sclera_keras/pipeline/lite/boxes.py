@@ -35,9 +35,12 @@ class Box(NamedTuple):
         return cls(shape, first, np.minimum(first + size + -size % SIZE_STEP, shape))
 
     @classmethod
-    def over_mask(cls, mask: np.ndarray, size: tuple[int, int]) -> "Box":
-        """Lay a box of this `size` over a bool `mask`."""
-        first = np.array([_fullest_run(np.count_nonzero(mask, 1 - axis), length) for axis, length in enumerate(size)])
+    def over_mask(cls, mask: np.ndarray, *sizes: tuple[int, int]) -> "Box":
+        """Lay a box of one of these `sizes` over a bool `mask`."""
+        counts = [mask.sum(1 - axis, np.int32) for axis in (0, 1)]
+        extent = np.array([len(line) - (line > 0).argmax() - (line[::-1] > 0).argmax() for line in counts])
+        size = next((size for size in sizes if all(extent + 2 * BOX_MARGIN <= size)), sizes[-1])
+        first = np.array([_fullest_run(line, length) for line, length in zip(counts, size, strict=True)])
         return cls(np.array(mask.shape), first, first + size)
 
     @classmethod

@@ -1,6 +1,6 @@
 """The steps of `segmentation.cascade.Cascade`, on a preset's LiteRT stages. That class says what each step is."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import astuple
 from itertools import product
 from typing import Any, Generic, TypeVar
@@ -16,6 +16,11 @@ from sclera_keras.pipeline.lite.resampling import resample, resize
 from sclera_keras.segmentation.settings import MIN_IRIS_RADIUS, Settings
 
 ValueT = TypeVar("ValueT")
+
+
+def signature_of(stage: str, size: Sequence[int] | np.ndarray) -> str:
+    """The name of a `stage` that is converted once for each `size` of its input."""
+    return f"{stage}_{size[0]}x{size[1]}"
 
 
 class _step(Generic[ValueT]):
@@ -94,7 +99,7 @@ class LiteCascade:
     def box(self) -> Box:
         """The part of the window that holds the sclera."""
         if self._settings.tracing == "unmasked":
-            return Box.over_mask(self._window_sclera, self._settings.patch_size)
+            return Box.over_mask(self._window_sclera, *self._settings.box_sizes)
         return Box.around_mask(self._window_sclera)
 
     @_step
@@ -106,10 +111,10 @@ class LiteCascade:
     def box_classes(self) -> dict[str, np.ndarray]:
         """The vessel network's probabilities of `vessels` and any `marks` in `box`, unless it runs on patches."""
         if self._settings.tracing == "unmasked":
-            return self._stages.run("vessels", image=self.box_image)
+            return self._trace(self.box_image)
         # A converted network has one size, so the box is traced in a black window.
         masked = self.box.paste(self.box_image) * self._window_sclera[..., None]
-        return {"vessels": self.box.cut(self._stages.run("vessels", image=masked)["vessels"])}
+        return {"vessels": self.box.cut(self._trace(masked)["vessels"])}
 
     @_step
     def window_vessels(self) -> np.ndarray:
@@ -138,7 +143,7 @@ class LiteCascade:
         part = self.box if is_unmasked else Box.whole(WINDOW)
         has_marks = is_unmasked and "marks" in self.box_classes
         outputs: dict[str, Any] = self._stages.run(
-            "reading",
+            signature_of("reading", part.size),
             image=self.box_image if is_unmasked else self.box.paste(self.box_image),
             sclera=part.cut(self._window_sclera),
             vessels=part.cut(self.window_vessels),
@@ -183,6 +188,9 @@ class LiteCascade:
     def _fit(self, regions: np.ndarray, size: np.ndarray | tuple[int, int]) -> dict[str, np.ndarray]:
         return self._stages.run("iris", regions=regions, size=size)
 
+    def _trace(self, image: np.ndarray) -> dict[str, np.ndarray]:
+        return self._stages.run(signature_of("vessels", image.shape), image=image)
+
     def _vessels_in_focus(self) -> np.ndarray:
         shift = -self._shift / self._zoom - self.focus.first
         restored = resample(self.window_vessels, self.focus.size, 1 / self._zoom, shift)
@@ -197,6 +205,5 @@ class LiteCascade:
             masked = self.image[place] * self.sclera[place][..., None]
             if masked.any():
                 patch = Box(np.array([rows, columns]), np.zeros(2, int), np.array(masked.shape[:2]))
-                probabilities = self._stages.run("vessels", image=patch.paste(masked))["vessels"]
-                traced[place] = patch.cut(probabilities) * self.sclera[place]
+                traced[place] = patch.cut(self._trace(patch.paste(masked))["vessels"]) * self.sclera[place]
         return traced
