@@ -11,6 +11,7 @@ import numpy as np
 
 from experiments import real_data
 from experiments.finder import scenes
+from experiments.finder.mining import false_proposals, runnable
 from sclera_keras.cutting import Cut, turn
 from sclera_keras.errors import InputError
 from sclera_keras.finder.outputs import CROP_IRIS, CROP_SIDE, SCAN_IRIS, SCAN_STRIDE
@@ -22,6 +23,7 @@ _TILE_SIDE = 80
 _SCAN_SIZES = 0.72  # an iris within this of `SCAN_IRIS`, in logarithms, must be found
 _SCAN_TOLERANCE = 1.25  # and one beyond this must not
 _DECOY_SHARE = 0.3  # of the examples from a scene that has an eye
+_PROPOSED_DECOYS = 0.7  # of the inspector's. The others are dark spots.
 _CLOSE_UP_TILES = 0.25
 _CLOSE_UP_CROPS = 0.45
 _FILLED = 254  # in the fourth channel: inside the frame, but showing nothing of the scene
@@ -64,19 +66,36 @@ class FinderMaterial:
         }
         numbers = range(self.first, self.first + count)
         files = workspace.files(f"finder-{self.kind}-{self.part}", numbers, makers[self.kind])
-        return _Reader(files, _scan_example if self.network == "scanner" else _inspection_example)
+        if self.network == "scanner":
+            return _Reader(files, _scan_example)
+        scanner = workspace.networks["scanner"]
+        mine = partial(false_proposals, runnable(scanner), dict(zip(numbers, files, strict=True)))
+        name = f"finder-{self.kind}-{self.part}-proposals-{scanner.digest[:12]}"
+        return _Reader(files, _inspection_example, workspace.files(name, numbers, mine, parallel=False))
 
 
 @dataclass(frozen=True)
 class _Reader:
     files: Sequence[Path]
     cutter: Cutter
+    proposals: Sequence[Path] = ()
 
     def __len__(self) -> int:
         return len(self.files)
 
     def read(self, index: int, rng: np.random.Generator) -> tuple:
-        return self.cutter(_scene_in(self.files[index]), rng)
+        scene = _scene_in(self.files[index])
+        if self.proposals and rng.random() < _PROPOSED_DECOYS:
+            proposed = _proposals_in(self.proposals[index])
+            if len(proposed):  # the likelier, the more often
+                chances = 1 / (1 + np.exp(-proposed[:, 3].astype(float)))
+                scene = scene._replace(decoys=proposed[rng.choice(len(proposed), 1, p=chances / chances.sum()), :3])
+        return self.cutter(scene, rng)
+
+
+@cache
+def _proposals_in(file: Path) -> np.ndarray:
+    return read_arrays(file)["proposals"]
 
 
 @cache  # about 3 GB in all. Reading a scene would take longer than learning from it.
@@ -123,8 +142,8 @@ def _inspection_example(scene: _Scene, rng: np.random.Generator) -> InspectionEx
     eye_tilt, is_left = pose if is_eye else (0, 0)
     # A first look is as rough as a proposal, and at any tilt. A second is nearly centred, and level or upside down.
     is_first_look = rng.random() < 0.5
-    error = rng.normal(0, (0.25, 0.25, 0.25) if is_first_look else (0.08, 0.08, 0.1))
-    tilt = _tilt(rng) if is_first_look else rng.normal(0, 10) + 180 * (rng.random() < 0.35)
+    error = rng.normal(0, (0.22, 0.22, 0.35) if is_first_look else (0.08, 0.08, 0.1))
+    tilt = _tilt(rng) if is_first_look else rng.normal(0, 10) + 180 * (rng.random() < 0.25)
     step = 2 * radius / CROP_IRIS * np.exp(-error[2]) * turn(eye_tilt - tilt)
     cut = Cut(complex(x, y) - step * CROP_IRIS * complex(*error[:2]), step, (CROP_SIDE, CROP_SIDE))
     picture = cut.of(scene.image)

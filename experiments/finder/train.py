@@ -1,11 +1,11 @@
 """Retrains the eye finder, and writes each network's weights and its LiteRT file. The same command again resumes.
 
-Two processes that share a work folder may each train one network.
+The inspector learns from the scanner's mistakes, so the scanner comes first.
 """
 
 import argparse
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import keras
@@ -47,16 +47,19 @@ def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--work", type=Path, required=True, help="folder for material, checkpoints and logs")
     parser.add_argument("--out", type=Path, required=True, help="folder for the networks")
-    parser.add_argument("--networks", nargs="+", choices=RECIPES, default=list(RECIPES))
+    parser.add_argument("--trial", action="store_true", help="two steps on a few scenes, as a check")
     parser.add_argument("--precision", choices=["float32", "mixed_bfloat16"], default="float32", help="on a CPU")
     options = parser.parse_args(arguments)
 
     run = PresetRun(options.work, progress=report, on_phase=lambda outcome: print(json.dumps(asdict(outcome))))
-    for name in options.networks:
+    networks: dict[str, Network] = {}
+    for name, recipe in RECIPES.items():
         keras.config.set_dtype_policy(options.precision)
-        network = train_stage(name, RECIPES[name], run)
+        if options.trial:
+            recipe = replace(recipe, phases=tuple(phase.shortened(steps=2, examples=2) for phase in recipe.phases))
+        networks[name] = train_stage(name, recipe, run, dict(networks))
         keras.config.set_dtype_policy("float32")
-        save(name, network, options.out)
+        save(name, networks[name], options.out)
 
 
 if __name__ == "__main__":

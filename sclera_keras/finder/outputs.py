@@ -26,5 +26,5 @@ INSPECTION_OUTPUTS = (
     "tilt_sin",
     "axis_cos",  # of twice the tilt, which is the same for an eye upside down
     "axis_sin",
-    "left",  # the log odds that it is the subject's left eye
+    "left",  # the log odds that it is the subject's left eye. Only an upright crop tells.
 )

@@ -91,9 +91,13 @@ def _starts(length: int) -> range:
 
 
 def _peaks(tile: np.ndarray) -> Iterator[Sighting]:
-    outputs = run_network("scanner", tile)
+    return peaks_of(run_network("scanner", tile))
+
+
+def peaks_of(outputs: np.ndarray, min_odds: float = _MIN_ODDS) -> Iterator[Sighting]:
+    """The proposals in the scanner's `outputs` that have more than `min_odds`, in the pixels of its input."""
     odds = np.ascontiguousarray(outputs[..., 0])
-    is_peak = (odds > _MIN_ODDS) & (odds == cv2.dilate(odds, np.ones((3, 3), np.uint8)))
+    is_peak = (odds > min_odds) & (odds == cv2.dilate(odds, np.ones((3, 3), np.uint8)))
     for row, column in zip(*np.nonzero(is_peak), strict=True):
         peak_odds, x, y, size = outputs[row, column].tolist()
         centre = SCAN_STRIDE * complex(column + 0.5 + x, row + 0.5 + y)

@@ -40,7 +40,7 @@ def eye_scanner(input_shape: Shape = (None, None, 3), filters: Sequence[int] = (
     return keras.Model(image, outputs, name="eye_scanner")
 
 
-def eye_inspector(filters: Sequence[int] = (24, 48, 64, 96), units: int = 128) -> keras.Model:
+def eye_inspector(filters: Sequence[int] = (24, 48, 64, 96), units: int = 192) -> keras.Model:
     """Build the network that judges and measures one proposal, with random weights.
 
     Args:
@@ -60,8 +60,9 @@ def eye_inspector(filters: Sequence[int] = (24, 48, 64, 96), units: int = 128) -
         x = conv_bn(x, count, f"down{level}", stride=2)
         for unit in range(1, 2 if level == 2 else 3):
             x = _residual(x, f"encoder{level}_{unit}")
-    x = layers.Dense(units, activation="relu", name="summary")(layers.Flatten()(x))
-    outputs = layers.Dense(len(INSPECTION_OUTPUTS), dtype=LOGITS_DTYPE, name="outputs")(x)
+    # A dense layer with no normalisation loses nearly all of its units in the first steps.
+    x = conv_bn(layers.Reshape((1, 1, -1))(x), units, "summary", size=1)
+    outputs = layers.Dense(len(INSPECTION_OUTPUTS), dtype=LOGITS_DTYPE, name="outputs")(layers.Flatten()(x))
     return keras.Model(image, outputs, name="eye_inspector")
 
 

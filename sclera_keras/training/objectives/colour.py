@@ -31,7 +31,7 @@ def jitter_colour(images: Tensor, random: RandomGenerator, strength: float) -> T
     images = images / 255 * ops.exp(amount * (exposure + white_balance + shading + coloured_shading))
 
     gamma = ops.exp(amount * random.normal(0.3))
-    images = ops.power(images + _GAMMA_FLOOR, gamma)
+    images = ops.exp(gamma * ops.log(images + _GAMMA_FLOOR))  # a third of the time of `power`
 
     grey = ops.mean(images, -1, keepdims=True)
     chroma = images - grey

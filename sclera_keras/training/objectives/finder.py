@@ -14,6 +14,7 @@ from sclera_keras.training.transforms import blur
 _COLOUR_STRENGTH = 1.5
 _DIM_SHARE = 0.3  # of the pictures
 _HUBER_WIDTH = 0.02
+_UPRIGHT_COSINE = 0.8
 
 
 class ScanExample(NamedTuple):
@@ -74,10 +75,11 @@ class InspectionObjective(Objective[InspectionExample, Tensor]):
         # A squared error makes the vector's length say how sure it is. The axis is seldom in doubt, and must be exact.
         tilt = ops.sum(ops.square(errors[:, 4:6]), -1)
         axis = ops.sum(_huber(errors[:, 6:8]), -1)
-        side = ops.binary_crossentropy(targets[:, 8], outputs[:, 8], from_logits=True)
+        is_upright = ops.cast(targets[:, 4] > _UPRIGHT_COSINE, "float32")
+        side = is_upright * ops.binary_crossentropy(targets[:, 8], outputs[:, 8], from_logits=True)
         is_eye = targets[:, 0]
         presence = ops.binary_crossentropy(is_eye, outputs[:, 0], from_logits=True)
-        return 2 * presence + is_eye * (3 * placement + tilt + axis + 0.5 * side)
+        return 3 * presence + is_eye * (3 * placement + tilt + axis + side)
 
 
 def _huber(errors: Tensor) -> Tensor:
