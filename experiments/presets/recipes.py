@@ -204,6 +204,7 @@ ROBUST = PresetRecipe(
         tracing="unmasked",
         patch_size=(384, 640),
         snug_sizes=((256, 576), (320, 576)),
+        exact_resampling=False,
         agt_offset=0.15,
         map_size=_SMALL_MAP,
     ),

@@ -113,7 +113,8 @@ class Pipeline(FindingReader):
         return Eye.from_outputs(outputs, sclera=outputs["sclera"], vessels=probabilities_of(outputs["vessels"]))
 
     def view_of(self, photograph: Rereadable) -> View:
-        needs_every_pixel = self.runtime == "tensorflow" or self.preset.settings.tracing == "patches"
+        settings = self.preset.settings
+        needs_every_pixel = self.runtime == "tensorflow" or settings.exact_resampling or settings.tracing == "patches"
         return View.whole(photograph) if needs_every_pixel else View.reduced(photograph)
 
     def probability(self, photograph: Photograph, part: Part) -> np.ndarray:

@@ -130,7 +130,7 @@ def masked_mean(plane: tf.Tensor, mask: tf.Tensor, sigma: float) -> tf.Tensor:
     Returns:
         float32 (rows, columns). It falls to 0 far from the mask.
     """
-    total, weight = (blur(_reduced(each), sigma / _MEAN_REDUCTION) for each in (plane, mask))
+    total, weight = (blur(_reduced(tf.convert_to_tensor(each)), sigma / _MEAN_REDUCTION) for each in (plane, mask))
     return _enlarged(total / (weight + 1e-6), tf.shape(plane))
 
 

@@ -44,6 +44,8 @@ class Settings:
         augmentation_seed: Decides their perturbations.
         snug_sizes: Smaller patches for "unmasked" tracing, which are quicker. The first that holds all of the sclera
             takes the place of `patch_size`.
+        exact_resampling: False lets LiteRT decode a large JPEG at a fraction of its size, and resample it more quickly
+            than TensorFlow does. Scores then differ a little between the runtimes.
 
     Raises:
         ValueError: `tracing` or `map_view` is unknown, or a size is out of range.
@@ -61,6 +63,7 @@ class Settings:
     augmented_copies: int = 0
     augmentation_seed: int = 0
     snug_sizes: tuple[tuple[int, int], ...] = ()
+    exact_resampling: bool = True
 
     def __post_init__(self) -> None:
         if self.tracing not in ("patches", "window", "unmasked"):

@@ -6,7 +6,7 @@ import pytest
 import tensorflow as tf
 from scipy.ndimage import gaussian_filter
 
-from sclera_keras.eye import ADVICE, MEASURES
+from sclera_keras.eye import ADVICE, Quality, MEASURES
 from sclera_keras.pipeline.presets import Preset
 from sclera_keras.pipeline.quality import DEFAULT_LIMITS, Limits, judge, measure
 
@@ -69,8 +69,10 @@ def test_the_default_limits_cannot_be_changed():
         DEFAULT_LIMITS.min_sharpness = 0
 
 
-def test_the_advice_quotes_the_least_iris_width():
-    assert f"{DEFAULT_LIMITS.min_iris_width:g} px" in ADVICE["too_small"]
+@pytest.mark.parametrize(("width", "times"), [(20, "7"), (56, "2.5"), (99, "1.4")])
+def test_the_advice_says_how_much_closer_to_come_and_that_is_close_enough(width, times):
+    assert f"come {times} times closer" in Quality(width, 1, 1, 1, 0, 1, "too_small").advice
+    assert width * float(times) > DEFAULT_LIMITS.min_iris_width
 
 
 def test_exposure_alone_refuses_nothing():

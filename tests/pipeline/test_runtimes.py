@@ -6,16 +6,16 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple
 
-import cv2
 import numpy as np
 import pytest
+import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
 
 from sclera_keras import InputError, Pipeline
 from sclera_keras.errors import DamagedFile
 from sclera_keras.io import images
-from sclera_keras.pipeline.lite import boxes, resampling
+from sclera_keras.pipeline.lite import boxes, quick_resampling, resampling
 from sclera_keras.pipeline.presets import Preset, shipped_presets
 from sclera_keras.segmentation import window
 from sclera_keras.serving.answers import eye_of
@@ -31,12 +31,13 @@ def photographs_of(shoot):
 
 def assert_same_eye(pipeline, ours, theirs):
     assert (ours.fingerprint, ours.gaze, ours.quality.reason) == (theirs.fingerprint, theirs.gaze, "")
-    assert ours.iris == pytest.approx(theirs.iris, abs=0.5)
+    slack = 1 if pipeline.preset.settings.exact_resampling else 20  # that preset also runs in int8
+    assert ours.iris == pytest.approx(theirs.iris, abs=0.05 * slack)
     assert astuple(ours.quality)[:6] == pytest.approx(astuple(theirs.quality)[:6], rel=0.04, abs=1e-3)
-    assert (ours.sclera != theirs.sclera).sum() < 0.01 * theirs.sclera.sum()
-    assert np.abs(ours.vessels - theirs.vessels)[theirs.sclera].mean() < 0.005
-    assert np.abs(ours.pattern.astype(int) - theirs.pattern)[theirs.pattern > 0].mean() < 1
-    assert ours.descriptor @ theirs.descriptor > 0.995 and pipeline.compare(ours, theirs) > 150
+    assert (ours.sclera != theirs.sclera).sum() < 0.001 * slack * theirs.sclera.sum()
+    assert np.abs(ours.vessels - theirs.vessels)[theirs.sclera].mean() < 0.0007 * slack
+    assert np.abs(ours.pattern.astype(int) - theirs.pattern)[theirs.pattern > 0].mean() < 0.25 * slack
+    assert ours.descriptor @ theirs.descriptor > 1 - 0.001 * slack and pipeline.compare(ours, theirs) > 150
 
 
 @pytest.mark.parametrize("preset", ["robust", "fast", "segnet"])
@@ -56,23 +57,21 @@ def test_the_saved_model_gives_that_eye_too(robust, predict, shoot):
 
 
 sizes = st.tuples(st.integers(1, 70), st.integers(1, 70))
-pairs = st.tuples(st.floats(1, 4), st.floats(1, 4))
+pairs = st.tuples(st.floats(0.05, 4), st.floats(0.05, 4))
 
 
 @given(sizes, sizes, pairs, st.tuples(st.floats(-30, 30), st.floats(-30, 30)))
-def test_enlarging_is_tensorflows(shape, size, zoom, shift):
+def test_resampling_is_tensorflows(shape, size, zoom, shift):
     picture = np.float32(np.random.default_rng(0).integers(256, size=(*shape, 3)))
     shift = np.add(shift, 0.0123)  # off the edge of the picture, where the two round differently
     expected = window.resample(picture, size, np.float32(zoom), np.float32(shift))
-    np.testing.assert_allclose(
-        resampling.resample(picture, size, zoom, shift), expected, atol=0.02 if cv2.__version__ >= "5" else 8
-    )
+    np.testing.assert_allclose(resampling.resample(picture, size, zoom, shift), expected, atol=0.02)
 
 
-@given(st.floats(0.05, 1.2), st.floats(0.7, 1), st.tuples(st.floats(-200, 60), st.floats(-200, 60)))
-def test_a_photograph_shrinks_nearly_as_in_tensorflow(shoot, zoom, squeeze, shift):
+@given(st.floats(0.05, 3), st.floats(0.7, 1), st.tuples(st.floats(-200, 60), st.floats(-200, 60)))
+def test_quick_resampling_of_a_photograph_is_nearly_tensorflows(shoot, zoom, squeeze, shift):
     arguments = (shoot(0).image, (120, 160), np.float32([zoom, zoom * squeeze]), np.float32(shift) + 0.0123)
-    ours, expected = resampling.resample(*arguments), window.resample(*arguments).numpy()
+    ours, expected = quick_resampling.resample(*arguments), window.resample(*arguments).numpy()
     assert np.abs(ours - expected).mean() < 0.4 and np.array_equal(ours.any(-1), expected.any(-1))
 
 
@@ -87,7 +86,8 @@ def test_boxes_are_tensorflows(seed, radius):
         "over_mask": [mask, (32, 64), (200, 200), (96, 128)],
         "around_iris": [iris, (300, 400)],
     }.items():
-        ours, theirs = (getattr(module.Box, name)(*arguments) for module in (boxes, window))
+        ours = getattr(boxes.Box, name)(*arguments)
+        theirs = getattr(window.Box, name)(tf.constant(arguments[0]), *arguments[1:])
         np.testing.assert_array_equal([ours.first, ours.last], [theirs.first, theirs.last], name)
 
 
@@ -168,11 +168,17 @@ def test_a_forked_child_answers_or_says_at_once_what_to_do(photographs, runtime)
     assert done.returncode == 0, done.stderr.decode()[-2000:]
 
 
+LISTING_MODULES = """
+import atexit, sys
+atexit.register(lambda: print(*sys.modules, file=sys.stderr))
+import sclera_keras.__main__
+"""
+
+
 @pytest.mark.parametrize("preset", ["robust", "fast", "segnet"])
 def test_the_commands_load_no_heavy_library(photographs, tmp_path, preset):
     gallery, file = tmp_path / "eyes.db", photographs / "ann" / "0.jpg"
     for command in (["enroll", gallery, "ann"], ["verify", gallery, "ann"], ["segment", "--out", tmp_path], ["find"]):
-        arguments = [sys.executable, "-X", "importtime", "-m", "sclera_keras", *command, file, "--preset", preset]
-        imports = subprocess.run(arguments, capture_output=True, text=True, check=True).stderr
-        loaded = {line.split("|")[-1].strip().split(".")[0] for line in imports.splitlines()}
+        arguments = [sys.executable, "-c", LISTING_MODULES, *command, file, "--preset", preset]
+        loaded = set(subprocess.run(arguments, capture_output=True, text=True, check=True).stderr.split())
         assert "ai_edge_litert" in loaded and not loaded & {"tensorflow", "keras", "sklearn", "scipy", "matplotlib"}

@@ -41,7 +41,7 @@ def test_under_one_mark_the_pattern_alone_keeps_strangers_out_and_lets_owners_in
 
 def test_a_template_that_holds_a_mark_lets_no_stranger_in(robust, fast, eyes, monkeypatch, tmp_path):
     monkeypatch.setattr(pattern, "MIN_MARKED_SCLERA", np.inf)
-    first_release = Pipeline.from_preset("fast")
+    first_release = Pipeline.from_preset("fast", runtime="tensorflow")
     (ann, ann_again), _, (bob, _) = ([BRANCHES.apply(image) for image in own] for own in eyes)
     enrolled = first_release.describe(ann)
     assert score_without_the_frame(enrolled, first_release.describe(bob)) > 30

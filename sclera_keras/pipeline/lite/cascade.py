@@ -11,8 +11,8 @@ import numpy as np
 from sclera_keras.eye import GAZES, WINDOW, WINDOW_IRIS
 from sclera_keras.litert import LiteModel
 from sclera_keras.pipeline.limits import FAULTS, Limits
+from sclera_keras.pipeline.lite import quick_resampling, resampling
 from sclera_keras.pipeline.lite.boxes import Box
-from sclera_keras.pipeline.lite.resampling import resample, resize
 from sclera_keras.segmentation.settings import MIN_IRIS_RADIUS, Settings
 
 ValueT = TypeVar("ValueT")
@@ -49,11 +49,12 @@ class LiteCascade:
         self.size = (image.shape[0], image.shape[1])
         self._settings = settings
         self._stages = stages
+        self._resample = resampling.resample if settings.exact_resampling else quick_resampling.resample
 
     @_step
     def reduced(self) -> np.ndarray:
         """The sclera network's input."""
-        return resize(self.image, self._settings.sclera_size)
+        return self._resize(self.image, self._settings.sclera_size)
 
     @_step
     def overview(self) -> np.ndarray:
@@ -73,9 +74,9 @@ class LiteCascade:
         if not self._settings.second_look:
             return self.overview
         size = self._settings.sclera_size
-        mirrored = cv2.flip(resize(self.focus.cut(self.image), size), 1)
+        mirrored = cv2.flip(self._resize(self.focus.cut(self.image), size), 1)
         second_look = cv2.flip(self._stages.run("sclera", image=mirrored)["regions"], 1)
-        first_look = resample(
+        first_look = self._resample(
             self.overview, size, self.size / self.focus.size, -self.focus.first * size / self.focus.size
         )
         return (second_look + first_look) / 2
@@ -105,7 +106,7 @@ class LiteCascade:
     @_step
     def box_image(self) -> np.ndarray:
         """The photograph in `box`: float32 RGB in 0-255."""
-        return resample(self.image, self.box.size, self._zoom, self._shift - self.box.first)
+        return self._resample(self.image, self.box.size, self._zoom, self._shift - self.box.first)
 
     @_step
     def box_classes(self) -> dict[str, np.ndarray]:
@@ -120,7 +121,7 @@ class LiteCascade:
     def window_vessels(self) -> np.ndarray:
         """The vessel probability in the window."""
         if self._settings.tracing == "patches":
-            return resample(self.vessels, WINDOW, self._zoom, self._shift)
+            return self._resample(self.vessels, WINDOW, self._zoom, self._shift)
         return self.box.paste(self.box_classes["vessels"] * self.box.cut(self._window_sclera))
 
     @_step
@@ -160,7 +161,7 @@ class LiteCascade:
     def heads(self) -> dict[str, Any]:
         """ScleraNET's `descriptor` and `gaze`."""
         vessels = self.window_vessels if self._settings.map_view == "window" else self.vessels
-        outputs = self._stages.run("scleranet", vessels=resize(vessels, self._settings.map_size))
+        outputs = self._stages.run("scleranet", vessels=self._resize(vessels, self._settings.map_size))
         return {"descriptor": outputs["descriptor"], "gaze": GAZES[int(outputs["gaze"])] if "gaze" in outputs else ""}
 
     @_step
@@ -183,7 +184,12 @@ class LiteCascade:
     def _window_sclera(self) -> np.ndarray:
         zoom = self._zoom * self.focus.size / self._settings.sclera_size
         shift = self._shift + self._zoom * self.focus.first
-        return resample(cv2.extractChannel(self.regions, 1), WINDOW, zoom, shift) > self._settings.sclera_threshold
+        return (
+            self._resample(cv2.extractChannel(self.regions, 1), WINDOW, zoom, shift) > self._settings.sclera_threshold
+        )
+
+    def _resize(self, picture: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+        return self._resample(picture, size, np.divide(size, picture.shape[:2]))
 
     def _fit(self, regions: np.ndarray, size: np.ndarray | tuple[int, int]) -> dict[str, np.ndarray]:
         return self._stages.run("iris", regions=regions, size=size)
@@ -193,7 +199,7 @@ class LiteCascade:
 
     def _vessels_in_focus(self) -> np.ndarray:
         shift = -self._shift / self._zoom - self.focus.first
-        restored = resample(self.window_vessels, self.focus.size, 1 / self._zoom, shift)
+        restored = self._resample(self.window_vessels, self.focus.size, 1 / self._zoom, shift)
         restored *= self.focus.cut(self.sclera)
         return restored
 

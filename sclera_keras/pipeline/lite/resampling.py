@@ -1,19 +1,13 @@
-"""The resampling of `segmentation.window`, in OpenCV. Sizes, zooms and shifts are (down, across).
+"""The resampling of `segmentation.window`, in NumPy. Sizes, zooms and shifts are (down, across)."""
 
-It enlarges as TensorFlow does. To reduce, it has a filter of the same variance in place of TensorFlow's triangle, which
-is three times as quick, and differs by a fraction of a grey level.
-"""
+from collections.abc import Iterator
 
-import math
-
-import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-_HALVED_BELOW_ZOOM = 0.4
-# Variances, in square pixels.
-_OF_HALVING = 1 / 4
-_OF_BILINEAR = 1 / 6
+from sclera_keras.io.parallel import product_on_one_core
+
+_BLOCK = 8  # pixels of the result at a time, which read only a narrow band of the picture
 
 
 def resample(picture: np.ndarray, size: ArrayLike, zoom: ArrayLike, shift: ArrayLike = (0, 0)) -> np.ndarray:
@@ -28,48 +22,39 @@ def resample(picture: np.ndarray, size: ArrayLike, zoom: ArrayLike, shift: Array
     Returns:
         float32, with the picture's channels; 0 beyond its edges.
     """
-    lengths = np.asarray(size)
     zooms = np.broadcast_to(zoom, 2)
-    shifts = np.asarray(shift)
-    centres = [(np.arange(lengths[axis]) + 0.5 - shifts[axis]) / zooms[axis] for axis in (0, 1)]
-    outside = [(centres[axis] < 0) | (centres[axis] > picture.shape[axis]) for axis in (0, 1)]
+    rows, columns = np.asarray(size).tolist()
+    shift_down, shift_across = np.asarray(shift)
+    channels = picture[0, 0].size
+    lines = picture.reshape(len(picture), -1)
 
-    # Only what the filter reaches is worked on.
-    first = np.clip((-shifts - 2) / zooms - 1, 0, np.subtract(picture.shape[:2], 1)).astype(int)
-    last = np.maximum((lengths + 2 - shifts) / zooms + 2, first + 1).astype(int)
-    smooth, smooth_zooms = _antialiased(picture[first[0] : last[0], first[1] : last[1]], zooms)
-
-    down, across = 1 / smooth_zooms
-    top, left = (0.5 - shifts - zooms * first) / smooth_zooms - 0.5
-    matrix = np.array([[across, 0, left], [0, down, top]])
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    result = cv2.warpAffine(smooth, matrix, lengths[::-1].tolist(), flags=flags, borderMode=cv2.BORDER_REPLICATE)
-    result[outside[0]] = 0
-    result[:, outside[1]] = 0
-    return result
+    across = list(_blocks(picture.shape[1], columns, zooms[1], shift_across, channels))
+    first, last = across[0][1].start, across[-1][1].stop
+    halfway = np.empty((rows, last - first), np.float32)
+    for block, band, weights in _blocks(len(picture), rows, zooms[0], shift_down):
+        product_on_one_core(weights.T, lines[band, first:last].astype(np.float32, copy=False), halfway[block])
+    result = np.empty((rows, columns * channels), np.float32)
+    for block, band, weights in across:
+        product_on_one_core(halfway[:, band.start - first : band.stop - first], weights, result[:, block])
+    return result.reshape(rows, columns, *picture.shape[2:])
 
 
-def resize(picture: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """As `resample`, so that the whole `picture` fills `size`."""
-    return resample(picture, size, np.divide(size, picture.shape[:2]))
+def _blocks(
+    inputs: int, outputs: int, zoom: float, shift: float, channels: int = 1
+) -> Iterator[tuple[slice, slice, np.ndarray]]:
+    """How one line of interleaved channels is resampled, as by TensorFlow's `ScaleAndTranslate`.
 
-
-def _antialiased(picture: np.ndarray, zooms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The picture in float32, ready for bilinear samples, and the zooms that are left once it has been halved."""
-    if zooms.min() >= 1:
-        return picture.astype(np.float32, copy=False), zooms
-    variances = _OF_BILINEAR / np.minimum(zooms, 1) ** 2
-    while zooms.max() < _HALVED_BELOW_ZOOM and min(picture.shape[:2]) > 1:
-        rows, columns = picture.shape[:2]
-        picture = cv2.resize(picture[: rows & ~1, : columns & ~1], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-        zooms = 2 * zooms
-        variances = (variances - _OF_HALVING) / 4
-    down, across = (_taps_of(variance - _OF_BILINEAR) for variance in variances)
-    return cv2.sepFilter2D(picture, cv2.CV_32F, across, down, borderType=cv2.BORDER_REFLECT), zooms
-
-
-def _taps_of(variance: float) -> np.ndarray:
-    """A bell. Where it is narrow, a sampled Gaussian would have too little variance."""
-    if variance > 1 / 2:
-        return cv2.getGaussianKernel(2 * math.ceil(3 * math.sqrt(variance)) + 1, math.sqrt(variance))
-    return np.array([variance / 2, 1 - variance, variance / 2])
+    Yields:
+        A block of the result, the band of the line that it reads, and the weights from that band to that block.
+    """
+    centres = (np.arange(outputs) + 0.5 - shift) / zoom
+    reach = max(1 / zoom, 1)
+    width = min(int(2 * reach + _BLOCK / zoom) + 2, inputs)
+    starts = np.clip(np.ceil(centres[::_BLOCK] - reach - 0.5), 0, inputs - width).astype(int)
+    distances = np.abs(np.repeat(starts, _BLOCK)[:outputs] + 0.5 - centres + np.arange(width)[:, None])
+    triangles = np.maximum(1 - distances / reach, 0) * ((centres >= 0) & (centres <= inputs))
+    triangles /= np.maximum(triangles.sum(0), 1e-30)
+    weights = np.kron(triangles.astype(np.float32), np.eye(channels, dtype=np.float32))
+    for number, start in enumerate(starts.tolist()):
+        block = slice(channels * _BLOCK * number, channels * _BLOCK * (number + 1))
+        yield block, slice(channels * start, channels * (start + width)), weights[:, block]
