@@ -20,6 +20,7 @@ from itertools import count
 from pathlib import Path
 
 from sclera_keras import Gallery, cli
+from sclera_keras.gallery.stores import Location, Row, transaction
 from sclera_keras.io.files import read_arrays
 from sclera_keras.pipeline.presets import MANIFEST, Network, Preset
 from sclera_keras.protection.bsif import Bsif
@@ -145,9 +146,9 @@ def rekey(folder: Path, kills: int) -> Killer:
     return killer
 
 
-def _templates_in(path: Path) -> list[tuple[str, bytes, bytes]]:
-    with closing(sqlite3.connect(path)) as connection:
-        return connection.execute("SELECT id, summary, detail FROM templates ORDER BY number").fetchall()
+def _templates_in(gallery: Location) -> list[Row]:
+    with transaction(gallery) as store:
+        return list(store.all_rows())
 
 
 def upgrade(folder: Path, kills: int) -> Killer:

@@ -1,6 +1,7 @@
-"""`evaluate`. Nothing here loads TensorFlow."""
+"""`evaluate`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -93,35 +94,62 @@ def masks(predicted: Path, truth: Path, part: str, threshold: float, plot: Path 
 @evaluate.command()
 @click.argument("folder", metavar="DIR", type=options.FOLDER)
 @click.option("--enroll", type=click.IntRange(1), default=4, metavar="N", help="Photographs of each eye that enrol.")
+@click.option("--trait", type=click.Choice(["periocular", "sclera"]), default="periocular", help="What to protect.")
 @click.option("--csv", "csv_file", type=options.FILE, help="Write scheme,reference,probe,score to this file.")
 @options.plot
+@click.option(
+    "--rebuilt", type=options.FILE, callback=options.check_plot, help="Draw the vessels that a key holder rebuilds."
+)
 @options.filters
+@options.preset
+@options.runtime
 @options.seed
 @options.as_json
 def protection(
-    folder: Path, enroll: int, csv_file: Path | None, plot: Path | None, filters: Path | None, seed: int, as_json: bool
+    folder: Path,
+    enroll: int,
+    trait: str,
+    csv_file: Path | None,
+    plot: Path | None,
+    rebuilt: Path | None,
+    filters: Path | None,
+    seed: int,
+    as_json: bool,
+    **choice: Any,
 ) -> None:
-    """How well protected periocular templates recognise, and protect.
+    """How well protected templates recognise, and protect.
 
-    The first N photographs of every eye in DIR enrol, and the rest probe. The paper's figures are from Cross-Eyed, and
-    are comparable only with that dataset.
+    The first N photographs of every eye in DIR enrol, and the rest probe. The paper's figures are periocular ones from
+    Cross-Eyed, and are comparable only with that dataset.
     """
     import numpy as np
 
     from sclera_keras.datasets import read_labelled
     from sclera_keras.evaluation.protection import MAX_EVALUATED_PHOTOGRAPHS, Photographs, measure_all
+    from sclera_keras.evaluation.vessel_protection import MAX_EVALUATED_EYES, VesselTrial
     from sclera_keras.reports import protection as report
-    from sclera_keras.traits import ReaderOptions
-    from sclera_keras.traits.periocular import PeriocularV1
+    from sclera_keras.reports.rebuilt import save_rebuilt
+    from sclera_keras.traits import trait_named
 
-    records = {record.path: record for record in read_labelled(folder)}
-    if len(records) > MAX_EVALUATED_PHOTOGRAPHS:
-        raise InputError(f"{folder}: {len(records)} photographs are over the limit of {MAX_EVALUATED_PHOTOGRAPHS}")
-    sampler = PeriocularV1().sampler(ReaderOptions(filters=filters))
-    readings = zip(records, sampler.each(list(records), console.progress, console.complain), strict=True)
-    features = {path: reading.samples[0].features for path, reading in readings if reading.samples}
-    photographs = Photographs([records[path] for path in features], np.array(list(features.values())))
-    results = measure_all(photographs, enroll, seed, console.progress)
+    is_sclera = trait == "sclera"
+    if rebuilt and not is_sclera:
+        raise click.UsageError("--rebuilt draws vessels, so it takes --trait sclera")
+    records = read_labelled(folder)
+    limit = MAX_EVALUATED_EYES if is_sclera else MAX_EVALUATED_PHOTOGRAPHS
+    if len(records) > limit:
+        raise InputError(f"{folder}: {len(records)} photographs are over the limit of {limit}")
+    sampler = trait_named(trait).sampler(options.ReaderChoice(**choice).for_trait(filters, pictures=False))
+    readings = sampler.each([record.path for record in records], console.progress, console.complain)
+    usable = [(record, each.samples[0]) for each, record in zip(readings, records, strict=True) if each.samples]
+    if is_sclera:
+        trial = VesselTrial(usable, enroll, seed)
+        results = trial.measure_all(console.progress)
+        if rebuilt:
+            save_rebuilt(trial, rebuilt)
+    else:
+        photographs = Photographs([record for record, _ in usable], np.array([each.features for _, each in usable]))
+        results = measure_all(photographs, enroll, seed, console.progress)
+
     if csv_file:
         report.write_pairs(results, csv_file)
     if plot:

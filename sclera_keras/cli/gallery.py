@@ -1,30 +1,42 @@
-"""`gallery create`, `list`, `remove`, `rekey` and `upgrade`."""
+"""`gallery create`, `list`, `remove`, `rekey`, `upgrade` and `copy`."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from sclera_keras.cli import console, options
 
-_protect = click.option("--protect", type=click.Choice(["ksh", "keyed"]), help="Hold revocable periocular bits only.")
-_fit = click.option("--fit", type=options.FOLDER, metavar="PATH", help="A labelled folder to fit the new key to.")
+if TYPE_CHECKING:
+    from sclera_keras.gallery.stores import Location
+
+_protect = click.option("--protect", type=click.Choice(["ksh", "keyed"]), help="Hold revocable bits only.")
+_fit = click.option(
+    "--fit",
+    type=options.FOLDER,
+    metavar="PATH",
+    help="A labelled folder to fit the new key to. The sclera under keyed needs none.",
+)
 
 
 @click.group()
 def gallery() -> None:
-    """Make a gallery, and look after it."""
+    """Make a gallery, and look after it.
+
+    A GALLERY is a file, or a postgresql:// URL.
+    """
 
 
 @gallery.command()
 @options.gallery
 @click.option("--trait", type=options.TRAIT, help="sclera by default, and periocular for a protected gallery.")
 @_protect
-@click.option("--key", type=options.FILE, help="The key file to write. With no --fit, an existing one to use.")
+@click.option("--key", type=options.FILE, help="The key file to write. With no --fit, one that exists is used.")
 @_fit
 @options.filters
 @options.as_json
 def create(
-    gallery: Path,
+    gallery: "Location",
     trait: str | None,
     protect: str | None,
     key: Path | None,
@@ -35,8 +47,8 @@ def create(
     """Make an empty gallery."""
     from sclera_keras.recogniser import Recogniser
 
-    if fit:
-        options.start_litert()
+    is_new_key = key and not key.exists()
+    options.start_litert()
     recogniser = Recogniser.create(
         gallery,
         trait,
@@ -47,7 +59,8 @@ def create(
         progress=console.progress,
         on_error=console.complain,
     )
-    console.show({"gallery": gallery, **recogniser.gallery.settings()}, as_json)
+    about_key = {"new_key": is_new_key} if key else {}
+    console.show({"gallery": gallery, **recogniser.gallery.settings(), **about_key}, as_json)
     console.finish(forgiving_unusable=True)
 
 
@@ -55,7 +68,7 @@ def create(
 @options.gallery
 @click.option("--key", type=options.FILE, hidden=True, expose_value=False)  # not needed, and harmless
 @options.as_json
-def list_eyes(gallery: Path, as_json: bool) -> None:
+def list_eyes(gallery: "Location", as_json: bool) -> None:
     """List the enrolled eyes."""
     from sclera_keras.gallery import Gallery
 
@@ -69,7 +82,7 @@ def list_eyes(gallery: Path, as_json: bool) -> None:
 @options.eye_id
 @click.option("--key", type=options.FILE, hidden=True, expose_value=False)
 @options.as_json
-def remove(gallery: Path, eye_id: str, as_json: bool) -> None:
+def remove(gallery: "Location", eye_id: str, as_json: bool) -> None:
     """Erase an eye."""
     from sclera_keras.gallery import Gallery
 
@@ -80,6 +93,9 @@ def remove(gallery: Path, eye_id: str, as_json: bool) -> None:
 @options.gallery
 @click.argument("folder", metavar="DIR", type=options.FOLDER)
 @click.option("--key", type=options.FILE, help="The new key file to write; or an existing one, not the present one.")
+@click.option(
+    "--trait", type=options.TRAIT, help="With --protect: sclera keeps that trait, which otherwise becomes periocular."
+)
 @_protect
 @_fit
 @options.preset
@@ -87,9 +103,10 @@ def remove(gallery: Path, eye_id: str, as_json: bool) -> None:
 @options.filters
 @options.as_json
 def rekey(
-    gallery: Path,
+    gallery: "Location",
     folder: Path,
     key: Path | None,
+    trait: str | None,
     protect: str | None,
     fit: Path | None,
     preset: str | None,
@@ -106,10 +123,10 @@ def rekey(
 
     options.start_litert()
     open_preset = options.ReaderChoice(runtime=runtime).open_preset
-    recogniser = Recogniser(gallery, preset=preset, filters=filters, open_pipeline=open_preset)
+    recogniser = Recogniser(gallery, trait=trait, preset=preset, filters=filters, open_pipeline=open_preset)
     recogniser.rekey(folder, key=key, protect=protect, fit=fit, progress=console.progress, on_error=console.complain)
     rekeyed = recogniser.gallery
-    console.show({"gallery": gallery, "eyes": len(rekeyed.ids()), **rekeyed.settings()}, as_json)
+    console.show({"gallery": gallery, "eyes": rekeyed.id_count(), **rekeyed.settings()}, as_json)
     console.finish(forgiving_unusable=True)
 
 
@@ -117,7 +134,7 @@ def rekey(
 @options.gallery
 @click.option("--key", type=options.FILE, hidden=True, expose_value=False)
 @options.as_json
-def upgrade(gallery: Path, as_json: bool) -> None:
+def upgrade(gallery: "Location", as_json: bool) -> None:
     """Bring a gallery to the newest format.
 
     It needs no key and no photograph, changes no decision, and happens whole or not at all. Earlier releases then
@@ -127,5 +144,20 @@ def upgrade(gallery: Path, as_json: bool) -> None:
 
     opened = Gallery(gallery)
     previous = opened.upgrade()
-    result = {"gallery": gallery, "previous_format": previous, "format": opened.format(), "eyes": len(opened.ids())}
+    result = {"gallery": gallery, "previous_format": previous, "format": opened.format(), "eyes": opened.id_count()}
     console.show(result, as_json)
+
+
+@gallery.command()
+@click.argument("source", metavar="FROM", type=options.GALLERY)
+@click.argument("destination", metavar="TO", type=options.GALLERY)
+@options.as_json
+def copy(source: "Location", destination: "Location", as_json: bool) -> None:
+    """Copy a gallery to a new file or database, whole or not at all.
+
+    It needs no key. The copy has the newest format.
+    """
+    from sclera_keras.gallery import Gallery
+
+    copied = Gallery(source).copy_to(destination)
+    console.show({"from": source, "gallery": destination, "eyes": copied.id_count()}, as_json)

@@ -7,13 +7,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import reduce
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from sclera_keras.cli import console
 
 if TYPE_CHECKING:
+    from sclera_keras.gallery.stores import Location
     from sclera_keras.pipeline import EyeReader, Pipeline
     from sclera_keras.traits import ReaderOptions
 
@@ -38,7 +39,20 @@ class _TraitChoice(click.Choice[str]):
         return trait_names()
 
 
+class _GalleryType(click.ParamType):
+    """A file or a URL. What it gives prints without a password."""
+
+    name = "gallery"
+
+    def convert(self, value: Any, parameter: click.Parameter | None, context: click.Context | None) -> "Location":
+        from sclera_keras.gallery.stores import locate
+
+        location = locate(value)
+        return FILE.convert(value, parameter, context) if isinstance(location, Path) else location  # type: ignore[return-value]
+
+
 TRAIT = _TraitChoice()
+GALLERY = _GalleryType()
 
 
 def check_plot(context: click.Context, parameter: click.Parameter, path: Path | None) -> Path | None:
@@ -54,7 +68,7 @@ def check_number(context: click.Context, parameter: click.Parameter, value: floa
 
 
 plot = click.option("--plot", type=FILE, callback=check_plot, help="Save curves to this .png, .pdf or .svg file.")
-gallery = click.argument("gallery", type=FILE)
+gallery = click.argument("gallery", type=GALLERY)
 eye_id = click.argument("eye_id", metavar="ID")
 filters = click.option("--filters", type=FOLDER, help="A folder of the BSIF authors' .mat filters, in place of ours.")
 paths = click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=PATH)

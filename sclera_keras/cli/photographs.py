@@ -78,7 +78,7 @@ def segment(paths: tuple[Path, ...], out: Path, layout: str, as_json: bool, **ch
 @click.option(
     "--matcher",
     metavar="NAME",
-    help="geometric (the default), scleranet, sift, surf, orb or dense-sift; chi2 for the periocular trait.",
+    help="geometric (the default), code, scleranet, sift, surf, orb or dense-sift; chi2 for the periocular trait.",
 )
 @click.option("--csv", "csv_file", type=options.FILE, help="Write reference,probe,score to this file.")
 @click.option("--draw", type=options.FOLDER, help="Draw each pair's matched vessels side by side into this folder.")

@@ -12,6 +12,7 @@ from sclera_keras.cli import batches, console, options
 from sclera_keras.errors import DoubtfulEnrolment, UnreadablePhotograph, UnusablePhotograph
 
 if TYPE_CHECKING:
+    from sclera_keras.gallery.stores import Location
     from sclera_keras.recogniser import Recogniser
 
 
@@ -33,7 +34,7 @@ def _gallery_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _recogniser(
-    gallery: Path, trait: str | None, key: Path | None, filters: Path | None, **choice: Any
+    gallery: "Location", trait: str | None, key: Path | None, filters: Path | None, **choice: Any
 ) -> "Recogniser":
     from sclera_keras.recogniser import Recogniser
 
@@ -56,7 +57,7 @@ def _recogniser(
 @options.paths
 @click.option("--strict", is_flag=True, help="Store nothing if there is a warning, and exit with 2.")
 @_gallery_options
-def enroll(gallery: Path, eye_id: str, paths: tuple[Path, ...], strict: bool, as_json: bool, **how: Any) -> None:
+def enroll(gallery: "Location", eye_id: str, paths: tuple[Path, ...], strict: bool, as_json: bool, **how: Any) -> None:
     """Add close-ups, faces or videos of one person.
 
     Makes a plain gallery if there is none. The usable ones are kept, and the others named. Warns of different people
@@ -100,7 +101,7 @@ def enroll(gallery: Path, eye_id: str, paths: tuple[Path, ...], strict: bool, as
 @_threshold
 @_gallery_options
 def verify(
-    gallery: Path, eye_id: str, paths: tuple[Path, ...], threshold: float | None, as_json: bool, **how: Any
+    gallery: "Location", eye_id: str, paths: tuple[Path, ...], threshold: float | None, as_json: bool, **how: Any
 ) -> None:
     """Say whether photographs or a video show the person enrolled as ID.
 
@@ -125,7 +126,7 @@ def verify(
 @_threshold
 @_gallery_options
 def identify(
-    gallery: Path, paths: tuple[Path, ...], top: int, threshold: float | None, as_json: bool, **how: Any
+    gallery: "Location", paths: tuple[Path, ...], top: int, threshold: float | None, as_json: bool, **how: Any
 ) -> None:
     """List the enrolled people whom photographs or a video are most like.
 
@@ -146,7 +147,7 @@ def identify(
 @click.argument("folder", metavar="DIR", type=options.FOLDER)
 @click.option("--far", type=options.SHARE, required=True, metavar="RATE", help="False matches to allow, such as 0.001.")
 @_gallery_options
-def calibrate(gallery: Path, folder: Path, far: float, as_json: bool, **how: Any) -> None:
+def calibrate(gallery: "Location", folder: Path, far: float, as_json: bool, **how: Any) -> None:
     """Set the gallery's threshold from a labelled folder.
 
     DIR has a sub-folder for each eye, or a known dataset's names. Its photographs are not enrolled.

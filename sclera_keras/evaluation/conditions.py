@@ -24,7 +24,7 @@ class Photographs:
 
     Attributes:
         records: Each with an `identity`.
-        features: float32 (photographs, feature length): BSIF histograms, a row for each record.
+        features: float32 (photographs, feature length): BSIF histograms or vessel codes, a row for each record.
     """
 
     records: Sequence[Record]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sclera_keras.protection.hasher import Hasher
-from sclera_keras.protection.keyed import KeyedHasher, signed_root
+from sclera_keras.protection.keyed import KeyedHasher, RotationHasher, signed_root
 from sclera_keras.protection.ksh import KernelHasher
 
 _PROJECTION_ROUNDS = 4
@@ -18,12 +18,14 @@ def find_features(hasher: Hasher, templates: np.ndarray) -> np.ndarray:
     """Search, with the key alone, for features that hash close to stored templates.
 
     Args:
-        hasher: The fitted `KeyedHasher` or `KernelHasher` that made them.
+        hasher: The fitted one that made them.
         templates: uint8 (templates, bits / 8): packed bits.
 
     Returns:
-        float (templates, feature length): histograms, with no value below 0.
+        float (templates, feature length). Histograms have no value below 0.
     """
+    if isinstance(hasher, RotationHasher):
+        return hasher.rotation.estimate(templates)
     signs = 2 * np.unpackbits(templates, axis=1).astype(np.float32) - 1
     if isinstance(hasher, KeyedHasher):
         return _project_back(hasher, signs)

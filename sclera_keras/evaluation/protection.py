@@ -24,9 +24,9 @@ from sclera_keras.protection.keys import HASHERS
 SCHEMES = ("unprotected", *HASHERS)
 MAX_EVALUATED_PHOTOGRAPHS = 10_000  # every pair's score is held in memory
 
-_GMR_FMR = 1e-4  # Raja et al. give the genuine match rate at 0.01 % false matches
-_INVERTED_TEMPLATES = 20  # how many the holder of the key tries
-_INVERSION_FMR = 0.001  # of the threshold that recovered features must pass
+GMR_FMR = 1e-4  # Raja et al. give the genuine match rate at 0.01 % false matches
+INVERTED_TEMPLATES = 20  # how many the holder of the key tries
+INVERSION_FMR = 0.001  # of the threshold that recovered features must pass
 
 
 # In this form, since one key is no Python name.
@@ -54,6 +54,7 @@ class ProtectionFigures(_Accuracy, total=False):
         key_holder_accepted: The share of the templates tried for which a holder of the key finds features that
             match, at 0.1 % false matches.
         key_holder_names_the_eye: The share for which the probe closest to those features shows the template's eye.
+        key_holder_rebuilds: For the sclera: the mean correlation of those features with the true vessel code.
     """
 
     old_against_new_eer: float
@@ -62,6 +63,7 @@ class ProtectionFigures(_Accuracy, total=False):
     structure_correlation: float
     key_holder_accepted: float
     key_holder_names_the_eye: float
+    key_holder_rebuilds: float
 
 
 class _Inversion(NamedTuple):
@@ -94,6 +96,22 @@ class Result:
                 yield reference.path, probe.path, score
 
 
+def known_secret(seed: int, which: str) -> bytes:
+    """A secret for measurement alone, from a `seed` and a word for `which` of its secrets this is."""
+    return hashlib.sha256(f"evaluation {seed} {which}".encode()).digest()
+
+
+def accuracy_of(scores: Scores, new_people_eer: float | None) -> ProtectionFigures:
+    """The figures that every scheme has, from its `scores` and its `new_people_eer`."""
+    return {
+        "genuine": len(scores.genuine),
+        "impostor": len(scores.impostor),
+        "eer": scores.eer,
+        "gmr_at_0.01%": scores.verification_rate(GMR_FMR),
+        "new_people_eer": new_people_eer,
+    }
+
+
 def fitted(scheme: str, fitting: Photographs, seed: int, which: str = "old") -> Hasher | None:
     """Fit a hash for measurement alone: anyone can work out its secret.
 
@@ -111,8 +129,7 @@ def fitted(scheme: str, fitting: Photographs, seed: int, which: str = "old") -> 
     """
     if scheme not in HASHERS:
         return None
-    secret = hashlib.sha256(f"evaluation {seed} {which}".encode()).digest()
-    return HASHERS[scheme]().set_params(secret=secret).fit(fitting.features, fitting.eyes)
+    return HASHERS[scheme]().set_params(secret=known_secret(seed, which)).fit(fitting.features, fitting.eyes)
 
 
 def measure(condition: Condition, scheme: str, seed: int = 0) -> Result:
@@ -132,13 +149,7 @@ def measure(condition: Condition, scheme: str, seed: int = 0) -> Result:
     hasher = fitted(scheme, condition.fitting, seed)
     matrix = condition.scores(hasher)
     scores = condition.labelled(matrix)
-    figures: ProtectionFigures = {
-        "genuine": len(scores.genuine),
-        "impostor": len(scores.impostor),
-        "eer": scores.eer,
-        "gmr_at_0.01%": scores.verification_rate(_GMR_FMR),
-        "new_people_eer": _new_people_eer(condition, scheme, seed),
-    }
+    figures = accuracy_of(scores, _new_people_eer(condition, scheme, seed))
     renewed_hasher = fitted(scheme, condition.fitting, seed, "new")
     if hasher is None or renewed_hasher is None:
         return Result(condition, matrix, figures)
@@ -195,11 +206,11 @@ def _invert(
 ) -> _Inversion:
     """Try some of the enrolled `templates`. Only an eye that has probes can be named, so only those are tried."""
     with_probes = np.flatnonzero(np.isin(condition.enrolled.eyes, condition.probes.eyes))
-    tried = rng.permutation(with_probes)[:_INVERTED_TEMPLATES]
+    tried = rng.permutation(with_probes)[:INVERTED_TEMPLATES]
     recovered = find_features(hasher, templates[tried])
 
     recovered_scores = np.diag(agreement(hasher.transform(recovered), templates[tried]))
-    threshold = fit_threshold(scores.impostor, _INVERSION_FMR).value
+    threshold = fit_threshold(scores.impostor, INVERSION_FMR).value
     named_eyes = condition.probes.eyes[closest_photographs(recovered, condition.probes.features)]
     return _Inversion(
         accepted=float(np.mean(recovered_scores >= threshold)),

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from sclera_keras.gallery.decisions import Candidate, Decision, Ranking
 from sclera_keras.gallery.index import Index
-from sclera_keras.gallery.stores.sqlite import Store
+from sclera_keras.gallery.stores import Store
 from sclera_keras.metrics.thresholds import Threshold
 from sclera_keras.traits import Pose, Template, Trait
 
@@ -54,23 +54,27 @@ class Round:
         score = self._combined([each for probe in self.probes for each in self._compare(probe, numbered)])
         return Decision(score >= threshold + self.margin, score, threshold + self.margin)
 
-    def rank(self, store: Store, index: Index, threshold: float, excluding: str | None = None) -> Ranking:
+    def rank(self, store: Store, index: Index, threshold: float, top: int, excluding: str | None = None) -> Ranking:
         """Score each probe's shortlist.
 
         Args:
             store: An open gallery.
             index: Its own.
             threshold: The attempt's.
+            top: The fewest templates to score in full.
             excluding: An ID to leave out.
 
         Returns:
-            Every ID that was on a shortlist.
+            Every ID that was scored.
         """
         by_id = defaultdict(list)
         for probe in self.probes:
             shortlist = index.numbers[self.trait.shortlist(probe.template, index.summaries)].tolist()
-            for comparison in self._compare(probe, {number: store.template(number) for number in shortlist}):
-                by_id[store.id_of(comparison.reference)].append(comparison)
+            rows = store.rows(shortlist)
+            numbers = list(rows)
+            sifted = self.trait.sift(probe.template, [row.template for row in rows.values()], top)
+            for comparison in self._compare(probe, {numbers[each]: rows[numbers[each]].template for each in sifted}):
+                by_id[rows[comparison.reference].id].append(comparison)
         scores = {eye_id: self._combined(own) for eye_id, own in by_id.items() if eye_id != excluding}
         lowest = threshold + self.margin
         candidates = [Candidate(eye_id, score, score >= lowest) for eye_id, score in scores.items()]

@@ -1,10 +1,8 @@
 """Enrol, verify and identify."""
 
 import math
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,10 +15,11 @@ from sclera_keras.gallery.ids import check_id
 from sclera_keras.gallery.index import Index, check_summaries
 from sclera_keras.gallery.migrations import migrate
 from sclera_keras.gallery.settings import GallerySettings
-from sclera_keras.gallery.stores.sqlite import Store, transaction
+from sclera_keras.gallery.stores import Store, Where, locate, transaction
+from sclera_keras.gallery.stores.store import LoggedStore
 from sclera_keras.io.parallel import Progress, silently
 from sclera_keras.metrics.thresholds import fit_threshold
-from sclera_keras.traits import DEFAULT_TRAIT, Sample, Template, trait_named, trait_of
+from sclera_keras.traits import DEFAULT_TRAIT, Sample, Template, Trait, trait_named, trait_of
 
 if TYPE_CHECKING:
     from sclera_keras.protection.keys import Key
@@ -29,21 +28,21 @@ _IDS_NAMED = 5  # in a message about many
 
 
 class Gallery:
-    """Templates of enrolled eyes, never photographs, in one SQLite file.
+    """Templates of enrolled eyes, never photographs, in an SQLite file or a PostgreSQL database.
 
     It takes samples that you have read yourself; a `Recogniser` takes photographs. Nothing stays open between calls,
-    and any number of processes may share the file. Every method that opens the file may raise `NoGallery`,
+    and any number of processes may share it. Every method that opens it may raise `NoGallery`,
     `GalleryUnavailable`, `DamagedFile` or `NewerFormat`, and each that takes a sample, `WrongKey`, `TraitMismatch`,
     `FingerprintMismatch` or `UnusablePhotograph`.
 
     Args:
-        path: The file, which `create` or the first enrolment makes.
+        path: The file, or a `postgresql://` URL, where `create` or the first enrolment makes it.
         key: A protected gallery's, which is needed for all but listing, removing and upgrading.
         trait: The trait that the gallery must have, or is to get. By default, the first that takes its first sample.
     """
 
-    def __init__(self, path: str | os.PathLike[str], key: "Key | None" = None, trait: str | None = None) -> None:
-        self.path = Path(path)
+    def __init__(self, path: Where, key: "Key | None" = None, trait: str | None = None) -> None:
+        self.path = locate(path)
         self.key = key
         self._trait_name = trait
         self._index: Index | None = None
@@ -51,7 +50,7 @@ class Gallery:
     @classmethod
     def create(
         cls,
-        path: str | os.PathLike[str],
+        path: Where,
         trait: str = DEFAULT_TRAIT,
         key: "Key | None" = None,
         source: Mapping[str, str] | None = None,
@@ -59,7 +58,7 @@ class Gallery:
         """Make an empty gallery.
 
         Args:
-            path: The file.
+            path: The file or URL.
             trait: The name of its trait.
             key: Makes it protected, and its trait the key's.
             source: As for `enroll`.
@@ -68,7 +67,7 @@ class Gallery:
             GalleryExists: There is one already.
             InputError: No trait has that name.
         """
-        path = Path(path)
+        path = locate(path)
         settings = GallerySettings.new(path, trait_named(trait).name, key, source)
         with transaction(path, create=True) as store:
             if store.settings():
@@ -84,12 +83,12 @@ class Gallery:
             return False
 
     def format(self) -> int:
-        """The file's format."""
+        """The number of its format."""
         with transaction(self.path) as store:
             return store.format
 
     def settings(self) -> dict[str, Any]:
-        """What the file records of itself, as it is stored: docs/gallery.md lists the names."""
+        """What it records of itself, as it is stored: docs/gallery.md lists the names."""
         with transaction(self.path) as store:
             return store.settings()
 
@@ -102,6 +101,11 @@ class Gallery:
         """Each enrolled ID, with its number of photographs."""
         with transaction(self.path) as store:
             return store.counts()
+
+    def id_count(self) -> int:
+        """How many IDs are enrolled. Unlike `ids`, it takes no longer for a million."""
+        with transaction(self.path) as store:
+            return store.id_count()
 
     def check(self, fingerprint: str | None = None, eye_id: str | None = None) -> None:
         """Raise what a later call would, before a photograph is read for it.
@@ -242,11 +246,11 @@ class Gallery:
             probes = _probes(settings, self.key, samples)
             if store.is_empty():
                 return Ranking([], math.nan if threshold is None else threshold)
-            index = self._index_of(store, probes[0].template)
+            index = self._index = Index.of(self.path, store, probes[0].template, self._index)
             if threshold is None:
                 threshold = self._threshold(settings, index.eyes * len(probes))
             rounds = self._rounds(settings, probes)
-            ranking = first_match(each.rank(store, index, threshold, excluding) for each in rounds)
+            ranking = first_match(each.rank(store, index, threshold, top, excluding) for each in rounds)
         return ranking._replace(candidates=ranking.candidates[:top])
 
     def templates(self, eye_id: str) -> list[Template]:
@@ -256,7 +260,7 @@ class Gallery:
             return store.templates(eye_id)
 
     def remove(self, eye_id: str) -> int:
-        """Erase an ID, overwriting it and its templates in the file.
+        """Erase an ID, overwriting it and its templates in a file.
 
         Args:
             eye_id: The ID given to `enroll`.
@@ -270,7 +274,10 @@ class Gallery:
         with transaction(self.path, erase=True) as store:
             removed = len(self._enrolled(store, eye_id))
             store.remove(eye_id)
-        self._index = None  # its summaries leave the memory too
+            index = self._index
+            if index:  # its summaries leave the memory too
+                index = Index.of(self.path, store, Template(bytes(index.summaries.shape[1])), index)
+        self._index = index
         return removed
 
     def calibrate(
@@ -301,12 +308,12 @@ class Gallery:
         for label, sample in labelled:
             settings = _first_read_by(settings, sample, source)
             labels.append(label)
-            templates.append(_template(settings, self.key, sample))
+            templates.append(_trait_for(settings, self.key, [sample]).template_of(sample))
         genuine, impostor = score_labelled(trait, labels, templates, far, progress)
 
         with transaction(self.path, write=True) as store:
             current = _first_read_by(self._settings_in(store), sample, source)
-            _template(current, self.key, sample)  # raises if the gallery was rekeyed meanwhile
+            _trait_for(current, self.key, [sample])  # raises if the gallery was rekeyed meanwhile
             # Each enrolled photograph is another chance of a false match.
             photographs_per_id = float(np.mean([*store.counts().values()] or 1))
             threshold = fit_threshold(impostor, far / photographs_per_id).within(trait.top_score)
@@ -357,6 +364,29 @@ class Gallery:
             migrate(self.path, store)
         return before
 
+    def copy_to(self, destination: Where) -> "Gallery":
+        """Copy it as it is at one moment, whole or not at all. The copy has the newest format, and needs the same key.
+
+        Args:
+            destination: A file or URL that has no gallery.
+
+        Raises:
+            GalleryExists: It has one.
+        """
+        copy = Gallery(destination, self.key)
+        refusal = GalleryExists(f"{copy.path}: the gallery already exists")
+        if copy.exists():  # first, since it may be this very one, and would wait for itself
+            raise refusal
+        with transaction(self.path) as source:
+            settings = self._settings_in(source)
+            with transaction(copy.path, create=True) as target:
+                assert isinstance(target, LoggedStore)
+                if target.settings():
+                    raise refusal
+                settings.write(target)
+                target.add_rows(source.all_rows(), source.id_count())
+        return copy
+
     def _settings_in(self, store: Store) -> GallerySettings:
         settings = GallerySettings.read(self.path, store)
         settings.check_trait(self._trait_name)
@@ -385,12 +415,6 @@ class Gallery:
             named += f" and {len(missing) - _IDS_NAMED} more"
         raise InputError(f"{self.path}: nothing was changed, since there is no usable photograph of {named}")
 
-    def _index_of(self, store: Store, probe: Template) -> Index:
-        index = self._index
-        if index is None or index.revision != store.revision():
-            index = self._index = Index.read(self.path, store, probe)
-        return index
-
 
 def check_top(top: int) -> None:
     """Raises `InputError` unless a search is asked for at least one candidate."""
@@ -406,23 +430,25 @@ def _first_read_by(settings: GallerySettings, sample: Sample, source: Mapping[st
     return replace(settings, fingerprint=sample.fingerprint, source={**settings.source, **(source or {})})
 
 
-def _template(settings: GallerySettings, key: "Key | None", sample: Sample) -> Template:
+def _trait_for(settings: GallerySettings, key: "Key | None", samples: Iterable[Sample]) -> Trait[Any]:
     """Every sample comes through here, so each check guards enrolment and recognition alike."""
     trait = settings.trait_under(key)
-    if not isinstance(sample, trait.sample_type):
-        settings.check_trait(trait_of(sample))
-    settings.check_fingerprint(sample.fingerprint, sample)
-    return trait.template_of(sample)
+    for sample in samples:
+        if not isinstance(sample, trait.sample_type):
+            settings.check_trait(trait_of(sample))
+        settings.check_fingerprint(sample.fingerprint, sample)
+    return trait
 
 
 def _probes(settings: GallerySettings, key: "Key | None", samples: Sequence[Sample]) -> list[Probe]:
     """Without repeats, which are no further chance."""
     if not samples:
         raise InputError("nothing to recognise: give at least one photograph")
-    trait = settings.trait_under(key)
-    return list(dict.fromkeys(Probe(_template(settings, key, sample), trait.pose(sample)) for sample in samples))
+    trait = _trait_for(settings, key, samples)
+    return list(dict.fromkeys(Probe(trait.probe_of(sample), trait.pose(sample)) for sample in samples))
 
 
-def _templates(settings: GallerySettings, key: "Key | None", samples: Iterable[Sample]) -> list[Template]:
+def _templates(settings: GallerySettings, key: "Key | None", samples: Sequence[Sample]) -> list[Template]:
     """Without repeats."""
-    return list(dict.fromkeys(_template(settings, key, sample) for sample in samples))
+    trait = _trait_for(settings, key, samples)
+    return list(dict.fromkeys(trait.template_of(sample).stored for sample in samples))

@@ -2,12 +2,11 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 
 from sclera_keras.errors import DamagedFile
-from sclera_keras.gallery.stores.sqlite import Store
+from sclera_keras.gallery.stores import Location, Store
 from sclera_keras.traits import Template
 
 
@@ -28,19 +27,38 @@ class Index:
     eyes: int
 
     @classmethod
-    def read(cls, path: Path, store: Store, probe: Template) -> "Index":
-        """From the gallery at `path`, which `store` has open and which is not empty.
+    def of(cls, location: Location, store: Store, probe: Template, earlier: "Index | None" = None) -> "Index":
+        """Read a gallery's summaries, or only those that are new.
+
+        Args:
+            location: The gallery, for messages.
+            store: It, open.
+            probe: Has a summary of the right length.
+            earlier: What the last search used.
 
         Raises:
-            DamagedFile: A summary is not of the length of the `probe`'s.
+            DamagedFile: A summary has another length.
         """
-        numbers, ids, summaries = zip(*store.summaries(), strict=True)
-        check_summaries(path, summaries, probe)
-        matrix = np.frombuffer(b"".join(summaries), np.uint8).reshape(len(numbers), -1)
-        return cls(store.revision(), np.array(numbers), matrix, len(set(ids)))
+        revision = store.revision()
+        if earlier and earlier.revision == revision:
+            return earlier
+        update = store.update_since(earlier.revision) if earlier else None
+        numbers = [np.zeros(0, np.int64)]
+        content = bytearray()
+        if earlier and update:
+            kept = ~np.isin(earlier.numbers, update.removed)
+            numbers.append(earlier.numbers[kept])
+            content += (earlier.summaries if kept.all() else earlier.summaries[kept]).data
+        for batch in store.summaries_after(update.after if update else 0):
+            batch_numbers, summaries = zip(*batch, strict=True)
+            check_summaries(location, summaries, probe)
+            numbers.append(np.array(batch_numbers))
+            content += b"".join(summaries)
+        matrix = np.frombuffer(content, np.uint8).reshape(-1, len(probe.summary))
+        return cls(revision, np.concatenate(numbers), matrix, store.id_count())
 
 
-def check_summaries(path: Path, summaries: Iterable[bytes], probe: Template) -> None:
+def check_summaries(location: Location, summaries: Iterable[bytes], probe: Template) -> None:
     """Raises `DamagedFile` unless each of the gallery's `summaries` is as long as the `probe`'s."""
-    if any(len(summary) != len(probe.summary) for summary in summaries):
-        raise DamagedFile(f"{path}: the gallery is damaged: a template has the wrong length")
+    if set(map(len, summaries)) - {len(probe.summary)}:
+        raise DamagedFile(f"{location}: the gallery is damaged: a template has the wrong length")

@@ -3,11 +3,10 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sclera_keras.errors import DamagedFile, FingerprintMismatch, NewerFormat, NoThreshold, TraitMismatch, WrongKey
-from sclera_keras.gallery.stores.sqlite import FORMAT, Store
+from sclera_keras.gallery.stores import FORMAT, Location, Store
 from sclera_keras.metrics.thresholds import Threshold
 from sclera_keras.traits import Sample, Trait, trait_named
 
@@ -44,7 +43,7 @@ class GallerySettings:
         source: Where its `preset` and `filters` are.
     """
 
-    path: Path
+    path: Location
     trait: str
     template_version: str
     fingerprint: str | None = None
@@ -54,7 +53,7 @@ class GallerySettings:
 
     @classmethod
     def new(
-        cls, path: Path, trait: str, key: "Key | None", source: Mapping[str, str] | None, file_format: int = FORMAT
+        cls, path: Location, trait: str, key: "Key | None", source: Mapping[str, str] | None, file_format: int = FORMAT
     ) -> "GallerySettings":
         """For an empty gallery: of the key's trait if there is a `key`, in the newest version that the format holds."""
         name = key.trait if key else trait
@@ -63,10 +62,14 @@ class GallerySettings:
         version = FORMAT_1_VERSIONS[name] if file_format == 1 else trait_named(name).version
         if key is None:
             return cls(path, name, version, source=source or {})
-        return cls(path, name, version, key.filters, Protection(key.scheme, key.fingerprint), source=source or {})
+        if not trait_named(name, version).can_be_protected:
+            raise TraitMismatch(f"{path}: a gallery of format 1 cannot protect the {name} trait: upgrade it first")
+        return cls(
+            path, name, version, key.filters or None, Protection(key.scheme, key.fingerprint), source=source or {}
+        )
 
     @classmethod
-    def read(cls, path: Path, store: Store) -> "GallerySettings":
+    def read(cls, path: Location, store: Store) -> "GallerySettings":
         """From the gallery at `path`, which `store` has open.
 
         Raises:
@@ -88,7 +91,7 @@ class GallerySettings:
         )
 
     def write(self, store: Store) -> None:
-        """Record them in the store's own format."""
+        """Record them in the `store`'s own format."""
         rows: dict[str, object] = {"trait": self.trait}
         if store.format > 1:
             rows["template_version"] = self.template_version

@@ -157,12 +157,16 @@ def extract(pattern: np.ndarray, placement: Placement | None = None) -> Features
     columns, rows = corners.reshape(-1, 2).T
     pixels = columns.astype(float) + 1j * rows
     points = flat.points_at(pixels)
-    descriptors = _describe(_line_channels(flat.strength, flat.sclera), pixels, points / np.abs(points))
+    descriptors = _describe(line_channels(flat.strength, flat.sclera), pixels, points / np.abs(points))
     return Features(points.astype(np.complex64), descriptors, gaze=gaze, placement=placement)
 
 
-def _line_channels(strength: np.ndarray, sclera: np.ndarray) -> np.ndarray:
-    """(rows, columns, 3), pooled over a cell: the amount of line, and the cosine and sine of twice its direction."""
+def line_channels(strength: np.ndarray, sclera: np.ndarray) -> np.ndarray:
+    """Describe the lines of a `FlatMap`, from its `strength` and `sclera`.
+
+    Returns:
+        (rows, columns, 3), pooled over a cell: the amount of line, and the cosine and sine of twice its direction.
+    """
     xx = cv2.Sobel(strength, -1, 2, 0)
     yy = cv2.Sobel(strength, -1, 0, 2)
     xy = cv2.Sobel(strength, -1, 1, 1)

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from sclera_keras.errors import InputError
 from sclera_keras.eye import Description, Eye
 from sclera_keras.matching import geometric, keypoints
+from sclera_keras.matching.code import VesselField, level_pattern, other_ways_up
 from sclera_keras.matching.features import Features, extract
 from sclera_keras.matching.placement import Placement
 
@@ -45,7 +46,7 @@ class Matcher(Generic[SampleT, TemplateT]):
             InputError: It cannot match those.
         """
         if self.scores_any_way_up is None:
-            raise InputError("only the geometric matcher matches a mirror image")
+            raise InputError("only the geometric and code matchers match a mirror image")
         return replace(self, scores=self.scores_any_way_up)
 
     def over_eyes(self) -> "Matcher[Sequence[SampleT], list[TemplateT]]":
@@ -70,6 +71,25 @@ def _geometric_scores_any_way_up(probe: Features, references: Sequence[Features]
     return np.array([geometric.score_any_way_up(probe, reference) for reference in references])
 
 
+class _Coded(NamedTuple):
+    pattern: np.ndarray
+    code: np.ndarray
+
+    @classmethod
+    def of(cls, eye: Description) -> "_Coded":
+        pattern = level_pattern(eye)
+        return cls(pattern, VesselField(pattern).code())
+
+
+def _code_scores(probe: _Coded, references: Sequence[_Coded]) -> np.ndarray:
+    return VesselField(probe.pattern).scores(np.stack([reference.code for reference in references]))
+
+
+def _code_scores_any_way_up(probe: _Coded, references: Sequence[_Coded]) -> np.ndarray:
+    patterns = [probe.pattern, *other_ways_up(probe.pattern)]
+    return np.max([_code_scores(probe._replace(pattern=pattern), references) for pattern in patterns], axis=0)
+
+
 def _cosines(probe: np.ndarray, references: Sequence[np.ndarray]) -> np.ndarray:
     return np.clip(np.stack(references) @ probe, -1, 1)
 
@@ -84,10 +104,12 @@ GEOMETRIC: Matcher[Description, Features] = Matcher(
     crosses_presets=True,
     scores_any_way_up=_geometric_scores_any_way_up,
 )
+CODE = Matcher(_Coded.of, _code_scores, crosses_presets=True, scores_any_way_up=_code_scores_any_way_up)
 SCLERANET: Matcher[Description, np.ndarray] = Matcher(lambda eye: eye.descriptor, _cosines)
 
 MATCHERS: dict[str, Matcher[Any, Any]] = {
     "geometric": GEOMETRIC,
+    "code": CODE,
     "scleranet": SCLERANET,
     **{name: _baseline(descriptor) for name, descriptor in keypoints.DESCRIPTORS.items()},
 }

@@ -70,15 +70,15 @@ class EyeReader(ABC):
         Args:
             first: An eye from this reader, or from `describe`.
             second: Another.
-            matcher: `geometric` or `scleranet`; or for whole `Eye`s, `sift`, `surf`, `orb` or `dense-sift`.
+            matcher: `geometric`, `code` or `scleranet`; or for whole `Eye`s, `sift`, `surf`, `orb` or `dense-sift`.
             any_way_up: Let a mirror image match, as a gallery does, and any tilt that the finder missed.
 
         Returns:
             Higher is more alike. NaN if either photograph is unusable, so that no threshold is ever met.
 
         Raises:
-            FingerprintMismatch: Different presets read the two. Only `geometric` compares those, and only where one
-                preset `matches` the other.
+            FingerprintMismatch: Different presets read the two. Only `geometric` and `code` compare those, and only
+                where one preset `matches` the other.
             InputError: The matcher is unknown, needs whole `Eye`s, or cannot match any way up.
         """
         method = MATCHERS[choose_matcher(MATCHERS, matcher, "sclera")]

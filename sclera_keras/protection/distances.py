@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sclera_keras.io.parallel import ordered_map
+from sclera_keras.io.parallel import cores, ordered_map
 
 _BLOCK = 16  # rows at a time, to stay in the processor's cache
 
@@ -71,7 +71,24 @@ def nearest(template: np.ndarray, templates: np.ndarray, count: int) -> np.ndarr
     Returns:
         The numbers of the closest rows, closest first: int64 (min(count, n),).
     """
+    return nearest_to_any(template[None], templates, count)
+
+
+def nearest_to_any(queries: np.ndarray, templates: np.ndarray, count: int) -> np.ndarray:
+    """As `nearest`, by each template's distance to the closest of several `queries`, uint8 (m, bytes)."""
     import faiss
 
-    _, rows = faiss.knn_hamming(template[None], np.ascontiguousarray(templates), min(count, len(templates)))
-    return rows[0]
+    count = min(count, len(templates))
+
+    def search(part: slice) -> tuple[np.ndarray, np.ndarray]:
+        faiss.omp_set_num_threads(1)  # for this thread alone. OpenMP's own threads would hang a forked process.
+        rows = np.ascontiguousarray(templates[part])
+        distances, found = faiss.knn_hamming(queries, rows, min(count, len(rows)))
+        return distances.ravel(), found.ravel() + part.start
+
+    share = -(-len(templates) // cores())
+    parts = [slice(start, start + share) for start in range(0, len(templates), share)]
+    distances, found = map(np.concatenate, zip(*ordered_map(search, parts), strict=True))
+    by_distance = found[np.lexsort((found, distances))]
+    _, firsts = np.unique(by_distance, return_index=True)
+    return by_distance[np.sort(firsts)[:count]]

@@ -1,12 +1,14 @@
-"""The `keyed` scheme: within-class whitening, then the signs of keyed random projections."""
+"""The `keyed` scheme: the signs of keyed random projections, after within-class whitening where that is needed."""
 
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
 from sclera_keras.protection.hasher import Hasher, membership
-from sclera_keras.protection.secret import signs
+from sclera_keras.protection.rotation import Rotation
+from sclera_keras.protection.secret import new_secret, signs
 
 _POWER_ITERATIONS = 3  # of the randomised SVD
 
@@ -68,6 +70,39 @@ class KeyedHasher(Hasher):
         _, singular_values, self.axes_ = randomized_svd(deviations, rank, n_iter=_POWER_ITERATIONS, random_state=0)
         variances = singular_values**2
         self.damping_ = 1 - 1 / np.sqrt(1 + variances / (self.softness * np.mean(variances)))
+
+
+class RotationHasher(Hasher):
+    """Keeps the signs of a keyed `Rotation`. It learns nothing, so it is for descriptors whose mean is already 0.
+
+    Args:
+        bits: A template's length, a multiple of 8.
+        secret: 32 bytes, or None for a new secret at each `fit`.
+    """
+
+    STORED = ()
+
+    def __init__(self, bits: int = 8192, secret: bytes | None = None) -> None:
+        self.bits = bits
+        self.secret = secret
+
+    def for_length(self, length: int) -> Self:
+        """In place of `fit`, for descriptors of this `length`."""
+        self.secret_ = new_secret() if self.secret is None else self.secret
+        self.n_features_in_ = length
+        return self
+
+    def project(self, samples: np.ndarray) -> np.ndarray:
+        """Shapes are as in `Hasher.project`."""
+        return self.rotation.project(samples)
+
+    @property
+    def rotation(self) -> Rotation:
+        """It comes from the secret alone, so it is not stored."""
+        return Rotation(self.secret_, "keyed rotation", self.n_features_in_, self.bits)
+
+    def _fit(self, samples: np.ndarray, identities: np.ndarray) -> None:
+        pass
 
 
 def signed_root(samples: np.ndarray) -> np.ndarray:

@@ -17,14 +17,15 @@ from sclera_keras.metrics.thresholds import DEFAULT_PAIR_FAR, Threshold, fit_thr
 from sclera_keras.protection.bsif import Periocular
 from sclera_keras.protection.distances import agreement
 from sclera_keras.protection.hasher import Hasher
-from sclera_keras.protection.keyed import KeyedHasher
+from sclera_keras.protection.keyed import KeyedHasher, RotationHasher
 from sclera_keras.protection.ksh import KernelHasher
 
 FORMAT = 2  # which adds the trait. A key for the periocular trait is saved in format 1, so the first release reads it.
 HASHERS: dict[str, type[Hasher]] = {"ksh": KernelHasher, "keyed": KeyedHasher}
+_OTHER_HASHERS: dict[tuple[str, str], type[Hasher]] = {("sclera", "keyed"): RotationHasher}  # by trait and scheme
 
-_FOLDS = 3
-FEWEST_EYES = 2 * _FOLDS  # each fold needs a pair of different eyes
+FOLDS = 3
+FEWEST_EYES = 2 * FOLDS  # each fold needs a pair of different eyes
 _MAX_SCORED_PER_FOLD = 1000  # samples, whose pairs grow as their square
 _MAX_THRESHOLD = 0.9  # fitted to very few eyes, `ksh` would ask for a score that its own eyes do not reach
 _FINGERPRINT_DIGITS = 16
@@ -43,12 +44,12 @@ class _Header(TypedDict):
 
 @dataclass(frozen=True, eq=False)
 class Key:
-    """Turns periocular features into revocable templates.
+    """Turns features into revocable templates. `fit` and `protect` are for the periocular traits.
 
     Attributes:
         scheme: "ksh" or "keyed".
         hasher: Fitted, with its secret.
-        filters: The fingerprint of the BSIF filters that it was fitted under.
+        filters: The fingerprint of the BSIF filters that it was fitted under. Empty for the sclera.
         threshold: On the share of equal bits, for a gallery that has not been calibrated.
         trait: The name of the trait whose samples it was fitted to.
     """
@@ -76,8 +77,7 @@ class Key:
             FingerprintMismatch: The samples were read with different filters.
             UnusablePhotograph: One of them is blank.
         """
-        if scheme not in HASHERS:
-            raise InputError(f"unknown scheme {scheme!r}: expected one of {', '.join(HASHERS)}")
+        check_scheme(scheme)
         usable = [(label, sample) for label, sample in labelled if not sample.require_contrast().fault]
         names, eyes = np.unique([label for label, _ in usable], return_inverse=True)
         if len(names) < FEWEST_EYES:
@@ -157,12 +157,12 @@ class Key:
         try:
             header: _Header = json.loads(str(arrays["header"]))
             check_format(path, "key", header["format"], FORMAT)
-            hasher = HASHERS[header["scheme"]](**header["parameters"])
+            trait = header.get("trait", Periocular.trait)
+            hasher = _OTHER_HASHERS.get((trait, header["scheme"]), HASHERS[header["scheme"]])(**header["parameters"])
             hasher.secret_ = arrays["secret"].tobytes()
             hasher.n_features_in_ = int(arrays["length"])
             for name in hasher.STORED:
                 setattr(hasher, name, arrays[name][()])  # a scalar comes back out of its array
-            trait = header.get("trait", Periocular.trait)
             return cls(header["scheme"], hasher, header["filters"], Threshold(*header["threshold"]), trait)
         except (KeyError, TypeError, json.JSONDecodeError):
             raise DamagedFile(f"{path}: not a key file, or a damaged one") from None
@@ -174,6 +174,13 @@ class Key:
             "length": np.array(self.hasher.n_features_in_, "<i8"),
             **{name: np.asarray(getattr(self.hasher, name)) for name in self.hasher.STORED},
         }
+
+
+def check_scheme(scheme: str) -> str:
+    """The `scheme`, or `InputError` if there is none of that name."""
+    if scheme not in HASHERS:
+        raise InputError(f"unknown scheme {scheme!r}: expected one of {', '.join(HASHERS)}")
+    return scheme
 
 
 def _read_key_file(path: Path) -> dict[str, np.ndarray]:
@@ -188,8 +195,8 @@ def _read_key_file(path: Path) -> dict[str, np.ndarray]:
 def _threshold_for_newcomers(hasher_class: type[Hasher], features: np.ndarray, eyes: np.ndarray) -> Threshold:
     """By cross-validation, since the eyes that a hash was fitted to look further apart than newcomers will."""
     impostor_scores = []
-    for fold in range(_FOLDS):
-        held_out = eyes % _FOLDS == fold
+    for fold in range(FOLDS):
+        held_out = eyes % FOLDS == fold
         hasher = hasher_class().fit(features[~held_out], eyes[~held_out])
         scored = np.flatnonzero(held_out)[:_MAX_SCORED_PER_FOLD]
         templates = hasher.transform(features[scored])

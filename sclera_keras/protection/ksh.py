@@ -30,7 +30,8 @@ class KernelHasher(Hasher):
 
     Args:
         bits: A template's length, a multiple of 8.
-        anchors: The most samples to keep as anchors. The default is that of Raja et al.
+        anchors: The most samples to keep as anchors. The default is that of Raja et al. At most half are kept, or else
+            every key would have the same ones, and so the same bits in another order.
         kernel: The distance to them: "chi2", squared "euclidean", "hamming" between samples cut at their mean, or
             "auto", which is χ² where no value is negative and Euclidean otherwise.
         steps: The most steps of sigmoid smoothing for each bit. The default is that of Liu et al.
@@ -94,7 +95,7 @@ class KernelHasher(Hasher):
         grouped = shuffled[np.argsort(rank_of_identity[identities[shuffled]], kind="stable")]
         groups = rank_of_identity[identities[grouped]]
         index_in_group = np.arange(len(groups)) - np.searchsorted(groups, groups)
-        return grouped[np.argsort(index_in_group, kind="stable")[: self.anchors]]
+        return grouped[np.argsort(index_in_group, kind="stable")[: min(self.anchors, len(identities) // 2)]]
 
     def _distances(self, samples: np.ndarray) -> np.ndarray:
         """(samples, anchors)."""

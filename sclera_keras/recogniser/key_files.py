@@ -3,10 +3,11 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Union
+from typing import TYPE_CHECKING, Any, Union
 
 from sclera_keras.errors import InputError, TraitMismatch, WrongKey
-from sclera_keras.protection.bsif import Periocular
+from sclera_keras.gallery.stores import Location
+from sclera_keras.traits import Sample, Trait
 
 if TYPE_CHECKING:
     from sclera_keras.protection.keys import Key
@@ -44,24 +45,25 @@ def is_new_file(key: KeyOrFile) -> bool:
     return isinstance(key, str | os.PathLike) and not Path(key).exists()
 
 
-def write_new_key(key: KeyOrFile, scheme: str, labelled: Iterable[tuple[str, Periocular]], gallery: Path) -> "Key":
-    """Fit a key and save it, so that it reaches the disk before any template that needs it.
+def write_new_key(
+    key: KeyOrFile, scheme: str, trait: Trait[Any], labelled: Iterable[tuple[str, Sample]], gallery: Location
+) -> "Key":
+    """Make a key and save it, so that it reaches the disk before any template that needs it.
 
     Args:
         key: The file to write.
         scheme: `keyed` or `ksh`.
+        trait: The one to protect.
         labelled: Pairs of a label and a sample to fit it to. They are read only once the file is known to be free.
         gallery: The gallery that it is for.
 
     Raises:
         InputError: The file exists or is the gallery's, or there are too few eyes.
     """
-    from sclera_keras.protection.keys import Key
-
     if not isinstance(key, str | os.PathLike):
         raise InputError("a new key needs the path of a new file, not a Key")
-    if Path(key).exists() or Path(key).resolve() == gallery.resolve():
+    if Path(key).exists() or (isinstance(gallery, Path) and Path(key).resolve() == gallery.resolve()):
         raise InputError(f"{key}: a new key needs a new file, apart from the gallery; a key is never overwritten")
-    fitted = Key.fit(scheme, list(labelled))
+    fitted = trait.new_key(scheme, labelled)
     fitted.save(key)
     return fitted

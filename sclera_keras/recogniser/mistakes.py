@@ -44,6 +44,10 @@ def warnings_for(
     sound = [sample for sample, fault in zip(samples, faults, strict=True) if not fault]
     compared = _spread(sound or samples, _MAX_COMPARED)
     held = _spread(gallery.templates(eye_id), _MAX_COMPARED) if gallery.exists() else []
+    if not trait.scores_stored_pairs:  # so only the new photographs are set against each other, in the clear
+        held = []
+        trait = settings.plain_trait()
+        threshold = trait.default_threshold or threshold
     templates = [*map(trait.template_of, compared), *held]
     groups = _groups(trait, templates, threshold.value - trait.doubt_decades * threshold.per_decade)
     if sound and _are_several_people(trait, templates, groups, new=len(compared)):

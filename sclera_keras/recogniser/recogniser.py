@@ -17,6 +17,7 @@ from sclera_keras.gallery import Gallery, check_id
 from sclera_keras.gallery.calibration import Calibration
 from sclera_keras.gallery.gallery import check_top
 from sclera_keras.gallery.settings import GallerySettings
+from sclera_keras.gallery.stores import Where, locate
 from sclera_keras.io.images import Photograph, rereadable
 from sclera_keras.io.parallel import Progress, silently
 from sclera_keras.pipeline import EyeReader, Pipeline
@@ -28,6 +29,7 @@ from sclera_keras.traits.sampling import OnError
 
 PathLike = str | os.PathLike[str]
 MAX_IN_ATTEMPT = 16  # photographs and videos
+_PERIOCULAR_WHEN_PROTECTED = ("sclera", "both")  # as in the first release
 
 
 class Recogniser:
@@ -38,7 +40,7 @@ class Recogniser:
     Threads may share a recogniser, and other processes its gallery. Any method may raise the errors of `Gallery`.
 
     Args:
-        gallery: The gallery's file, which the first enrolment makes if there is none.
+        gallery: The gallery's file or `postgresql://` URL. The first enrolment makes it if there is none.
         key: A protected gallery's key, or the key's file.
         trait: The trait that the gallery must have, or is to get: `sclera` for a new one by default.
         preset: A shipped preset's name, or a folder. Otherwise the default preset if it `matches` the gallery's, and
@@ -63,7 +65,7 @@ class Recogniser:
 
     def __init__(
         self,
-        gallery: PathLike,
+        gallery: Where,
         key: KeyOrFile | None = None,
         *,
         trait: str | None = None,
@@ -86,7 +88,7 @@ class Recogniser:
     @classmethod
     def create(
         cls,
-        gallery: PathLike,
+        gallery: Where,
         trait: str | None = None,
         *,
         protect: str | None = None,
@@ -95,24 +97,26 @@ class Recogniser:
         filters: PathLike | None = None,
         progress: Progress = silently,
         on_error: OnError | None = None,
+        open_pipeline: Callable[..., EyeReader] = Pipeline.from_preset,
     ) -> "Recogniser":
         """Make an empty gallery. A plain one needs no such call: its first enrolment makes it.
 
         Args:
-            gallery: The file to make.
+            gallery: Its file or URL.
             trait: `sclera` by default, and for a protected gallery `periocular`, or that of an existing key.
             protect: The scheme of a protected gallery: `keyed` or `ksh`.
-            key: With `fit`, the key file to write. Without, an existing key or its file.
-            fit: A labelled folder to fit a new key to.
+            key: The key file to write; or with no `fit`, an existing key or its file.
+            fit: A labelled folder to fit a new key to. The sclera under `keyed` needs none, and reads none.
             filters: A folder of the BSIF authors' filters.
             progress: Reports on the reading of `fit`.
             on_error: Hears of each photograph of `fit` that is left out. Without it, an unreadable one raises.
+            open_pipeline: As for a `Recogniser`.
 
         Raises:
             GalleryExists: There is one already.
             InputError: The arguments do not go together, or a new key's file exists.
         """
-        path = Path(gallery)
+        path = locate(gallery)
         if bool(protect) != bool(key) or (fit and not protect):
             raise InputError(
                 "a protected gallery takes a scheme (--protect) and a --key together, and --fit for a new key"
@@ -123,16 +127,18 @@ class Recogniser:
             raise GalleryExists(f"{path}: the gallery already exists")
 
         opened = None
-        if protect and key and fit:
-            sampler = trait_named(trait or KEY_TRAIT).sampler(ReaderOptions(filters=filters))
-            opened = write_new_key(key, protect, sampler.labelled(Path(fit), (), progress, on_error), path)
-        elif key and is_new_file(key):
-            raise InputError(f"{key}: no such key file; to make a new one, give a folder to fit it to (--fit)")
+        if protect and key and (fit or is_new_file(key)):
+            protected = trait_named(trait or KEY_TRAIT)
+            if protected.needs_fitting(protect) and not fit:
+                raise InputError(f"{key}: no such key file; to make a new one, give a folder to fit it to (--fit)")
+            sampler = protected.sampler(ReaderOptions(filters=filters, open_pipeline=open_pipeline))
+            labelled = sampler.labelled(Path(fit), (), progress, on_error) if fit else ()
+            opened = write_new_key(key, protect, protected, labelled, path)
         elif key:
             opened = open_key(key, protect, trait)
         source = {"filters": str(Path(filters).resolve())} if filters else None
         Gallery.create(path, trait or DEFAULT_TRAIT, opened, source)
-        return cls(path, opened)
+        return cls(path, opened, open_pipeline=open_pipeline)
 
     def enroll(
         self,
@@ -272,7 +278,8 @@ class Recogniser:
         Args:
             folder: It has a sub-folder for each ID.
             key: For a protected gallery, the new key file to write; or an existing key other than the present one.
-            protect: The new scheme. By default the gallery's own, if it has one.
+            protect: The new scheme. By default the gallery's own, if it has one. A plain gallery of the sclera becomes
+                a periocular one, unless this recogniser was given that `trait`.
             fit: A labelled folder to fit the new key to, in place of `folder`.
             preset: The new preset. By default this recogniser's if it was given one, and otherwise the default preset.
             progress: Reports on the reading.
@@ -286,8 +293,12 @@ class Recogniser:
         if bool(protect) != bool(key):
             raise InputError("a protected gallery takes a new key file (--key); to protect a plain one, add --protect")
         options = replace(self._options, preset=preset, pipeline=None) if preset else self._options
-        trait = KEY_TRAIT if protect and not old.plain_trait().can_be_protected else old.trait
+        becomes_periocular = protect and not old.protection and old.trait in _PERIOCULAR_WHEN_PROTECTED
+        trait = (self._trait_name or KEY_TRAIT) if becomes_periocular else old.trait
         new = GallerySettings.new(old.path, trait, None, None, self.gallery.format())
+        if protect and not new.plain_trait().can_be_protected:
+            cause = "in format 1: upgrade it first" if trait_named(trait).can_be_protected else "at all"
+            raise TraitMismatch(f"{old.path}: the {trait} trait cannot be protected {cause}")
         noted = {name: place for name, place in old.source.items() if name != "preset"}
         sampler = new.plain_trait().sampler(replace(options, noted=noted))
 
@@ -300,7 +311,7 @@ class Recogniser:
         opened = None
         if protect and key and (fit or is_new_file(key)):
             fitting = sampler.labelled(Path(fit), (), progress, on_error) if fit else labelled
-            opened = write_new_key(key, protect, fitting, old.path)
+            opened = write_new_key(key, protect, new.plain_trait(), fitting, old.path)
         elif key:  # as when an interrupted run is repeated
             opened = open_key(key, protect, trait)
         self.gallery.rekey(samples, opened, sampler.source)
@@ -339,7 +350,7 @@ class Recogniser:
         raise readings[0].error
 
     def _search_threshold(self, given: float | None) -> float:
-        return self.gallery.threshold(eyes=len(self.gallery.ids())) if given is None else given
+        return self.gallery.threshold(eyes=self.gallery.id_count()) if given is None else given
 
 
 def _without_folders(photographs: Sequence[Photograph]) -> list[Photograph]:

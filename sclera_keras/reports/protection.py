@@ -8,6 +8,7 @@ from sclera_keras.evaluation.conditions import FITTED_ON_BOTH
 from sclera_keras.evaluation.pairs import Scored
 from sclera_keras.evaluation.protection import ProtectionFigures, Result
 from sclera_keras.evaluation.published import RAJA_TABLES
+from sclera_keras.evaluation.vessel_protection import VESSELS
 from sclera_keras.io.tables import write_table
 from sclera_keras.metrics import Scores
 from sclera_keras.reports import plots
@@ -21,7 +22,7 @@ class ProtectionReport(TypedDict):
 
     Attributes:
         measured: Our figures.
-        published_on_cross_eyed: The paper's `eer` and `gmr_at_0.01%`.
+        published_on_cross_eyed: The paper's `eer` and `gmr_at_0.01%`. It is empty for the sclera.
     """
 
     measured: dict[str, dict[str, ProtectionFigures]]
@@ -47,10 +48,11 @@ def accuracy_rows(results: Results) -> Rows:
                 "EER %": _percent(result.figures["eer"]),
                 "GMR % at 0.01 %": _percent(result.figures["gmr_at_0.01%"]),
                 "new people EER %": _percent(result.figures["new_people_eer"]),
-                "paper's EER %": _percent(published.eer) if published else "",
-                "paper's GMR %": _percent(published.gmr) if published else "",
             }
         )
+        if _are_periocular(results):
+            rows[-1]["paper's EER %"] = _percent(published.eer) if published else ""
+            rows[-1]["paper's GMR %"] = _percent(published.gmr) if published else ""
     return rows
 
 
@@ -80,6 +82,8 @@ def privacy_rows(results: Results) -> Rows:
                 "names the eye %": f"{100 * figures['key_holder_names_the_eye']:.0f}",
             }
         )
+        if "key_holder_rebuilds" in figures:
+            rows[-1]["rebuilds the code"] = f"{figures['key_holder_rebuilds']:.2f}"
     return rows
 
 
@@ -96,7 +100,7 @@ def as_json(results: Results) -> ProtectionReport:
     for (condition, scheme), result in results.items():
         measured.setdefault(condition, {})[scheme] = result.figures
     published = {}
-    for condition, table in RAJA_TABLES.items():
+    for condition, table in RAJA_TABLES.items() if _are_periocular(results) else ():
         published[condition] = {scheme: {"eer": row.eer, "gmr_at_0.01%": row.gmr} for scheme, row in table.items()}
     return ProtectionReport(measured=measured, published_on_cross_eyed=published)
 
@@ -140,6 +144,10 @@ def save_curves(results: Results, path: Path, title: str = "") -> None:
     for axes, (condition, curves) in zip(row, by_condition.items(), strict=True):
         plots.draw_det(axes, curves, condition)
     plots.save(figure, path)
+
+
+def _are_periocular(results: Results) -> bool:
+    return all(condition != VESSELS for condition, _ in results)
 
 
 def _percent(rate: float | None) -> str:

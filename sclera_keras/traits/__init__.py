@@ -7,7 +7,7 @@ from sclera_keras.traits.aligned import AlignedV1
 from sclera_keras.traits.fused import FusedV1, FusedV2
 from sclera_keras.traits.periocular import PeriocularV1
 from sclera_keras.traits.sampling import ReaderOptions, Sample, Sampler, Sight
-from sclera_keras.traits.sclera import ScleraV1, ScleraV2
+from sclera_keras.traits.sclera import ScleraV1, ScleraV2, ScleraV3
 from sclera_keras.traits.trait import Pose, Template, Trait
 
 __all__ = [
@@ -27,6 +27,7 @@ __all__ = [
 TRAITS: list[Trait[Any]] = [
     ScleraV1(),
     ScleraV2(),
+    ScleraV3(),
     PeriocularV1(),
     FusedV1(),
     FusedV2(),

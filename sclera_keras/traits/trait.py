@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Generic, NamedTuple
 
 import numpy as np
@@ -24,10 +24,17 @@ class Template(NamedTuple):
     Attributes:
         summary: Of one length throughout a gallery. A search reads them all, to draw up its shortlist.
         detail: Read only for the shortlist, or to verify.
+        clear: Never stored: what a probe needs besides, to be tried in many poses.
     """
 
     summary: bytes
     detail: bytes = b""
+    clear: bytes = b""
+
+    @property
+    def stored(self) -> "Template":
+        """As a gallery gives it back."""
+        return Template(self.summary, self.detail)
 
     def __repr__(self) -> str:
         return "Template(...)"
@@ -57,7 +64,8 @@ class Trait(ABC, Generic[SampleT]):
         read_by: What its samples' fingerprint is of, for messages.
         default_threshold: For a gallery that has not been calibrated. None makes calibration a must.
         top_score: The highest score that there can be.
-        can_be_protected: Whether it has `protected_by`.
+        can_be_protected: Whether it has `protected_by` and `new_key`.
+        scores_stored_pairs: Whether a stored template can serve as a probe in `scores`.
         views_per_person: How many kinds of template one person can have that are unlike each other.
         doubt_decades: An owner seldom scores this far below the threshold, in tenfolds of false matches.
     """
@@ -69,6 +77,7 @@ class Trait(ABC, Generic[SampleT]):
     default_threshold: Threshold | None = None
     top_score: float = math.inf
     can_be_protected: bool = False
+    scores_stored_pairs: bool = True
     views_per_person: int = 2
     doubt_decades: float = 3.0
 
@@ -104,6 +113,19 @@ class Trait(ABC, Generic[SampleT]):
         """
         return np.arange(len(summaries))
 
+    def sift(self, probe: Template, references: Sequence[Template], at_least: int) -> Sequence[int]:
+        """Narrow a shortlist by its details: by default, not at all.
+
+        Args:
+            probe: What is searched for.
+            references: The shortlist.
+            at_least: How many to keep.
+
+        Returns:
+            Indices into `references`.
+        """
+        return range(len(references))
+
     def takes(self, stored: str, given: str, sample: SampleT | None = None) -> bool:
         """Tell whether samples may be set against a gallery's templates: by default, if the same thing read both.
 
@@ -121,6 +143,10 @@ class Trait(ABC, Generic[SampleT]):
             UnusablePhotograph: The sample is refused.
         """
         return self.encode(sample.require_usable())
+
+    def probe_of(self, sample: SampleT) -> Template:
+        """As `template_of`, for a `sample` that is to be verified or searched for, and not stored."""
+        return self.template_of(sample)
 
     @property
     def any_way_up(self) -> "Trait[SampleT] | None":
@@ -152,6 +178,19 @@ class Trait(ABC, Generic[SampleT]):
 
         Raises:
             TraitMismatch: It has no protected form.
+        """
+        raise TraitMismatch(f"the {self.name} trait has no protected form")
+
+    def needs_fitting(self, scheme: str) -> bool:
+        """Whether a `new_key` of this `scheme` takes labelled samples."""
+        return True
+
+    def new_key(self, scheme: str, labelled: Iterable[tuple[str, SampleT]]) -> "Key":
+        """Draw a key of this `scheme`, fitted to the `labelled` samples if it `needs_fitting`.
+
+        Raises:
+            TraitMismatch: It has no protected form.
+            InputError: The scheme is unknown, or there are too few eyes.
         """
         raise TraitMismatch(f"the {self.name} trait has no protected form")
 

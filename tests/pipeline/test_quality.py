@@ -6,7 +6,7 @@ import pytest
 import tensorflow as tf
 from scipy.ndimage import gaussian_filter
 
-from sclera_keras.eye import ADVICE, Quality, MEASURES
+from sclera_keras.eye import ADVICE, MEASURES, Quality
 from sclera_keras.pipeline.presets import Preset
 from sclera_keras.pipeline.quality import DEFAULT_LIMITS, Limits, judge, measure
 

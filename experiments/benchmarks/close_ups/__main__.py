@@ -17,8 +17,12 @@ from experiments.benchmarks.close_ups.trials import CloseUps, Row, row_of
 from sclera_keras import Pipeline
 from sclera_keras.cli.console import show
 from sclera_keras.datasets import read_labelled
+from sclera_keras.evaluation.protection import known_secret
 from sclera_keras.io.parallel import ordered_map
+from sclera_keras.matching.matchers import Matcher
 from sclera_keras.pipeline.presets import DEFAULT_PRESET, shipped_preset_with
+from sclera_keras.traits.sclera.keys import CODE_THRESHOLD, keyed_key
+from sclera_keras.traits.sclera.protected import under
 
 _RENDERED_EYES = 10
 _RENDERED_EACH = 4
@@ -55,6 +59,21 @@ def scleranet(close_ups: CloseUps) -> Iterator[Row]:
     yield {"owners": len(scores.genuine), "strangers": len(scores.impostor), "EER %": f"{100 * scores.eer:.1f}"}
 
 
+def code(close_ups: CloseUps) -> Iterator[Row]:
+    """Real close-ups by the vessel code: plain, and then under `keyed`, at that scheme's threshold."""
+    yield row_of(
+        "plain: as they are", close_ups.clean, close_ups.scores(close_ups.clean, matcher="code"), CODE_THRESHOLD.value
+    )
+    trait = under(keyed_key(known_secret(0, "benchmark")))
+    cameras = {name: conditions.CAMERAS[name] for name in ("iris 140 px", "iris 105 px", "iris 256 px, blur 3")}
+    changes = {"as they are": conditions.unchanged, "half hidden": conditions.half_hidden, **cameras}
+    for name, change in (changes | conditions.marks()).items():
+        eyes = close_ups.under(change)
+        yield row_of(
+            name, eyes, close_ups.scores(eyes, matcher=Matcher(trait.encode, trait.scores)), CODE_THRESHOLD.value
+        )
+
+
 def refusals(close_ups: CloseUps) -> Iterator[Row]:
     """Pictures that should be refused, and macros that should not."""
     yield _usable(close_ups.pipeline, "real: whole faces of the London test subjects", pictures.faces())
@@ -77,7 +96,7 @@ def rendered(close_ups: CloseUps) -> Iterator[Row]:
 
 
 PARTS: dict[str, Callable[[CloseUps], Iterator[Row]]] = {
-    part.__name__: part for part in (cameras, marks, earlier, scleranet, refusals, sclera, rendered, limits)
+    part.__name__: part for part in (cameras, marks, earlier, scleranet, code, refusals, sclera, rendered, limits)
 }
 
 

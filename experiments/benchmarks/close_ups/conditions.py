@@ -48,6 +48,11 @@ def cut_close(reach: float) -> Condition:
     return cut
 
 
+def half_hidden(image: np.ndarray, iris: Iris, rng: np.random.Generator) -> np.ndarray:
+    """In half of the photographs, cut off all of the sclera on one side of the iris."""
+    return image[:, max(0, round(iris.x - iris.radius)) :] if rng.random() < 0.5 else image
+
+
 def _without_corner(on_the_left: bool, image: np.ndarray, iris: Iris, rng: np.random.Generator) -> np.ndarray:
     if on_the_left:
         return image[:, max(0, round(iris.x - _CUT * iris.radius)) :]

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from sclera_keras.datasets import read_labelled
 from sclera_keras.eye import Description
 from sclera_keras.io import images
 from sclera_keras.io.parallel import ordered_map
-from sclera_keras.matching.matchers import MATCHERS
+from sclera_keras.matching.matchers import MATCHERS, Matcher
 from sclera_keras.metrics import Scores
 from sclera_keras.traits.sclera import SCLERA_THRESHOLD
 
@@ -60,19 +60,22 @@ class CloseUps:
         return list(ordered_map(read, range(len(self.photographs))))
 
     def scores(
-        self, probes: Sequence[Description], references: Sequence[Description] = (), matcher: str = "geometric"
+        self,
+        probes: Sequence[Description],
+        references: Sequence[Description] = (),
+        matcher: str | Matcher[Any, Any] = "geometric",
     ) -> Scores:
         """Score each pair of different photographs once.
 
         Args:
             probes: A reading of each photograph, for the later of a pair.
             references: Others for the earlier of a pair. By default, `probes`.
-            matcher: A key of `MATCHERS`.
+            matcher: One, or a key of `MATCHERS`.
 
         Returns:
             The scores, with NaN where either photograph is refused.
         """
-        method = MATCHERS[matcher]
+        method = MATCHERS[matcher] if isinstance(matcher, str) else matcher
 
         def templates(eyes: Sequence[Description]) -> list[object]:
             return list(ordered_map(lambda eye: method.template(eye) if eye.quality.usable else None, eyes))
@@ -81,26 +84,29 @@ class CloseUps:
         earlier = templates(references) if references else later
         genuine: list[float] = []
         impostor: list[float] = []
-        for first, second in combinations(range(len(probes)), 2):
-            is_refused = earlier[first] is None or later[second] is None
-            score = np.nan if is_refused else method.score(earlier[first], later[second])
-            (genuine if self.labels[first] == self.labels[second] else impostor).append(score)
+        for second, probe in enumerate(later):
+            row = np.full(second, np.nan)
+            usable = [first for first in range(second) if earlier[first] is not None]
+            if usable and probe is not None:
+                row[usable] = method.scores(probe, [earlier[first] for first in usable])
+            for first, score in enumerate(row.tolist()):
+                (genuine if self.labels[first] == self.labels[second] else impostor).append(score)
         return Scores(np.array(genuine), np.array(impostor))
 
 
-def row_of(name: str, eyes: Sequence[Description], scores: Scores) -> Row:
-    """Sum up one condition at the shipped threshold. A refusal counts as a miss.
+def row_of(name: str, eyes: Sequence[Description], scores: Scores, threshold: float = SCLERA_THRESHOLD.value) -> Row:
+    """Sum up one condition. A refusal counts as a miss.
 
     Args:
         name: The condition's.
         eyes: The readings under it.
         scores: Theirs.
+        threshold: The lowest that matches.
 
     Returns:
         A row of the table.
     """
     decided = scores.failures_rejected()
-    threshold = SCLERA_THRESHOLD.value
     return {
         "photographs": name,
         "usable": f"{sum(eye.quality.usable for eye in eyes)} of {len(eyes)}",

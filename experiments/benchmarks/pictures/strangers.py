@@ -6,48 +6,69 @@ A video's frames are three separate photographs here. Real frames are more alike
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import permutations
+from types import SimpleNamespace
+from typing import cast
 
 import numpy as np
 
 from experiments.benchmarks.close_ups.pictures import rendered_close_ups
 from experiments.benchmarks.close_ups.trials import Row
 from sclera_keras import Pipeline
+from sclera_keras.evaluation.protection import known_secret
+from sclera_keras.eye import Description
 from sclera_keras.gallery.attempts import Probe, chances_against, first_match, rounds_of
-from sclera_keras.traits import Pose, Template
-from sclera_keras.traits.sclera import SCLERA_THRESHOLD, ScleraV2
+from sclera_keras.io.parallel import ordered_map
+from sclera_keras.traits import Pose, Template, Trait, trait_named
+from sclera_keras.traits.sclera.keys import keyed_key
 
 _ENROLLED = 3
 _FRAMES = 3
 
 
-class _Remembering(ScleraV2):
-    """Each pair is in several kinds of attempt, and is scored once."""
+def _remembering(trait: Trait[Description], everyone: Sequence[Template]) -> Trait[Description]:
+    """Each pair is in several kinds of attempt, so a probe is scored once against `everyone`."""
+    columns = {template: column for column, template in enumerate(everyone)}
+    rows = cache(lambda scorer, probe: scorer(probe, everyone))
 
-    def scores(self, probe: Template, references: Sequence[Template]) -> np.ndarray:
-        return np.array([_score(self._is_any_way_up, probe, reference) for reference in references])
+    def quick(original: Trait[Description], any_way_up: Trait[Description] | None) -> Trait[Description]:
+        def scores(probe: Template, references: Sequence[Template]) -> np.ndarray:
+            return rows(original.scores, probe)[[columns[reference] for reference in references]]
 
+        stand_in = SimpleNamespace(scores=scores, of_both_eyes=original.of_both_eyes, any_way_up=any_way_up)
+        return cast(Trait[Description], stand_in)
 
-@cache
-def _score(is_any_way_up: bool, probe: Template, reference: Template) -> float:
-    return ScleraV2(is_any_way_up).scores(probe, [reference])[0]
+    assert trait.any_way_up
+    return quick(trait, quick(trait.any_way_up, None))
 
 
 def false_matches(eyes: int) -> Iterator[Row]:
     """Set so many rendered `eyes` against each other. Each has three enrolled photographs, and a person two eyes."""
-    trait = _Remembering()
     pipeline = Pipeline.from_preset()
-    enrolled: list[list[Template]] = []
-    offered: list[list[Probe]] = []
-    for eye in range(eyes):
+
+    def read(eye: int) -> list[Description]:
         photographs, _ = rendered_close_ups(range(eye, eye + 1), _ENROLLED + _FRAMES, is_lifelike=eye % 4 < 2)
-        templates = [trait.encode(pipeline.describe(photograph)) for photograph in photographs]
-        enrolled.append(templates[:_ENROLLED])
-        offered.append([Probe(template, Pose(("left", "right")[eye % 2])) for template in templates[_ENROLLED:]])
+        return [pipeline.describe(photograph) for photograph in photographs]
+
+    readings = list(ordered_map(read, range(eyes)))
+    plain = trait_named("sclera")
+    for name, trait in {"plain": plain, "keyed": plain.protected_by(keyed_key(known_secret(0, "benchmark")))}.items():
+        yield from ({"gallery": name, **row} for row in _false_matches(trait, readings))
+
+
+def _false_matches(trait: Trait[Description], readings: Sequence[Sequence[Description]]) -> Iterator[Row]:
+    eyes = len(readings)
+    enrolled = [[trait.encode(each).stored for each in own[:_ENROLLED]] for own in readings]
+    offered = [
+        [Probe(trait.encode(each), Pose(("left", "right")[eye % 2])) for each in own[_ENROLLED:]]
+        for eye, own in enumerate(readings)
+    ]
+    scorer = _remembering(trait, [template for own in enrolled for template in own])
+    threshold = trait.default_threshold
 
     def is_let_in(probes: Sequence[Probe], references: Sequence[Template]) -> bool:
-        threshold = SCLERA_THRESHOLD.among(chances_against(len(probes), len(references)))
-        rounds = rounds_of(trait, probes, SCLERA_THRESHOLD)
-        return first_match(each.decide(references, threshold) for each in rounds).match
+        assert threshold
+        lowest = threshold.among(chances_against(len(probes), len(references)))
+        return first_match(each.decide(references, lowest) for each in rounds_of(scorer, probes, threshold)).match
 
     people = [(first, first + 1) for first in range(0, eyes - 1, 2)]
     turned = [[probe._replace(pose=Pose(is_turned=True)) for probe in probes] for probes in offered]

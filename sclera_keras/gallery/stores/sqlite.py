@@ -3,118 +3,142 @@
 import json
 import os
 import sqlite3
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+import zlib
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
 
 from sclera_keras.errors import DamagedFile, GalleryUnavailable, NoGallery, check_format
+from sclera_keras.gallery.stores import store
+from sclera_keras.gallery.stores.store import BATCH, FORMAT, LOCK_TIMEOUT, Row
 from sclera_keras.traits import Template
 
-FORMAT = 2
 _APPLICATION_ID = int.from_bytes(b"SCLK")
-_LOCK_TIMEOUT = 60  # seconds to wait for another writer
+_BUCKETS = 2**14  # many IDs share each, so it names none
+TEMPLATE_TABLES = (
+    "CREATE TABLE templates (number INTEGER PRIMARY KEY, bucket INTEGER NOT NULL, id TEXT NOT NULL,"
+    " fingerprint TEXT NOT NULL, detail BLOB NOT NULL) STRICT",
+    "CREATE INDEX templates_by_bucket ON templates (bucket)",
+    "CREATE TABLE summaries (number INTEGER PRIMARY KEY, summary BLOB NOT NULL) STRICT",
+    "CREATE TABLE changes (sequence INTEGER PRIMARY KEY, token INTEGER NOT NULL, highest INTEGER NOT NULL,"
+    " ids INTEGER NOT NULL) STRICT",
+    "CREATE TABLE removals (number INTEGER PRIMARY KEY, sequence INTEGER NOT NULL) STRICT",
+)
 _SCHEMA = (
     "CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT",
-    # AUTOINCREMENT never gives a number twice, so the count and the highest number tell of any change.
-    "CREATE TABLE templates (number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL, summary BLOB NOT NULL,"
-    " detail BLOB NOT NULL, fingerprint TEXT NOT NULL DEFAULT '') STRICT",
-    "CREATE INDEX templates_by_id ON templates (id)",
+    *TEMPLATE_TABLES,
     f"PRAGMA application_id = {_APPLICATION_ID}",
     f"PRAGMA user_version = {FORMAT}",
 )
 
 
-class Store:
-    """One transaction on a gallery's file, in whichever format that has.
+class FileStore(store.Store):
+    """A gallery's file, in any format.
+
+    Args:
+        connection: In a transaction.
+        file_state: Changes when the file does.
 
     Attributes:
-        execute: Runs any statement, for migrations.
+        needs_rebuilding: Whether rows were deleted. That zeroes each, but not the copies that SQLite left in spare
+            space whenever it moved one.
     """
 
     def __init__(self, connection: sqlite3.Connection, file_state: Hashable = None) -> None:
-        self.execute = connection.execute
-        self._execute_many = connection.executemany
+        super().__init__(connection.execute)
+        self.connection = connection
+        self.needs_rebuilding = False
         self._file_state = file_state
 
     @property
     def format(self) -> int:
-        """The file's format."""
         return self.execute("PRAGMA user_version").fetchone()[0]
 
-    def settings(self) -> dict[str, Any]:
-        """The `settings` table, which is empty while the gallery is being made."""
-        return {name: json.loads(value) for name, value in self.execute("SELECT name, value FROM settings")}
+    def _in_batches(self, statement: str, number: int) -> Iterator[Sequence[tuple[int, bytes]]]:
+        cursor = self.execute(f"{statement} number > ? ORDER BY number", [number])
+        return iter(lambda: cursor.fetchmany(BATCH), [])
 
-    def update_settings(self, settings: Mapping[str, Any]) -> None:
-        """Write these names, and leave the others."""
-        rows = [(name, json.dumps(value)) for name, value in settings.items()]
-        self._execute_many("INSERT OR REPLACE INTO settings VALUES (?, ?)", rows)
+
+class Store(FileStore):
+    """Format 1, which has one table of templates."""
 
     def is_empty(self) -> bool:
-        """Whether nobody is enrolled."""
         return self.execute("SELECT 1 FROM templates LIMIT 1").fetchone() is None
 
+    def id_count(self) -> int:
+        return self.execute("SELECT count(DISTINCT id) FROM templates").fetchone()[0]
+
     def counts(self) -> dict[str, int]:
-        """The number of templates under each ID."""
         return dict(self.execute("SELECT id, count(*) FROM templates GROUP BY id ORDER BY id"))
 
     def add(self, eye_id: str, templates: Iterable[Template], fingerprint: str = "") -> None:
-        """Store templates under an ID, with the `fingerprint` of what read them where the format has room for it."""
-        rows = [(eye_id, *template) for template in templates]
-        if self.format == 1:
-            self._execute_many("INSERT INTO templates (id, summary, detail) VALUES (?, ?, ?)", rows)
-        else:
-            statement = "INSERT INTO templates (id, summary, detail, fingerprint) VALUES (?, ?, ?, ?)"
-            self._execute_many(statement, [(*row, fingerprint) for row in rows])
+        rows = [(eye_id, template.summary, template.detail) for template in templates]
+        self.connection.executemany("INSERT INTO templates (id, summary, detail) VALUES (?, ?, ?)", rows)
 
     def remove(self, eye_id: str) -> None:
-        """Delete an ID's templates."""
         self.execute("DELETE FROM templates WHERE id = ?", [eye_id])
+        self.needs_rebuilding = True
 
     def clear(self) -> None:
-        """Delete every template and setting."""
         self.execute("DELETE FROM templates")
         self.execute("DELETE FROM settings")
+        self.needs_rebuilding = True
 
     def templates(self, eye_id: str) -> list[Template]:
-        """An ID's templates, oldest first."""
         rows = self.execute("SELECT summary, detail FROM templates WHERE id = ? ORDER BY number", [eye_id])
         return [Template(*row) for row in rows]
 
-    def template(self, number: int) -> Template:
-        """The template that `summaries` gave this number."""
-        return Template(*self.execute("SELECT summary, detail FROM templates WHERE number = ?", [number]).fetchone())
+    def rows(self, numbers: Sequence[int]) -> dict[int, Row]:
+        fingerprint = self.settings().get("fingerprint", "")
+        statement = (
+            f"SELECT number, id, summary, detail FROM templates WHERE number IN ({', '.join('?' * len(numbers))})"
+        )
+        found = self.execute(statement, numbers)
+        return {number: Row(eye_id, Template(*parts), fingerprint) for number, eye_id, *parts in found}
 
-    def id_of(self, number: int) -> str:
-        """Whose that template is."""
-        return self.execute("SELECT id FROM templates WHERE number = ?", [number]).fetchone()[0]
-
-    def summaries(self) -> list[tuple[int, str, bytes]]:
-        """Every template's number, ID and summary."""
-        return self.execute("SELECT number, id, summary FROM templates").fetchall()
+    def summaries_after(self, number: int) -> Iterator[Sequence[tuple[int, bytes]]]:
+        return self._in_batches("SELECT number, summary FROM templates WHERE", number)
 
     def revision(self) -> Hashable:
-        """A value that changes whenever the templates do, and when another file takes this one's place."""
+        # AUTOINCREMENT never gives a number twice, so the count and the highest number tell of any change.
         return self._file_state, self.execute("SELECT count(*), max(number) FROM templates").fetchone()
 
 
-@contextmanager
-def transaction(path: Path, create: bool = False, write: bool = False, erase: bool = False) -> Iterator[Store]:
-    """Open a gallery for one block, all of whose changes reach the disk, or none. Writers take turns.
+class LoggedFileStore(FileStore, store.LoggedStore):
+    """Format 2, in which a removal leaves no copy, and so needs no rebuilding.
 
-    Args:
-        path: The file.
-        create: Make the file and its tables where they are missing. It implies `write`.
-        write: The block changes the gallery.
-        erase: The block deletes rows, which must not stay in the file. It implies `write`.
-
-    Raises:
-        NoGallery: There is none, and `create` is off.
-        GalleryUnavailable: The file is locked for too long, or cannot be written.
-        DamagedFile: The file is no gallery, or a damaged one.
-        NewerFormat: A later release wrote it.
+    SQLite moves no row of a table that is only appended to. So a row is overwritten where it lies, at the same length,
+    and stays as a blank. An index does move its entries, so it holds a bucket in place of the ID.
     """
+
+    _OF_ID = "bucket = ? AND id = ?"
+    _IN_USE = "number NOT IN (SELECT number FROM removals)"
+
+    def clear(self) -> None:
+        super().clear()
+        self.needs_rebuilding = True
+
+    def summaries_after(self, number: int) -> Iterator[Sequence[tuple[int, bytes]]]:
+        return self._in_batches(f"SELECT number, summary FROM summaries WHERE {self._IN_USE} AND", number)
+
+    def _keys_of(self, eye_id: str) -> list[object]:
+        return [zlib.crc32(eye_id.encode()) % _BUCKETS, eye_id]
+
+    def _insert(self, rows: Sequence[tuple[int, Row]]) -> None:
+        details = [(number, *self._keys_of(row.id), row.fingerprint, row.template.detail) for number, row in rows]
+        self.connection.executemany("INSERT INTO templates VALUES (?, ?, ?, ?, ?)", details)
+        summaries = [(number, row.template.summary) for number, row in rows]
+        self.connection.executemany("INSERT INTO summaries VALUES (?, ?)", summaries)
+
+    def _erase(self, number: int) -> None:
+        blanks = "id = printf('%.*c', length(CAST(id AS BLOB)), ' '), detail = zeroblob(length(detail))"
+        self.execute(f"UPDATE templates SET {blanks} WHERE number = ?", [number])
+        self.execute("UPDATE summaries SET summary = zeroblob(length(summary)) WHERE number = ?", [number])
+
+
+@contextmanager
+def transaction(path: Path, create: bool = False, write: bool = False, erase: bool = False) -> Iterator[FileStore]:
+    """See `stores.transaction`."""
     if create:
         _touch_private(path)
     elif not path.is_file():
@@ -123,15 +147,15 @@ def transaction(path: Path, create: bool = False, write: bool = False, erase: bo
     status = path.stat()
     file_state = (status.st_dev, status.st_ino, status.st_mtime_ns, status.st_ctime_ns)
     try:
-        with closing(sqlite3.connect(path.absolute(), timeout=_LOCK_TIMEOUT, isolation_level=None)) as connection:
+        with closing(sqlite3.connect(path.absolute(), timeout=LOCK_TIMEOUT, isolation_level=None)) as connection:
             connection.execute("PRAGMA secure_delete = ON")
             connection.execute("PRAGMA trusted_schema = OFF")
             connection.execute("BEGIN IMMEDIATE" if write or create or erase else "BEGIN")
-            _check_or_create_schema(connection, path, create)
-            yield Store(connection, file_state)
+            file_format = _check_or_create_schema(connection, path, create)
+            opened = (Store if file_format == 1 else LoggedFileStore)(connection, file_state)
+            yield opened
             connection.execute("COMMIT")
-            if erase:
-                # Deleting zeroes a row, but not the copies left in spare space when SQLite last moved it.
+            if opened.needs_rebuilding:
                 connection.execute("VACUUM")
     except sqlite3.OperationalError as error:
         raise GalleryUnavailable(f"{path}: cannot use the gallery: {error}") from None
@@ -146,17 +170,19 @@ def _touch_private(path: Path) -> None:
         os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
 
 
-def _check_or_create_schema(connection: sqlite3.Connection, path: Path, create: bool) -> None:
+def _check_or_create_schema(connection: sqlite3.Connection, path: Path, create: bool) -> int:
+    """Returns the format."""
     application, version, tables = connection.execute(
         "SELECT *, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version"
     ).fetchone()
     if application == _APPLICATION_ID:
         check_format(path, "gallery", version, FORMAT)
-    elif tables or application:
+        return version
+    if tables or application:
         raise DamagedFile(f"{path}: not a gallery, but another program's database")
-    elif create:
-        path.chmod(0o600)  # an empty file that someone else made
-        for statement in _SCHEMA:
-            connection.execute(statement)
-    else:
+    if not create:
         raise NoGallery(f"{path}: no such gallery")
+    path.chmod(0o600)  # an empty file that someone else made
+    for statement in _SCHEMA:
+        connection.execute(statement)
+    return FORMAT

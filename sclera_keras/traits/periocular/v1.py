@@ -1,6 +1,6 @@
 """Template version `bsif-histograms-1`, plain or under a key. Frozen: `tests/stored` pins its bytes and scores."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -65,6 +65,11 @@ class PeriocularV1(Trait[Periocular]):
 
     def protected_by(self, key: "Key") -> Trait[Periocular]:
         return ProtectedPeriocularV1(key)
+
+    def new_key(self, scheme: str, labelled: Iterable[tuple[str, Periocular]]) -> "Key":
+        from sclera_keras.protection.keys import Key
+
+        return Key.fit(scheme, list(labelled))
 
     @property
     def matchers(self) -> Matchers:

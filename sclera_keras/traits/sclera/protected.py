@@ -1,0 +1,123 @@
+"""The protected forms of `vessel-features-3`: the vessel code under a key, and nothing else.
+
+A probe is in the clear, so it is tried in many poses against the stored bits.
+"""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from sclera_keras.errors import DamagedFile
+from sclera_keras.eye import WINDOW, Description
+from sclera_keras.matching.code import VesselField, level_pattern, other_ways_up
+from sclera_keras.protection.distances import agreement, nearest_to_any
+from sclera_keras.traits.sclera.base import ScleraTrait
+from sclera_keras.traits.sclera.summaries import Summariser
+from sclera_keras.traits.trait import SHORTLIST, Template
+
+if TYPE_CHECKING:
+    from sclera_keras.protection.keys import Key
+
+_STRANGERS_EYE = 5.7  # a score of the code that one stranger in ten reaches
+
+
+def pattern_in(probe: Template) -> np.ndarray:
+    """The level pattern that a `probe` has in the clear."""
+    return np.frombuffer(probe.clear, np.uint8).reshape(WINDOW)
+
+
+class ProtectedSclera(ScleraTrait):
+    """What both schemes share.
+
+    Args:
+        key: One for the sclera.
+        is_any_way_up: See `Trait.any_way_up`.
+    """
+
+    version = "vessel-features-3"
+    scores_stored_pairs = False
+
+    def __init__(self, key: "Key", is_any_way_up: bool = False) -> None:
+        super().__init__(is_any_way_up)
+        self._key = key
+        self.default_threshold = key.threshold
+
+    def encode(self, sample: Description) -> Template:
+        return self.of_pattern(level_pattern(sample))
+
+    def of_pattern(self, pattern: np.ndarray) -> Template:
+        """The template of a level `pattern`."""
+        return self._hash(VesselField(pattern))._replace(clear=pattern.tobytes())
+
+    @property
+    def any_way_up(self) -> Self:
+        return type(self)(self._key, is_any_way_up=True)
+
+    @abstractmethod
+    def _hash(self, field: VesselField) -> Template:
+        """What is stored."""
+
+    def _fields(self, probe: Template) -> list[VesselField]:
+        pattern = pattern_in(probe)
+        return [VesselField(each) for each in [pattern, *(other_ways_up(pattern) if self._is_any_way_up else [])]]
+
+
+class KeyedSclera(ProtectedSclera):
+    """The summary is the coarse code's bits, and the detail the code's. The score is `VesselField.scores`, against what
+    the key makes of the detail."""
+
+    def __init__(self, key: "Key", is_any_way_up: bool = False) -> None:
+        from sclera_keras.protection.keyed import RotationHasher
+
+        super().__init__(key, is_any_way_up)
+        assert isinstance(key.hasher, RotationHasher)
+        self.summariser = Summariser(key.hasher.secret_)
+        self._rotation = key.hasher.rotation
+
+    def scores(self, probe: Template, references: Sequence[Template]) -> np.ndarray:
+        codes = self.codes_in(references)
+        return np.max([field.scores(codes) for field in self._fields(probe)], axis=0)
+
+    def codes_in(self, templates: Sequence[Template]) -> np.ndarray:
+        """What the key makes of stored `templates`: float32 (n, `CODE_LENGTH`), each near a multiple of its code."""
+        if {len(template.detail) for template in templates} != {self._key.hasher.bits // 8}:
+            raise DamagedFile("a stored template is damaged")
+        return self._rotation.estimate(_rows([template.detail for template in templates]))
+
+    def shortlist(self, probe: Template, summaries: np.ndarray) -> np.ndarray:
+        return self.summariser.shortlist(pattern_in(probe), summaries, self._is_any_way_up)[:SHORTLIST]
+
+    def of_both_eyes(self, better: float, worse: float) -> float:
+        return better + max(0.0, worse - _STRANGERS_EYE) / 2
+
+    def _hash(self, field: VesselField) -> Template:
+        return Template(self.summariser.summary_of(field), self._rotation.hash(field.code()[None]).tobytes())
+
+
+class KernelSclera(ProtectedSclera):
+    """The summary is the code's kernel hash. The score is the share of bits that agree, in the probe's best pose."""
+
+    top_score = 1.0
+
+    def scores(self, probe: Template, references: Sequence[Template]) -> np.ndarray:
+        return agreement(self._posed_bits(probe), _rows([reference.summary for reference in references])).max(0)
+
+    def shortlist(self, probe: Template, summaries: np.ndarray) -> np.ndarray:
+        return nearest_to_any(self._posed_bits(probe), summaries, SHORTLIST)
+
+    def _hash(self, field: VesselField) -> Template:
+        return Template(self._key.hasher.transform(field.code()[None]).tobytes())
+
+    def _posed_bits(self, probe: Template) -> np.ndarray:
+        return self._key.hasher.transform(np.concatenate([field.whole_poses() for field in self._fields(probe)]))
+
+
+def under(key: "Key") -> ProtectedSclera:
+    """The form that goes with a `key`'s scheme."""
+    return KeyedSclera(key) if key.scheme == "keyed" else KernelSclera(key)
+
+
+def _rows(blobs: Sequence[bytes]) -> np.ndarray:
+    return np.frombuffer(b"".join(blobs), np.uint8).reshape(len(blobs), -1)
