@@ -13,7 +13,7 @@ from sclera_keras.cli import main
 from sclera_keras.synthetic import Capture, Identity, render
 from sclera_keras.synthetic.dataset import write_eye
 
-pytest_plugins = ["tests.served"]
+pytest_plugins = ["tests.served", "tests.databases"]
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -23,6 +23,7 @@ settings.load_profile("seeded")
 def seeded_secrets(monkeypatch):
     rng = np.random.default_rng(0)
     monkeypatch.setattr("sclera_keras.protection.hasher.new_secret", lambda: rng.bytes(32))
+    monkeypatch.setattr("sclera_keras.protection.keyed.new_secret", lambda: rng.bytes(32))
 
 
 @pytest.fixture(scope="session")

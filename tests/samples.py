@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from sclera_keras.eye import Description, Iris, Quality
+from sclera_keras.gallery.stores import locate, transaction
 from sclera_keras.protection.bsif import Periocular
 
 STORED = Path(__file__).parent / "stored"
@@ -31,6 +32,11 @@ def stored_eyes(preset="fast"):
         Description(descriptor, pattern, gaze, Iris(*iris), Quality(*measures, ""), str(arrays["fingerprint"]))
         for descriptor, pattern, gaze, iris, measures in columns
     ]
+
+
+def rows_of(gallery):
+    with transaction(locate(gallery)) as store:
+        return list(store.all_rows())
 
 
 def sql(path, statement, *values):

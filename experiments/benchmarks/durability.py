@@ -88,12 +88,14 @@ def check(location: str, states: dict[str, str]) -> int:
 
 def kills(gallery: str, wanted: int) -> str:
     """Kill writers to a new `gallery` until the `wanted` number have died in the middle of a call that writes."""
-    states: dict[str, str] = {}
+    began = time.monotonic()
+    states = Writer(gallery, "undisturbed", changes=3).states()
+    seconds = time.monotonic() - began
     names = count()
     during_writes = 0
     while during_writes < wanted:
         writer = Writer(gallery, str(next(names)))
-        writer.kill_after(random.uniform(0, 0.06))
+        writer.kill_after(random.uniform(0, seconds))
         said = writer.states()
         during_writes += list(said.values())[-1] in ("enrolling", "removing")
         states |= said

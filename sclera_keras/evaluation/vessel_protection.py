@@ -16,7 +16,7 @@ from sclera_keras.metrics.thresholds import fit_threshold
 from sclera_keras.protection.distances import agreement
 from sclera_keras.protection.keys import HASHERS, Key
 from sclera_keras.traits import Template
-from sclera_keras.traits.sclera.keys import kernel_key, keyed_key
+from sclera_keras.traits.sclera.keys import aligned_codes, kernel_key, keyed_key
 from sclera_keras.traits.sclera.protected import under
 
 VESSELS = "vessels"  # the one condition's name
@@ -103,4 +103,7 @@ class VesselTrial:
     def _key(self, scheme: str, condition: Condition, which: str = "old") -> Key:
         secret = known_secret(self._seed, which)
         fitting = condition.fitting
-        return keyed_key(secret) if scheme == "keyed" else kernel_key(fitting.features, fitting.eyes, secret)
+        if scheme == "keyed":
+            return keyed_key(secret)
+        patterns = [self.patterns[record.path] for record in fitting.records]
+        return kernel_key(aligned_codes(patterns, fitting.eyes), fitting.eyes, secret)

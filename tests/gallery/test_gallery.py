@@ -1,3 +1,4 @@
+import shutil
 import sqlite3
 import stat
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +12,7 @@ from hypothesis import strategies as st
 from sclera_keras import Gallery, InputError, UnusablePhotograph
 from sclera_keras.protection.keys import Key
 from sclera_keras.traits.fused import Both
-from tests.samples import sql, stored_eyes, texture
+from tests.samples import STORED, sql, stored_eyes, texture
 
 
 @pytest.fixture(scope="module")
@@ -49,10 +50,11 @@ def test_the_file_is_private_and_a_repeated_enrolment_adds_nothing(gallery, eyes
     assert stat.S_IMODE(gallery.path.stat().st_mode) == 0o600
 
 
-def test_removal_leaves_no_trace_in_the_folder(tmp_path):
-    gallery = Gallery(tmp_path / "eyes.db")
-    for person in range(60):
-        gallery.enroll(f"person {person:02} " + "x" * 200, texture(person))
+def test_removal_from_a_first_release_gallery_leaves_no_trace_in_the_folder(tmp_path):
+    gallery = Gallery(shutil.copy(STORED / "format1" / "periocular.db", tmp_path))
+    fingerprint = gallery.settings()["fingerprint"]
+    for person in range(59):
+        gallery.enroll(f"person {person:02} " + "x" * 200, replace(texture(person), fingerprint=fingerprint))
     traces = [b"person 31", texture(31).features.tobytes()[100:164]]
     assert all(trace in gallery.path.read_bytes() for trace in traces)
     assert gallery.remove("person 31 " + "x" * 200) == 1

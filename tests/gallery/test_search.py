@@ -12,7 +12,7 @@ from sclera_keras.errors import FingerprintMismatch, NoThreshold, UnknownId
 from sclera_keras.gallery.calibration import Calibration, score_labelled
 from sclera_keras.io.parallel import silently
 from sclera_keras.traits import Template, Trait
-from tests.samples import sql, stored_eyes, texture
+from tests.samples import STORED, sql, stored_eyes, texture
 
 
 def plain_chi2(first, second):
@@ -152,18 +152,29 @@ def test_a_search_sees_another_file_put_in_the_gallerys_place(tmp_path, monkeypa
     assert searcher.identify(texture(0, 1), threshold=0)[0].id == "0"
 
 
+def test_a_search_sees_a_backup_that_was_put_back_and_went_on_otherwise(tmp_path, monkeypatch):
+    monkeypatch.setattr("sclera_keras.traits.periocular.v1.SHORTLIST", 1)
+    searcher = filled(tmp_path / "eyes.db", [0])
+    backup = searcher.path.read_bytes()
+    for person in (1, 2):
+        searcher.path.write_bytes(backup)
+        Gallery(searcher.path).enroll(str(person), texture(person))
+        assert searcher._index is None or len(searcher._index.numbers) == 2
+        assert searcher.identify(texture(person, 1), threshold=0)[0].id == str(person)
+        assert searcher._index.summaries[-1].tobytes() == texture(person).features.tobytes()
+
+
 def test_an_unchanged_gallery_is_indexed_once(tmp_path, monkeypatch):
     gallery = filled(tmp_path / "eyes.db", [0, 1])
     first = gallery.identify(texture(0, 1), threshold=0)
-    monkeypatch.delattr("sclera_keras.gallery.stores.sqlite.Store.summaries")
+    monkeypatch.delattr("sclera_keras.gallery.stores.sqlite.LoggedFileStore.summaries_after")
     assert gallery.identify(texture(0, 1), threshold=0) == first
 
 
-def test_the_owner_is_found_in_a_crowd_larger_than_the_shortlist(tmp_path):
+def test_landmarks_find_the_owner_in_a_first_release_crowd_larger_than_the_shortlist(tmp_path):
     _, _, bob, bob_again = stored_eyes()
-    gallery = Gallery(tmp_path / "eyes.db")
-    gallery.enroll("stranger", stored_eyes()[0])
-    double = "INSERT INTO templates SELECT NULL, id || ?, summary, detail, fingerprint FROM templates"
+    gallery = Gallery(shutil.copy(STORED / "format1" / "sclera.db", tmp_path))
+    double = "INSERT INTO templates SELECT NULL, id || ?, summary, detail FROM templates"
     for doubling in range(9):
         sql(gallery.path, double, doubling)
     gallery.enroll("bob", bob)

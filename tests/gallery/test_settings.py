@@ -62,7 +62,7 @@ def test_a_new_gallery_names_its_template_version_and_each_rows_reader(gallery):
         "INSERT INTO settings VALUES ('threshold', '[15]')",
         "INSERT INTO settings VALUES ('threshold', '[\"15\", 1]')",
         "INSERT INTO settings VALUES ('threshold', '[-Infinity, 1]')",
-        "UPDATE templates SET summary = substr(summary, 5) WHERE number = 2",
+        "UPDATE summaries SET summary = substr(summary, 5) WHERE number = 2",
         "PRAGMA user_version = 0",
     ],
 )
@@ -119,7 +119,7 @@ def test_each_mistake_has_its_code(gallery, keys, tmp_path):
 
 
 def test_a_gallery_that_stays_locked_is_unavailable(gallery, monkeypatch):
-    monkeypatch.setattr("sclera_keras.gallery.stores.sqlite._LOCK_TIMEOUT", 0)
+    monkeypatch.setattr("sclera_keras.gallery.stores.sqlite.LOCK_TIMEOUT", 0)
     with closing(sqlite3.connect(gallery.path)) as other:
         other.execute("BEGIN IMMEDIATE")
         assert gallery.ids() == {"ann": 2}
@@ -185,7 +185,7 @@ def test_a_new_version_goes_into_new_galleries_and_rekeyed_ones_alone(gallery, t
     new = Gallery(tmp_path / "new.db")
     for each in (gallery, new):
         each.enroll("bob", texture(1))
-    lengths = "SELECT DISTINCT length(summary) FROM templates"
+    lengths = "SELECT DISTINCT length(summary) FROM summaries"
     assert (sql(gallery.path, lengths), sql(new.path, lengths)) == ([(40_960,)], [(400,)])
     gallery.rekey({"ann": [texture(0)], "bob": [texture(1)]})
     assert gallery.settings()["template_version"] == "coarse-1" and sql(gallery.path, lengths) == [(400,)]

@@ -31,12 +31,13 @@ def decisions(run, gallery, kind, *options):
 
 
 def layout(gallery):
-    columns = "SELECT name, type, \"notnull\", pk FROM pragma_table_info('templates')"
+    columns = "SELECT name, sql FROM sqlite_schema WHERE name NOT LIKE 'sqlite%' ORDER BY name"
     return sql(gallery, "PRAGMA user_version"), sql(gallery, columns)
 
 
 def rows(gallery):
-    return sql(gallery, "SELECT number, id, summary, detail FROM templates")
+    tables = "templates" if Gallery(gallery).format() == 1 else "templates JOIN summaries USING (number)"
+    return sql(gallery, f"SELECT number, id, summary, detail FROM {tables}")
 
 
 @every_kind
@@ -135,5 +136,7 @@ def test_a_kill_before_any_statement_of_an_upgrade_loses_nothing(tmp_path):
     assert any(path.read_bytes() != original.read_bytes() for path in killed), "no kill fell in the middle"
     for path in killed:
         assert Gallery(path).ids() == Gallery(original).ids()
-        assert (layout(path), Gallery(path).settings()) == (layout(original), Gallery(original).settings())
-        assert Gallery(path).upgrade() == 1 and rows(path) == rows(original)
+        if Gallery(path).format() == 1:  # or else the kill fell in the rebuilding, which follows the commit
+            assert (layout(path), Gallery(path).settings()) == (layout(original), Gallery(original).settings())
+            assert Gallery(path).upgrade() == 1
+        assert rows(path) == rows(original) and "template_version" in Gallery(path).settings()

@@ -13,6 +13,7 @@ from sclera_keras.traits import TRAITS, trait_named, trait_of, trait_with_matche
 from sclera_keras.traits.aligned import AlignedPeriocular
 from sclera_keras.traits.fused import Both
 from sclera_keras.traits.fused.fusion import fuse
+from sclera_keras.traits.sclera.keys import keyed_key
 from tests.samples import STORED, stored_eyes
 
 
@@ -26,8 +27,10 @@ def samples():
     return {"sclera": eyes, "periocular": skins, "both": both, "periocular-aligned": aligned}
 
 
-@pytest.fixture(params=[*(trait.name for trait in TRAITS), "ksh", "keyed"])
+@pytest.fixture(params=[*(trait.name for trait in TRAITS), "ksh", "keyed", "keyed sclera"])
 def trait(request):
+    if request.param == "keyed sclera":
+        return trait_named("sclera").protected_by(keyed_key())
     if request.param in ("ksh", "keyed"):
         return trait_named("periocular").protected_by(Key.load(STORED / "format1" / f"{request.param}.key"))
     return trait_named(request.param)
@@ -44,12 +47,15 @@ def test_a_template_is_most_like_itself_and_never_shows_its_bytes(trait, samples
     assert len(repr(templates[0])) < 30
 
 
-def test_the_shortlist_is_the_best_400(trait, samples):
+def test_the_shortlist_is_the_best_400(trait, samples, monkeypatch):
+    monkeypatch.setattr("sclera_keras.traits.sclera.summaries.CODE_SHORTLIST", 800)  # sides of an eye
     stranger, _, owner, _ = (trait.template_of(sample) for sample in samples[trait.name])
     assert stranger != owner
     is_owners = np.random.default_rng(0).permutation(900) < 400
     summaries = np.array([np.frombuffer((owner if own else stranger).summary, np.uint8) for own in is_owners])
-    assert sorted(trait.shortlist(owner, summaries)) == np.flatnonzero(is_owners).tolist()
+    assert (
+        sorted(trait.shortlist(trait.probe_of(samples[trait.name][2]), summaries)) == np.flatnonzero(is_owners).tolist()
+    )
 
 
 @pytest.mark.parametrize("trait", TRAITS, ids=lambda trait: trait.version)

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     import psycopg
 
 _CONNECT_TIMEOUT = 10  # seconds
+_SILENCE_MS = 30_000  # after which a server that acknowledges nothing is taken to have gone
 _WRITERS_LOCK = int.from_bytes(b"SCLK")
 _SUMMARY_BATCH = 5000
 _MALFORMED = (
@@ -122,7 +123,7 @@ def _connect(database: Database) -> "psycopg.Connection":
     except (psycopg.ProgrammingError, UnicodeError):  # whose message may quote the password
         raise InputError(_MALFORMED) from None
     options.setdefault("connect_timeout", os.environ.get("PGCONNECT_TIMEOUT", _CONNECT_TIMEOUT))
-    options.setdefault("tcp_user_timeout", 1000 * LOCK_TIMEOUT)  # a server that has vanished says nothing
+    options.setdefault("tcp_user_timeout", _SILENCE_MS)
     options["client_encoding"] = "utf8"
     return psycopg.connect(psycopg.conninfo.make_conninfo(**options), autocommit=True, prepare_threshold=None)  # type: ignore[arg-type]
 

@@ -17,7 +17,8 @@ from sclera_keras.traits.sclera.protected import under
 
 # Set on rendered eyes and real close-ups, for 0.1 % false matches against three enrolled photographs.
 CODE_THRESHOLD = Threshold(value=8.5, per_decade=0.75)
-_MAX_SCORED = 300  # photographs, whose pairs grow as their square
+_KERNEL_THRESHOLDS = (0.7, 0.8)  # folds of a few eyes give any value. Real strangers stayed below the first.
+_MAX_SCORED = 100  # photographs on each side of a fold
 
 
 def new_key(scheme: str, labelled: Iterable[tuple[str, Description]] = ()) -> Key:
@@ -37,15 +38,29 @@ def new_key(scheme: str, labelled: Iterable[tuple[str, Description]] = ()) -> Ke
     if len(names) < FEWEST_EYES:
         raise InputError(f"fitting a key takes usable photographs of at least {FEWEST_EYES} eyes: got {len(names)}")
     patterns = [pattern for _, pattern in pairs]
-    codes = np.stack([VesselField(pattern).code() for pattern in patterns])
+    codes = aligned_codes(patterns, eyes)
     impostors = []
-    for fold in range(FOLDS):  # the eyes that a hash was fitted to look further apart than newcomers will
-        held_out = eyes % FOLDS == fold
-        scored = np.flatnonzero(held_out)[:_MAX_SCORED].tolist()
-        trial = kernel_key(codes[~held_out], eyes[~held_out])
-        impostors.append(_impostor_scores(trial, [patterns[index] for index in scored], eyes[scored]))
-    threshold = fit_threshold(np.concatenate(impostors), DEFAULT_PAIR_FAR).within(top=1)
+    for fold in range(FOLDS):  # a stranger is someone whom the hash was not fitted to
+        is_stranger = eyes % FOLDS == fold
+        trait = under(kernel_key(codes[~is_stranger], eyes[~is_stranger]))
+        owners, strangers = (
+            [trait.of_pattern(patterns[index]) for index in np.flatnonzero(chosen)[:_MAX_SCORED]]
+            for chosen in (~is_stranger, is_stranger)
+        )
+        impostors += [trait.scores(stranger, owners) for stranger in strangers]
+    fitted = fit_threshold(np.concatenate(impostors), DEFAULT_PAIR_FAR)
+    threshold = fitted._replace(value=float(np.clip(fitted.value, *_KERNEL_THRESHOLDS))).within(top=1)
     return replace(kernel_key(codes, eyes), threshold=threshold)
+
+
+def aligned_codes(patterns: Sequence[np.ndarray], eyes: np.ndarray) -> np.ndarray:
+    """The codes of level `patterns`, each in the pose that is most like the first of its eye in `eyes`."""
+    firsts: dict[object, np.ndarray] = {}
+    codes = []
+    for field, eye in zip(map(VesselField, patterns), eyes, strict=True):
+        poses = field.whole_poses()
+        codes.append(poses[np.argmax(poses @ firsts.setdefault(eye, field.code()))])
+    return np.stack(codes)
 
 
 def keyed_key(secret: bytes | None = None) -> Key:
@@ -56,9 +71,3 @@ def keyed_key(secret: bytes | None = None) -> Key:
 def kernel_key(codes: np.ndarray, eyes: np.ndarray, secret: bytes | None = None) -> Key:
     """A `ksh` key for these vessel `codes` of these `eyes`, under a `secret`. Its threshold is yet to be set."""
     return Key("ksh", KernelHasher(secret=secret).fit(codes, eyes), "", Threshold(1, 0), ScleraTrait.name)
-
-
-def _impostor_scores(key: Key, patterns: Sequence[np.ndarray], eyes: np.ndarray) -> np.ndarray:
-    trait = under(key)
-    templates = [trait.of_pattern(pattern) for pattern in patterns]
-    return np.array([trait.scores(probe, templates) for probe in templates])[np.not_equal.outer(eyes, eyes)]

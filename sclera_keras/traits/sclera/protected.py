@@ -12,7 +12,7 @@ import numpy as np
 from sclera_keras.errors import DamagedFile
 from sclera_keras.eye import WINDOW, Description
 from sclera_keras.matching.code import VesselField, level_pattern, other_ways_up
-from sclera_keras.protection.distances import agreement, nearest_to_any
+from sclera_keras.protection.distances import nearest_to_any
 from sclera_keras.traits.sclera.base import ScleraTrait
 from sclera_keras.traits.sclera.summaries import Summariser
 from sclera_keras.traits.trait import SHORTLIST, Template
@@ -20,7 +20,7 @@ from sclera_keras.traits.trait import SHORTLIST, Template
 if TYPE_CHECKING:
     from sclera_keras.protection.keys import Key
 
-_STRANGERS_EYE = 5.7  # a score of the code that one stranger in ten reaches
+_STRANGERS_EYE = 5.0  # a score of the code that one stranger in ten reaches
 
 
 def pattern_in(probe: Template) -> np.ndarray:
@@ -97,21 +97,35 @@ class KeyedSclera(ProtectedSclera):
 
 
 class KernelSclera(ProtectedSclera):
-    """The summary is the code's kernel hash. The score is the share of bits that agree, in the probe's best pose."""
+    """The summary is the code's kernel hash, which knows only the eyes that the key was fitted to.
+
+    The score is the share of bits that agree, where a bit that the probe is unsure of counts as half. With signs alone,
+    one of a stranger's many poses would often fall on the enrolled bits.
+    """
 
     top_score = 1.0
 
+    def __init__(self, key: "Key", is_any_way_up: bool = False) -> None:
+        from sclera_keras.protection.ksh import KernelHasher
+
+        super().__init__(key, is_any_way_up)
+        assert isinstance(key.hasher, KernelHasher)
+        self._hasher = key.hasher
+
     def scores(self, probe: Template, references: Sequence[Template]) -> np.ndarray:
-        return agreement(self._posed_bits(probe), _rows([reference.summary for reference in references])).max(0)
+        poses = np.concatenate([field.whole_poses() for field in self._fields(probe)])
+        sure = np.abs(self._hasher.project(self._hasher.anchors_)).mean(0)
+        beliefs = np.clip(self._hasher.project(poses) / sure, -1, 1)
+        signs = 2.0 * np.unpackbits(_rows([reference.summary for reference in references]), axis=1) - 1
+        return 0.5 + (beliefs @ signs.T).max(0) / (2 * signs.shape[1])
 
     def shortlist(self, probe: Template, summaries: np.ndarray) -> np.ndarray:
-        return nearest_to_any(self._posed_bits(probe), summaries, SHORTLIST)
+        return nearest_to_any(_rows([self._hash(each).summary for each in self._fields(probe)]), summaries, SHORTLIST)
 
     def _hash(self, field: VesselField) -> Template:
-        return Template(self._key.hasher.transform(field.code()[None]).tobytes())
-
-    def _posed_bits(self, probe: Template) -> np.ndarray:
-        return self._key.hasher.transform(np.concatenate([field.whole_poses() for field in self._fields(probe)]))
+        """In the pose that is most like an anchor."""
+        poses = field.whole_poses()
+        return Template(self._hasher.transform(poses[[(poses @ self._hasher.anchors_.T).max(1).argmax()]]).tobytes())
 
 
 def under(key: "Key") -> ProtectedSclera:
