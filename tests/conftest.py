@@ -26,6 +26,22 @@ def seeded_secrets(monkeypatch):
     monkeypatch.setattr("sclera_keras.protection.keyed.new_secret", lambda: rng.bytes(32))
 
 
+@pytest.fixture(scope="session", autouse=True)
+def real_convert():
+    """Converting a preset takes longer than a test's training, so only tests that ask for `converting` do it."""
+    from sclera_keras.pipeline.presets import Preset
+
+    convert = Preset.convert
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Preset, "convert", lambda preset, int8=False: None)
+        yield convert
+
+
+@pytest.fixture
+def converting(real_convert, monkeypatch):
+    monkeypatch.setattr("sclera_keras.pipeline.presets.Preset.convert", real_convert)
+
+
 @pytest.fixture(scope="session")
 def real_data():
     folder = os.environ.get("SCLERA_KERAS_DATA")

@@ -16,8 +16,9 @@ from sclera_keras.synthetic.spectra import write_periocular_eye
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("sclera_keras/weights/*/README.md"))]
-SETTING_UP = ("python3 -m venv", ".ci/run", "pip install", "docker run")
+SETTING_UP = ("python3 -m venv", ".ci/run", "pip install", "docker run", "export PGPASSWORD")
 URL = "http://localhost:8501/v1/models/sclera"
+DATABASE = "postgresql://sclera@localhost/eyes"
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 
 
@@ -52,6 +53,11 @@ def files(photographs, sbvpi, tmp_path_factory):
     return folder
 
 
+@pytest.fixture
+def database(postgres):
+    return postgres.new_database()
+
+
 @every_page
 def test_commands_and_examples_run(page, files, run, robust, request, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(files, tmp_path / "here"))
@@ -63,6 +69,7 @@ def test_commands_and_examples_run(page, files, run, robust, request, tmp_path, 
             continue
         for line in block.splitlines():
             line = line.replace(URL, request.getfixturevalue("server").url) if URL in line else line
+            line = line.replace(DATABASE, request.getfixturevalue("database")) if DATABASE in line else line
             words = shlex.split(line)
             if words[0] == "sclera-keras":
                 run(*words[1:], *(["--steps", 1] if words[1] == "train" else []))

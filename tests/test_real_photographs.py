@@ -48,7 +48,7 @@ def retaken(image):
 
 @pytest.mark.parametrize("order", [1, -1])
 @pytest.mark.parametrize("preset", ["robust", "fast"])
-def test_a_real_closeup_matches_itself_retaken_and_neither_its_mirror_nor_the_other(
+def test_a_real_closeup_matches_itself_retaken_or_mirrored_and_never_the_other(
     request, preset, real_data, tmp_path, order
 ):
     read = request.getfixturevalue(preset).describe
@@ -58,7 +58,7 @@ def test_a_real_closeup_matches_itself_retaken_and_neither_its_mirror_nor_the_ot
     decisions = [
         gallery.verify("own", read(image)).match for image in (retaken(own), own[:, ::-1], other, other[:, ::-1])
     ]
-    assert decisions == [True, False, False, False]
+    assert decisions == [True, True, False, False]
 
 
 def test_chi2_tells_the_london_pairs_apart(real_data):

@@ -76,7 +76,7 @@ def test_each_unusable_picture_exits_with_3_and_matches_nothing(run, shoot, phot
     assert Gallery(gallery).ids() == {"ann": 1}
 
 
-@pytest.mark.parametrize("side", [400, 3000])
-def test_a_whole_face_is_told_to_crop(robust, side):
+@pytest.mark.parametrize(("side", "advice"), [(400, "times closer"), (3000, "blurred")])
+def test_a_whole_face_with_no_detail_is_told_what_to_do(robust, side, advice):
     face = cv2.resize(data.astronaut()[30:190, 145:305], (side, side), interpolation=cv2.INTER_CUBIC)
-    assert "crop" in robust.describe(face).quality.advice
+    assert advice in robust.describe(face).quality.advice

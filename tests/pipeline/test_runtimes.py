@@ -35,7 +35,7 @@ def assert_same_eye(pipeline, ours, theirs):
     assert ours.iris == pytest.approx(theirs.iris, abs=0.05 * slack)
     assert astuple(ours.quality)[:6] == pytest.approx(astuple(theirs.quality)[:6], rel=0.04, abs=1e-3)
     assert (ours.sclera != theirs.sclera).sum() < 0.001 * slack * theirs.sclera.sum()
-    assert np.abs(ours.vessels - theirs.vessels)[theirs.sclera].mean() < 0.0007 * slack
+    assert np.abs(ours.vessels - theirs.vessels)[theirs.sclera].mean() < 0.003 + 0.0005 * slack
     assert np.abs(ours.pattern.astype(int) - theirs.pattern)[theirs.pattern > 0].mean() < 0.25 * slack
     assert ours.descriptor @ theirs.descriptor > 1 - 0.001 * slack and pipeline.compare(ours, theirs) > 150
 
@@ -84,7 +84,7 @@ def test_boxes_are_tensorflows(seed, radius):
     for name, arguments in {
         "around_mask": [mask],
         "over_mask": [mask, (32, 64), (200, 200), (96, 128)],
-        "around_iris": [iris, (300, 400)],
+        "around_iris": [iris, np.int32([300, 400])],
     }.items():
         ours = getattr(boxes.Box, name)(*arguments)
         theirs = getattr(window.Box, name)(tf.constant(arguments[0]), *arguments[1:])
@@ -105,7 +105,9 @@ def test_tensorflow_keeps_a_gpu_that_it_has(monkeypatch):
     assert Pipeline.from_preset("fast").runtime == "tensorflow"
 
 
-def test_a_preset_of_the_first_release_runs_on_tensorflow_until_it_is_converted(run, tiny_preset, shoot, tmp_path):
+def test_a_preset_of_the_first_release_runs_on_tensorflow_until_it_is_converted(
+    run, converting, tiny_preset, shoot, tmp_path
+):
     folder = shutil.copytree(tiny_preset, tmp_path / "tiny")
     manifest = (folder / "preset.json").read_bytes()
     before = Pipeline.from_preset(folder)

@@ -17,7 +17,7 @@ def test_a_served_model_gives_the_same_files_and_scores_as_a_local_one(run, serv
     Image.open(folder / "1.jpg").save(folder / "1.tiff")  # which TensorFlow cannot decode
     (folder / "2.jpg").write_bytes(b"")
     scores = []
-    for name, options in {"here": [], "there": ["--server", server.url]}.items():
+    for name, options in {"here": ["--runtime", "tensorflow"], "there": ["--server", server.url]}.items():
         assert "2.jpg: the file is empty" in run("segment", folder, "--out", tmp_path / name, *options, status=2).stderr
         scores.append([pair["score"] for pair in run("compare", folder, "--json", *options, status=2).json["pairs"]])
     assert scores[1] == pytest.approx(scores[0], rel=0.05)

@@ -26,7 +26,8 @@ def row(outputs, index):
     return {name: batch[index] for name, batch in outputs.items()}
 
 
-def test_a_batch_of_jpeg_png_and_corrupt_files_gives_what_python_gives(predict, robust, shoot):
+def test_a_batch_of_jpeg_png_and_corrupt_files_gives_what_python_gives(predict, on_tensorflow, shoot):
+    robust = on_tensorflow("robust")
     first, second = shoot(0), shoot(1, size=(701, 433))
     batch = [first.jpeg, first.jpeg[:900], images.encode_png(second.image), b"", b"not an image"]
     outputs = predict(batch)
@@ -93,8 +94,9 @@ for number, folder in enumerate(folders):
 
 
 def test_both_cascades_run_as_a_server_runs_them_without_this_package(
-    exported, robust, tiny_preset, photographs, tmp_path
+    exported, on_tensorflow, tiny_preset, photographs, tmp_path
 ):
+    robust = on_tensorflow("robust")
     augmented, photograph = Pipeline.from_preset(tiny_preset, augment=1), photographs / "ann" / "0.jpg"
     folders = [exported, export.export_pipeline(augmented, tmp_path / "models")]
     subprocess.run([sys.executable, "-c", RUN_AS_A_SERVER, photograph, *folders], check=True, cwd=tmp_path)
@@ -171,7 +173,7 @@ def test_the_default_networks_convert_to_int8_at_a_fixed_size_and_keep_their_ans
     cascades = [robust.graph.cascade(tf.constant(shoot(subject).image)) for subject in range(3)]
     step = {
         "sclera": lambda found: found.reduced,
-        "vessels": lambda found: found.box.cut(found.window_image),
+        "vessels": lambda found: found.window_image[128:384, 96:672],
         "scleranet": lambda found: found.vessel_map,
     }[stage]
     model = fold_batch_norm(robust.preset.networks[stage].build())

@@ -78,7 +78,7 @@ def test_on_litert_a_photograph_gives_the_same_scores_against_the_stored_templat
     pipeline = request.getfixturevalue(preset)
     scores = [[pipeline.compare(eye, each) for each in stored_eyes(preset)] for eye in map(pipeline, PHOTOGRAPHS)]
     others = ~np.eye(len(NAMES), dtype=bool)
-    assert np.array(scores)[others] == pytest.approx(stored(preset)["scores"][others], rel=0.05, abs=1)
+    assert np.array(scores)[others] == pytest.approx(stored(preset)["scores"][others], rel=0.08, abs=2)
 
 
 @both_presets

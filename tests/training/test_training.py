@@ -116,7 +116,9 @@ def test_training_stops_early_and_keeps_the_best_weights(sbvpi, tmp_path):
 
 
 @pytest.mark.parametrize("preset", ["robust", "fast", "segnet"])
-def test_the_command_fine_tunes_one_stage_from_a_plain_folder_and_keeps_the_others(run, sbvpi, tmp_path, preset):
+def test_the_command_fine_tunes_one_stage_from_a_plain_folder_and_keeps_the_others(
+    run, converting, sbvpi, tmp_path, preset
+):
     for number, record in enumerate(read_dataset(sbvpi)[::8]):
         for folder, name, source in [
             ("images", f"{number}.jpg", record.path),
@@ -144,6 +146,8 @@ def test_the_command_fine_tunes_one_stage_from_a_plain_folder_and_keeps_the_othe
     assert "3_vessels.png: the mask is 9x9" in result.stderr and result.json["steps"] == 2
     before, after = (Preset.load(name) for name in (preset, tmp_path / "out"))
     assert after.settings == before.settings
+    tuned = Pipeline(after)
+    assert tuned.runtime == "litert" and tuned(tmp_path / "data/images/0.jpg").vessels.any()
     for stage in ("sclera", "scleranet"):
         assert all(
             np.array_equal(array, after.networks[stage].arrays[name])

@@ -17,7 +17,7 @@ from sclera_keras.traits.sclera.protected import under
 
 # Set on rendered eyes and real close-ups, for 0.1 % false matches against three enrolled photographs.
 CODE_THRESHOLD = Threshold(value=8.5, per_decade=0.75)
-_KERNEL_THRESHOLDS = (0.7, 0.8)  # folds of a few eyes give any value. Real strangers stayed below the first.
+_KERNEL_THRESHOLDS = (0.7, 0.75)  # folds of a few eyes give any value. Real strangers stayed below the first.
 _MAX_SCORED = 100  # photographs on each side of a fold
 
 
