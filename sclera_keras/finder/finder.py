@@ -11,6 +11,7 @@ from sclera_keras.finder.sighting import Person, Sighting
 
 MAX_INSPECTED = 64  # proposals from one scan, so a crowd of more than about 30 is not found whole
 _CLOSE_UP = 1 / 14  # an iris that takes this share of the picture's longer side leaves no room for another person
+_MIN_CLOSE_UP_ODDS = 4.0  # a picture has few things that large, so few chances to be wrong
 _MAX_SIZE_RATIO = 3.0  # in a close-up, anything so much smaller than the iris is a reflection or a speck
 _SAME_PROPOSAL = 0.5  # in iris widths, and in the logarithm of their ratio
 
@@ -35,10 +36,10 @@ def find_close_up(image: np.ndarray) -> list[Person]:
 
 
 def _if_close_up(image: np.ndarray, eyes: Sequence[Sighting]) -> list[Person]:
-    widest = max((eye.width for eye in eyes if eye.odds >= MIN_LONE_ODDS), default=0)
+    widest = max((eye.width for eye in eyes if eye.odds >= _MIN_CLOSE_UP_ODDS), default=0)
     if widest < _CLOSE_UP * max(image.shape[:2]):
         return []
-    return group([eye for eye in eyes if eye.width > widest / _MAX_SIZE_RATIO])
+    return group([eye for eye in eyes if eye.width > widest / _MAX_SIZE_RATIO], _MIN_CLOSE_UP_ODDS)
 
 
 def _inspected(image: np.ndarray, proposals: Sequence[Sighting], known: Sequence[Sighting] = ()) -> list[Sighting]:

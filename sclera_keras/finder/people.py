@@ -8,10 +8,12 @@ from itertools import combinations
 from sclera_keras.cutting import degrees_of, turn
 from sclera_keras.finder.sighting import Person, Sighting
 
-# Log odds. Two doubtful eyes that lie as a pair does are seldom anything else.
-MIN_LONE_ODDS = 2.5
-MIN_PAIRED_ODDS = -1.5
-_MIN_ODDS_OF_PAIR = 2.0
+# Log odds. The validation subjects' eyes had 7 or more, and their earrings and curls up to 5. Two doubtful eyes that
+# lie as a pair does are seldom anything else.
+MIN_LONE_ODDS = 5.5
+MIN_PAIRED_ODDS = -1.0
+_MIN_ODDS_OF_PAIR = 7.0
+_MIN_LONE_WIDTH = 16.0  # pixels. Much that is smaller looks like an eye.
 
 _OWN_SPACE = 1.3  # no other eye lies this near to one
 _TYPICAL_DISTANCE = 5.5
@@ -32,11 +34,12 @@ def distinct(sightings: Iterable[Sighting]) -> list[Sighting]:
     return kept
 
 
-def group(sightings: Sequence[Sighting]) -> list[Person]:
+def group(sightings: Sequence[Sighting], min_lone_odds: float = MIN_LONE_ODDS) -> list[Person]:
     """Pair the eyes, the most natural pairs first.
 
     Args:
         sightings: Distinct ones.
+        min_lone_odds: What an eye with no partner needs.
 
     Returns:
         Each person, the nearest first. A doubtful eye with no partner is left out.
@@ -49,7 +52,7 @@ def group(sightings: Sequence[Sighting]) -> list[Person]:
             alone.remove(first)
             alone.remove(second)
             people.append(_paired(first, second))
-    people += [(sighting,) for sighting in alone if sighting.odds >= MIN_LONE_ODDS]
+    people += [(eye,) for eye in alone if eye.odds >= min_lone_odds and eye.width >= _MIN_LONE_WIDTH]
     return sorted(people, key=lambda person: -sum(eye.width for eye in person) / len(person))
 
 

@@ -12,7 +12,7 @@ from sklearn.metrics.pairwise import euclidean_distances
 
 from sclera_keras.errors import InputError
 from sclera_keras.protection.distances import chi2
-from sclera_keras.protection.hasher import Hasher, in_chunks, membership
+from sclera_keras.protection.hasher import FEWEST_SAMPLES, Hasher, in_chunks, membership
 from sclera_keras.protection.secret import permutation, signs
 
 KERNELS = ("auto", "chi2", "euclidean", "hamming")
@@ -95,7 +95,8 @@ class KernelHasher(Hasher):
         grouped = shuffled[np.argsort(rank_of_identity[identities[shuffled]], kind="stable")]
         groups = rank_of_identity[identities[grouped]]
         index_in_group = np.arange(len(groups)) - np.searchsorted(groups, groups)
-        return grouped[np.argsort(index_in_group, kind="stable")[: min(self.anchors, len(identities) // 2)]]
+        count = min(self.anchors, max(len(identities) // 2, FEWEST_SAMPLES))
+        return grouped[np.argsort(index_in_group, kind="stable")[:count]]
 
     def _distances(self, samples: np.ndarray) -> np.ndarray:
         """(samples, anchors)."""

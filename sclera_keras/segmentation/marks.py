@@ -25,6 +25,11 @@ FAINT_DEPTH = 0.012
 MAX_MARKED_SHARE = 0.2  # of the pattern. Lashes and their shadows took up to 0.13 of it, and sparse lint 0.25.
 MARGIN = 2
 
+# Telling that a network's marks are the colour of blood. Grey and brown ones had a share of 0.4 at most.
+MAX_RED_DEPTH = 0.4  # of a line's depth in green
+MIN_BLOODY_SHARE = 0.5  # of the marked lines
+MIN_BLOODY_AREA = 0.03  # of the picture
+
 # Cancelling them.
 LEVEL_SIGMA = 8.0
 BAND_SIGMAS = (1.0, 3.0)  # the mark's colour is fitted to detail between these, which is what a ridge filter sees
@@ -73,6 +78,22 @@ def bloodless_lines(image: tf.Tensor, green_ridges: tf.Tensor, strength: tf.Tens
         return dilate(tf.cast(bloodless & (green_ridges > FAINT_DEPTH), tf.float32), MARGIN)
 
     return tf.cond(is_marked, widened, lambda: tf.zeros_like(red))
+
+
+def are_many_and_bloody(image: tf.Tensor, marks: tf.Tensor) -> tf.Tensor:
+    """Tell whether a picture is covered in marks that colour cannot part from vessels.
+
+    Args:
+        image: Part of the window: float32 RGB in 0-255.
+        marks: A network's probability of a mark, on the sclera and off it: float32 (rows, columns).
+
+    Returns:
+        A bool scalar.
+    """
+    red, green = (ridge_strength(tf.math.log1p(plane)) for plane in colour_planes(image)[:2])
+    lines = tf.cast((marks > 0.5) & (green > FAINT_DEPTH), tf.float32)
+    bloody = tf.reduce_mean(lines * tf.cast(red < MAX_RED_DEPTH * green, tf.float32))
+    return (bloody > MIN_BLOODY_AREA) & (bloody > MIN_BLOODY_SHARE * tf.reduce_mean(lines))
 
 
 def unmix(image: tf.Tensor, sclera: tf.Tensor, marks: tf.Tensor) -> Unmixed:

@@ -49,7 +49,7 @@ def test_eyes_that_do_not_lie_as_a_pair_does_are_two_people(other):
 
 
 def test_a_doubtful_eye_counts_only_beside_a_partner():
-    right, left = face(0, odds=1.5)
+    right, left = face(0, odds=4)
     assert group([right]) == [] and centres(group([right, left])) == [[right.centre, left.centre]]
 
 

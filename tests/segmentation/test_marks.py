@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from sclera_keras.segmentation import image_ops
-from sclera_keras.segmentation.marks import bloodless_lines, unmix
+from sclera_keras.segmentation.marks import are_many_and_bloody, bloodless_lines, unmix
 from sclera_keras.segmentation.ridges import ridge_strength
 from sclera_keras.segmentation.window import Box
 from sclera_keras.synthetic.marks import Ink
@@ -68,6 +68,16 @@ def test_grey_lines_are_found_with_no_network_and_vessels_never_are():
     deep = [225, 210, 200] * (1 - 0.5 * VESSELS[..., None] * [0.15, 1, 0.95])
     assert not found(EYE).any() and not found(deep).any()
     assert not found(deep[..., [1, 1, 1]]).any()
+
+
+@pytest.mark.parametrize(
+    ("ink", "spacing", "expected"),
+    [((230, 150, 150), 12, True), ((150, 150, 150), 12, False), ((230, 150, 150), 200, False)],
+)
+def test_only_many_marks_in_the_colour_of_blood_are_taken_for_such(ink, spacing, expected):
+    lines = np.tile(np.arange(200) % spacing == 6, (64, 1))
+    image = np.where(lines[..., None], np.float32(ink), np.float32(235))
+    assert bool(are_many_and_bloody(image, np.float32(lines))) == expected
 
 
 def test_a_masked_mean_and_a_dilation_agree_with_scipy():

@@ -60,15 +60,16 @@ def _without_corner(on_the_left: bool, image: np.ndarray, iris: Iris, rng: np.ra
 
 
 def marks() -> dict[str, Condition]:
-    """Four kinds of mark that `robust` was trained on, and four that it was not, by name."""
+    """Four kinds of mark that `robust` was trained on, one that it was tuned on, and four that are unseen, by name."""
     return {
         "watermark": marked(mark_patterns.text, _GREY),
         "grid": marked(mark_patterns.grid, _GREY),
         "lens fibres": marked(mark_patterns.fibres, _GREY),
         "reflected branches": marked(mark_patterns.branches, _GREY),
+        "red handwriting": marked(unseen_marks.signatures, Ink((200, 30, 40), opacity=0.4)),
         "unseen: brown cracks": marked(unseen_marks.cracks, Ink((110, 70, 40), opacity=0.35)),
         "unseen: blue netting": marked(unseen_marks.honeycomb, Ink((30, 60, 200), opacity=0.4)),
-        "unseen: red handwriting": marked(unseen_marks.signatures, Ink((200, 30, 40), opacity=0.4)),
+        "unseen: purple spirals": marked(unseen_marks.spirals, Ink((130, 40, 140), opacity=0.35)),
         "unseen: soft grey contours": marked(unseen_marks.contours, Ink((90, 90, 90), opacity=0.2), softness=1.5),
     }
 

@@ -1,6 +1,6 @@
-"""Four kinds of mark that no preset was trained or tuned on. To keep it so, nothing in `experiments.presets` uses them.
+"""Kinds of mark that no preset was trained on. To keep it so, nothing in `experiments.presets` uses them.
 
-Each is a `mark_patterns.Pattern`.
+Each is a `mark_patterns.Pattern`. Only `signatures` has had a part in choosing a setting.
 """
 
 import cv2
@@ -30,6 +30,13 @@ def signatures(canvas: np.ndarray, rng: np.random.Generator) -> None:
         size = np.interp(time, np.linspace(0, 260, 90), rng.uniform(4, 28, 90))
         phase = time + np.interp(time, np.linspace(0, 260, 60), rng.normal(0, 0.9, 60))
         draw_line(canvas, 4 * time + y * 1j + size * (0.6 * np.cos(phase) + (1j - 0.3) * np.sin(phase)), thickness=1)
+
+
+def spirals(canvas: np.ndarray, rng: np.random.Generator) -> None:
+    """Scattered curls, as in the guilloche of an identity card."""
+    angles = np.linspace(0, 5 * np.pi, 200)
+    for x, y, size, phase in rng.uniform((0, 0, 1.5, 0), (SIDE, SIDE, 4, 2 * np.pi), (70, 4)):
+        draw_line(canvas, complex(x, y) + size * angles * np.exp(1j * (angles + phase)), thickness=2)
 
 
 def contours(canvas: np.ndarray, rng: np.random.Generator) -> None:

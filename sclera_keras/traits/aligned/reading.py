@@ -1,6 +1,6 @@
 """A picture to the texture around the nearest person's eyes. Stored templates depend on every number here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 import cv2
@@ -24,6 +24,7 @@ CUT_CENTRE = -0.15j  # from the iris
 _IRISES_BETWEEN_PUPILS = 5.5  # for an eye with no partner
 _MIN_IN_FRAME = 0.8  # of the cut
 _BANDS = 2  # each with histograms of its own: the brow, and the eye
+_BLUR_ALLOWANCE = 3  # times the periocular limits. Levelling blurs a little, and so brought no strangers closer.
 _SMALL_IRIS = 20  # pixels. Below it, the cut is enlarged, and so is blurred.
 
 ADVICE = {
@@ -87,7 +88,7 @@ class AlignedBsif:
         skins = [_grey(pixels, eye, cut) for eye, cut in cuts if _share_in_frame(cut, pixels) >= _MIN_IN_FRAME]
         if not skins:
             return self._refused("too_close")
-        measures = max(map(quality.measure, skins), key=lambda each: (bool(each.reason), each.shared_texture))
+        measures = max(map(_measured, skins), key=lambda each: (bool(each.reason), each.shared_texture))
         is_too_small = measures.reason not in ("", "too_dark") and person[0].width < _SMALL_IRIS
         features = np.mean([self._histograms(skin) for skin in skins], axis=0)
         reason = "too_small" if is_too_small else measures.reason
@@ -99,6 +100,14 @@ class AlignedBsif:
 
     def _refused(self, reason: str) -> AlignedPeriocular:
         return AlignedPeriocular(np.zeros(0, np.float32), self.fingerprint, reason=reason)
+
+
+def _measured(skin: np.ndarray) -> quality.TextureQuality:
+    measures = quality.measure(skin)
+    allowance = _BLUR_ALLOWANCE if measures.cause == "blurred" else 1
+    return replace(
+        measures, shared_texture=measures.shared_texture / allowance, convergence=measures.convergence / allowance
+    )
 
 
 def _cut_of(eye: Sighting, person: Person) -> Cut:

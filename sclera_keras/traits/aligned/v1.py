@@ -13,8 +13,9 @@ from sclera_keras.traits.trait import Trait
 if TYPE_CHECKING:
     from sclera_keras.protection.keys import Key
 
-# For 0.1 % false matches against three enrolled photographs, among the London training subjects.
-ALIGNED_THRESHOLD = Threshold(value=-1.0, per_decade=0.05)
+# A step above what gives 0.1 % false matches against three enrolled photographs among the London training subjects,
+# since strangers who share noise are closer.
+ALIGNED_THRESHOLD = Threshold(value=-1.45, per_decade=0.18)
 
 
 class AlignedV1(PeriocularV1):
