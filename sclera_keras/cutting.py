@@ -16,6 +16,7 @@ PlaceT = TypeVar("PlaceT", complex, np.ndarray)
 
 _MAX_SAMPLES = 4  # each way, for a pixel of the result. So the cost of a cut does not depend on the picture's size.
 _PIXELS_PER_SAMPLE = 1.5  # a bilinear sample spans about this many
+_SKIPPED = 1.3  # `reduce` takes a sample for every 1.3 to 2.6 pixels
 
 
 def turn(degrees: float) -> complex:
@@ -31,7 +32,7 @@ def degrees_of(direction: complex) -> float:
 def reduce(picture: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     """Resize a `picture` to these rows and columns, from a few samples for each pixel of the result."""
     rows, columns = size
-    samples = 2 ** int(np.clip(np.log2(picture.shape[1] / columns) + 0.4, 0, np.log2(_MAX_SAMPLES)))
+    samples = 2 ** int(np.clip(np.log2(picture.shape[1] / columns / _SKIPPED), 0, np.log2(_MAX_SAMPLES)))
     picture = cv2.resize(picture, (samples * columns, samples * rows), interpolation=cv2.INTER_LINEAR)
     while picture.shape[1] > columns:  # OpenCV halves far more quickly than it reduces by any other factor
         picture = cv2.resize(picture, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)

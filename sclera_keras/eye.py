@@ -1,5 +1,6 @@
 """The immutable result of one photograph."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple, Self
@@ -69,7 +70,7 @@ class Quality:
     def how_much_closer(self) -> str:
         """Advice that would bring the iris to `GOOD_IRIS_WIDTH`."""
         times = GOOD_IRIS_WIDTH / self.iris_width
-        rounded = f"{times:.1f}" if times < 3 else f"{times:.0f}"
+        rounded = f"{times:.1f}" if times < 3 else math.ceil(times)
         widths = f"the iris is {self.iris_width:.0f} px wide, and should be {GOOD_IRIS_WIDTH}"
         return f"come {rounded} times closer, or zoom in ({widths})"
 

@@ -47,4 +47,4 @@ def test_a_cut_beyond_the_picture_is_black_and_restores_to_nothing():
 def test_reducing_averages_noise_away_and_keeps_the_level(factor):
     noise = np.random.default_rng(0).normal(100, 20, (60 * factor, 80 * factor)).astype(np.float32)
     for small in (reduce(noise, (60, 80)), Cut(factor * (40 + 30j), factor, (60, 80)).of(noise)):
-        assert small.shape == (60, 80) and small.mean() == pytest.approx(100, abs=1) and small.std() < 30 / factor
+        assert small.shape == (60, 80) and small.mean() == pytest.approx(100, abs=1) and small.std() < 33 / factor

@@ -13,6 +13,10 @@ MAX_INSPECTED = 64  # proposals from one scan, so a crowd of more than about 30 
 _CLOSE_UP = 1 / 14  # an iris that takes this share of the picture's longer side leaves no room for another person
 _MIN_CLOSE_UP_ODDS = 4.0  # a picture has few things that large, so few chances to be wrong
 _MAX_SIZE_RATIO = 3.0  # in a close-up, anything so much smaller than the iris is a reflection or a speck
+# In distances between the pupils, from midway between them.
+_FACE_CENTRE = 0.3j
+_FACE_RADIUS = 1.4
+_SMALL_ON_FACE = 0.7  # of the iris. A neighbour's eye would be as large.
 _SAME_PROPOSAL = 0.5  # in iris widths, and in the logarithm of their ratio
 
 
@@ -46,15 +50,19 @@ def _inspected(image: np.ndarray, proposals: Sequence[Sighting], known: Sequence
     """The distinct eyes among the `known` ones and the proposals. What is surely explained gets no second look."""
     eyes = list(known)
     seen: list[Sighting] = []
+    faces = _sure_faces(eyes)
     for proposal in sorted(proposals, key=lambda each: -each.odds):
         if len(seen) == MAX_INSPECTED:
             break
         sure = [eye for eye in eyes if eye.odds >= MIN_LONE_ODDS]
         if any(_explains(eye, proposal, image) for eye in sure) or any(_are_alike(proposal, other) for other in seen):
             continue
+        if any(_is_on_face(proposal, person) for person in faces):
+            continue
         seen.append(proposal)
         if (eye := inspect(image, proposal)) and eye.odds >= MIN_PAIRED_ODDS:
             eyes.append(eye)
+            faces = _sure_faces(eyes)
     return distinct(eyes)
 
 
@@ -63,6 +71,17 @@ def _explains(eye: Sighting, proposal: Sighting, image: np.ndarray) -> bool:
     is_close_up = eye.width >= _CLOSE_UP * max(image.shape[:2])
     is_speck = is_close_up and proposal.width < eye.width / _MAX_SIZE_RATIO
     return is_speck or (overlap(eye, proposal) and proposal.width < _MAX_SIZE_RATIO * eye.width)
+
+
+def _sure_faces(eyes: Sequence[Sighting]) -> list[Person]:
+    return [person for person in group(distinct(eye for eye in eyes if eye.odds >= MIN_LONE_ODDS)) if len(person) == 2]
+
+
+def _is_on_face(proposal: Sighting, person: Person) -> bool:
+    """Whether it is something small on a `person`'s own face, such as a nostril or an earring."""
+    right, left = person
+    place = (proposal.centre - (right.centre + left.centre) / 2) / (left.centre - right.centre)
+    return abs(place - _FACE_CENTRE) < _FACE_RADIUS and proposal.width < _SMALL_ON_FACE * right.width
 
 
 def _are_alike(first: Sighting, second: Sighting) -> bool:

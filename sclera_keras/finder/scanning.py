@@ -22,7 +22,7 @@ _FINEST_SIDE = 672  # three tiles
 _MIN_ZOOM = 0.2  # which finds an iris of 20 px in a picture of any size
 _MAX_ZOOM = 0.5
 _LEVEL_STEP = 3  # the scanner's range of sizes is 4 to 1
-_MIN_ODDS = -2.2  # a probability of 0.1
+_MIN_ODDS = -1.7  # a probability of 0.15
 
 
 class _Level(NamedTuple):

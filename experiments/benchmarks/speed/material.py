@@ -29,7 +29,7 @@ class Material:
         self.folder = folder
         self.scratch = scratch
         first, *others = read_labelled(folder)
-        self._enrolled = first.path
+        self.enrolled = first.path
         self.pixels = images.read_image(next(record.path for record in others if record.identity == first.identity))
 
     @cached_property
@@ -41,7 +41,7 @@ class Material:
     def gallery(self) -> Path:
         """It holds another photograph of the same eye, as `EYE_ID`."""
         path = self.scratch / "eyes.db"
-        Recogniser(path).enroll(EYE_ID, self._enrolled)
+        Recogniser(path).enroll(EYE_ID, self.enrolled)
         return path
 
     @cached_property

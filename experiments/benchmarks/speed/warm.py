@@ -19,7 +19,6 @@ from sclera_keras.finder import find_close_up, find_people
 from sclera_keras.io import images
 from sclera_keras.io.parallel import cores
 from sclera_keras.litert import LiteModel
-from sclera_keras.matching.features import Features
 from sclera_keras.matching.matchers import GEOMETRIC
 from sclera_keras.pipeline.lite.cascade import LiteCascade
 from sclera_keras.pipeline.presets import Preset
@@ -57,7 +56,7 @@ def stages(material: Material) -> Iterator[Row]:
     assert preset.litert_file
     model = LiteModel(preset.litert_file.read_bytes(), preset.litert_file, cores())
     reduction = View.reduced(material.close_up).reduction
-    stored = Features.from_bytes(Recogniser(material.gallery).gallery.templates(EYE_ID)[0].detail)
+    stored = GEOMETRIC.template(Pipeline(preset).describe(material.enrolled))
     eye = Pipeline(preset).describe(material.close_up)
     times = defaultdict(list)
 

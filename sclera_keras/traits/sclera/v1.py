@@ -16,7 +16,7 @@ from sclera_keras.traits.trait import SHORTLIST, Template
 # Set on rendered eyes, for 0.1 % false matches against three enrolled photographs.
 SCLERA_THRESHOLD = Threshold(value=15.0, per_decade=3.5)
 _STRANGERS_EYE = 8.0  # a score that one stranger in ten reaches. What a second eye has above it is evidence.
-_MAX_GAZE_DIFFERENCE = 0.5  # a straight gaze is about 0.45 from a left or a right one, and still matches it
+_MAX_GAZE_DIFFERENCE = 0.25  # a straight gaze is about 0.35 from a left or a right one, and now and then misses it
 
 
 class ScleraV1(ScleraTrait):
