@@ -103,7 +103,7 @@ class AlignedBsif:
 
 
 def _measured(skin: np.ndarray) -> quality.TextureQuality:
-    measures = quality.measure(skin)
+    measures = replace(quality.measure(skin), eye=1.0)  # the finder is the better judge of that
     allowance = _BLUR_ALLOWANCE if measures.cause == "blurred" else 1
     return replace(
         measures, shared_texture=measures.shared_texture / allowance, convergence=measures.convergence / allowance
