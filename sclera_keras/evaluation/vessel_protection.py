@@ -42,7 +42,8 @@ class VesselTrial:
     def __init__(self, eyes: Sequence[tuple[Record, Description]], enroll: int, seed: int = 0) -> None:
         self.patterns = {record.path: level_pattern(eye) for record, eye in eyes}
         codes = np.array([VesselField(pattern).code() for pattern in self.patterns.values()])
-        self.condition = next(iter(conditions(Photographs([record for record, _ in eyes], codes), enroll).values()))
+        self._everyone = Photographs([record for record, _ in eyes], codes)
+        self.condition = next(iter(conditions(self._everyone, enroll).values()))
         self._seed = seed
 
     def measure_all(self, progress: Progress = silently) -> dict[tuple[str, str], Result]:
@@ -65,10 +66,7 @@ class VesselTrial:
 
         enrolled = condition.enrolled
         key, renewed = (self._key(scheme, condition, which) for which in ("old", "new"))
-        old, new = (
-            np.array([np.frombuffer(template.summary + template.detail, np.uint8) for template in templates])
-            for templates in (self._templates(each, enrolled) for each in (key, renewed))
-        )
+        old, new = (self._stored_bits(each) for each in (key, renewed))
         rebuilt = self.rebuilt(scheme)
         bits = key.hasher.transform(enrolled.features)
         strangers = agreement(bits, bits)[np.not_equal.outer(enrolled.eyes, enrolled.eyes)]
@@ -78,8 +76,10 @@ class VesselTrial:
         correlations = [np.corrcoef(*pair)[0, 1] for pair in zip(rebuilt, enrolled.features, strict=True)]
         figures = {
             **figures,
-            **across_keys(old, new, enrolled.eyes, np.random.default_rng(self._seed)),
-            "key_holder_accepted": float(np.mean(recovered >= fit_threshold(strangers, INVERSION_FMR).value)),
+            **across_keys(old, new, self._everyone.eyes, np.random.default_rng(self._seed)),
+            "key_holder_accepted": float(
+                np.mean(recovered >= fit_threshold(strangers, INVERSION_FMR).within(top=1).value)
+            ),
             "key_holder_names_the_eye": float(np.mean((named == enrolled.eyes)[can_be_named])),
             "key_holder_rebuilds": float(np.mean(correlations)),
         }
@@ -99,6 +99,10 @@ class VesselTrial:
     def _templates(self, key: Key, photographs: Photographs) -> list[Template]:
         trait = under(key)
         return [trait.of_pattern(self.patterns[record.path]) for record in photographs.records]
+
+    def _stored_bits(self, key: Key) -> np.ndarray:
+        templates = self._templates(key, self._everyone)
+        return np.array([np.frombuffer(template.summary + template.detail, np.uint8) for template in templates])
 
     def _key(self, scheme: str, condition: Condition, which: str = "old") -> Key:
         secret = known_secret(self._seed, which)

@@ -17,8 +17,8 @@ AnswerT = TypeVar("AnswerT", Decision, Ranking)
 _ENROLLED_ALLOWED_FOR = 3  # photographs under an ID, which every shipped threshold allows for
 # One upright close-up keeps the threshold that it was released with, against up to this many.
 _ENROLLED_AT_RELEASED_THRESHOLD = 6
-# Other orientations are about three more chances, and get a tenth of the false matches that upright does.
-_ORIENTATION_CHANCES = 30
+# Other orientations are about ten more chances, and get a tenth of the false matches that upright does.
+_ORIENTATION_CHANCES = 100
 
 
 class Probe(NamedTuple):
@@ -122,6 +122,11 @@ def first_match(answers: Iterable[AnswerT]) -> AnswerT:
     return misses[0]
 
 
+def chances_of(probes: int) -> int:
+    """Count so many `probes` as chances. By their plain number, rendered strangers got in twice too often."""
+    return probes**2
+
+
 def chances_against(probes: int, enrolled: int) -> float:
     """Count an attempt's chances of a false match against one ID, in units of what a shipped threshold allows for.
 
@@ -131,4 +136,4 @@ def chances_against(probes: int, enrolled: int) -> float:
     """
     if probes == 1 and enrolled <= _ENROLLED_AT_RELEASED_THRESHOLD:
         return 1
-    return probes * max(1, enrolled / _ENROLLED_ALLOWED_FOR)
+    return chances_of(probes) * max(1, enrolled / _ENROLLED_ALLOWED_FOR)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sclera_keras.errors import GalleryExists, InputError, NoGallery, UnknownId, WrongKey
-from sclera_keras.gallery.attempts import Probe, Round, chances_against, first_match, rounds_of
+from sclera_keras.gallery.attempts import Probe, Round, chances_against, chances_of, first_match, rounds_of
 from sclera_keras.gallery.calibration import Calibration, score_labelled
 from sclera_keras.gallery.decisions import Candidate, Decision, Ranking
 from sclera_keras.gallery.ids import check_id
@@ -205,7 +205,7 @@ class Gallery:
         check_summaries(self.path, (reference.summary for reference in references), probes[0].template)
         if threshold is None:
             # Calibration has already allowed for the photographs that an ID has.
-            chances = len(probes) if settings.threshold else chances_against(len(probes), len(references))
+            chances = chances_of(len(probes)) if settings.threshold else chances_against(len(probes), len(references))
             threshold = self._threshold(settings, chances)
         return first_match(each.decide(references, threshold) for each in self._rounds(settings, probes))
 
@@ -248,7 +248,7 @@ class Gallery:
                 return Ranking([], math.nan if threshold is None else threshold)
             index = self._index = Index.of(self.path, store, probes[0].template, self._index)
             if threshold is None:
-                threshold = self._threshold(settings, index.eyes * len(probes))
+                threshold = self._threshold(settings, index.eyes * chances_of(len(probes)))
             rounds = self._rounds(settings, probes)
             ranking = first_match(each.rank(store, index, threshold, top, excluding) for each in rounds)
         return ranking._replace(candidates=ranking.candidates[:top])

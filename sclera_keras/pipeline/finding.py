@@ -1,7 +1,7 @@
 """Reading any picture with a reader of close-ups: the finder says where each eye is, and it is cut out and turned."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache
 
@@ -89,7 +89,8 @@ class FindingReader(EyeReader):
         return eye if eye.quality.usable or not whole().quality.usable else whole()
 
     def _read_cut(self, view: View, sighting: Sighting, person: Person, pictures: bool) -> Description:
-        cut = cut_around(sighting, (view.pixels.shape[0], view.pixels.shape[1]), _TOLERATED_TILT[len(person)])
+        others = [eye for each in view.people for eye in each if eye is not sighting]
+        cut = cut_around(sighting, (view.pixels.shape[0], view.pixels.shape[1]), _TOLERATED_TILT[len(person)], others)
         eye = _placed(self.read_close_up(cut.of(view.pixels), pictures), view, cut)
         eye = replace(eye, side=sighting.side, tilt=sighting.tilt)
 
@@ -104,13 +105,16 @@ class FindingReader(EyeReader):
         return eye
 
 
-def cut_around(sighting: Sighting, size: tuple[int, int], tolerated_tilt: float = 0) -> Cut:
+def cut_around(
+    sighting: Sighting, size: tuple[int, int], tolerated_tilt: float = 0, others: Iterable[Sighting] = ()
+) -> Cut:
     """Choose what to cut out of a picture as an eye's close-up.
 
     Args:
         sighting: The eye.
         size: The picture's rows and columns.
         tolerated_tilt: In degrees. If a whole number of quarter turns leaves no more, those are all that is turned.
+        others: Eyes to stop halfway to, since a close-up is of one eye.
 
     Returns:
         A cut at the picture's own scale, in which the eye is upright. It reaches no further than the picture does.
@@ -123,6 +127,15 @@ def cut_around(sighting: Sighting, size: tuple[int, int], tolerated_tilt: float 
     centre = sighting.centre / step
     low = centre - sighting.width * _SURROUNDINGS
     high = centre + sighting.width * _SURROUNDINGS
+    for other in others:
+        halfway = (other.centre / step + centre) / 2
+        way = halfway - centre
+        if abs(way.real) > abs(way.imag):
+            low = complex(max(low.real, halfway.real), low.imag) if way.real < 0 else low
+            high = complex(min(high.real, halfway.real), high.imag) if way.real > 0 else high
+        else:
+            low = complex(low.real, max(low.imag, halfway.imag)) if way.imag < 0 else low
+            high = complex(high.real, min(high.imag, halfway.imag)) if way.imag > 0 else high
     left = round(max(low.real, corners.real.min()))
     top = round(max(low.imag, corners.imag.min()))
     columns = max(round(min(high.real, corners.real.max())) - left, 1)

@@ -62,7 +62,7 @@ def test_several_paths_are_one_attempt(run, photographs, pictures, tmp_path):
     gallery = tmp_path / "eyes.db"
     run("enroll", gallery, "ann", photographs / "ann" / "2.jpg")
     attempt = [pictures / "wall.png", pictures / "clip.mkv", photographs / "ann" / "0.jpg"]
-    assert run("verify", gallery, "ann", *attempt, "--json").json["threshold"] == pytest.approx(16.05, abs=0.01)
+    assert run("verify", gallery, "ann", *attempt, "--json").json["threshold"] == pytest.approx(17.11, abs=0.01)
     assert run("identify", gallery, *attempt, "--json").json["candidates"][0]["match"]
     run("verify", gallery, "ann", photographs / "bob", status=1)
 

@@ -11,7 +11,7 @@ from sclera_keras.cutting import Cut
 from tests.samples import stored_eyes
 
 ANN, ANN_AGAIN, BOB, BOB_AGAIN = stored_eyes()
-OTHER_WAYS_UP = 15 + 3.5 * math.log10(30)
+OTHER_WAYS_UP = 22
 
 
 @pytest.fixture
@@ -37,7 +37,7 @@ def frames(eye, count):
 def test_each_further_sample_raises_the_threshold_and_a_repeat_does_not(gallery, count):
     samples = frames(BOB, count)
     decision = gallery.verify_attempt("ann", samples + samples[:1])
-    assert not decision and decision.threshold == pytest.approx(15 + 3.5 * math.log10(count))
+    assert not decision and decision.threshold == pytest.approx(15 + 7 * math.log10(count))
     assert gallery.search(samples).threshold == pytest.approx(decision.threshold)
     assert gallery.verify_attempt("ann", samples, threshold=17).threshold == 17
 
@@ -45,7 +45,7 @@ def test_each_further_sample_raises_the_threshold_and_a_repeat_does_not(gallery,
 def test_many_enrolled_photographs_raise_the_threshold_but_one_close_up_keeps_its_own_against_six(gallery):
     gallery.enroll("ann", *frames(ANN, 6))
     assert gallery.verify("ann", BOB).threshold == 15
-    assert gallery.verify_attempt("ann", frames(BOB, 5)).threshold == pytest.approx(18.5)
+    assert gallery.verify_attempt("ann", frames(BOB, 5)).threshold == pytest.approx(15 + 3.5 * math.log10(50))
     gallery.enroll("ann", *frames(ANN, 30))
     assert gallery.verify("ann", BOB).threshold == pytest.approx(18.5)
 

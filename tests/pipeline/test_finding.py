@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 
 from experiments.benchmarks.pictures import footage
+from sclera_keras.finder import Sighting
 from sclera_keras.io import images
 from sclera_keras.metrics import Overlap, mask_figures
+from sclera_keras.pipeline.finding import cut_around
 
 
 def f1(predicted, truth):
@@ -45,6 +47,17 @@ def test_both_eyes_of_one_picture_are_read_each_as_itself(robust, shoot):
     assert {eye.side for eye in eyes} == {"left", "right"} and [eye.person for eye in eyes] == [0, 0]
     scores = np.array([[robust.compare(eye, robust.describe(own)) for own in (right, left)] for eye in eyes])
     np.testing.assert_array_equal(scores > 15, np.eye(2))
+
+
+@pytest.mark.parametrize("way", [1, -1, 1j, -1j])
+def test_a_cut_stops_halfway_to_another_eye(way):
+    eye, other = Sighting(1000 + 1000j, 100), Sighting(1000 + 1000j + 200 * way, 100)
+    alone, beside = (cut_around(eye, (2000, 2000), others=others) for others in ([], [other]))
+    reaches = [
+        max(((cut.to_picture(end) - eye.centre) / way).real for end in (0j, complex(*cut.size[::-1])))
+        for cut in (alone, beside)
+    ]
+    assert reaches == [230 if way.real else 170, 100]
 
 
 def test_a_small_eye_in_a_large_picture_is_usable_if_it_has_the_pixels(robust, shoot):

@@ -51,7 +51,7 @@ def test_a_gallery_of_the_first_release_takes_a_probe_any_way_up(name, tmp_path)
 def test_a_shaky_clip_verifies_its_owner_alone_from_a_path_bytes_or_a_file(door, clip):
     with clip.open("rb") as file:
         decision, *same = (door.verify("ann", source) for source in (clip, clip.read_bytes(), file))
-    assert decision and same == [decision, decision] and 15 < decision.threshold < 17
+    assert decision and same == [decision, decision] and 15 < decision.threshold < 19
     stranger = door.verify("bob", clip)
     assert not stranger and not stranger.reason
 

@@ -26,7 +26,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--eyes", type=int, default=60, help="how many to render")
+    parser.add_argument("--eyes", type=int, default=44, help="how many to render")
     parser.add_argument("--development", action="store_true", help="use the subjects that settings are chosen on")
     options = parser.parse_args(arguments)
     subjects = "validation" if options.development else "test"

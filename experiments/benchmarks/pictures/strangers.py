@@ -23,6 +23,7 @@ from sclera_keras.traits.sclera.keys import keyed_key
 
 _ENROLLED = 3
 _FRAMES = 3
+_FIRST_EYE = 200  # lower numbers had a part in choosing the thresholds
 
 
 def _remembering(trait: Trait[Description], everyone: Sequence[Template]) -> Trait[Description]:
@@ -49,7 +50,7 @@ def false_matches(eyes: int) -> Iterator[Row]:
         photographs, _ = rendered_close_ups(range(eye, eye + 1), _ENROLLED + _FRAMES, is_lifelike=eye % 4 < 2)
         return [pipeline.describe(photograph) for photograph in photographs]
 
-    readings = list(ordered_map(read, range(eyes)))
+    readings = list(ordered_map(read, range(_FIRST_EYE, _FIRST_EYE + eyes)))
     plain = trait_named("sclera")
     for name, trait in {"plain": plain, "keyed": plain.protected_by(keyed_key(known_secret(0, "benchmark")))}.items():
         yield from ({"gallery": name, **row} for row in _false_matches(trait, readings))

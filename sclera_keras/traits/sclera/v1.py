@@ -15,7 +15,7 @@ from sclera_keras.traits.trait import SHORTLIST, Template
 
 # Set on rendered eyes, for 0.1 % false matches against three enrolled photographs.
 SCLERA_THRESHOLD = Threshold(value=15.0, per_decade=3.5)
-_STRANGERS_EYE = 8.0  # a score that one stranger in ten reaches. What a second eye has above it is evidence.
+_STRANGERS_EYE = 12.0  # a score that few strangers' attempts reach. What a second eye has above it is evidence.
 _MAX_GAZE_DIFFERENCE = 0.25  # a straight gaze is about 0.35 from a left or a right one, and now and then misses it
 
 
