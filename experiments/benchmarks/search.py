@@ -12,7 +12,7 @@ import resource
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice, product
 from pathlib import Path
@@ -34,6 +34,7 @@ from sclera_keras.io.parallel import ordered_map
 from sclera_keras.matching.code import VesselField, level_pattern, other_ways_up
 from sclera_keras.matching.features import Features, extract
 from sclera_keras.matching.shortlist import landmarks
+from sclera_keras.protection.distances import nearest_to_any
 from sclera_keras.protection.keyed import RotationHasher
 from sclera_keras.protection.keys import Key
 from sclera_keras.synthetic import Capture, Identity, render
@@ -77,6 +78,7 @@ class Cast:
         real = [(str(record.identity), pipeline.describe(record.path)) for record in read_labelled(folder)]
         enrolled = dict(real[::-1]) | {f"rendered {eye}": rendered(eye) for eye in range(_RENDERED_OWNERS)}
         probes = {"real": [(eye_id, eye) for eye_id, eye in real if eye is not enrolled[eye_id]]}
+        probes["real, mirrored"] = [(eye_id, _mirrored(eye)) for eye_id, eye in probes["real"][::2]]
         for kind, gazes in {
             "rendered, same gaze": ["straight"],
             "rendered, other gaze": ["left", "right", "up"],
@@ -90,6 +92,10 @@ class Cast:
         ]
         crowd = [each for pattern in upright for each in (pattern, *other_ways_up(pattern))]
         return cls(enrolled, probes, others[:_STRANGERS], crowd)
+
+
+def _mirrored(eye: Description) -> Description:
+    return replace(eye, pattern=eye.pattern[:, ::-1].copy(), tilt=-eye.tilt)
 
 
 def _summaries(secret: bytes, fields: Sequence[VesselField]) -> Callable[[int, int], bytes]:
@@ -171,17 +177,15 @@ def costs(gallery: Gallery, cast: Cast, secret: bytes) -> Figures:
     stranger_seconds = np.median([_timed(partial(fresh.identify, stranger)) for stranger in cast.strangers])
     with transaction(gallery.path) as store:
         summaries = Index.of(gallery.path, store, Template(bytes(SUMMARY_BYTES))).summaries
-    summariser = Summariser(secret)
-    pattern = level_pattern(eye)
-    bare = partial(faiss.knn_hamming, summariser.queries([pattern]), summaries.reshape(-1, _SIDE_BYTES), CODE_SHORTLIST)
-    ours, theirs = medians(partial(summariser.shortlist, pattern, summaries, False), bare, repeats=7)
+    search = (Summariser(secret).queries(level_pattern(eye)), summaries.reshape(-1, _SIDE_BYTES), CODE_SHORTLIST)
+    ours, theirs = medians(partial(nearest_to_any, *search), partial(faiss.knn_hamming, *search), repeats=7)
     removal = _timed(partial(Gallery(gallery.path).remove, "filler 500"))
     return {
         "first call, s": first_call,
         "a stranger, any way up, s": stranger_seconds,
         "the strangers' best score": max(strangers),
         "the threshold": gallery.threshold(gallery.id_count()),
-        "shortlist, s": ours,
+        "the Hamming search, s": ours,
         "over bare faiss": ours / theirs,
         "index, MB": round(summaries.nbytes / 1e6),
         "remove, s": removal,

@@ -93,9 +93,9 @@ class VesselField:
         """float32 (2, `COARSE_LENGTH`). In a mirror image the two sides change places, and nothing else changes."""
         return self._coarse([0], np.zeros(1))
 
-    def coarse_poses(self) -> np.ndarray:
-        """Either side's `coarse_code` in each pose that a search tries: float32 (n, `COARSE_LENGTH`)."""
-        return self._coarse(_ROTATIONS, _COARSE_SHIFTS)
+    def coarse_poses(self, shifted: bool = True) -> np.ndarray:
+        """Either side's `coarse_code` as a search tries it, turned and perhaps `shifted`: (n, `COARSE_LENGTH`)."""
+        return self._coarse(_ROTATIONS, _COARSE_SHIFTS if shifted else np.zeros(1))
 
     def scores(self, codes: np.ndarray) -> np.ndarray:
         """Score this eye against stored codes.

@@ -84,7 +84,9 @@ def nearest_to_any(queries: np.ndarray, templates: np.ndarray, count: int) -> np
         faiss.omp_set_num_threads(1)  # for this thread alone. OpenMP's own threads would hang a forked process.
         rows = np.ascontiguousarray(templates[part])
         distances, found = faiss.knn_hamming(queries, rows, min(count, len(rows)))
-        return distances.ravel(), found.ravel() + part.start
+        # One query alone has enough as near as its last, unless this part is too small to fill the answer.
+        could_be_nearest = distances <= (distances[:, -1].min() if len(rows) >= count else np.inf)
+        return distances[could_be_nearest], found[could_be_nearest] + part.start
 
     share = -(-len(templates) // cores())
     parts = [slice(start, start + share) for start in range(0, len(templates), share)]

@@ -64,13 +64,17 @@ def shell(material: Material) -> Iterator[Row]:
         yield _row(name, Usage(*ours)) | {"ratio": f"{ours[0] / baseline[0]:.1f}"}
 
 
-def batches(material: Material, calls: int) -> Iterator[Row]:
-    """`segment` on folders, and one process that makes up to so many `calls`."""
+def batches(material: Material) -> Iterator[Row]:
+    """`segment` on folders."""
     largest = material.jpeg("largest", material.enlarged(6000, 8000))
     for file, size, count in ((largest, "48 megapixels", 8), *((material.close_up, "3000x1700", n) for n in (10, 100))):
         usage = run_python(*_PROGRAM, "segment", material.copies(file, count), "--out", material.scratch / "out")
         yield _row(f"segment, {count} photographs of {size}", usage)
-    for count in (calls // 10, calls):
+
+
+def many_calls(material: Material, calls: int) -> Iterator[Row]:
+    """One process that makes so many `calls`, beside one that makes a hundredth of them."""
+    for count in (calls // 100, calls):
         usage = run_python("-c", _CALLS, material.gallery, EYE_ID, material.close_up, count)
         yield _row(f"{count:,} calls of verify", usage)
 
