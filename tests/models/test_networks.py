@@ -43,11 +43,14 @@ def test_one_graph_gives_probabilities_at_any_size_and_for_any_batch(name):
 def test_a_step_down_the_gradient_lowers_the_loss_at_the_full_width_and_depth(name):
     keras.utils.set_random_seed(0)
     model = models.ARCHITECTURES[name]()
-    batch = pictures(1, 400, 400, channels=1) / 255 if name == "scleranet" else pictures(2, 45, 61)
+    is_finder = name.startswith("eye_")  # whose networks take fixed sizes, and give log odds
+    size = (64, 64) if is_finder else (45, 61)
+    batch = pictures(1, 400, 400, channels=1) / 255 if name == "scleranet" else pictures(2, *size)
 
     def loss_for_class_zero():
         heads = tf.nest.flatten(model(batch, training=True))
-        return sum(-tf.reduce_mean(tf.math.log(head[..., 0])) for head in heads)
+        log = tf.math.log_sigmoid if is_finder else tf.math.log
+        return sum(-tf.reduce_mean(log(head[..., 0])) for head in heads)
 
     with tf.GradientTape() as tape:
         before = loss_for_class_zero()

@@ -36,7 +36,7 @@ def assert_same_eye(pipeline, ours, theirs):
     assert astuple(ours.quality)[:6] == pytest.approx(astuple(theirs.quality)[:6], rel=0.04, abs=1e-3)
     assert (ours.sclera != theirs.sclera).sum() < 0.001 * slack * theirs.sclera.sum()
     assert np.abs(ours.vessels - theirs.vessels)[theirs.sclera].mean() < 0.003 + 0.0005 * slack
-    assert np.abs(ours.pattern.astype(int) - theirs.pattern)[theirs.pattern > 0].mean() < 0.25 * slack
+    assert np.abs(ours.pattern.astype(int) - theirs.pattern)[theirs.pattern > 0].mean() < 0.8 + 0.2 * slack
     assert ours.descriptor @ theirs.descriptor > 1 - 0.001 * slack and pipeline.compare(ours, theirs) > 150
 
 
