@@ -35,6 +35,12 @@ class UnreadablePhotograph(InputError):
     code = "unreadable"
 
 
+class PhotographTooLarge(UnreadablePhotograph):
+    """A photograph or a video is past a limit on its pixels, bytes or length."""
+
+    code = "too_large"
+
+
 class InvalidId(InputError):
     """An ID is empty, too long or not plain text."""
 

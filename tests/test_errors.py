@@ -10,7 +10,8 @@ from sclera_keras.eye import ADVICE
 
 PAGE = (Path(__file__).parents[1] / "docs" / "errors.md").read_text("utf-8")
 CLASSES = errors.CodedError.__subclasses__()
-CLASSES += [child for parent in CLASSES for child in parent.__subclasses__()]
+for parent in CLASSES:  # which grows, down to the last generation
+    CLASSES += parent.__subclasses__()
 
 
 def test_every_class_is_under_a_released_one_and_has_a_code_of_its_own():

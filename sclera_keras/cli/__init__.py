@@ -1,6 +1,7 @@
 """The `sclera-keras` program: arguments in, words out. Commands import their work late, so that it starts at once."""
 
 import os
+import warnings
 from typing import Any
 
 import click
@@ -15,6 +16,8 @@ class _Program(click.Group):
 
     def invoke(self, context: click.Context) -> Any:
         os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # it would add lines of its own about a damaged video
+        # Pillow warns of pictures that are within our limit, and of damaged tags that it then skips.
+        warnings.filterwarnings("ignore", module="PIL")
         try:
             return super().invoke(context)
         except (InputError, ServerError, UnusablePhotograph) as error:

@@ -192,16 +192,26 @@ class Gallery:
         """
         return self.verify_attempt(eye_id, [sample], threshold)
 
-    def verify_attempt(self, eye_id: str, samples: Sequence[Sample], threshold: float | None = None) -> Decision:
+    def verify_attempt(
+        self, eye_id: str, samples: Sequence[Sample], threshold: float | None = None, discreet: bool = False
+    ) -> Decision:
         """As `verify`, for all the `samples` that one person offers at once, such as two eyes or a video's frames.
 
         Each is another chance for a stranger, so the gallery's own threshold rises with their number. Two eyes that
-        both match count for more than either.
+        both match count for more than either. If it is `discreet`, an unknown ID raises nothing: it is no match, with
+        a score of NaN, after the work that a stranger takes.
         """
+        check_id(eye_id)
         with transaction(self.path) as store:
             settings = self._settings_in(store)
-            references = self._enrolled(store, eye_id)
+            references = store.templates(eye_id) if discreet else self._enrolled(store, eye_id)
+            stand_in = None if references else store.newest_id()
+            decoys = store.templates(stand_in) if stand_in else []
         probes = _probes(settings, self.key, samples)
+        if not references:
+            for each in self._rounds(settings, probes) if decoys else ():
+                each.decide(decoys, math.inf)
+            return Decision(False, math.nan, self._threshold(settings) if threshold is None else threshold)
         check_summaries(self.path, (reference.summary for reference in references), probes[0].template)
         if threshold is None:
             # Calibration has already allowed for the photographs that an ID has.

@@ -1,26 +1,25 @@
-"""The one place that reads and writes pixels."""
+"""Reading and writing pixels."""
 
 import io
 import math
 import os
-import struct
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 from typing import BinaryIO, Protocol, runtime_checkable
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import Image
 
-from sclera_keras.errors import UnreadablePhotograph
+from sclera_keras.errors import PhotographTooLarge, UnreadablePhotograph
+from sclera_keras.io.decoding import MAX_MEGAPIXELS as MAX_MEGAPIXELS
+from sclera_keras.io.decoding import SUFFIXES as SUFFIXES
+from sclera_keras.io.decoding import TOO_LARGE, check_size, eight_bit, named_failures, opened, orientation_of, upright
+from sclera_keras.io.decoding import Source as Source
+from sclera_keras.io.decoding import name_of as name_of
 from sclera_keras.io.files import replacing
 
-MAX_MEGAPIXELS = 120
-SUFFIXES = frozenset({".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp", ".heic", ".heif"})
-_TOO_LARGE = f"it is over the limit of {MAX_MEGAPIXELS} megapixels"
 _MAX_MASK_COLOURS = 8
 _JPEG_FORMATS = ("JPEG", "MPO")
 _SIDEWAYS = (5, 6, 7, 8)  # the orientation tags that swap rows and columns
@@ -33,7 +32,6 @@ class Tensor(Protocol):
     def __array__(self) -> np.ndarray: ...
 
 
-Source = str | os.PathLike[str] | bytes | BinaryIO  # an image file
 Photograph = Source | Image.Image | np.ndarray | Tensor
 Rereadable = str | os.PathLike[str] | bytes | np.ndarray
 
@@ -51,14 +49,14 @@ def rereadable(photograph: Photograph) -> Rereadable:
     Raises:
         UnreadablePhotograph: It is none of those.
     """
-    if isinstance(photograph, str | os.PathLike):
+    if isinstance(photograph, str | os.PathLike | bytes):
         return photograph
-    if isinstance(photograph, bytes | bytearray | memoryview):
+    if isinstance(photograph, bytearray | memoryview):
         return bytes(photograph)
     if isinstance(photograph, Image.Image):
-        with _named_failures(photograph):
-            _check_size(photograph)
-            pixels = _rgb_pixels(ImageOps.exif_transpose(photograph))
+        with named_failures(photograph):
+            check_size(photograph)
+            pixels = _rgb_pixels(upright(photograph))
         return as_rgb(pixels)
     if isinstance(photograph, Tensor):
         return _tensor_content(photograph)
@@ -68,11 +66,6 @@ def rereadable(photograph: Photograph) -> Rereadable:
         "a photograph is a path, a file's bytes, an open binary file, a PIL image, or a uint8 array or tensor, "
         f"not {type(photograph).__name__}"
     )
-
-
-def name_of(photograph: Photograph) -> str:
-    """What a message calls a photograph: its path, or else "image". Never its contents."""
-    return os.fspath(photograph) if isinstance(photograph, str | os.PathLike) else "image"
 
 
 def pixels_of(photograph: Photograph) -> np.ndarray:
@@ -106,10 +99,10 @@ class ScalablePicture:
 
     def __init__(self, photograph: Rereadable) -> None:
         if not isinstance(photograph, np.ndarray):
-            with _opened(photograph, upright=False) as picture:
+            with opened(photograph) as picture:
                 if picture.format in _JPEG_FORMATS:
                     self._source: Rereadable = photograph
-                    is_on_its_side = picture.getexif().get(ExifTags.Base.Orientation) in _SIDEWAYS
+                    is_on_its_side = orientation_of(picture) in _SIDEWAYS
                     self.size = picture.size if is_on_its_side else picture.size[::-1]
                     return
         self._source = pixels = pixels_of(photograph)
@@ -125,10 +118,9 @@ class ScalablePicture:
                 if reduction == 1
                 else cv2.resize(whole_squares, (columns, rows), None, 0, 0, cv2.INTER_AREA)
             )
-        with _opened(self._source, upright=False) as picture:
+        with opened(self._source) as picture:
             picture.draft(None, (picture.width // reduction, picture.height // reduction))
-            ImageOps.exif_transpose(picture, in_place=True)
-            return _rgb_pixels(picture)
+            return _rgb_pixels(upright(picture))
 
 
 def megapixels_of(photograph: Rereadable) -> float:
@@ -139,7 +131,7 @@ def megapixels_of(photograph: Rereadable) -> float:
     """
     if isinstance(photograph, np.ndarray):
         return math.prod(photograph.shape[:2]) / 1e6
-    with _opened(photograph, upright=False) as picture:
+    with opened(photograph) as picture:
         return picture.width * picture.height / 1e6
 
 
@@ -167,19 +159,19 @@ def read_image(source: Source) -> np.ndarray:
     Raises:
         UnreadablePhotograph: The message names the file and the cause.
     """
-    with _opened(source) as picture:
+    with _opened_upright(source) as picture:
         return _rgb_pixels(picture)
 
 
 def read_grey(source: Source) -> np.ndarray:
     """As `read_image`, but the picture's luma: uint8 (rows, columns)."""
-    with _opened(source) as picture:
-        return np.asarray(_eight_bit(picture).convert("L"))
+    with _opened_upright(source) as picture:
+        return np.asarray(eight_bit(picture).convert("L"))
 
 
 def read_mask(source: Source) -> np.ndarray:
     """As `read_image`, but bool (rows, columns), whether saved as 0/1, 0/255, 1-bit, palette, RGB, RGBA or JPEG."""
-    with _opened(source) as picture:
+    with _opened_upright(source) as picture:
         is_deep = picture.mode.startswith(("I", "F"))
         is_opaque_grey = picture.mode in ("1", "L") and "transparency" not in picture.info
         if is_deep or is_opaque_grey:
@@ -193,7 +185,8 @@ def read_mask(source: Source) -> np.ndarray:
 
 def read_probability(source: Source) -> np.ndarray:
     """As `read_image`, but a grey map or a mask: float32 (rows, columns) in 0-1."""
-    levels = read_image(source).max(-1)
+    with _opened_upright(source) as picture:
+        levels = _rgb_pixels(picture, may_be_dark=True).max(-1)
     if len(np.unique(levels)) <= 2:
         return read_mask(source).astype(np.float32)
     return levels / np.float32(255)
@@ -201,15 +194,14 @@ def read_probability(source: Source) -> np.ndarray:
 
 def is_plain_jpeg(source: BinaryIO) -> bool:
     """Whether the readable image in `source` is an RGB or grey JPEG that is stored upright."""
-    with warnings.catch_warnings(action="ignore"), Image.open(source) as picture:
-        upright = picture.getexif().get(ExifTags.Base.Orientation, 1) == 1
-        return picture.format in _JPEG_FORMATS and picture.mode in ("RGB", "L") and upright
+    with opened(source) as picture:
+        return picture.format in _JPEG_FORMATS and picture.mode in ("RGB", "L") and orientation_of(picture) == 1
 
 
 def looks_like_mask(source: Source) -> bool:
     """Whether `source` holds just a few flat colours. One that cannot be read is left for its reader to name."""
     try:
-        with _opened(source) as picture:
+        with _opened_upright(source) as picture:
             return picture.convert("RGB").getcolors(_MAX_MASK_COLOURS) is not None
     except UnreadablePhotograph:
         return False
@@ -232,7 +224,7 @@ def as_rgb(array: np.ndarray) -> np.ndarray:
         got = f"{array.dtype} {array.shape}"
         raise UnreadablePhotograph(f"expected a uint8 image of shape (rows, columns, 3), got {got}")
     if array.shape[0] * array.shape[1] > MAX_MEGAPIXELS * 1e6:
-        raise UnreadablePhotograph(f"cannot take the image: {_TOO_LARGE}")
+        raise PhotographTooLarge(f"cannot take the image: {TOO_LARGE}")
     array = np.atleast_3d(array)
     return np.repeat(array, 3, axis=2) if array.shape[2] == 1 else array[..., :3]
 
@@ -295,60 +287,11 @@ def _file_content(file: BinaryIO) -> bytes:
         raise UnreadablePhotograph(f"cannot read the open file: {error}") from None
 
 
-@cache
-def _register_heif() -> None:
-    import pillow_heif
-
-    pillow_heif.register_heif_opener()
-
-
-def _open(file: str | os.PathLike[str] | BinaryIO) -> Image.Image:
-    """The HEIF library is slow to load, so it waits for a file that nothing else can open."""
-    try:
-        return Image.open(file)
-    except UnidentifiedImageError:
-        _register_heif()
-        return Image.open(file)
-
-
 @contextmanager
-def _opened(source: Source, upright: bool = True) -> Iterator[Image.Image]:
-    with _named_failures(source), _open(io.BytesIO(source) if isinstance(source, bytes) else source) as picture:
-        _check_size(picture)
-        if upright:
-            ImageOps.exif_transpose(picture, in_place=True)
-        yield picture
+def _opened_upright(source: Source) -> Iterator[Image.Image]:
+    with opened(source) as picture:
+        yield upright(picture)
 
 
-@contextmanager
-def _named_failures(source: Source | Image.Image) -> Iterator[None]:
-    """Turns every failure to decode into one line."""
-    name = name_of(source)
-    try:
-        # Pillow warns of pictures that are within our limit, and of damaged tags that it then skips.
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    except Image.DecompressionBombError:
-        raise UnreadablePhotograph(f"{name}: {_TOO_LARGE}") from None
-    except UnidentifiedImageError:
-        is_empty = not os.path.getsize(source) if isinstance(source, str | os.PathLike) else source == b""
-        raise UnreadablePhotograph(f"{name}: {'the file is empty' if is_empty else 'it is not an image'}") from None
-    except (OSError, SyntaxError, ValueError, EOFError, struct.error) as error:
-        cause = getattr(error, "strerror", None) or f"the image is damaged or cut off ({str(error).strip()})"
-        raise UnreadablePhotograph(f"{name}: {cause}") from None
-
-
-def _check_size(picture: Image.Image) -> None:
-    if picture.width * picture.height > MAX_MEGAPIXELS * 1e6:
-        raise Image.DecompressionBombError
-
-
-def _rgb_pixels(picture: Image.Image) -> np.ndarray:
-    return np.asarray(picture if picture.mode == "RGB" else _eight_bit(picture).convert("RGB"))
-
-
-def _eight_bit(picture: Image.Image) -> Image.Image:
-    """Pillow clips 16-bit grey where it should scale it."""
-    if not picture.mode.startswith("I"):
-        return picture
-    return Image.fromarray((np.clip(np.asarray(picture), 0, 65535) >> 8).astype(np.uint8))
+def _rgb_pixels(picture: Image.Image, may_be_dark: bool = False) -> np.ndarray:
+    return np.asarray(picture if picture.mode == "RGB" else eight_bit(picture, may_be_dark).convert("RGB"))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from sclera_keras.errors import UnreadablePhotograph
+from sclera_keras.errors import PhotographTooLarge, UnreadablePhotograph
 from sclera_keras.io.images import Rereadable, name_of
 
 SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".webm", ".mkv"})
@@ -125,7 +125,7 @@ def _opened(source: Rereadable) -> Iterator[cv2.VideoCapture]:
     name = name_of(source)
     with _file_of(source) as file:
         if file.seek(0, io.SEEK_END) > MAX_MEGABYTES * 1e6:
-            raise UnreadablePhotograph(f"{name}: the video is over the limit of {MAX_MEGABYTES} MB")
+            raise PhotographTooLarge(f"{name}: the video is over the limit of {MAX_MEGABYTES} MB")
         file.seek(0)
         stream = _Stream(file)  # held here, since OpenCV must not be the one to free it
         video = cv2.VideoCapture(stream, cv2.CAP_FFMPEG, [])  # type: ignore[call-overload]
@@ -135,7 +135,7 @@ def _opened(source: Rereadable) -> Iterator[cv2.VideoCapture]:
             video.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
             header = _header_of(video)
             if header.megapixels > MAX_MEGAPIXELS:
-                raise UnreadablePhotograph(f"{name}: the video is over the limit of {MAX_MEGAPIXELS} megapixels (4K)")
+                raise PhotographTooLarge(f"{name}: the video is over the limit of {MAX_MEGAPIXELS} megapixels (4K)")
             _check_length(source, header.frames, header.seconds)
             yield video
         finally:
@@ -152,4 +152,4 @@ def _header_of(video: cv2.VideoCapture) -> Header:
 def _check_length(source: Rereadable, frames: float, seconds: float) -> None:
     if frames > MAX_FRAMES or seconds > MAX_SECONDS:
         limit = f"{MAX_SECONDS} seconds or {MAX_FRAMES:,} frames"
-        raise UnreadablePhotograph(f"{name_of(source)}: the video is over the limit of {limit}: a few seconds will do")
+        raise PhotographTooLarge(f"{name_of(source)}: the video is over the limit of {limit}: a few seconds will do")

@@ -36,6 +36,9 @@ class EyeReader(ABC):
     def describe(self, photograph: Photograph) -> Description:
         """As calling, but quicker: without the two full-size pictures."""
 
+    def ping(self) -> None:  # noqa: B027
+        """Raise what a call would if this reader's server is down. A reader with no server does nothing."""
+
     def eyes(self, photograph: Photograph) -> list[Eye]:
         """Find every eye in a picture, usable or not.
 

@@ -190,7 +190,9 @@ class Recogniser:
         held = self.gallery.enroll(eye_id, *samples, source=sampler.source)
         return Enrolment(eye_id, len(readings) - len(refused), held, refused, warnings, advice_for(held))
 
-    def verify(self, eye_id: str, *photographs: Photograph, threshold: float | None = None) -> Verification:
+    def verify(
+        self, eye_id: str, *photographs: Photograph, threshold: float | None = None, discreet: bool = False
+    ) -> Verification:
         """Check one attempt against one enrolled ID.
 
         Args:
@@ -198,21 +200,22 @@ class Recogniser:
             *photographs: Photographs, videos, or folders of them, any way up. Of each, the nearest person is taken.
             threshold: The lowest matching score. By default the gallery's own, which rises with each further frame
                 and eye. A turned or mirrored photograph must clear either by a margin.
+            discreet: Answer an unknown ID as a stranger, after as much work. Its score is NaN.
 
         Returns:
             The decision. If every photograph is refused, it is no match, and has a `reason` and `advice`.
 
         Raises:
-            UnknownId: Nothing is enrolled under `eye_id`.
+            UnknownId: Nothing is enrolled under `eye_id`, and it is not `discreet`.
             UnreadablePhotograph: A photograph is missing, damaged, too large or no image.
             NoThreshold: None is given, and the gallery has none.
             InputError: There are more than `MAX_IN_ATTEMPT`.
         """
         check_id(eye_id)
-        self.gallery.check(eye_id=eye_id)
+        self.gallery.check(eye_id=None if discreet else eye_id)
         own_threshold = self.gallery.threshold() if threshold is None else threshold
         try:
-            return Verification(*self.gallery.verify_attempt(eye_id, self._attempt(photographs), threshold))
+            return Verification(*self.gallery.verify_attempt(eye_id, self._attempt(photographs), threshold, discreet))
         except UnusablePhotograph as refusal:
             return Verification(False, math.nan, own_threshold, refusal.reason, refusal.advice)
 

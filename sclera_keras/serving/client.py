@@ -2,7 +2,10 @@
 
 import base64
 import io
+import ipaddress
+import threading
 from collections.abc import Callable
+from concurrent.futures import Future
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
@@ -31,7 +34,7 @@ class ServedPipeline(FindingReader):
 
     Args:
         url: The model's, such as `http://localhost:8501/v1/models/sclera`. A bare host means that model name.
-        timeout: How many seconds the server may say nothing.
+        timeout: How many seconds a whole answer may take.
 
     Raises:
         InputError: `url` is no HTTP address.
@@ -47,12 +50,17 @@ class ServedPipeline(FindingReader):
         path = parts.path.rstrip("/").removesuffix(":predict") or f"/v1/models/{DEFAULT_MODEL}"
         self._url = parts._replace(path=f"{path}:predict").geturl()
         self._timeout = timeout
+        # A proxy from the environment is no way to this machine, and would see the photographs.
+        self._proxies = dict.fromkeys(("http", "https", "all"), "") if _is_loopback(parts.hostname) else None
         self._name = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{path}"  # without any password
 
     @cached_property
     def fingerprint(self) -> str:
         """Asked once, with no photograph. A model that changes afterwards is refused."""
         return self._ask("describe", b"", description_of).fingerprint
+
+    def ping(self) -> None:
+        self._check_preset(self._ask("describe", b"", description_of), self.fingerprint)
 
     def read_close_up(self, pixels: np.ndarray, pictures: bool, file: Rereadable | None = None) -> Description:
         encoded = _encoded(pixels, file)
@@ -62,13 +70,16 @@ class ServedPipeline(FindingReader):
             if pictures
             else self._ask("describe", encoded, description_of)
         )
-        if eye.fingerprint != expected:
-            raise ServerError(f"{self._name}: its preset changed from {expected} to {eye.fingerprint}")
+        self._check_preset(eye, expected)
         if eye.quality.reason == "unreadable":
             raise UnreadablePhotograph(
                 f"{images.name_of(pixels if file is None else file)}: the server could not decode the image"
             )
         return eye
+
+    def _check_preset(self, eye: Description, expected: str) -> None:
+        if eye.fingerprint != expected:
+            raise ServerError(f"{self._name}: its preset changed from {expected} to {eye.fingerprint}")
 
     def _ask(self, signature: str, encoded: bytes, parse: Callable[[Any], _AnswerT]) -> _AnswerT:
         response = self._post({"signature_name": signature, "instances": [{"b64": base64.b64encode(encoded).decode()}]})
@@ -83,16 +94,37 @@ class ServedPipeline(FindingReader):
             raise ServerError(f"{self._name}: {cause}: is it a model that `export` wrote, on the REST port?") from None
 
     def _post(self, body: dict[str, Any]) -> requests.Response:
+        answer: Future[requests.Response] = Future()
+
+        def post() -> None:
+            try:
+                # A redirect would send the photograph somewhere that the user did not name.
+                answer.set_result(
+                    requests.post(
+                        self._url, json=body, timeout=self._timeout, proxies=self._proxies, allow_redirects=False
+                    )
+                )
+            except Exception as error:
+                answer.set_exception(error)
+
+        # On a thread, since the library's timeout starts again with each byte that arrives.
+        threading.Thread(target=post, daemon=True).start()
         try:
-            # A redirect would send the photograph somewhere that the user did not name.
-            return requests.post(self._url, json=body, timeout=self._timeout, allow_redirects=False)
-        except requests.Timeout:
+            return answer.result(self._timeout)
+        except (requests.Timeout, TimeoutError):
             message = f"{self._name}: no answer within {self._timeout:g} s"
             raise ServerUnavailable(message, code="server_timeout") from None
         except requests.exceptions.SSLError:
             raise ServerError(f"{self._name}: no secure connection: check its certificate") from None
         except requests.RequestException:
             raise ServerUnavailable(f"{self._name}: cannot reach the server, or it broke off") from None
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 def _encoded(pixels: np.ndarray, file: Rereadable | None) -> bytes:

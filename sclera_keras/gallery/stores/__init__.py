@@ -7,9 +7,9 @@ from pathlib import Path
 
 from sclera_keras.gallery.stores import postgres, sqlite
 from sclera_keras.gallery.stores.postgres import Database
-from sclera_keras.gallery.stores.store import FORMAT, Row, Store
+from sclera_keras.gallery.stores.store import FORMAT, Execute, Row, Store
 
-__all__ = ["FORMAT", "Database", "Location", "Row", "Store", "Where", "locate", "transaction"]
+__all__ = ["FORMAT", "Database", "Execute", "Location", "Row", "Store", "Where", "locate", "side_table", "transaction"]
 
 Location = Path | Database  # either may be printed
 Where = str | os.PathLike[str] | Database
@@ -47,3 +47,22 @@ def transaction(
     if isinstance(location, Database):
         return postgres.transaction(location, create, write or erase)
     return sqlite.transaction(location, create, write, erase)
+
+
+def side_table(location: Location, name: str, columns: str) -> AbstractContextManager[Execute]:
+    """Open, for one transaction, a table that goes with a gallery and is no part of its format.
+
+    Its users take turns, and do not wait for the gallery's writers. It may be deleted, and a power cut may lose its
+    last changes.
+
+    Args:
+        location: The gallery's.
+        name: The table's. Beside a gallery's file it has a file of its own, `<gallery>-<name>`.
+        columns: As in `CREATE TABLE`, for when there is none.
+
+    Raises:
+        GalleryUnavailable: It cannot be reached or written.
+    """
+    if isinstance(location, Database):
+        return postgres.side_table(location, name, columns)
+    return sqlite.side_table(location, name, columns)

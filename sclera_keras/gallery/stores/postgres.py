@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from sclera_keras.errors import DamagedFile, GalleryUnavailable, InputError, NoGallery, check_format, require
-from sclera_keras.gallery.stores.store import FORMAT, LOCK_TIMEOUT, LoggedStore, Row
+from sclera_keras.gallery.stores.store import FORMAT, LOCK_TIMEOUT, Execute, LoggedStore, Row
 
 if TYPE_CHECKING:
     import psycopg
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 _CONNECT_TIMEOUT = 10  # seconds
 _SILENCE_MS = 30_000  # after which a server that acknowledges nothing is taken to have gone
 _WRITERS_LOCK = int.from_bytes(b"SCLK")
+_SIDE_TABLES_LOCK = _WRITERS_LOCK + 1
 _SUMMARY_BATCH = 5000
 _MALFORMED = (
     "a gallery's URL is postgresql://user:password@host:port/database, with any @, / or ? in a password percent-encoded"
@@ -62,7 +63,7 @@ class PostgresStore(LoggedStore):
     """Its tables are in the schema `sclera_keras`."""
 
     def __init__(self, connection: "psycopg.Connection") -> None:
-        super().__init__(lambda text, values=None: connection.execute(text.replace("?", "%s"), values, binary=True))
+        super().__init__(_execute_on(connection))
         self._connection = connection
 
     @property
@@ -92,22 +93,45 @@ class PostgresStore(LoggedStore):
 @contextmanager
 def transaction(database: Database, create: bool, write: bool) -> Iterator[PostgresStore]:
     """See `stores.transaction`. Each has a connection of its own, so one that was lost costs only its own call."""
+    with _transaction(database, _WRITERS_LOCK if write or create else None) as connection:
+        store = PostgresStore(connection)
+        _check_or_create_schema(store, database, create)
+        yield store
+
+
+@contextmanager
+def side_table(database: Database, name: str, columns: str) -> Iterator[Execute]:
+    """See `stores.side_table`."""
+    with _transaction(database, _SIDE_TABLES_LOCK) as connection:
+        connection.execute("SET LOCAL synchronous_commit TO off")
+        # Asked first, so that a user who may not create tables can use one that is there.
+        statement = "SELECT 1 FROM pg_tables WHERE schemaname = 'sclera_keras' AND tablename = %s"
+        if not connection.execute(statement, [name]).fetchone():
+            connection.execute(f"CREATE TABLE {name} ({columns})")
+        yield _execute_on(connection)
+
+
+def _execute_on(connection: "psycopg.Connection") -> Execute:
+    return lambda text, values=None: connection.execute(text.replace("?", "%s"), values, binary=True)
+
+
+@contextmanager
+def _transaction(database: Database, lock: int | None) -> Iterator["psycopg.Connection"]:
+    """Writers name the `lock` by which they take turns."""
     require("psycopg", "postgres")
     import psycopg
 
     try:
         with closing(_connect(database)) as connection:
             # A writer must see what the one before it left. A reader sees one moment, and waits for nobody.
-            isolation = "READ COMMITTED" if write or create else "REPEATABLE READ READ ONLY"
+            isolation = "READ COMMITTED" if lock else "REPEATABLE READ READ ONLY"
             connection.execute(
                 f"BEGIN ISOLATION LEVEL {isolation}; SET LOCAL search_path TO sclera_keras;"
                 f" SET LOCAL lock_timeout TO '{LOCK_TIMEOUT}s'"
             )
-            if write or create:
-                connection.execute("SELECT pg_advisory_xact_lock(%s)", [_WRITERS_LOCK])
-            store = PostgresStore(connection)
-            _check_or_create_schema(store, database, create)
-            yield store
+            if lock:
+                connection.execute("SELECT pg_advisory_xact_lock(%s)", [lock])
+            yield connection
             connection.execute("COMMIT")
     except (psycopg.errors.UndefinedTable, psycopg.errors.UndefinedColumn, json.JSONDecodeError) as error:
         raise DamagedFile(f"{database}: not a gallery, or a damaged one ({_first_line(error)})") from None

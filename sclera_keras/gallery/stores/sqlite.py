@@ -10,7 +10,7 @@ from pathlib import Path
 
 from sclera_keras.errors import DamagedFile, GalleryUnavailable, NoGallery, check_format
 from sclera_keras.gallery.stores import store
-from sclera_keras.gallery.stores.store import BATCH, FORMAT, LOCK_TIMEOUT, Row
+from sclera_keras.gallery.stores.store import BATCH, FORMAT, LOCK_TIMEOUT, Execute, Row
 from sclera_keras.traits import Template
 
 _APPLICATION_ID = int.from_bytes(b"SCLK")
@@ -161,6 +161,23 @@ def transaction(path: Path, create: bool = False, write: bool = False, erase: bo
         raise GalleryUnavailable(f"{path}: cannot use the gallery: {error}") from None
     except (sqlite3.DatabaseError, json.JSONDecodeError) as error:
         raise DamagedFile(f"{path}: not a gallery, or a damaged one ({error})") from None
+
+
+@contextmanager
+def side_table(gallery: Path, name: str, columns: str) -> Iterator[Execute]:
+    """See `stores.side_table`."""
+    path = Path(f"{gallery.resolve()}-{name}")  # one file, by whatever link the gallery was named
+    try:
+        _touch_private(path)
+        with closing(sqlite3.connect(path, timeout=LOCK_TIMEOUT, isolation_level=None)) as connection:
+            connection.execute("PRAGMA secure_delete = ON")
+            connection.execute("PRAGMA synchronous = OFF")
+            connection.execute("BEGIN IMMEDIATE")
+            connection.execute(f"CREATE TABLE IF NOT EXISTS {name} ({columns})")
+            yield connection.execute
+            connection.execute("COMMIT")
+    except (sqlite3.DatabaseError, OSError) as error:
+        raise GalleryUnavailable(f"{path}: cannot use the file: {getattr(error, 'strerror', error)}") from None
 
 
 def _touch_private(path: Path) -> None:

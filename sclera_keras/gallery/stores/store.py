@@ -13,6 +13,8 @@ FORMAT = 2
 LOCK_TIMEOUT = 60  # seconds to wait for another writer
 BATCH = 1000  # rows at a time
 
+Execute = Callable[..., Any]  # runs a statement whose parameters are `?`, and gives a cursor
+
 
 class Row(NamedTuple):
     """A template, with its ID and the fingerprint of what read its photograph."""
@@ -38,10 +40,12 @@ class Store(ABC):
     """One transaction on a gallery.
 
     Args:
-        execute: Runs a statement whose parameters are `?`, and gives a cursor.
+        execute: Runs its statements.
     """
 
-    def __init__(self, execute: Callable[..., Any]) -> None:
+    _IN_USE = "TRUE"  # the condition on `templates` for a row that has not been erased
+
+    def __init__(self, execute: Execute) -> None:
         self.execute = execute
 
     @property
@@ -103,6 +107,11 @@ class Store(ABC):
         """What has changed since an earlier `revision`. None if that cannot be told, so that all must be read again."""
         return None
 
+    def newest_id(self) -> str | None:
+        """The ID that was last added to. None if nobody is enrolled."""
+        statement = f"SELECT id FROM templates WHERE {self._IN_USE} ORDER BY number DESC LIMIT 1"
+        return (self.execute(statement).fetchone() or [None])[0]
+
     def all_rows(self) -> Iterator[Row]:
         """Every template, oldest first."""
         for batch in self.summaries_after(0):
@@ -133,9 +142,7 @@ class LoggedStore(Store):
     """Format 2. Summaries have a table of their own, so that a search reads little; and changes are logged, so that
     the next search reads only those."""
 
-    # The condition on `templates` that picks an ID, whose parameters `_keys_of` gives; and that for a row in use.
-    _OF_ID = "id = ?"
-    _IN_USE = "TRUE"
+    _OF_ID = "id = ?"  # the condition on `templates` that picks an ID, whose parameters `_keys_of` gives
 
     def is_empty(self) -> bool:
         return not self.id_count()
