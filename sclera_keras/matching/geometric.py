@@ -88,6 +88,13 @@ def match(first: Features, second: Features) -> Match:
     return Match(value, _window_xy(first_inliers, first.gaze), _window_xy(second_inliers, second.gaze))
 
 
+def match_any_way_up(first: Features, second: Features) -> Match:
+    """As `match`, with the `score_any_way_up`."""
+    plain, mirrored = (_compare(each, second, max_rotation=math.inf) for each in (first, first.mirrored()))
+    best = plain if plain.score >= mirrored.score else mirrored._replace(first=-mirrored.first.conj())
+    return Match(best.score, _window_xy(best.first, first.gaze), _window_xy(best.second, second.gaze))
+
+
 def _window_xy(points: np.ndarray, gaze: complex) -> np.ndarray:
     in_window = sphere.to_window(points, gaze)
     return np.stack([in_window.real, in_window.imag], 1)

@@ -21,7 +21,9 @@ from sclera_keras.gallery.stores import Where, locate
 from sclera_keras.io.images import Photograph, rereadable
 from sclera_keras.io.parallel import Progress, silently
 from sclera_keras.pipeline import EyeReader, Pipeline
+from sclera_keras.recogniser import inspection
 from sclera_keras.recogniser.answers import Enrolment, Identification, Refusal, Verification
+from sclera_keras.recogniser.inspection import Check, Explanation
 from sclera_keras.recogniser.key_files import KeyOrFile, is_new_file, open_key, write_new_key
 from sclera_keras.recogniser.mistakes import advice_for, warnings_for
 from sclera_keras.traits import DEFAULT_TRAIT, KEY_TRAIT, ReaderOptions, Sample, Sampler, trait_named
@@ -244,6 +246,34 @@ class Recogniser:
             return Identification([], self._search_threshold(threshold), refusal.reason, refusal.advice)
         return Identification(*ranking) if ranking.candidates else Identification([], self._search_threshold(threshold))
 
+    def check(self, *photographs: Photograph) -> Check:
+        """Tell whether `photographs` would do, as a camera's guidance must. Nothing is compared or stored.
+
+        Raises:
+            UnreadablePhotograph: A photograph is missing, damaged, too large or no image.
+            InputError: There are more than `MAX_IN_ATTEMPT`.
+        """
+        given = _one_attempt(photographs)
+        return inspection.check(self._sampler(self._settings(may_be_new=True)), given)
+
+    def explain(self, eye_id: str, *photographs: Photograph) -> Explanation | None:
+        """Show what `verify` went by. It takes the same `eye_id` and `photographs`, and raises the same errors.
+
+        Returns:
+            The eye, its vessels and the places that matched. None for a refusal, and for a trait of the skin alone.
+        """
+        self.gallery.check(eye_id=eye_id)
+        given = _one_attempt(photographs)
+        settings = self._settings()
+        trait = settings.trait_under(self.gallery.key)
+        return inspection.explain(trait, self._sampler(settings), given, self.gallery.templates(eye_id))
+
+    def prepare(self) -> None:
+        """Open now what the first call would, and raise what it would of the gallery, the key or a served model."""
+        pipeline = self._sampler(self._settings(may_be_new=True)).pipeline
+        if pipeline:
+            pipeline.ping()
+
     def calibrate(
         self, folder: PathLike, far: float, *, progress: Progress = silently, on_error: OnError | None = None
     ) -> Calibration:
@@ -341,11 +371,7 @@ class Recogniser:
 
     def _attempt(self, photographs: Sequence[Photograph]) -> list[Sample]:
         """The usable samples. Raises the first `UnusablePhotograph` if there is none."""
-        given = _without_folders(photographs)
-        if len(given) > MAX_IN_ATTEMPT:
-            raise InputError(f"{len(given)} photographs are over the limit of {MAX_IN_ATTEMPT} in one attempt")
-        for photograph in given:  # before the wait for a pipeline
-            check_source(photograph)
+        given = _one_attempt(photographs)
         readings = list(self._sampler(self._settings()).each(given))
         if samples := [sample for reading in readings for sample in reading.samples]:
             return samples
@@ -354,6 +380,16 @@ class Recogniser:
 
     def _search_threshold(self, given: float | None) -> float:
         return self.gallery.threshold(eyes=self.gallery.id_count()) if given is None else given
+
+
+def _one_attempt(photographs: Sequence[Photograph]) -> list[Photograph]:
+    """Checked by their headers, before the wait for a pipeline."""
+    given = _without_folders(photographs)
+    if len(given) > MAX_IN_ATTEMPT:
+        raise InputError(f"{len(given)} photographs are over the limit of {MAX_IN_ATTEMPT} in one attempt")
+    for photograph in given:
+        check_source(photograph)
+    return given
 
 
 def _without_folders(photographs: Sequence[Photograph]) -> list[Photograph]:

@@ -82,11 +82,13 @@ class Sampler(Generic[SampleT]):
         look: Takes a photograph to its `Sight`, or to its one sample.
         fingerprint: That of every sample that it gives.
         source: Where its `preset` and `filters` are, for a gallery to note.
+        pipeline: What it reads vessels with, if it reads any.
     """
 
     look: Callable[[Photograph], Sight[SampleT] | SampleT]
     fingerprint: str
     source: Mapping[str, str] = field(default_factory=dict)
+    pipeline: EyeReader | None = None
 
     def read(self, source: Photograph) -> Sight[SampleT]:
         """Read a photograph, or the best few frames of a video.

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Generic, NamedTuple
 import numpy as np
 
 from sclera_keras.errors import TraitMismatch
+from sclera_keras.eye import Description
 from sclera_keras.matching.matchers import Matcher, Matchers, choose_matcher
 from sclera_keras.metrics.thresholds import Threshold
 from sclera_keras.traits.sampling import ReaderOptions, Sampler, SampleT
@@ -164,6 +165,10 @@ class Trait(ABC, Generic[SampleT]):
     def near_limit(self, sample: SampleT) -> str:
         """Advice, if a usable `sample` is so poor that its owner will often be missed. By default, it is empty."""
         return ""
+
+    def matched_places(self, eye: Description, references: Sequence[Template]) -> np.ndarray:
+        """Where an `eye` agrees with the likest of the `references`: x and y in its window, (n, 2). By default none."""
+        return np.empty((0, 2))
 
     def side_of(self, template: Template) -> str:
         """`left` or `right`, if `template` says which eye it is of. By default, it is empty."""

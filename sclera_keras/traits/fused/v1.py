@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from sclera_keras.eye import Description
 from sclera_keras.io.images import Photograph, pixels_of
 from sclera_keras.matching.features import Features
 from sclera_keras.matching.matchers import Matchers
@@ -48,7 +49,9 @@ class FusedV1(Trait[Both]):
             skins = (skin.read(eye.cut.of(pixels) if eye.cut else pixels).samples[0] for eye in sight.samples)
             return Sight([Both(*pair) for pair in zip(sight.samples, skins, strict=True)], sight.people)
 
-        return Sampler(look, f"{sclera.fingerprint}+{skin.fingerprint}", {**skin.source, **sclera.source})
+        return Sampler(
+            look, f"{sclera.fingerprint}+{skin.fingerprint}", {**skin.source, **sclera.source}, sclera.pipeline
+        )
 
     def takes(self, stored: str, given: str, sample: Both | None = None) -> bool:
         stored_preset, _, stored_filters = stored.partition("+")
@@ -81,6 +84,9 @@ class FusedV1(Trait[Both]):
 
     def near_limit(self, sample: Both) -> str:
         return self.sclera.near_limit(sample.eye)
+
+    def matched_places(self, eye: Description, references: Sequence[Template]) -> np.ndarray:
+        return self.sclera.matched_places(eye, [_vessels_of(reference) for reference in references])
 
     def side_of(self, template: Template) -> str:
         return self.sclera.side_of(_vessels_of(template))

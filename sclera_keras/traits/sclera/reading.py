@@ -23,7 +23,7 @@ def sclera_sampler(options: ReaderOptions, fingerprint: str | None) -> Sampler[D
     if pipeline is None:
         source["preset"] = _preset_for(options, fingerprint)
         pipeline = options.open_pipeline(source["preset"])
-    return Sampler(partial(_look, pipeline, options.pictures), pipeline.fingerprint, source)
+    return Sampler(partial(_look, pipeline, options.pictures), pipeline.fingerprint, source, pipeline)
 
 
 def _look(pipeline: EyeReader, pictures: bool, photograph: Photograph) -> Sight[Description]:

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from sclera_keras.eye import Description
+from sclera_keras.matching import geometric
 from sclera_keras.matching.features import Features, extract
 from sclera_keras.matching.matchers import GEOMETRIC
 from sclera_keras.matching.shortlist import landmarks, rough_scores
@@ -47,6 +48,16 @@ class ScleraV1(ScleraTrait):
 
     def of_both_eyes(self, better: float, worse: float) -> float:
         return better + max(0.0, worse - _STRANGERS_EYE)  # scores are logarithms of chances, so they add
+
+    def matched_places(self, eye: Description, references: Sequence[Template]) -> np.ndarray:
+        features = self.features(eye)
+        best = geometric.Match(0, np.empty((0, 2)), np.empty((0, 2)))
+        for match in (geometric.match, geometric.match_any_way_up):
+            matches = [match(features, self._features_in(reference)) for reference in references]
+            best = max(matches, key=lambda each: each.score, default=best)
+            if best.score >= SCLERA_THRESHOLD.value:
+                break
+        return best.first
 
     def side_of(self, template: Template) -> str:
         placement = self._features_in(template).placement
