@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from sclera_keras import __version__
-from sclera_keras.cli import console, data, evaluate, export, find, gallery, photographs, recognise, train
+from sclera_keras.cli import console, data, evaluate, export, find, gallery, photographs, recognise, serve, train
 from sclera_keras.errors import InputError, ServerError, UnusablePhotograph
 
 
@@ -52,6 +52,7 @@ for command in (
     recognise.identify,
     recognise.calibrate,
     gallery.gallery,
+    serve.serve,
     train.train,
     data.synth,
     data.dataset,

@@ -1,6 +1,6 @@
 """`enroll`, `verify`, `identify` and `calibrate`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
@@ -8,47 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from sclera_keras.cli import batches, console, options
+from sclera_keras.cli import batches, console, options, recognising
 from sclera_keras.errors import DoubtfulEnrolment, UnreadablePhotograph, UnusablePhotograph
 
 if TYPE_CHECKING:
     from sclera_keras.gallery.stores import Location
-    from sclera_keras.recogniser import Recogniser
-
-
-_threshold = click.option(
-    "--threshold", type=float, callback=options.check_number, help="In place of the gallery's own."
-)
-
-
-def _gallery_options(command: Callable[..., None]) -> Callable[..., None]:
-    """What `_recogniser` takes, and `--json`."""
-    trait = click.option("--trait", type=options.TRAIT, help="The gallery's own by default; sclera for a new one.")
-    key = click.option("--key", type=options.FILE, help="The key file of a protected gallery.")
-    preset = click.option(
-        "--preset", metavar="NAME|DIR", help="By default robust, or the gallery's own if that cannot read it."
-    )
-    return options.together(trait, key, preset, options.runtime, options.filters, options.server, options.as_json)(
-        command
-    )
-
-
-def _recogniser(
-    gallery: "Location", trait: str | None, key: Path | None, filters: Path | None, **choice: Any
-) -> "Recogniser":
-    from sclera_keras.recogniser import Recogniser
-
-    reader = options.ReaderChoice(**choice)
-    options.start_litert()
-    return Recogniser(
-        gallery,
-        key,
-        trait=trait,
-        preset=reader.preset,
-        pipeline=reader.served(),
-        filters=filters,
-        open_pipeline=reader.open_preset,
-    )
 
 
 @click.command()
@@ -56,7 +20,8 @@ def _recogniser(
 @options.eye_id
 @options.paths
 @click.option("--strict", is_flag=True, help="Store nothing if there is a warning, and exit with 2.")
-@_gallery_options
+@recognising.gallery_options
+@options.as_json
 def enroll(gallery: "Location", eye_id: str, paths: tuple[Path, ...], strict: bool, as_json: bool, **how: Any) -> None:
     """Add close-ups, faces or videos of one person.
 
@@ -68,7 +33,7 @@ def enroll(gallery: "Location", eye_id: str, paths: tuple[Path, ...], strict: bo
 
     photographs = [found.path for found in find_photographs(paths, videos=True)]
     batches.require_an_image(photographs, videos=True)
-    recogniser = _recogniser(gallery, **how)
+    recogniser = recognising.open_recogniser(gallery, **how)
     try:
         enrolment = recogniser.enroll(
             eye_id, *photographs, strict=strict, progress=console.progress, on_error=console.complain
@@ -98,8 +63,9 @@ def enroll(gallery: "Location", eye_id: str, paths: tuple[Path, ...], strict: bo
 @options.gallery
 @options.eye_id
 @options.paths
-@_threshold
-@_gallery_options
+@recognising.threshold
+@recognising.gallery_options
+@options.as_json
 def verify(
     gallery: "Location", eye_id: str, paths: tuple[Path, ...], threshold: float | None, as_json: bool, **how: Any
 ) -> None:
@@ -108,7 +74,7 @@ def verify(
     All the PATHs are one attempt, and the threshold allows for their number.
     """
     with _answering_if_unreadable({"id": eye_id, "match": False, "score": None, "threshold": None}, as_json):
-        decision = _recogniser(gallery, **how).verify(eye_id, *paths, threshold=threshold)
+        decision = recognising.open_recogniser(gallery, **how).verify(eye_id, *paths, threshold=threshold)
     if decision.reason:
         console.complain(UnusablePhotograph(f"{paths[0]}: {decision.advice}"))
     if as_json:
@@ -123,8 +89,9 @@ def verify(
 @options.gallery
 @options.paths
 @click.option("--top", type=click.IntRange(1), default=5, metavar="K", help="How many candidates to list.")
-@_threshold
-@_gallery_options
+@recognising.threshold
+@recognising.gallery_options
+@options.as_json
 def identify(
     gallery: "Location", paths: tuple[Path, ...], top: int, threshold: float | None, as_json: bool, **how: Any
 ) -> None:
@@ -133,7 +100,7 @@ def identify(
     All the PATHs are one attempt. The threshold rises with their number, and with the size of the gallery.
     """
     with _answering_if_unreadable({"candidates": [], "threshold": None}, as_json):
-        found = _recogniser(gallery, **how).identify(*paths, top=top, threshold=threshold)
+        found = recognising.open_recogniser(gallery, **how).identify(*paths, top=top, threshold=threshold)
     if found.reason:
         console.complain(UnusablePhotograph(f"{paths[0]}: {found.advice}"))
     candidates = [candidate._asdict() for candidate in found]
@@ -146,13 +113,14 @@ def identify(
 @options.gallery
 @click.argument("folder", metavar="DIR", type=options.FOLDER)
 @click.option("--far", type=options.SHARE, required=True, metavar="RATE", help="False matches to allow, such as 0.001.")
-@_gallery_options
+@recognising.gallery_options
+@options.as_json
 def calibrate(gallery: "Location", folder: Path, far: float, as_json: bool, **how: Any) -> None:
     """Set the gallery's threshold from a labelled folder.
 
     DIR has a sub-folder for each eye, or a known dataset's names. Its photographs are not enrolled.
     """
-    recogniser = _recogniser(gallery, **how)
+    recogniser = recognising.open_recogniser(gallery, **how)
     calibration = recogniser.calibrate(folder, far, progress=console.progress, on_error=console.complain)
     console.show(calibration._asdict(), as_json)
     console.finish(forgiving_unusable=True)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -74,6 +75,12 @@ class Gallery:
                 raise GalleryExists(f"{path}: the gallery already exists")
             settings.write(store)
         return cls(path, key)
+
+    def create_if_missing(self) -> None:
+        """Make it, empty and with its own trait and key, unless it is there or another process makes it first."""
+        if not self.exists():
+            with suppress(GalleryExists):
+                Gallery.create(self.path, self._trait_name or DEFAULT_TRAIT, self.key)
 
     def exists(self) -> bool:
         """Whether it has been made. A file that is something else raises `DamagedFile`."""

@@ -1,0 +1,99 @@
+"""Who waits and who works: a bounded queue in front of a few threads."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import TypeVar
+
+from sclera_keras.io.parallel import MAX_MEGAPIXELS_IN_FLIGHT
+from sclera_keras.service.problems import Problem
+from sclera_keras.service.settings import Limits
+
+Result = TypeVar("Result")
+CLIENT_GONE = 499  # nginx's status for it. Nobody is there to read it.
+_RETRY_SECONDS = 2
+
+
+class Admission:
+    """Keeps memory flat under any load. Only the event loop's thread may use it.
+
+    Args:
+        limits: On waiting requests and their bytes.
+        threads: How many requests are worked on at once.
+
+    Attributes:
+        requests: How many are uploading, queued or being worked on.
+    """
+
+    def __init__(self, limits: Limits, threads: int) -> None:
+        self._limits = limits
+        self._threads = threads
+        self._pool = ThreadPoolExecutor(threads, thread_name_prefix="recogniser")
+        self._turnstile = asyncio.Lock()  # which is fair, so a large photograph is not overtaken for ever
+        self._freed = asyncio.Event()
+        self._working: list[float] = []  # the megapixels of each
+        self._bytes = 0
+        self.requests = 0
+
+    def check_room(self) -> None:
+        """Raises `Problem` if one more request would be turned away."""
+        if self.requests >= self._threads + self._limits.waiting:
+            raise _busy()
+
+    @contextmanager
+    def place(self) -> Iterator[Callable[[int], None]]:
+        """Hold a place for one request, from before its first byte.
+
+        Yields:
+            What to call with the length of each piece of its body.
+
+        Raises:
+            Problem: There is no place, or no room for its bytes.
+        """
+        self.check_room()
+        held = 0
+
+        def hold(length: int) -> None:
+            nonlocal held
+            if self._bytes > held and self._bytes + length > self._limits.megabytes_held * 1e6:
+                raise _busy()
+            held += length
+            self._bytes += length
+
+        self.requests += 1
+        try:
+            yield hold
+        finally:
+            self.requests -= 1
+            self._bytes -= held
+
+    async def run(
+        self, work: Callable[[], Result], megapixels: float, is_gone: Callable[[], Awaitable[bool]]
+    ) -> Result:
+        """Do `work` on a thread, in its turn, when there is memory for its `megapixels`, unless its caller `is_gone`."""
+        async with self._turnstile:
+            while not self._has_room_for(megapixels):
+                self._freed.clear()
+                await self._freed.wait()
+            self._working.append(megapixels)
+        try:
+            if await is_gone():
+                raise gone()
+            return await asyncio.get_running_loop().run_in_executor(self._pool, work)
+        finally:
+            self._working.remove(megapixels)
+            self._freed.set()
+
+    def _has_room_for(self, megapixels: float) -> bool:
+        fits = len(self._working) < self._threads and sum(self._working) + megapixels <= MAX_MEGAPIXELS_IN_FLIGHT
+        return fits or not self._working
+
+
+def gone() -> Problem:
+    """For a caller who has hung up."""
+    return Problem(CLIENT_GONE, "client_gone", "the caller hung up")
+
+
+def _busy() -> Problem:
+    return Problem(503, "busy", "too many requests are waiting: try again in a moment", _RETRY_SECONDS)

@@ -1,0 +1,94 @@
+"""Putting the service together."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from fastapi import FastAPI, HTTPException
+from fastapi.middleware.cors import CORSMiddleware
+from fastapi.responses import FileResponse, Response
+from fastapi.routing import APIRoute
+
+from sclera_keras import __version__
+from sclera_keras.errors import ServerUnavailable
+from sclera_keras.recogniser import Recogniser
+from sclera_keras.service.admission import Admission
+from sclera_keras.service.audit import AuditLog
+from sclera_keras.service.gate import Gate
+from sclera_keras.service.health import Health
+from sclera_keras.service.metrics import Metrics
+from sclera_keras.service.operations import Operations
+from sclera_keras.service.problems import EXPECTED, answer_problem, logger
+from sclera_keras.service.routes import Service, router
+from sclera_keras.service.settings import Settings
+
+_PAGE = Path(__file__).parent / "page"
+_MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+
+
+def create_app(recogniser: Recogniser, settings: Settings) -> FastAPI:
+    """Make the service, for any ASGI server. The gallery is made if there is none, and the pipeline is opened.
+
+    Args:
+        recogniser: Does all the recognising.
+        settings: The tokens, limits and the rest.
+
+    Raises:
+        InputError: The gallery, its key or the preset cannot be used, or there is no threshold.
+        ServerError: A model server answers, but is not ours. One that is down only makes the service unhealthy.
+    """
+    operations = Operations(recogniser, settings)
+    audit_log = AuditLog(settings.audit_log)
+    with suppress(ServerUnavailable):
+        recogniser.prepare()  # first, so that a wrong preset leaves no gallery behind
+    recogniser.gallery.create_if_missing()
+    try:
+        operations.check_health()
+    except ServerUnavailable as error:
+        logger.warning("%s", error)
+
+    admission = Admission(settings.limits, settings.threads)
+    metrics = Metrics(lambda: admission.requests)
+    app = FastAPI(
+        title="sclera_keras",
+        version=__version__,
+        summary="Enrol, verify and identify people by a photograph of the eye.",
+        docs_url=None,  # both load scripts from another host
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+        exception_handlers=dict.fromkeys(EXPECTED, answer_problem),
+    )
+    app.state.service = Service(settings, operations, admission, Health(operations.check_health), metrics)
+    app.include_router(router)
+    _add_page(app, settings)
+    app.add_middleware(
+        CORSMiddleware,
+        allow_origins=settings.origins,
+        allow_methods=["GET", "POST", "DELETE"],
+        allow_headers=["Authorization"],
+        expose_headers=["Retry-After"],
+    )
+    routes = {route.path for route in router.routes if isinstance(route, APIRoute)}
+    app.add_middleware(Gate, origins=settings.origins, routes=routes, recorders=[audit_log.record, metrics.record])
+    return app
+
+
+def _add_page(app: FastAPI, settings: Settings) -> None:
+    assets = {path.name: path for path in _PAGE.iterdir() if path.suffix in _MEDIA_TYPES}
+    samples = {sample.name: sample.jpeg for sample in settings.samples}
+
+    @app.get("/", include_in_schema=False)
+    async def page() -> Response:
+        return FileResponse(_PAGE / "index.html", media_type="text/html")
+
+    @app.get("/page/{name}", include_in_schema=False)
+    async def asset(name: str) -> Response:
+        if name not in assets:
+            raise HTTPException(404)
+        return FileResponse(assets[name], media_type=_MEDIA_TYPES[assets[name].suffix])
+
+    @app.get("/samples/{name}.jpg", include_in_schema=False)
+    async def sample(name: str) -> Response:
+        if name not in samples:
+            raise HTTPException(404)
+        return Response(samples[name], media_type="image/jpeg")
