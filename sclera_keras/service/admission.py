@@ -71,7 +71,7 @@ class Admission:
     async def run(
         self, work: Callable[[], Result], megapixels: float, is_gone: Callable[[], Awaitable[bool]]
     ) -> Result:
-        """Do `work` on a thread, in its turn, when there is memory for its `megapixels`, unless its caller `is_gone`."""
+        """Do `work` on a thread, in turn, once its `megapixels` fit in memory, unless its caller `is_gone`."""
         async with self._turnstile:
             while not self._has_room_for(megapixels):
                 self._freed.clear()

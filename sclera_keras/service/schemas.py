@@ -87,9 +87,9 @@ class Verified(Verdict):
     """The verify token gets `match`, `reason` and `advice`, and nothing else."""
 
     match: bool
-    score: float | None = Field(None, description="For the admin. Null for a refusal.")
-    threshold: float | None = Field(None, description="For the admin: the lowest matching score.")
-    explanation: Explanation | None = Field(None, description="Null for a refusal, and for a periocular gallery.")
+    score: float | None = Field(default=None, description="For the admin. Null for a refusal.")
+    threshold: float | None = Field(default=None, description="For the admin: the lowest matching score.")
+    explanation: Explanation | None = Field(default=None, description="Null for a refusal, and for a periocular gallery.")
 
 
 class Candidate(Answer):
