@@ -12,6 +12,8 @@ FAULTS = ("too_dark", "no_eye", "too_far", "too_small", "little_sclera", "blurre
 _POOR_IRIS_WIDTH = 110
 _POOR_SHARPNESS = 0.36
 _POOR_VISIBLE_SCLERA = 0.2
+# Far out of focus, the sensor's noise passes for sharpness, but the vessels are gone.
+_POOR_VESSEL_CONTENT = 0.002
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ def near_limit(quality: Quality) -> str:
     """What to do about a photograph of this `quality`, if it is only just usable. Otherwise it is empty."""
     if quality.iris_width < _POOR_IRIS_WIDTH:
         return quality.how_much_closer
-    if quality.sharpness < _POOR_SHARPNESS:
+    if quality.sharpness < _POOR_SHARPNESS or quality.vessel_content < _POOR_VESSEL_CONTENT:
         return "hold still and focus on the eye"
     if quality.visible_sclera < _POOR_VISIBLE_SCLERA:
         return "open the eye wide"

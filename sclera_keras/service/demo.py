@@ -19,14 +19,14 @@ _ANN, _BEN = "sample-ann", "sample-ben"
 class _Shot(NamedTuple):
     subject: int
     number: int
-    defocus: float | None = None
+    defocus: float | None = None  # in iris widths
 
 
 _ENROLLED = [_Shot(0, number) for number in range(3)]
 _OFFERED = {  # name, label, use and ID
     ("same", "The same eye", "verify", _ANN): _Shot(0, 3),
     ("stranger", "A stranger", "verify", _ANN): _Shot(1, 0),
-    ("blurred", "Out of focus", "verify", _ANN): _Shot(0, 4, defocus=9),
+    ("blurred", "Out of focus", "verify", _ANN): _Shot(0, 4, defocus=0.04),
     ("new", "A new person", "enroll", _BEN): _Shot(1, 1),
     ("again", "Someone enrolled", "enroll", "sample-cy"): _Shot(0, 5),
 }

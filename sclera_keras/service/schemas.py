@@ -89,7 +89,9 @@ class Verified(Verdict):
     match: bool
     score: float | None = Field(default=None, description="For the admin. Null for a refusal.")
     threshold: float | None = Field(default=None, description="For the admin: the lowest matching score.")
-    explanation: Explanation | None = Field(default=None, description="Null for a refusal, and for a periocular gallery.")
+    explanation: Explanation | None = Field(
+        default=None, description="Null for a refusal, and for a periocular gallery."
+    )
 
 
 class Candidate(Answer):

@@ -3,6 +3,7 @@
 import { byId, counted, element, icon, idText, sentence, shape } from "./dom.js";
 
 const WINDOW = { width: 768, height: 512 };
+const SHOWN = "0 48 768 416"; // of the window, whose top and bottom hold no sclera
 
 const paragraph = (...parts) => element("p", {}, ...parts);
 const figure = (number) => number.toLocaleString("en", { maximumSignificantDigits: 3 });
@@ -111,7 +112,7 @@ function explanationOf({ match, explanation: { sclera, vessels, places } }) {
   const description = `The eye, with its traced vessels and ${counted(places.length, "place")} marked`;
   const picture = shape(
     "svg",
-    { viewBox: `0 0 ${WINDOW.width} ${WINDOW.height}`, role: "img", "aria-label": description },
+    { viewBox: SHOWN, role: "img", "aria-label": description },
     shape("image", { href: `data:image/jpeg;base64,${sclera}`, ...WINDOW }),
     traced,
     marks,

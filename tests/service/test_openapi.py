@@ -1,0 +1,32 @@
+"""Schemathesis sends what /openapi.json describes, and what it forbids, and holds each answer to it."""
+
+import subprocess
+import sys
+
+import pytest
+import schemathesis
+
+from experiments.service_process import ADMIN_TOKEN, VERIFY_TOKEN
+
+
+@pytest.mark.parametrize("token", [ADMIN_TOKEN, VERIFY_TOKEN], ids=["admin", "verify"])
+def test_schemathesis_finds_no_fault(live, token, tmp_path):
+    command = [sys.executable, "-m", "schemathesis.cli", "run", f"{live.url}/openapi.json"]
+    options = ["--header", f"Authorization: Bearer {token}", "--seed", "1", "--max-examples", "30", "--checks", "all"]
+    # No schema can say that a file's bytes are a picture, so most valid requests are rightly answered with 422.
+    options += ["--exclude-checks", "positive_data_acceptance"]
+    result = subprocess.run(command + options, capture_output=True, text=True, cwd=tmp_path)
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert {line["route"] for line in live.audit()} >= {"/v1/check", "/v1/verify", "/v1/enroll", "/v1/ids"}
+
+
+def test_the_answers_to_real_pictures_keep_to_the_spec_too(live, eyes, dark):
+    schema = schemathesis.openapi.from_dict(live.nobody.get("/openapi.json").json())
+    statuses = set()
+    for route in ("check", "verify", "enroll", "identify"):
+        for file in (eyes["ann"][2], eyes["bob"][0], dark):
+            for client in (live.admin, live.door):
+                answer = client.send_files(route, file, id="ann", explain="true")
+                schema[f"/v1/{route}"]["POST"].validate_response(answer)
+                statuses.add(answer.status_code)
+    assert statuses == {200, 403, 409}
