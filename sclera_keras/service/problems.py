@@ -57,6 +57,10 @@ async def answer_problem(request: Request, error: Exception) -> JSONResponse:
     """The handler of each `EXPECTED` kind of `error`, which also gives the `request` its outcome."""
     problem = problem_of(error)
     request.state.outcome = problem.code
+    if problem.status == HTTPStatus.METHOD_NOT_ALLOWED and (
+        methods := request.app.openapi()["paths"].get(request.url.path)
+    ):
+        problem.headers["Allow"] = ", ".join(methods).upper()  # Starlette names only the path's first route
     return problem.response()
 
 
@@ -72,7 +76,11 @@ def problem_of(error: Exception) -> Problem:
             return problem
         case RequestValidationError() | ValidationError():
             first = error.errors()[0]
-            return Problem(422, errors.InputError.code, f"`{first['loc'][-1]}`: {first['msg'].lower()}")
+            return Problem(
+                422,
+                errors.InputError.code,
+                f"`{first['loc'][-1]}`: {first['msg'].lower().removeprefix('value error, ')}",
+            )
         case errors.UnknownId():
             return Problem(404, error.code, "nobody is enrolled under this ID")
         case errors.DoubtfulEnrolment():

@@ -2,10 +2,10 @@
 
 import base64
 import math
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from sclera_keras import recogniser
 from sclera_keras.gallery.ids import MAX_ID_LENGTH
@@ -17,6 +17,15 @@ _VESSEL_COLOUR = (0, 150, 255)  # which no eye's vessels have
 _VESSEL_OPACITY = 2  # times a vessel's strength
 
 
+def _flag_of(text: object) -> bool:
+    if str(text).lower() not in ("true", "false"):
+        raise ValueError("expected true or false")
+    return str(text).lower() == "true"
+
+
+Flag = Annotated[bool, BeforeValidator(_flag_of)]
+
+
 class NoOptions(BaseModel):
     """The fields beside the photographs. Each may also be given in the query."""
 
@@ -26,11 +35,11 @@ class IdOptions(NoOptions):
 
 
 class VerifyOptions(IdOptions):
-    explain: bool = Field(False, description="Add an `explanation`, for the admin alone.")
+    explain: Flag = Field(False, description="Add an `explanation`, for the admin alone.")
 
 
 class EnrollOptions(IdOptions):
-    strict: bool = Field(True, description="Store nothing if there is a warning, and answer 409.")
+    strict: Flag = Field(True, description="Store nothing if there is a warning, and answer 409.")
 
 
 class IdentifyOptions(NoOptions):

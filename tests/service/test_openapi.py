@@ -27,6 +27,7 @@ def test_the_answers_to_real_pictures_keep_to_the_spec_too(live, eyes, dark):
         for file in (eyes["ann"][2], eyes["bob"][0], dark):
             for client in (live.admin, live.door):
                 answer = client.send_files(route, file, id="ann", explain="true")
+                answer.request.read()
                 schema[f"/v1/{route}"]["POST"].validate_response(answer)
                 statuses.add(answer.status_code)
     assert statuses == {200, 403, 409}

@@ -100,9 +100,13 @@ def test_an_explanation_lays_vessels_and_matched_places_on_the_sclera(live, eyes
     answer = live.admin.post("/v1/verify?explain=true&id=ann", files={"photographs": probe}).json()
     shown = answer["explanation"]
     sclera, vessels = (np.asarray(Image.open(io.BytesIO(base64.b64decode(shown[n])))) for n in ("sclera", "vessels"))
-    x, y = np.round(shown["places"]).astype(int).T
-    assert answer["match"] and len(x) > 30 and sclera.shape == (512, 768, 3)
-    assert np.mean(vessels[y, x, 3] > 64) > 0.8 > 0.1 > np.mean(vessels[..., 3] > 64)
+    places = np.array(shown["places"]) @ [1, 1j]
+    assert answer["match"] and len(places) > 30 and sclera.shape == (512, 768, 3)
+    upright = live.recogniser.explain("ann", eyes["ann"][2])
+    x, y = upright.places.round().astype(int).T
+    assert np.mean(upright.vessels[y, x] > 0) > 0.95
+    places = 767 - places.conj() if turn is np.fliplr else places
+    assert np.median(np.abs(places[:, None] - (x + 1j * y)).min(1)) < 3
     # Vessels are darker in green than what lies a few pixels off, so a shift of that much would show.
     green, traced = sclera[..., 1], vessels[..., 3] > 200
     beside = [np.roll(green, step, axis)[traced].mean() for step in (-3, 3) for axis in (0, 1)]

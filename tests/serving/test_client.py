@@ -2,6 +2,7 @@ import contextlib
 import shutil
 import socket
 import subprocess
+import threading
 import time
 
 import numpy as np
@@ -48,6 +49,32 @@ def test_a_model_that_changes_under_a_client_is_refused(server, shoot):
     server.answer = renamed
     with pytest.raises(ServerError, match=r"its preset changed from \w+ to other"):
         client.describe(shoot(0).image)
+
+
+def test_loopback_goes_by_no_proxy(server, monkeypatch):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        for name in ("http_proxy", "all_proxy"):
+            monkeypatch.setenv(name, f"http://127.0.0.1:{deaf.getsockname()[1]}")
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        assert ServedPipeline(server.url).fingerprint
+
+
+def test_an_answer_that_trickles_for_ever_times_out():
+    done = threading.Event()
+
+    def trickle():
+        with listener.accept()[0] as connection:
+            connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 100000\r\n\r\n")
+            while not done.wait(0.02):
+                connection.sendall(b" ")
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=trickle, daemon=True).start()
+        with pytest.raises(ServerError, match=r"no answer within 0\.5 s"):
+            ServedPipeline(f"http://127.0.0.1:{listener.getsockname()[1]}", timeout=0.5).ping()
+        done.set()
 
 
 def test_each_failure_of_a_server_is_one_line_with_no_password(run, server, photographs, tmp_path):
