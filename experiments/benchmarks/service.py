@@ -22,9 +22,9 @@ import numpy as np
 
 from experiments.service_process import VERIFY_TOKEN, Served, serving
 from sclera_keras import Recogniser
+from sclera_keras.cli.console import show
 from sclera_keras.datasets import read_labelled
 from sclera_keras.io.parallel import cores
-from sclera_keras.io.tables import markdown_table
 
 _ENROLLED = 2
 _NEVER = 10**9  # failures. Each is still counted, but a stranger's attempt here must get its answer.
@@ -185,7 +185,8 @@ def main() -> None:
                 after = bare_rate(recogniser, attempts, short)  # on both sides, since a shared machine drifts
                 rows.append(_row(clients, tally, (before + after) / 2))
                 before = after
-            print(markdown_table(rows), markdown_table(list(unknown_id_timing(served, attempts))), sep="\n\n")
+            for row in (*rows, *unknown_id_timing(served, attempts)):
+                show(row, as_json=False)
 
 
 if __name__ == "__main__":
