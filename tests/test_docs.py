@@ -1,22 +1,26 @@
 """The commands and examples of each page, run in order among the files that they name."""
 
 import argparse
+import os
 import re
 import runpy
 import shlex
 import shutil
 import subprocess
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
+from experiments.service_process import TOKENS, serving
 from sclera_keras import Pipeline
 from sclera_keras.synthetic.spectra import write_periocular_eye
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("sclera_keras/weights/*/README.md"))]
-SETTING_UP = ("python3 -m venv", ".ci/run", "pip install", "docker run", "export PGPASSWORD")
+SETTING_UP = ("python3 -m venv", ".ci/run", "pip install", "docker ", "export PGPASSWORD")
+SERVICE = "http://127.0.0.1:8000"
 URL = "http://localhost:8501/v1/models/sclera"
 DATABASE = "postgresql://sclera@localhost/eyes"
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
@@ -61,7 +65,10 @@ def database(postgres):
 @every_page
 def test_commands_and_examples_run(page, files, run, robust, request, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(files, tmp_path / "here"))
-    for language, block in re.findall(r"```(sh|python)\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
+    text, service, servers = page.read_text("utf-8"), SERVICE, ExitStack()
+    request.addfinalizer(servers.close)
+    for language, block in re.findall(r"```(sh|python)\n(.*?)```", text, re.DOTALL):
+        block = block.replace(SERVICE, service)
         if language == "python":
             with monkeypatch.context() as patch:
                 patch.setattr(Pipeline, "from_preset", lambda name="robust": request.getfixturevalue(name))
@@ -71,7 +78,16 @@ def test_commands_and_examples_run(page, files, run, robust, request, tmp_path, 
             line = line.replace(URL, request.getfixturevalue("server").url) if URL in line else line
             line = line.replace(DATABASE, request.getfixturevalue("database")) if DATABASE in line else line
             words = shlex.split(line)
-            if words[0] == "sclera-keras":
+            if words[:2] == ["sclera-keras", "serve"]:
+                tokens = {name: os.environ[name] for name in TOKENS if name in os.environ}
+                service = servers.enter_context(serving(*words[2:], log=tmp_path / "log", variables=tokens)).url
+            elif line.startswith("export SCLERA_KERAS_"):
+                name = words[1].partition("=")[0]
+                monkeypatch.setenv(name, TOKENS[name])
+            elif service in line:
+                answer = subprocess.check_output(f"{line} --fail --noproxy 127.0.0.1", shell=True, text=True)
+                assert '"enrolled":1' in answer or f"```json\n{answer}\n```" in text
+            elif words[0] == "sclera-keras":
                 run(*words[1:], *(["--steps", 1] if words[1] == "train" else []))
             elif words[:2] == ["python", "-m"]:
                 check_options(words[2], words[3:], monkeypatch)
