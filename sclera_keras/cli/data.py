@@ -82,7 +82,7 @@ def dataset() -> None:
 
 
 @dataset.command()
-@click.argument("folder", metavar="DIR", type=options.FOLDER)
+@click.argument("folder", metavar="DIR", type=options.DATASET)
 @options.as_json
 def check(folder: Path, as_json: bool) -> None:
     """Say what was found, and name every problem.
@@ -101,21 +101,31 @@ def check(folder: Path, as_json: bool) -> None:
 
 
 @dataset.command()
-@click.argument("folder", metavar="DIR", type=options.FOLDER)
+@click.argument("folder", metavar="DIR", type=options.DATASET)
 @click.option("--out", type=options.FILE, required=True, help="A new CSV file of path,part.")
+@click.option("--task", type=options.TASK, help="Divide as the paper does for this task, in place of the two shares.")
 @click.option("--test", type=options.SHARE, help="Share of the subjects to test on; by default the paper's 45 %.")
 @click.option("--validation", type=options.SHARE, help="Share of the others to validate on; by default 15 %.")
 @options.seed
 @options.as_json
-def split(folder: Path, out: Path, test: float | None, validation: float | None, seed: int, as_json: bool) -> None:
+def split(
+    folder: Path, out: Path, task: str | None, test: float | None, validation: float | None, seed: int, as_json: bool
+) -> None:
     """Divide the subjects into training, validation and test parts, for `train --split`."""
     from sclera_keras.datasets import read_dataset
+    from sclera_keras.datasets.layouts import root_of
+    from sclera_keras.datasets.paper_splits import split_of
     from sclera_keras.datasets.split_files import TEST_SHARE, VALIDATION_SHARE, Split
 
     if out.exists():
         raise InputError(f"{out}: the file exists, and results may rest on it; choose another")
-    drawn = Split.draw(read_dataset(folder), seed, test or TEST_SHARE, validation or VALIDATION_SHARE)
-    drawn.write(out, folder)
+    if task and (test or validation):
+        raise click.UsageError("--task sets the shares itself")
+    if task:
+        drawn = split_of(task, folder, seed=seed)
+    else:
+        drawn = Split.draw(read_dataset(folder), seed, test or TEST_SHARE, validation or VALIDATION_SHARE)
+    drawn.write(out, root_of(folder))
     rows = [
         {"part": part, "subjects": len({record.subject for record in records}), "photographs": len(records)}
         for part, records in drawn._asdict().items()

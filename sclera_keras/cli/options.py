@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import reduce
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -21,7 +22,9 @@ if TYPE_CHECKING:
 Command = Callable[..., None]
 PATH = click.Path(path_type=Path, readable=False)  # readers name a bad file themselves, and the batch goes on
 FOLDER = click.Path(file_okay=False, path_type=Path)
+DATASET = click.Path(path_type=Path)  # a folder or a manifest
 FILE = click.Path(dir_okay=False, path_type=Path)
+TASK = click.Choice(["sclera", "vessels", "recognition", "periocular"])
 SEED = click.IntRange(0, 2**31 - 1)
 SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
 
@@ -92,6 +95,22 @@ def together(*decorators: Callable[[Command], Command]) -> Callable[[Command], C
     return lambda command: reduce(lambda inner, decorate: decorate(inner), reversed(decorators), command)
 
 
+def _import_layers(context: click.Context, parameter: click.Parameter, sources: Sequence[str]) -> None:
+    for source in sources:
+        from sclera_keras.pipeline.own_models import import_layers
+
+        _import_tensorflow()
+        import_layers(source)
+
+
+imports = click.option(
+    "--import",
+    multiple=True,
+    metavar="MODULE",
+    expose_value=False,
+    callback=_import_layers,
+    help="A module or .py file that defines the layers of your .keras model. It is run.",
+)
 _OTHERS = "a preset's name or folder, or a .keras file."
 methods = together(
     click.option("--sclera", metavar="METHOD", help=f"In place of the preset's: uss, {_OTHERS}"),
@@ -101,6 +120,7 @@ methods = together(
         help=f"In place of the preset's: agt, max-curvature, line-tracking, coye, bcosfire, {_OTHERS}",
     ),
     click.option("--descriptor", metavar="METHOD", help=f"In place of the preset's ScleraNET: {_OTHERS}"),
+    imports,
 )
 server = together(
     click.option("--server", metavar="URL", help="Use a served model, such as http://localhost:8501/v1/models/sclera."),
@@ -145,10 +165,10 @@ class ReaderChoice:
     def open_local(self) -> "Pipeline":
         """A pipeline in this process."""
         from sclera_keras.pipeline import Pipeline
-        from sclera_keras.pipeline.presets import DEFAULT_PRESET, Preset
+        from sclera_keras.pipeline.presets import DEFAULT_PRESET, has_litert_file
 
         is_changed = self.sclera or self.vessels or self.descriptor or self.augment
-        if self.runtime == "tensorflow" or is_changed or not Preset.load(self.preset or DEFAULT_PRESET).litert_file:
+        if self.runtime == "tensorflow" or is_changed or not has_litert_file(self.preset or DEFAULT_PRESET):
             start_tensorflow()
         start_litert()
         return Pipeline.from_preset(
@@ -176,14 +196,20 @@ class ReaderChoice:
 @contextmanager
 def quiet_start() -> Iterator[None]:
     """Imports TensorFlow in silence. The block runs before any device is started, as a cluster's worker needs."""
+    tf = _import_tensorflow()
+    with console.without_native_noise():
+        yield
+        tf.zeros(1)  # the search for devices speaks too
+
+
+def _import_tensorflow() -> ModuleType:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ["KERAS_BACKEND"] = "tensorflow"
     with console.without_native_noise():
         import tensorflow as tf
 
         tf.get_logger().setLevel("ERROR")
-        yield
-        tf.zeros(1)  # the search for devices speaks too
+    return tf
 
 
 def start_litert() -> None:

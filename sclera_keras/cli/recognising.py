@@ -24,7 +24,9 @@ def gallery_options(command: Callable[..., None]) -> Callable[..., None]:
     preset = click.option(
         "--preset", metavar="NAME|DIR", help="By default robust, or the gallery's own if that cannot read it."
     )
-    return options.together(trait, key, preset, options.runtime, options.filters, options.server)(command)
+    return options.together(trait, key, preset, options.imports, options.runtime, options.filters, options.server)(
+        command
+    )
 
 
 def open_recogniser(

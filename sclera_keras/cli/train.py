@@ -10,15 +10,16 @@ from sclera_keras.cli import console, options
 
 @click.command()
 @click.argument("stage", type=click.Choice(["sclera", "vessels", "scleranet"]))
-@click.option("--data", type=options.FOLDER, required=True, help="SBVPI, MOBIUS, or a folder of images and masks.")
+@click.option("--data", type=options.DATASET, required=True, help="A folder of images and masks, or a manifest.")
 @click.option("--out", type=options.FOLDER, required=True, help="Becomes a folder that --preset accepts.")
 @click.option("--recipe", metavar="NAME", help="finetune (the default), cpu (the default for a --method) or paper.")
 @click.option(
     "--method",
     metavar="NAME",
-    help="For sclera: segnet, unet, refinenet50, refinenet101, uss. "
+    help="Your own .keras file; or for sclera: segnet, unet, refinenet50, refinenet101, uss. "
     "For vessels: segnet, agt, max-curvature, line-tracking, coye, bcosfire.",
 )
+@options.imports
 @click.option("--encoder", type=options.FILE, help="ImageNet weights (.safetensors) for RefineNet's ResNet.")
 @click.option("--split", "split_file", type=options.FILE, help="From `dataset split`, or an earlier run's OUT.")
 @click.option("--steps", type=click.IntRange(1), help="In place of the recipe's number.")
@@ -48,13 +49,14 @@ def train(
     worker of that cluster.
     """
     from sclera_keras.datasets import read_dataset
+    from sclera_keras.datasets.layouts import root_of
     from sclera_keras.datasets.split_files import Split
-    from sclera_keras.pipeline.methods import CLASSICAL
+    from sclera_keras.pipeline.methods import CLASSICAL, keras_method_of
     from sclera_keras.training.recipes import recipe_named
     from sclera_keras.training.runs import divided
 
     records = read_dataset(data)
-    given_split = Split.read(split_file, data, records) if split_file else None
+    given_split = Split.read(split_file, root_of(data), records) if split_file else None
 
     if method is not None and method in CLASSICAL[stage]:
         options.start_tensorflow()
@@ -66,34 +68,39 @@ def train(
             given_split.validation if given_split else records,
             out,
             preset=preset or "segnet",
+            predicted_masks=recipe == "paper",
             progress=console.progress,
             on_error=console.complain,
         )
     else:
         with options.quiet_start():
             from sclera_keras.training import fit, trainer
+            from sclera_keras.training.forecast import describe_devices, with_forecast
 
             strategy = trainer.default_strategy()
-        chosen = recipe_named(stage, recipe, method, encoder)
+        own = keras_method_of(method) if method else None
+        chosen = (
+            recipe_named(stage, recipe or "cpu", None, encoder) if own else recipe_named(stage, recipe, method, encoder)
+        )
         chosen = replace(chosen, batch=batch or trainer.shareable_batch(chosen.batch, strategy))
         if gaze_weight is not None:
             chosen = replace(chosen, gaze_weight=gaze_weight)
-        if strategy.num_replicas_in_sync > 1:
-            click.echo(f"{strategy.num_replicas_in_sync} replicas share a batch of {chosen.batch}", err=True)
-        split = divided(stage, given_split or records, chosen.validation_share, seed)
+        split = divided(stage, given_split or records, chosen.validation_share, seed, not chosen.as_published)
+        console.note(describe_devices(strategy, chosen.batch))
         outcome = fit.train(
             stage,
             split,
             out,
             chosen,
+            method=own,
             preset=preset,
             steps=steps,
             seed=seed,
             strategy=strategy,
-            progress=console.progress,
+            progress=with_forecast(console.progress, console.note),
             on_error=console.complain,
         )
-        split.write(out / f"{stage}_split.csv", data)
+        split.write(out / f"{stage}_split.csv", root_of(data))
         result = asdict(outcome) | {"batch": chosen.batch}
     console.show(result | {"preset": str(out)}, as_json)
     console.finish()

@@ -90,7 +90,8 @@ def find_problems(root: Path, records: Sequence[Record], progress: Progress = si
             original = path_by_digest.setdefault(inspection.digest, record.path)
             if original != record.path:
                 problems.append(f"{record.path}: the same picture as {original}")
-    return problems + [f"{path}: the mask has no photograph" for path in _orphan_masks(root, records)]
+    orphans = _orphan_masks(root, records) if root.is_dir() else []
+    return problems + [f"{path}: the mask has no photograph" for path in orphans]
 
 
 def _inspect(record: Record) -> _Inspection:

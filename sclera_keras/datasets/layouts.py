@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
 
+from sclera_keras.datasets.manifests import read_manifest
 from sclera_keras.datasets.records import MaskFile, Record
 from sclera_keras.datasets.search import MASK_FOLDERS, image_files, photographs_among, split_mask_name
 from sclera_keras.errors import InputError
@@ -30,7 +31,7 @@ def read_dataset(root: str | os.PathLike[str], videos: bool = False) -> list[Rec
     """Find a dataset's photographs and their masks. docs/data.md lists the layouts.
 
     Args:
-        root: The dataset's folder.
+        root: The dataset's folder, or its manifest.
         videos: Take those too.
 
     Returns:
@@ -40,6 +41,8 @@ def read_dataset(root: str | os.PathLike[str], videos: bool = False) -> list[Rec
         InputError: The folder is missing, or holds no photograph.
     """
     root = Path(root)
+    if root.is_file():
+        return read_manifest(root)
     if not root.is_dir():
         raise InputError(f"{root}: no such folder")
     files = image_files(root, videos)
@@ -60,11 +63,16 @@ def read_dataset(root: str | os.PathLike[str], videos: bool = False) -> list[Rec
     return records
 
 
+def root_of(data: str | os.PathLike[str]) -> Path:
+    """The folder that the paths of a dataset are below: `data` itself, or that of a manifest."""
+    return Path(data).parent if Path(data).is_file() else Path(data)
+
+
 def read_labelled(root: str | os.PathLike[str], ids: Collection[str] = (), videos: bool = False) -> list[Record]:
     """Read a dataset in which every photograph's eye must be known.
 
     Args:
-        root: The dataset's folder.
+        root: The dataset's folder, or its manifest.
         ids: A gallery's IDs. A folder that is named for one, as it is or percent-encoded, gives that ID whatever its
             files are called.
         videos: Take those too.
@@ -77,8 +85,11 @@ def read_labelled(root: str | os.PathLike[str], ids: Collection[str] = (), video
     """
     records = []
     for record in read_dataset(root, videos):
-        folder = "/".join(record.path.relative_to(root).parts[:-1])
-        if folder in ids:
+        folder = record.name_below(root_of(root)).rpartition("/")[0]
+        if record.layout == "manifest":
+            if record.identity is None:
+                raise InputError(f"{root}: cannot tell whose eye {record.path} is: give it an `eye`")
+        elif folder in ids:
             record = replace(record, identity=folder)
         elif unquote(folder) in ids:
             record = replace(record, identity=unquote(folder))

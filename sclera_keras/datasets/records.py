@@ -1,5 +1,6 @@
 """One photograph of a dataset, with what is known of it."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -44,7 +45,7 @@ class Record:
 
     Attributes:
         path: The image file.
-        layout: The naming that it follows: "SBVPI", "MOBIUS", "Cross-Eyed", "UTIRIS" or "plain".
+        layout: The naming that it follows: "SBVPI", "MOBIUS", "Cross-Eyed", "UTIRIS", "plain" or "manifest".
         subject: The person. A split keeps each subject whole.
         identity: The eye, such as "7L", or None where the path does not tell.
         gaze: One of `eye.GAZES`, or None where the path does not tell.
@@ -59,6 +60,10 @@ class Record:
     gaze: str | None = None
     spectrum: str = "visible"
     masks: Mapping[str, MaskFile] = field(default_factory=dict, compare=False)
+
+    def name_below(self, root: Path) -> str:
+        """Its path from a dataset's `root`, with `/` on every system."""
+        return Path(os.path.relpath(self.path, root)).as_posix()
 
     def read_mask(self, part: str, shape: tuple[int, ...]) -> np.ndarray:
         """Read one mask, and check its size.

@@ -10,14 +10,13 @@ import numpy as np
 from sclera_keras.datasets.records import Record
 from sclera_keras.datasets.splits import grouped
 from sclera_keras.errors import InputError
-from sclera_keras.io.tables import Table, write_table
+from sclera_keras.io.tables import UNDECODED, Table, write_table
 
 # Rot et al. test on 50 of their 110 eyes, and validate on 15 % of the remaining photographs.
 TEST_SHARE = 50 / 110
 VALIDATION_SHARE = 0.15
 
 _PART_ALIASES = {"train": "training", "val": "validation", "valid": "validation", "testing": "test"}
-_UNDECODED = "\ufffd"  # what `Table` reads for a byte that is not UTF-8
 
 
 class Split(NamedTuple):
@@ -85,12 +84,12 @@ class Split(NamedTuple):
                 or has a test subject in another part.
         """
         table = Table(file)
-        record_at = {_portable(str(record.path.relative_to(root))): record for record in records}
+        record_at = {_portable(record.name_below(root)): record for record in records}
         part_of: dict[Record, str] = {}
         for line, row in table.columns("path", "part"):
             record = record_at.get(_portable(row["path"]))
             if record is None:
-                hint = ": save the file as UTF-8" if _UNDECODED in row["path"] else ""
+                hint = ": save the file as UTF-8" if UNDECODED in row["path"] else ""
                 raise table.fault(line, f"no photograph {row['path']} in {root}{hint}")
             part = _PART_ALIASES.get(row["part"].lower(), row["part"].lower())
             if part not in cls._fields:
@@ -117,7 +116,7 @@ class Split(NamedTuple):
             WriteError: The file cannot be written.
         """
         rows = [
-            (PurePosixPath(record.path.relative_to(root).as_posix()), part)
+            (PurePosixPath(record.name_below(root)), part)
             for part, records in self._asdict().items()
             for record in records
         ]

@@ -42,8 +42,15 @@ def hold_out_subjects(records: Sequence[Record], share: float, seed: int) -> Par
         InputError: There are fewer than two photographs.
     """
     groups = grouped(records, lambda record: record.subject)
-    if len(groups) < 2:
-        groups = [[record] for record in records]
+    return _hold_out(records, groups, share, seed) if len(groups) > 1 else hold_out_share(records, share, seed)
+
+
+def hold_out_share(records: Sequence[Record], share: float, seed: int) -> Parts:
+    """As `hold_out_subjects`, but a `share` of the photographs, whomever they show."""
+    return _hold_out(records, [[record] for record in records], share, seed)
+
+
+def _hold_out(records: Sequence[Record], groups: Sequence[Sequence[Record]], share: float, seed: int) -> Parts:
     if len(groups) < 2:
         raise InputError(f"need at least 2 photographs, to hold one out: got {len(records)}")
     count = int(np.clip(round(share * len(groups)), 1, len(groups) - 1))

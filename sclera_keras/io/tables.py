@@ -14,6 +14,7 @@ from sclera_keras.io.files import replacing
 
 MAX_MEGABYTES = 100  # a file is read whole
 MAX_QUOTED = 40  # characters of a bad cell that a message repeats
+UNDECODED = "\ufffd"  # what is read for a byte that is not UTF-8
 
 _NO_VALUE = ("", "nan", "na", "n/a", "#n/a", "none", "null")
 _NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|inf(inity)?)", re.ASCII)

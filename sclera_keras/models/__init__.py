@@ -1,4 +1,4 @@
-"""The networks, as plain `keras.Model`s. Importing this registers their layers, so that `.keras` files load."""
+"""The networks, losses and metrics, in plain Keras. Importing this registers them, so that `.keras` files load."""
 
 from collections.abc import Callable
 
@@ -6,6 +6,8 @@ import keras
 
 from sclera_keras.models.finder import eye_inspector, eye_scanner
 from sclera_keras.models.layers import MaxPoolWithIndices, MaxUnpool
+from sclera_keras.models.losses import DiceLoss, KnownLabelCrossEntropy, PixelCrossEntropy
+from sclera_keras.models.metrics import ImageF1, ImagePrecision, ImageRecall
 from sclera_keras.models.refinenet import refinenet
 from sclera_keras.models.scleranet import descriptor_model, scleranet, with_identity_head
 from sclera_keras.models.segnet import segnet
@@ -24,8 +26,14 @@ ARCHITECTURES: dict[str, Callable[..., keras.Model]] = {
 }
 
 __all__ = [
+    "DiceLoss",
+    "ImageF1",
+    "ImagePrecision",
+    "ImageRecall",
+    "KnownLabelCrossEntropy",
     "MaxPoolWithIndices",
     "MaxUnpool",
+    "PixelCrossEntropy",
     "contrast_unet",
     "descriptor_model",
     "eye_inspector",

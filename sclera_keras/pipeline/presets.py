@@ -39,7 +39,7 @@ class Network:
         arrays: The weights by name. A classical or untrained stage has none.
     """
 
-    foreign: ClassVar[bool] = False  # a user's own model: see `methods.OwnModel`
+    foreign: ClassVar[bool] = False  # a user's own model: see `own_models.OwnModel`
     architecture: str
     arguments: Mapping[str, Any] = field(default_factory=dict)
     arrays: Mapping[str, np.ndarray] = field(default_factory=dict, repr=False)
@@ -51,6 +51,11 @@ class Network:
         for name, array in sorted(self.arrays.items()):
             digest.update(name.encode() + array.tobytes())
         return digest.hexdigest()
+
+    @property
+    def parameters(self) -> int:
+        """The number of its weights."""
+        return sum(array.size for array in self.arrays.values())
 
     @property
     def classical(self) -> bool:
@@ -87,6 +92,10 @@ class Network:
         from sclera_keras.models import storage
 
         return replace(self, arrays=storage.get_arrays(model, half))
+
+    def save(self, file: Path) -> None:
+        """Write its weights to a `file`, whole or not at all."""
+        write_arrays(file, self.arrays)
 
 
 @dataclass(frozen=True)
@@ -153,14 +162,21 @@ class Preset:
             manifest = json.loads((folder / MANIFEST).read_bytes())
             check_format(source, "preset", manifest["format"], FORMAT)
             networks = {stage: Network(**manifest["networks"][stage]) for stage in STAGES}
+            settings = Settings(**manifest["settings"])
             for stage, network in networks.items():
-                if stage in manifest["weights"] or not network.classical:
-                    file = folder / Path(manifest["weights"][stage]).name
+                if stage not in manifest["weights"] and network.classical:
+                    continue
+                file = folder / Path(manifest["weights"][stage]).name
+                if file.suffix == ".keras":
+                    from sclera_keras.pipeline.own_models import stored_model
+
+                    networks[stage] = stored_model(file, stage, settings, network.arguments)
+                else:
                     networks[stage] = replace(network, arrays=read(file))
             # Format 1 has neither limits nor matches.
             limits = Limits(**manifest.get("limits", {}))
             matches = tuple(manifest.get("matches", ()))
-            return cls(manifest["name"], Settings(**manifest["settings"]), networks, limits, matches, folder)
+            return cls(manifest["name"], settings, networks, limits, matches, folder)
         except InputError:
             raise
         except (ValueError, KeyError, TypeError) as error:
@@ -176,18 +192,15 @@ class Preset:
             folder: It is made if it is missing.
 
         Raises:
-            InputError: A stage is the user's own Keras model.
             WriteError: The disk is full, or the folder cannot be written to.
         """
-        if any(network.foreign for network in self.networks.values()):
-            raise InputError("a preset's folder cannot hold your own Keras model: keep that in its .keras file")
         weights = {
-            stage: f"{stage}-{network.digest[:_NAME_DIGITS]}.npz"
+            stage: f"{stage}-{network.digest[:_NAME_DIGITS]}.{'keras' if network.foreign else 'npz'}"
             for stage, network in self.networks.items()
             if not network.classical
         }
         for stage, name in weights.items():
-            write_arrays(folder / name, self.networks[stage].arrays)
+            self.networks[stage].save(folder / name)
         litert_file = folder / _LITERT_NAME.format(fingerprint=self.fingerprint)
         if self.litert_file:
             with replacing(litert_file) as draft:
@@ -204,8 +217,8 @@ class Preset:
         with replacing(folder / MANIFEST) as draft:
             draft.write_text(json.dumps(manifest, indent=2) + "\n")
         for stage in STAGES:
-            for file in folder.glob(f"{stage}-{'[0-9a-f]' * _NAME_DIGITS}.npz"):
-                if file.name != weights.get(stage):
+            for file in folder.glob(f"{stage}-{'[0-9a-f]' * _NAME_DIGITS}.*"):
+                if file.suffix in (".npz", ".keras") and file.name != weights.get(stage):
                     file.unlink()
         for file in set(folder.glob(_LITERT_NAME.format(fingerprint="*"))) - {litert_file}:
             file.unlink()
@@ -252,10 +265,43 @@ class Preset:
         }
 
 
+def check_stage(stage: str) -> str:
+    """Return `stage`, or raise `InputError` if it is none of `STAGES`."""
+    if stage not in STAGES:
+        raise InputError(f"unknown stage {stage!r}: expected one of {', '.join(STAGES)}")
+    return stage
+
+
+def check_writable(out: Path) -> Path:
+    """Make the folder for a new preset.
+
+    Args:
+        out: The folder, which may exist.
+
+    Returns:
+        `out`.
+
+    Raises:
+        InputError: It is a shipped preset.
+    """
+    if out.resolve() in [folder.resolve() for folder in shipped_presets().values()]:
+        raise InputError(f"{out}: this is a shipped preset; choose another folder")
+    out.mkdir(parents=True, exist_ok=True)
+    return out
+
+
 def shipped_presets() -> dict[str, Path]:
     """The folders of the presets installed with the package, by name."""
     root = Path(str(resources.files("sclera_keras.weights")))
     return {manifest.parent.name: manifest.parent for manifest in sorted(root.glob(f"*/{MANIFEST}"))}
+
+
+def has_litert_file(source: str) -> bool:
+    """Whether the preset `source` has been converted. One that has not is left unopened, since that may load Keras."""
+    folder = shipped_presets().get(source, Path(source))
+    is_converted = any(folder.glob(_LITERT_NAME.format(fingerprint="*")))
+    may_load_keras = any(folder.glob("*.keras"))
+    return (is_converted or not may_load_keras) and Preset.load(source).litert_file is not None
 
 
 def shipped_preset_with(fingerprint: str) -> str | None:

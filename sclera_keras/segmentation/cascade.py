@@ -226,5 +226,6 @@ class Cascade:
         return self._averaged(trace, apply_mask(image, mask)) * tf.cast(mask, tf.float32)
 
     def _averaged(self, trace: Callable[[tf.Tensor], tf.Tensor], image: tf.Tensor) -> tf.Tensor:
-        perturbations = perturb.draw_perturbations(self.settings.augmented_copies, self.settings.augmentation_seed)
+        copies, seed = self.settings.augmented_copies, self.settings.augmentation_seed
+        perturbations = perturb.draw_perturbations(copies, seed, self.settings.augmentation_crop / 2)
         return perturb.averaged(trace, image, perturbations)

@@ -15,12 +15,13 @@ MAX_SHIFT_DOWN = 10
 _Point = tuple[tf.Tensor, tf.Tensor]  # x, y
 
 
-def draw_perturbations(copies: int, seed: int) -> np.ndarray:
+def draw_perturbations(copies: int, seed: int, max_crop: float = MAX_CROP) -> np.ndarray:
     """Draw a perturbation for each copy.
 
     Args:
         copies: How many; 0 is allowed.
         seed: The same seed gives the same perturbations.
+        max_crop: The largest share that is cut from each side.
 
     Returns:
         float32 (copies, 4): the rotation in radians, the share cropped from each side, and the shift across and down
@@ -30,7 +31,7 @@ def draw_perturbations(copies: int, seed: int) -> np.ndarray:
     rotates, crops, shifts = (rng.random((copies, 3)) < PROBABILITY).T
     applied = np.stack([rotates, crops, shifts, shifts], axis=1)
     lowest = (-MAX_ROTATION, 0, -MAX_SHIFT_ACROSS, -MAX_SHIFT_DOWN)
-    highest = (MAX_ROTATION, MAX_CROP, MAX_SHIFT_ACROSS, MAX_SHIFT_DOWN)
+    highest = (MAX_ROTATION, max_crop, MAX_SHIFT_ACROSS, MAX_SHIFT_DOWN)
     amounts = rng.uniform(lowest, highest, (copies, 4))
     return (amounts * applied).astype(np.float32)
 

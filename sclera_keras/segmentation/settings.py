@@ -7,9 +7,10 @@ from sclera_keras.eye import WINDOW
 # Which settings belong to each stage, and go with it from one preset to another.
 STAGE_SETTINGS = {
     "sclera": ("sclera_size", "sclera_threshold", "second_look"),
-    "vessels": ("tracing", "patch_size", "snug_sizes", "agt_window", "agt_offset"),
+    "vessels": ("tracing", "patch_size", "snug_sizes", "agt_window", "agt_offset", "augmentation_crop"),
     "scleranet": ("map_view", "map_size"),
 }
+SIZE_SETTING = {"sclera": "sclera_size", "vessels": "patch_size", "scleranet": "map_size"}  # of each stage's input
 MAX_SIDE = 4096  # pixels, of any network's input
 
 # The cutting between the stages, which both runtimes do. Stored templates depend on these.
@@ -46,6 +47,8 @@ class Settings:
             takes the place of `patch_size`.
         exact_resampling: False lets LiteRT decode a large JPEG at a fraction of its size, and resample it more quickly
             than TensorFlow does. Scores then differ a little between the runtimes.
+        augmentation_crop: The most that a perturbed copy loses of the photograph's width and height. The paper's is
+            0.01, and the shipped presets take that from each side.
 
     Raises:
         ValueError: `tracing` or `map_view` is unknown, or a size is out of range.
@@ -64,6 +67,7 @@ class Settings:
     augmentation_seed: int = 0
     snug_sizes: tuple[tuple[int, int], ...] = ()
     exact_resampling: bool = True
+    augmentation_crop: float = 0.02
 
     def __post_init__(self) -> None:
         if self.tracing not in ("patches", "window", "unmasked"):

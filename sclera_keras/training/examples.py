@@ -61,9 +61,11 @@ class ExampleMaker:
         stage: `sclera`, `vessels` or `scleranet`.
         preset: Its other stages do the steps before this one.
         folder: Keeps the examples. One is used again only for the same stage, preset and unchanged files.
+        predicted_masks: Mask the vessel examples by the preset's sclera, even where there is a true one.
     """
 
-    def __init__(self, stage: str, preset: Preset, folder: Path) -> None:
+    def __init__(self, stage: str, preset: Preset, folder: Path, predicted_masks: bool = False) -> None:
+        self._predicted_masks = predicted_masks
         self._stage = stage
         self._preset = preset
         self._folder = folder
@@ -125,7 +127,8 @@ class ExampleMaker:
 
     def _vessels(self, record: Record, image: np.ndarray) -> np.ndarray:
         cascade = self._graph.cascade(image)
-        sclera = record.read_mask("sclera", image.shape) if "sclera" in record.masks else cascade.sclera
+        takes_truth = "sclera" in record.masks and not self._predicted_masks
+        sclera = record.read_mask("sclera", image.shape) if takes_truth else self._found_sclera(image)
         vessels = record.read_mask("vessels", image.shape)
         size = cascade.settings.patch_size
         if cascade.settings.tracing != "patches":
@@ -145,6 +148,10 @@ class ExampleMaker:
         vessels = self._vessel_map(image).numpy()
         no_classes = np.zeros_like(vessels)  # ScleraNET's labels come from the record
         return np.dstack([vessels, no_classes])[None]
+
+    @cached_property
+    def _found_sclera(self) -> tf.types.experimental.PolymorphicFunction:
+        return tf.function(lambda image: self._graph.cascade(image).sclera, [IMAGE], autograph=False)
 
     @cached_property
     def _vessel_map(self) -> tf.types.experimental.PolymorphicFunction:

@@ -8,21 +8,28 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from sclera_keras import models
 from sclera_keras.datasets import Record, read_dataset
 from sclera_keras.datasets.split_files import Split
 from sclera_keras.errors import InputError, require
+from sclera_keras.eye import GAZES
 from sclera_keras.io.files import replacing
 from sclera_keras.io.parallel import Progress, silently
-from sclera_keras.pipeline.presets import Preset, Settings
+from sclera_keras.pipeline.methods import Method, with_method
+from sclera_keras.pipeline.own_models import OwnModel
+from sclera_keras.pipeline.presets import Network, Preset, Settings
 from sclera_keras.training import loop
 from sclera_keras.training.checkpoint import Checkpoint
-from sclera_keras.training.examples import ExampleMaker, file_stamps
+from sclera_keras.training.examples import Example, ExampleMaker, file_stamps
 from sclera_keras.training.recipes import DEFAULT_RECIPE, Recipe, recipe_named
 from sclera_keras.training.runs import check_writable, divided, reraise, save_trained
 from sclera_keras.training.trainer import Trainer, default_strategy, shareable_batch
+from sclera_keras.training.tuning import best_sclera_threshold
+
+_PAPERS_CROP = 0.01  # at run time
 
 
 @dataclass(frozen=True)
@@ -56,6 +63,7 @@ def train(
     out: str | os.PathLike[str],
     recipe: str | Recipe = DEFAULT_RECIPE,
     *,
+    method: Method | None = None,
     preset: str | os.PathLike[str] | None = None,
     steps: int | None = None,
     seed: int = 0,
@@ -67,9 +75,10 @@ def train(
 
     Args:
         stage: `sclera`, `vessels` or `scleranet`.
-        data: A dataset's folder or its records, of which a part is held out for validation; or a split.
+        data: A dataset's folder, manifest or records, of which a part is held out for validation; or a split.
         out: The new preset's folder. It also takes the examples, the checkpoint and the TensorBoard logs.
         recipe: A `Recipe`, or the name of one in `RECIPES`, whose batch is then rounded up to suit the replicas.
+        method: Your own Keras model or its `.keras` file, in place of the recipe's network. A copy is trained.
         preset: The name or folder of the preset that supplies the other stages. By default, the recipe's `start`.
         steps: In place of the recipe's number.
         seed: Decides the split, the first weights and every batch.
@@ -94,14 +103,17 @@ def train(
         recipe = recipe_named(stage, recipe)
         recipe = replace(recipe, batch=shareable_batch(recipe.batch, strategy))
     records = read_dataset(data) if isinstance(data, str | os.PathLike) else data
-    split = divided(stage, records, recipe.validation_share, seed)
-    design = _design(stage, recipe, Preset.load(preset or recipe.start))
+    split = divided(stage, records, recipe.validation_share, seed, by_subject=not recipe.as_published)
+    design = _design(stage, recipe, Preset.load(preset or recipe.start), method)
     out = check_writable(Path(out))
     work = out / ".training" / f"{stage}-{_signature(split, recipe, design, stage, seed)}"
 
-    maker = ExampleMaker(stage, design, work)
+    maker = ExampleMaker(stage, design, work, predicted_masks=recipe.as_published)
     training_examples = maker.prepare(split.training, "training", progress, on_error)
     validation_examples = maker.prepare(split.validation, "validation", progress, on_error)
+    if recipe.as_published and stage == "vessels":
+        patches = training_examples + validation_examples
+        training_examples, validation_examples = _hold_out_patches(patches, recipe.validation_share, seed)
     identities = sorted({str(record.identity) for record in split.training}) if stage == "scleranet" else []
     plan = loop.Plan(
         name=stage,
@@ -113,11 +125,15 @@ def train(
         patience=recipe.patience,
     )
 
-    def build() -> keras.Model:
-        network = design.networks[stage].build()
-        return models.with_identity_head(network, len(identities)) if identities else network
-
     keras.utils.set_random_seed(seed)
+    network = design.networks[stage]
+    if isinstance(network, OwnModel):
+        with strategy.scope():
+            network = network.copied(stage)
+
+    def build() -> keras.Model:
+        return _with_heads(network, len(identities)) if identities else network.build()
+
     trainer = Trainer(build, recipe, plan.steps, strategy)
     checkpoint = Checkpoint(trainer, work / "checkpoint.npz")
     resumed_from = checkpoint.step
@@ -126,7 +142,12 @@ def train(
         checkpoint.record(0, trainer.validate(plan.validation))
     loop.run(trainer, checkpoint, plan, progress)
 
-    trained = replace(_with_weights(design, stage, trainer.model), name=out.resolve().name)
+    settings = design.settings
+    if recipe.as_published and stage == "sclera":
+        threshold = best_sclera_threshold(trainer.model, plan.validation(1, 0, recipe.batch))
+        settings = replace(settings, sclera_threshold=threshold)
+    trained = design.with_stage(stage, _with_weights(network, stage, trainer.model), settings)
+    trained = replace(trained, name=out.resolve().name)
     outcome = Outcome(
         stage=stage,
         training_examples=len(training_examples),
@@ -144,8 +165,15 @@ def train(
     return outcome
 
 
-def _design(stage: str, recipe: Recipe, start: Preset) -> Preset:
-    """`start`, with the recipe's network and input size for this stage."""
+def _design(stage: str, recipe: Recipe, start: Preset, method: Method | None = None) -> Preset:
+    """`start`, with the method or else the recipe's network for this stage, and the settings that go with it."""
+    design = _recipes_design(stage, recipe, start) if method is None else with_method(start, stage, method)
+    if recipe.as_published and stage == "vessels":
+        return replace(design, settings=replace(design.settings, augmentation_crop=_PAPERS_CROP))
+    return design
+
+
+def _recipes_design(stage: str, recipe: Recipe, start: Preset) -> Preset:
     if recipe.network is None:
         if start.networks[stage].classical:
             raise InputError(f"{start.networks[stage].architecture} has no weights to fine-tune: choose a --recipe")
@@ -161,11 +189,32 @@ def _design(stage: str, recipe: Recipe, start: Preset) -> Preset:
     return start.with_stage(stage, network, settings)
 
 
-def _with_weights(design: Preset, stage: str, model: keras.Model) -> Preset:
-    """`design` with the model's weights. ScleraNET's identity head knows only the training eyes, and is dropped."""
-    network = design.networks[stage].with_weights_of(model)
-    arrays = {name: array for name, array in network.arrays.items() if not name.startswith("identity.")}
-    return design.with_stage(stage, replace(network, arrays=arrays), design.settings)
+def _hold_out_patches(patches: list[Example], share: float, seed: int) -> tuple[list[Example], list[Example]]:
+    shuffled = [patches[index] for index in np.random.default_rng(seed).permutation(len(patches))]
+    count = max(1, round(share * len(patches)))
+    return shuffled[count:], shuffled[:count]
+
+
+def _with_heads(network: Network, identities: int) -> keras.Model:
+    """The two softmax heads of eq. 13.4, on a descriptor. A user's model may lack the gaze's too."""
+    model = network.build()
+    if not network.foreign:
+        return models.with_identity_head(model, identities)
+    outputs = model.output
+
+    def softmax(classes: int) -> keras.KerasTensor:
+        return keras.layers.Dense(classes, activation="softmax", dtype="float32")(outputs["descriptor"])
+
+    gaze = outputs["gaze"] if "gaze" in outputs else softmax(len(GAZES))
+    return keras.Model(model.input, {"identity": softmax(identities), "gaze": gaze})
+
+
+def _with_weights(network: Network, stage: str, model: keras.Model) -> Network:
+    """As the model has trained it. ScleraNET's identity head knows only the training eyes, and is dropped."""
+    if isinstance(network, OwnModel):
+        return network.holding(stage, network.original)
+    arrays = network.with_weights_of(model).arrays
+    return replace(network, arrays={name: array for name, array in arrays.items() if not name.startswith("identity.")})
 
 
 def _signature(split: Split, recipe: Recipe, design: Preset, stage: str, seed: int) -> str:
@@ -175,4 +224,5 @@ def _signature(split: Split, recipe: Recipe, design: Preset, stage: str, seed: i
     """
     files = [file_stamps(record) for record in split.training + split.validation]
     description = repr((files, len(split.training), recipe, design.fingerprint, stage, seed))
+    description += "as published" * recipe.as_published
     return hashlib.sha256(description.encode()).hexdigest()[:12]

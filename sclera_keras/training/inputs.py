@@ -1,7 +1,7 @@
 """tf.data pipelines that stream examples from disk."""
 
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
 
 import numpy as np
 import tensorflow as tf
@@ -14,6 +14,9 @@ from sclera_keras.training.recipes import Recipe
 
 _MAX_PROCESSES = 16
 _UNKNOWN = -1  # in place of an identity's or a gaze's number
+
+# Takes a position in a dataset to its example, and the seed of its augmentation or None.
+Drawer = Callable[[int], tuple[Example, int | None]]
 
 
 class Stream:
@@ -54,7 +57,7 @@ class Stream:
         """
         start = steps.start * self._recipe.batch
         stop = steps.stop * self._recipe.batch
-        return self._batches(tf.data.Dataset.range(start + shard, stop, shards), batch, training=True)
+        return self.drawn(tf.data.Dataset.range(start + shard, stop, shards), batch, self._draw, whole_batches=True)
 
     def validation(self, shards: int, shard: int, batch: int) -> tf.data.Dataset:
         """One worker's part of the examples, as they are.
@@ -67,18 +70,25 @@ class Stream:
         Returns:
             Pairs of inputs and targets.
         """
-        return self._batches(tf.data.Dataset.range(shard, len(self._examples), shards), batch, training=False)
+        positions = tf.data.Dataset.range(shard, len(self._examples), shards)
+        return self.drawn(positions, batch, lambda position: (self._examples[position], None))
 
-    def _batches(self, positions: tf.data.Dataset, batch: int, training: bool) -> tf.data.Dataset:
-        batch_size = batch if training else None  # the last validation batch may be short
+    def drawn(
+        self, positions: tf.data.Dataset, batch: int, draw: Drawer, whole_batches: bool = False
+    ) -> tf.data.Dataset:
+        """Pairs of inputs and targets: what `draw` gives for the `positions`, a `batch` at a time.
+
+        With `whole_batches`, a last one that is short is left out.
+        """
+        batch_size = batch if whole_batches else None
 
         def load(positions: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor | dict[str, tf.Tensor]]:
             images, classes, identities, gazes = tf.numpy_function(
-                self._load, [positions, training], [tf.uint8, tf.uint8, tf.int64, tf.int64], stateful=False
+                partial(self._load, draw), [positions], [tf.uint8, tf.uint8, tf.int64, tf.int64], stateful=False
             )
             images = tf.cast(tf.ensure_shape(images, [batch_size, *self.shape]), tf.float32)
             if not self._identity_numbers:
-                return images, tf.ensure_shape(classes, [batch_size, *self.shape[:2]])
+                return images, tf.cast(tf.ensure_shape(classes, [batch_size, *self.shape[:2]]), tf.int32)
             targets = {
                 "identity": tf.ensure_shape(identities, [batch_size]),
                 "gaze": tf.ensure_shape(gazes, [batch_size]),
@@ -86,22 +96,21 @@ class Stream:
             return images / 255, targets
 
         # A thread that waits on a process looks idle to the autotuner, so their number is given.
-        loaded = positions.batch(batch, drop_remainder=training).map(load, num_parallel_calls=2 * self._processes)
+        loaded = positions.batch(batch, drop_remainder=whole_batches).map(load, num_parallel_calls=2 * self._processes)
         return loaded.prefetch(tf.data.AUTOTUNE)
 
-    def _load(self, positions: np.ndarray, training: bool) -> tuple[np.ndarray, ...]:
-        drawn = [self._draw(position, training) for position in positions.tolist()]
+    def _load(self, draw: Drawer, positions: np.ndarray) -> tuple[np.ndarray, ...]:
+        drawn = [draw(position) for position in positions.tolist()]
         draws = [(example.path.absolute(), seed) for example, seed in drawn]
-        images, classes = load_batch(draws, self._recipe.augmentation, self._processes if training else 1)
+        is_augmented = draws[0][1] is not None
+        images, classes = load_batch(draws, self._recipe.augmentation, self._processes if is_augmented else 1)
         records = [example.record for example, _ in drawn]
         identities = [self._identity_numbers.get(record.identity or "", _UNKNOWN) for record in records]
         gazes = [GAZES.index(record.gaze) if record.gaze else _UNKNOWN for record in records]
         return images, classes, np.array(identities, np.int64), np.array(gazes, np.int64)
 
-    def _draw(self, position: int, training: bool) -> tuple[Example, int | None]:
+    def _draw(self, position: int) -> tuple[Example, int | None]:
         """The example at this position in the run, and the seed of its augmentation."""
-        if not training:
-            return self._examples[position], None
         epoch, position_in_epoch = divmod(position, len(self._examples))
         index = _shuffled_indices(len(self._examples), self._seed, epoch)[position_in_epoch]
         fold = epoch % self._recipe.folds if self._recipe.folds else epoch

@@ -3,6 +3,8 @@
 from keras import ops
 
 from sclera_keras.models.layers import Tensor
+from sclera_keras.models.losses import dice_loss as dice_loss
+from sclera_keras.models.losses import known_label_cross_entropy as known_label_cross_entropy
 
 _LOG_FLOOR = 1e-6  # keeps the logarithm of a probability of 0 finite
 
@@ -51,23 +53,6 @@ def masked_binary_cross_entropy(probabilities: Tensor, truth: Tensor, mask: Tens
     return sums * batch_size / (ops.sum(mask) + 1)
 
 
-def dice_loss(probabilities: Tensor, truth: Tensor, smoothing: float = 30.0) -> Tensor:
-    """One less a soft F1, with squares in the denominator. It is taken by picture, as the reported F1 is.
-
-    Args:
-        probabilities: (batch, rows, columns) in 0-1.
-        truth: Of the same shape, in 0-1.
-        smoothing: Pixels added above and below, so that finding nothing in an empty picture costs nothing. The
-            default is that of the shipped presets.
-
-    Returns:
-        Each example's loss, from 0 to 1.
-    """
-    overlap = ops.sum(2 * probabilities * truth, (1, 2))
-    total = ops.sum(ops.square(probabilities) + ops.square(truth), (1, 2))
-    return 1 - (overlap + smoothing) / (total + smoothing)
-
-
 def info_nce(first: Tensor, second: Tensor, temperature: float) -> Tensor:
     """InfoNCE: each descriptor must pick its partner from the other side of the batch, by cosine.
 
@@ -84,20 +69,6 @@ def info_nce(first: Tensor, second: Tensor, temperature: float) -> Tensor:
     forward = ops.sparse_categorical_crossentropy(partners, logits, from_logits=True)
     backward = ops.sparse_categorical_crossentropy(partners, ops.transpose(logits), from_logits=True)
     return (forward + backward) / 2
-
-
-def known_label_cross_entropy(probabilities: Tensor, labels: Tensor) -> Tensor:
-    """Cross-entropy of a classifier whose labels may be missing.
-
-    Args:
-        probabilities: (batch, classes), from a softmax.
-        labels: (batch,) class numbers, and -1 where the class is unknown.
-
-    Returns:
-        Each example's loss, which is 0 for an unknown class.
-    """
-    losses = ops.sparse_categorical_crossentropy(ops.maximum(labels, 0), probabilities)
-    return losses * ops.cast(labels >= 0, losses.dtype)
 
 
 def identity_and_gaze_loss(outputs: dict[str, Tensor], targets: dict[str, Tensor], gaze_weight: float) -> Tensor:

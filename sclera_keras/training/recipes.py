@@ -5,12 +5,13 @@ Importing this loads no Keras, so the command line can check a recipe's name fir
 
 import math
 import os
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
 
 from sclera_keras.errors import InputError
 from sclera_keras.pipeline.methods import CLASSICAL, SCLERA_NETWORKS
-from sclera_keras.pipeline.presets import DEFAULT_PRESET, Network
+from sclera_keras.pipeline.presets import DEFAULT_PRESET, Network, check_stage
 
 if TYPE_CHECKING:
     import keras
@@ -44,6 +45,9 @@ class Recipe:
         validation_share: Of the subjects or, for ScleraNET, of each eye's photographs.
         validate_every: The steps between validations. Each saves a checkpoint.
         patience: How many validations without a gain stop the run.
+        as_published: Follow the paper around the steps too. Validation is on photographs of the training subjects, and
+            for vessels on patches of the training photographs. The sclera's Δ is the one with the best F1 there. The
+            vessel network learns inside the predicted sclera, and gets the paper's run-time crop.
     """
 
     network: Network | None
@@ -62,6 +66,7 @@ class Recipe:
     validation_share: float = 0.15
     validate_every: int = 100
     patience: int = 10
+    as_published: bool = field(default=False, repr=False)
 
     def total_steps(self, examples: int) -> int:
         """Count the steps of a run.
@@ -82,7 +87,7 @@ class Recipe:
         """
         import keras
 
-        for layer in model.layers:
+        for layer in _layers_within(model):
             if self.weight_decay and hasattr(layer, "kernel"):
                 layer.kernel.regularizer = keras.regularizers.L2(self.weight_decay / 2)
             # A few pictures a batch would spoil statistics that were learned from very many.
@@ -134,6 +139,11 @@ class Recipe:
         return pixel_cross_entropy(outputs, targets)
 
 
+def _layers_within(model: "keras.Model") -> Iterator["keras.Layer"]:
+    for layer in model.layers:
+        yield from _layers_within(layer) if hasattr(layer, "layers") else [layer]
+
+
 _PAPER_SEGNET = Recipe(
     network=Network("segnet"),
     start="segnet",
@@ -145,6 +155,7 @@ _PAPER_SEGNET = Recipe(
     folds=40,
     weight_decay=0.0005,
     validate_every=500,
+    as_published=True,
 )
 _PAPER_SCLERANET = Recipe(
     network=Network("scleranet", {"identities": None}),
@@ -216,8 +227,7 @@ def recipe_named(
     Raises:
         InputError: A name is unknown, the choices do not go together, or the encoder's file cannot be used.
     """
-    if stage not in RECIPES:
-        raise InputError(f"unknown stage {stage!r}: expected one of {', '.join(RECIPES)}")
+    check_stage(stage)
     name = name or ("cpu" if method else DEFAULT_RECIPE)
     if name not in RECIPES[stage]:
         raise InputError(f"no recipe {name!r} for {stage}: expected one of {', '.join(RECIPES[stage])}")
@@ -225,7 +235,9 @@ def recipe_named(
 
     methods = {"sclera": [*SCLERA_NETWORKS], "vessels": ["segnet"], "scleranet": ["scleranet"]}[stage]
     if method is not None and method not in methods:
-        raise InputError(f"no method {method!r} for {stage}: expected {', '.join([*methods, *CLASSICAL[stage]])}")
+        raise InputError(
+            f"no method {method!r} for {stage}: expected {', '.join([*methods, *CLASSICAL[stage]])} or a .keras file"
+        )
     if encoder and not (method or "").startswith("refinenet"):
         raise InputError("an ImageNet encoder is for the methods refinenet50 and refinenet101")
     if method is not None and recipe.network is None:

@@ -8,7 +8,8 @@ from typing import TypeVar
 from sclera_keras.datasets import Record, splits
 from sclera_keras.datasets.split_files import Split
 from sclera_keras.errors import InputError
-from sclera_keras.pipeline.presets import Preset, shipped_presets
+from sclera_keras.pipeline.presets import Preset
+from sclera_keras.pipeline.presets import check_writable as check_writable
 
 ResultT = TypeVar("ResultT")
 
@@ -44,24 +45,6 @@ def without_errors(results: Iterable[ResultT | InputError], on_error: Callable[[
     return kept
 
 
-def check_writable(out: Path) -> Path:
-    """Make a run's folder.
-
-    Args:
-        out: The folder, which may exist.
-
-    Returns:
-        `out`.
-
-    Raises:
-        InputError: It is a shipped preset.
-    """
-    if out.resolve() in [folder.resolve() for folder in shipped_presets().values()]:
-        raise InputError(f"{out}: this is a shipped preset; choose another folder")
-    out.mkdir(parents=True, exist_ok=True)
-    return out
-
-
 def save_trained(preset: Preset, out: Path) -> None:
     """Write a `preset` to the folder `out`, with its LiteRT file if LiteRT can run it."""
     preset.save(out)
@@ -94,7 +77,7 @@ def labelled_for(stage: str, records: Sequence[Record], what: str = "photographs
     return labelled
 
 
-def divided(stage: str, data: Sequence[Record] | Split, share: float, seed: int) -> Split:
+def divided(stage: str, data: Sequence[Record] | Split, share: float, seed: int, by_subject: bool = True) -> Split:
     """Settle a stage's training and validation photographs.
 
     Args:
@@ -103,6 +86,7 @@ def divided(stage: str, data: Sequence[Record] | Split, share: float, seed: int)
             so for it a split's training and validation parts are otherwise divided afresh.
         share: The part to hold out: of the subjects or, for ScleraNET, of each eye's photographs.
         seed: Decides which.
+        by_subject: False holds out photographs in place of subjects, as the paper does.
 
     Returns:
         A split whose first two parts hold only what the stage can learn from.
@@ -111,7 +95,8 @@ def divided(stage: str, data: Sequence[Record] | Split, share: float, seed: int)
         InputError: A part would be empty.
     """
     if not isinstance(data, Split):
-        hold_out = splits.hold_out_photographs if stage == "scleranet" else splits.hold_out_subjects
+        hold_out = splits.hold_out_subjects if by_subject else splits.hold_out_share
+        hold_out = splits.hold_out_photographs if stage == "scleranet" else hold_out
         training, validation = hold_out(labelled_for(stage, data), share, seed)
         return Split(training, validation, [])
 

@@ -1,10 +1,11 @@
-"""Choosing a classical vessel method's settings on labelled photographs."""
+"""Choosing a classical vessel method's settings, or the sclera's threshold, on labelled photographs."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -62,10 +63,8 @@ def tune(name: str, examples: Sequence[Labelled], progress: Progress = silently)
 
         curves = np.stack(list(ordered_map(overlaps, examples)))
         index = best_threshold(curves)
-        # Half a level up, since the curves are of rounded maps.
-        threshold = round(float(THRESHOLDS[index]) + 0.5 / 255, 4)
         f1 = mask_figures(curves[:, index])[:, _F1].mean()
-        return Tuned(settings, threshold, float(f1))
+        return Tuned(settings, _threshold_at(index), float(f1))
 
     best = trial(**method.settings)
     changes = [{setting: value} for setting, values in method.choices.items() for value in values]
@@ -76,6 +75,21 @@ def tune(name: str, examples: Sequence[Labelled], progress: Progress = silently)
     return best
 
 
+def best_sclera_threshold(network: Callable[[np.ndarray], Any], batches: Iterable[tuple[Any, Any]]) -> float:
+    """Δ of eq. 13.1: the threshold at which a sclera `network` has the best mean F1 on `batches` of examples."""
+    curves = [
+        overlaps_by_threshold(probabilities[..., 1], classes == 1)
+        for inputs, targets in batches
+        for probabilities, classes in zip(np.asarray(network(inputs)), np.asarray(targets), strict=True)
+    ]
+    return _threshold_at(min(best_threshold(np.stack(curves)), len(THRESHOLDS) - 2))
+
+
+def _threshold_at(index: int) -> float:
+    """Half a level up, since the curves are of rounded maps."""
+    return round(float(THRESHOLDS[index]) + 0.5 / 255, 4)
+
+
 def adopt(
     stage: str,
     name: str,
@@ -84,6 +98,7 @@ def adopt(
     *,
     preset: str | os.PathLike[str] = "segnet",
     photographs: int = MAX_PHOTOGRAPHS,
+    predicted_masks: bool = False,
     progress: Progress = silently,
     on_error: Callable[[InputError], None] = reraise,
 ) -> dict[str, str | float]:
@@ -96,6 +111,7 @@ def adopt(
         out: The new preset's folder.
         preset: The name or folder of the preset that supplies the other stages.
         photographs: The most to tune on.
+        predicted_masks: Tune inside the sclera that the preset finds, as the paper does, and not inside the true one.
         progress: Reports on the trials.
         on_error: Is given each photograph that cannot be used. If it returns, tuning goes on without that one.
 
@@ -115,7 +131,7 @@ def adopt(
     else:
         labelled = labelled_for(stage, records)
         order = np.random.default_rng(0).permutation(len(labelled))
-        examples = _read([labelled[index] for index in order[:photographs]], start, on_error)
+        examples = _read([labelled[index] for index in order[:photographs]], start, predicted_masks, on_error)
         tuned = tune(name, examples, progress)
         adopted = with_classical(start, stage, name, tuned.threshold, **tuned.settings)
         outcome.update({"photographs": len(examples), **tuned.settings, "threshold": tuned.threshold, "f1": tuned.f1})
@@ -124,13 +140,19 @@ def adopt(
     return outcome
 
 
-def _read(records: Sequence[Record], preset: Preset, on_error: Callable[[InputError], None]) -> list[Labelled]:
+def _read(
+    records: Sequence[Record], preset: Preset, predicted_masks: bool, on_error: Callable[[InputError], None]
+) -> list[Labelled]:
     """The preset finds every sclera, unless all the photographs have a mask of it."""
-    pipeline = None if all("sclera" in record.masks for record in records) else Pipeline(preset)
+    takes_truth = not predicted_masks and all("sclera" in record.masks for record in records)
+    pipeline = None if takes_truth else Pipeline(preset)
 
     def read(record: Record) -> Labelled:
         image = images.read_image(record.path)
-        sclera = pipeline(image).sclera if pipeline else record.read_mask("sclera", image.shape)
+        if pipeline:
+            sclera = pipeline.probability(image, "sclera") > preset.settings.sclera_threshold
+        else:
+            sclera = record.read_mask("sclera", image.shape)
         return image, sclera, record.read_mask("vessels", image.shape)
 
     examples: list[Labelled] = without_errors(each_file(read, records), on_error)

@@ -1,0 +1,80 @@
+"""A dataset of any layout, listed in a CSV file."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from sclera_keras.datasets.records import MaskFile, Record
+from sclera_keras.datasets.search import MASK_PARTS
+from sclera_keras.errors import InputError
+from sclera_keras.eye import GAZES
+from sclera_keras.io.tables import MAX_QUOTED, UNDECODED, Table
+
+_SIDES = {"l": "L", "left": "L", "r": "R", "right": "R"}
+_GAZES = {"": None, **{gaze: gaze for gaze in GAZES}, **{gaze[0]: gaze for gaze in GAZES}}
+_SPECTRA = dict.fromkeys(("", "visible", "vis", "vw", "rgb"), "visible") | dict.fromkeys(
+    ("infrared", "nir", "ir"), "infrared"
+)
+_MASK_COLUMNS = {
+    **{f"{part}{ending}": part for part in MASK_PARTS for ending in ("", "_mask", " mask") if part != "overlay"},
+    "mask": "sclera",
+    "vessel_mask": "vessels",
+}
+
+
+def read_manifest(file: Path) -> list[Record]:
+    """Read a manifest. docs/data.md describes its columns.
+
+    Args:
+        file: A table with a `path` and a `subject` for each photograph. Paths are below its own folder, or absolute.
+
+    Returns:
+        A record for each row, in the file's order.
+
+    Raises:
+        InputError: The file cannot be read or is empty, or a row names a missing file, a photograph a second time, or
+            an unknown gaze or spectrum.
+    """
+    table = Table(file)
+    records: dict[str, Record] = {}
+    for line, row in table.columns("path", "subject"):
+        try:
+            record = _record_of(row, file.parent)
+        except InputError as error:
+            raise table.fault(line, str(error)) from None
+        if records.setdefault(os.path.abspath(record.path), record) is not record:
+            raise table.fault(line, f"{row['path']} is listed twice")
+    if not records:
+        raise InputError(f"no photographs in {file}")
+    return list(records.values())
+
+
+def _record_of(row: Mapping[str, str], folder: Path) -> Record:
+    subject = row["subject"]
+    if not (row["path"] and subject):
+        raise InputError("every row needs a path and a subject")
+    eye = row.get("eye", "")
+    if UNDECODED in subject + eye:  # two names could become one
+        raise InputError("a name is not in UTF-8: save the file as that")
+    identity = subject + _SIDES[eye.lower()] if eye.lower() in _SIDES else f"{subject}/{eye}"
+    masks = {part: MaskFile(_file(row[name], folder)) for name, part in _MASK_COLUMNS.items() if row.get(name)}
+    gaze = _one_of(_GAZES, "gaze", row)
+    spectrum = _one_of(_SPECTRA, "spectrum", row)
+    return Record(
+        _file(row["path"], folder), "manifest", subject, identity if eye else None, gaze, str(spectrum), masks
+    )
+
+
+def _one_of(spellings: Mapping[str, str | None], column: str, row: Mapping[str, str]) -> str | None:
+    text = row.get(column, "")
+    if text.lower() not in spellings:
+        expected = ", ".join(dict.fromkeys(filter(None, spellings.values())))
+        raise InputError(f"the {column} is {text[:MAX_QUOTED]!r}: expected one of {expected}, or nothing")
+    return spellings[text.lower()]
+
+
+def _file(text: str, folder: Path) -> Path:
+    path = folder / text.replace("\\", "/")
+    if not os.path.isfile(path):
+        raise InputError(f"no such file: {path}{': save the manifest as UTF-8' if UNDECODED in text else ''}")
+    return path
