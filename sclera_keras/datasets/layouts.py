@@ -10,7 +10,13 @@ from urllib.parse import unquote
 
 from sclera_keras.datasets.manifests import read_manifest
 from sclera_keras.datasets.records import MaskFile, Record
-from sclera_keras.datasets.search import MASK_FOLDERS, image_files, photographs_among, split_mask_name
+from sclera_keras.datasets.search import (
+    MASK_FOLDERS,
+    PHOTOGRAPH_FOLDERS,
+    image_files,
+    photographs_among,
+    split_mask_name,
+)
 from sclera_keras.errors import InputError
 from sclera_keras.eye import GAZES
 
@@ -23,7 +29,6 @@ _LAYOUTS = {
 }
 _PATTERNS = {name: re.compile(f"/{pattern}$", re.IGNORECASE) for name, pattern in _LAYOUTS.items()}
 _GAZE_BY_LETTER = {gaze[0]: gaze for gaze in GAZES}
-_IMAGE_FOLDERS = ("images", "photographs", "photos")
 _MOBIUS_CHANNELS = {"sclera": 0, "iris": 1, "pupil": 2}  # red, green and blue of its one mask file
 
 
@@ -132,7 +137,7 @@ def record_of(path: Path, root: Path | None = None) -> Record:
 def _identifying_folders(path: Path, root: Path) -> tuple[str, ...]:
     """The folders from `root` down to a file, less those that only separate photographs from masks."""
     folders = path.relative_to(root).parts[:-1]
-    return tuple(name for name in folders if name.lower() not in MASK_FOLDERS + _IMAGE_FOLDERS)
+    return tuple(name for name in folders if name.lower() not in MASK_FOLDERS + PHOTOGRAPH_FOLDERS)
 
 
 def _with_masks(record: Record, masks: dict[str, MaskFile]) -> Record:

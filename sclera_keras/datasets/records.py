@@ -61,6 +61,11 @@ class Record:
     spectrum: str = "visible"
     masks: Mapping[str, MaskFile] = field(default_factory=dict, compare=False)
 
+    def file_stamps(self) -> list[tuple[str, int, int]]:
+        """The path, size and time of last change of the photograph and of each of its masks."""
+        paths = [self.path, *(mask.path for mask in self.masks.values())]
+        return [(str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in paths if path.exists()]
+
     def name_below(self, root: Path) -> str:
         """Its path from a dataset's `root`, with `/` on every system."""
         return Path(os.path.relpath(self.path, root)).as_posix()

@@ -13,7 +13,18 @@ from sclera_keras.io.images import SUFFIXES, looks_like_mask
 # What may follow a photograph's stem in the name of its mask.
 MASK_PARTS = ("sclera", "vessels", "iris", "pupil", "canthus", "eyelashes", "periocular", "overlay", "mask")
 # Folders that hold masks and no photographs.
-MASK_FOLDERS = ("masks", "labels", "annotations", "predictions", "binarised")
+MASK_FOLDERS = (
+    "masks",
+    "labels",
+    "annotations",
+    "predictions",
+    "binarised",
+    "mask",
+    "gt",
+    "ground_truth",
+    "groundtruth",
+)
+PHOTOGRAPH_FOLDERS = ("images", "photographs", "photos")
 
 
 class Found(NamedTuple):

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sclera_keras.datasets import Record
 from sclera_keras.errors import InputError
@@ -14,8 +16,20 @@ from sclera_keras.metrics import Scores, Trials
 PairScore = Callable[[int, int], float]
 
 
+class Attempt(NamedTuple):
+    """A `probe` against a `template`, as indices into the records."""
+
+    template: tuple[int, ...]
+    probe: int
+
+
 def paper_protocol(
-    records: Sequence[Record], score: PairScore, seed: int = 0, templates: int = 1, impostor_share: float = 1.0
+    records: Sequence[Record],
+    score: PairScore,
+    seed: int = 0,
+    templates: int = 1,
+    impostor_share: float = 1.0,
+    apart: bool = False,
 ) -> Trials:
     """Run one repeat of the verification protocol of Rot et al.
 
@@ -28,6 +42,8 @@ def paper_protocol(
         seed: For the random choices.
         templates: How many are drawn for each eye.
         impostor_share: The random share of impostor attempts that are made, in 0-1. Lower it for a slow matcher.
+        apart: A photograph that is in any template never probes, even as an impostor. Every probe then makes the same
+            number of attempts, as the paper's counts suggest.
 
     Returns:
         One trial for each attempt. Its reference is the template's first photograph.
@@ -35,26 +51,37 @@ def paper_protocol(
     Raises:
         InputError: There is no attempt to make.
     """
+    attempts = draw_attempts(records, seed, templates, impostor_share, apart)
+    best_scores = [np.fmax.reduce([score(reference, probe) for reference in template]) for template, probe in attempts]
+    return trials_of(records, best_scores, [each.template[0] for each in attempts], [each.probe for each in attempts])
+
+
+def draw_attempts(
+    records: Sequence[Record], seed: int = 0, templates: int = 1, impostor_share: float = 1.0, apart: bool = False
+) -> list[Attempt]:
+    """The attempts that `paper_protocol` scores. It takes the same arguments, and raises the same error."""
     rng = np.random.default_rng(seed)
-    best_scores = []
-    references = []
-    probes = []
+    attempts = []
+    enrolled = set()
     for identity in dict.fromkeys(record.identity for record in records):
         by_gaze = _indices_by_gaze(records, identity)
         for _ in range(templates):
-            template = [int(rng.choice(indices)) for indices in by_gaze]
+            template = tuple(int(rng.choice(indices)) for indices in by_gaze)
+            enrolled.update(template)
             for probe, record in enumerate(records):
-                if probe in template:
-                    continue
-                if record.identity == identity or rng.random() < impostor_share:
-                    best_scores.append(np.fmax.reduce([score(reference, probe) for reference in template]))
-                    references.append(template[0])
-                    probes.append(probe)
-    if not probes:
+                if probe not in template and (record.identity == identity or rng.random() < impostor_share):
+                    attempts.append(Attempt(template, probe))
+    attempts = [attempt for attempt in attempts if not (apart and attempt.probe in enrolled)]
+    if not attempts:
         raise InputError("the protocol has no attempt to make: there are too few photographs")
+    return attempts
+
+
+def trials_of(records: Sequence[Record], scores: ArrayLike, references: ArrayLike, probes: ArrayLike) -> Trials:
+    """The `scores` of pairs whose `references` and `probes` are indices into `records`."""
     eyes = [str(record.identity) for record in records]
     subjects = [record.subject for record in records]
-    return Trials(np.array(best_scores), np.array(references), np.array(probes), eyes, subjects)
+    return Trials(np.asarray(scores), np.asarray(references), np.asarray(probes), eyes, subjects)
 
 
 def _indices_by_gaze(records: Sequence[Record], identity: str | None) -> list[list[int]]:

@@ -4,14 +4,16 @@ import os
 import re
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, dropwhile, islice
+from itertools import chain, dropwhile, islice, takewhile
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from sclera_keras.datasets import Record
 from sclera_keras.datasets.layouts import record_of
 from sclera_keras.errors import InputError
+from sclera_keras.evaluation.protocol import trials_of
 from sclera_keras.io.tables import MAX_QUOTED, Table, is_number, normalise_cell
 from sclera_keras.metrics import Scores, Trials
 
@@ -21,39 +23,63 @@ _LABELS = _GENUINE_LABELS + _IMPOSTOR_LABELS
 _ZERO_DECIMALS = re.compile(r"[.,]0+(e\+00)?$")  # of a label that was saved as a float
 _INTEGER_OR_DECIMAL_COMMA = re.compile(r"[-+]?\d+(,\d+([eE][-+]?\d+)?)?")
 _BOB_ID_WIDTHS = (4, 5)  # bob.measure's columns: claimed ID, perhaps a model, true ID, probe, score
+_NAMED_COLUMNS = ("reference", "probe", "score")
+_BOB_BIO_COLUMNS = [(f"bio_ref_{name}", f"probe_{name}", "score") for name in ("subject_id", "reference_id")]
 _MAX_HEADING_ROWS = 20  # how far down a header is looked for
 
 _Row = tuple[int, list[str]]  # a line number, and the cells
 
 
-def read_scores(path: Path, distance: bool = False, scheme: str | None = None) -> Scores | Trials:
+class NamedScores(NamedTuple):
+    """The scores of a file that names its photographs.
+
+    Attributes:
+        names: Each photograph's path, as the file spells it.
+        references: int (pairs,): indices into `names`.
+        probes: Likewise.
+        values: float (pairs,), as the file has them. An empty one is NaN.
+    """
+
+    names: list[str]
+    references: np.ndarray
+    probes: np.ndarray
+    values: np.ndarray
+
+
+def read_scores(
+    path: Path, distance: bool = False, scheme: str | None = None, condition: str | None = None
+) -> Scores | Trials:
     """Read a file that holds both genuine and impostor scores.
 
     Args:
         path: A table with the columns reference, probe and score; or a label and a score on each row; or the four
-            or five columns of bob.measure.
+            or five columns of bob.measure; or bob.bio's CSV.
         distance: Whether lower is more alike. Distances are negated.
         scheme: The protection scheme whose rows to take, from a file that has several.
+        condition: Likewise, one of `conditions_in` the file.
 
     Returns:
         `Trials` where the file names the photographs, and otherwise `Scores`. An empty score is NaN.
 
     Raises:
-        InputError: The file cannot be read, a row is faulty, a path does not tell its eye, or `scheme` does not pick
-            out one of the file's.
+        InputError: The file cannot be read, a row is faulty, a path does not tell its eye, or `scheme` or `condition`
+            does not pick out one of the file's.
     """
     table = Table(path)
     sign = -1 if distance else 1
-    headings = [{cell.lower() for cell in cells} for _, cells in islice(table, _MAX_HEADING_ROWS)]
-    if any({"reference", "probe", "score"} <= cells for cells in headings):
-        return _read_trials(table, sign, scheme)
-    if scheme is not None:
-        raise InputError(f"{path}: the file has no scheme column")
+    if names_photographs(table):
+        named = read_named_scores(table, scheme=scheme, condition=condition)
+        return trials_of(_records_of(named.names, path), sign * named.values, named.references, named.probes)
+    if scheme is not None or condition is not None:
+        raise InputError(f"{path}: the file has no {'condition' if scheme is None else 'scheme'} column")
 
     rows: Iterable[_Row]
-    if any({"label", "score"} <= cells for cells in headings):
-        rows = ((line, [row["label"], row["score"]]) for line, row in table.columns("label", "score"))
+    if label := next((name for name in ("label", "genuine") if _has_columns(table, name, "score")), None):
+        rows = ((line, [row[label], row["score"]]) for line, row in table.columns(label, "score"))
+    elif columns := next((each for each in _BOB_BIO_COLUMNS if _has_columns(table, *each)), None):
+        rows = _bob_bio_rows(table, columns)
     else:
+        _check_no_unknown_header(table)
         rows = _rows_below_heading(table)
     # A file may hold millions of scores, which an array keeps in less memory than a list does.
     genuine = array("d")
@@ -65,6 +91,54 @@ def read_scores(path: Path, distance: bool = False, scheme: str | None = None) -
         else:
             impostor.append(score)
     return Scores(sign * np.array(genuine), sign * np.array(impostor))
+
+
+def names_photographs(table: Table) -> bool:
+    """Whether a `table` has the columns reference, probe and score."""
+    return _has_columns(table, *_NAMED_COLUMNS)
+
+
+def conditions_in(path: Path) -> list[str]:
+    """Those that the file at `path` has in a column `condition`, in order. Each has figures of its own."""
+    table = Table(path)
+    if not _has_columns(table, "condition", *_NAMED_COLUMNS):
+        return []
+    return list(dict.fromkeys(row["condition"] for _, row in table.columns("condition", *_NAMED_COLUMNS)))
+
+
+def read_named_scores(table: Table, **choices: str | None) -> NamedScores:
+    """Read a `table` that `names_photographs`.
+
+    Args:
+        table: The file.
+        **choices: By column, the value whose rows to take. None is for a file that has only one.
+
+    Raises:
+        InputError: A row is faulty, there is none, or a choice does not pick out one of the file's values.
+    """
+    index_of: dict[str, int] = {}
+    scores = array("d")
+    references = array("q")
+    probes = array("q")
+    offered: dict[str, set[str]] = {column: set() for column in choices}
+    for line, row in table.columns(*_NAMED_COLUMNS):
+        for column, values in offered.items():
+            values.add(row.get(column, ""))
+        if any(wanted not in (None, row.get(column)) for column, wanted in choices.items()):
+            continue
+        if not row["reference"] or not row["probe"]:
+            raise table.fault(line, "expected two paths and a score")
+        scores.append(table.number(line, row["score"]))
+        references.append(index_of.setdefault(row["reference"], len(index_of)))
+        probes.append(index_of.setdefault(row["probe"], len(index_of)))
+
+    for column, values in offered.items():
+        if len(values) > 1 if choices[column] is None else choices[column] not in values:
+            has = ", ".join(sorted(values)) or "none"
+            raise InputError(f"{table.path}: choose one with --{column}: the file has {has}")
+    if not scores:
+        raise InputError(f"{table.path}: no scores in the file")
+    return NamedScores(list(index_of), np.array(references), np.array(probes), np.array(scores))
 
 
 def read_one_kind(path: Path, distance: bool = False) -> np.ndarray:
@@ -92,8 +166,31 @@ def read_one_kind(path: Path, distance: bool = False) -> np.ndarray:
     return sign * np.array(scores)
 
 
+def _has_columns(table: Table, *names: str) -> bool:
+    return any(set(names) <= {cell.lower() for cell in cells} for _, cells in islice(table, _MAX_HEADING_ROWS))
+
+
+def _bob_bio_rows(table: Table, columns: tuple[str, str, str]) -> Iterator[_Row]:
+    """As a label and a score."""
+    for line, row in table.columns(*columns):
+        reference, probe, score = (row[name] for name in columns)
+        if not (reference and probe):
+            raise table.fault(line, "expected two subjects and a score")
+        yield line, [str(int(reference == probe)), score]
+
+
 def _may_be_decimal_commas(rows: Sequence[_Row]) -> bool:
     return all(_INTEGER_OR_DECIMAL_COMMA.fullmatch(",".join(cells)) for _, cells in rows)
+
+
+def _check_no_unknown_header(table: Table) -> None:
+    """Five columns under other names would be read by their places, and so as chance."""
+    for line, cells in takewhile(_is_heading, islice(table, _MAX_HEADING_ROWS)):
+        names = [cell.lower() for cell in cells]
+        is_header = "score" in names and len(names) in _BOB_ID_WIDTHS
+        if is_header and not (names[0].startswith("claim") and names[-3].startswith(("real", "true"))):
+            expected = " or ".join(",".join(each) for each in (_NAMED_COLUMNS, ("label", "score"), _BOB_BIO_COLUMNS[0]))
+            raise table.fault(line, f"cannot tell which columns say whose eye it is: name them {expected}")
 
 
 def _rows_below_heading(table: Table) -> Iterator[_Row]:
@@ -130,35 +227,6 @@ def _labelled_score(table: Table, line: int, cells: list[str]) -> tuple[bool, fl
         quoted = cells[0][:MAX_QUOTED]
         raise table.fault(line, f"the label is {quoted!r}: expected 1 for genuine, and -1 or 0 for impostor")
     return label in _GENUINE_LABELS, table.number(line, cells[1])
-
-
-def _read_trials(table: Table, sign: int, scheme: str | None) -> Trials:
-    index_of: dict[str, int] = {}  # each photograph, by its path as the file spells it
-    scores = array("d")
-    references = array("q")
-    probes = array("q")
-    schemes = set()
-    for line, row in table.columns("reference", "probe", "score"):
-        schemes.add(row.get("scheme", ""))
-        if scheme is not None and row.get("scheme") != scheme:
-            continue
-        if not row["reference"] or not row["probe"]:
-            raise table.fault(line, "expected two paths and a score")
-        scores.append(table.number(line, row["score"]))
-        references.append(index_of.setdefault(row["reference"], len(index_of)))
-        probes.append(index_of.setdefault(row["probe"], len(index_of)))
-
-    scheme_is_needed = scheme is None and len(schemes) > 1
-    scheme_is_absent = scheme is not None and not scores
-    if scheme_is_needed or scheme_is_absent:
-        raise InputError(f"{table.path}: choose one with --scheme: the file has {', '.join(sorted(schemes)) or 'none'}")
-    if not scores:
-        raise InputError(f"{table.path}: no scores in the file")
-
-    records = _records_of(list(index_of), table.path)
-    eyes = [str(record.identity) for record in records]
-    subjects = [record.subject for record in records]
-    return Trials(sign * np.array(scores), np.array(references), np.array(probes), eyes, subjects)
 
 
 def _records_of(names: Sequence[str], score_file: Path) -> list[Record]:

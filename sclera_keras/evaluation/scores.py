@@ -7,7 +7,7 @@ from typing import NotRequired, TypedDict
 import numpy as np
 
 from sclera_keras.metrics import Scores, Trials
-from sclera_keras.metrics.trials import Interval
+from sclera_keras.metrics.intervals import Interval
 
 FALSE_ACCEPT_RATES = (0.01, 0.001, 0.0001)  # those of Table 13.6 of Rot et al., and that of Raja et al.
 
@@ -25,7 +25,7 @@ class ScoreFigures(TypedDict):
         false_matches: The number of impostor scores that it accepts.
         misses: The number of genuine scores that it rejects: the false non-matches.
         verification_rate: By false match rate, such as "0.001". None where too few impostor scores measure it.
-        eer_interval: Only for `Trials`: the 95 % interval of the EER. None with fewer than three subjects.
+        eer_interval: Only for `Trials`: the 95 % interval of the EER. None with fewer than five subjects.
         rank1: Only for `Trials`: the share of probes whose own eye scores best. None where none can be ranked.
     """
 

@@ -18,8 +18,8 @@ from sclera_keras.metrics import (
     overlaps_by_threshold,
     summarise_masks,
 )
+from sclera_keras.metrics.intervals import Interval
 from sclera_keras.metrics.masks import F1, MAX_LEVEL, MaskSummary
-from sclera_keras.metrics.trials import Interval
 
 Pair = tuple[Path, Path]  # a prediction, and its true mask
 
@@ -29,7 +29,7 @@ class MaskFigures(MaskSummary):
 
     Attributes:
         images: Their number.
-        f1_interval: The 95 % interval of the mean F1. None with fewer than three subjects.
+        f1_interval: The 95 % interval of the mean F1. None with fewer than five subjects.
         best_threshold: The threshold, in 0-1, that would have given the best mean F1.
     """
 
@@ -59,13 +59,13 @@ def pair_masks(predicted: Path, truth: Path, part: str) -> tuple[list[Pair], lis
         return [(predicted, truth)], []
 
     predictions_by_stem = defaultdict(list)
-    for path in _masks_in(predicted, part):
-        predictions_by_stem[_photograph_stem(path)].append(path)
+    for path in masks_in(predicted, part):
+        predictions_by_stem[photograph_stem(path)].append(path)
 
     pairs = []
     errors = []
-    for true_mask in _masks_in(truth, part):
-        candidates = predictions_by_stem[_photograph_stem(true_mask)]
+    for true_mask in masks_in(truth, part):
+        candidates = predictions_by_stem[photograph_stem(true_mask)]
         if len(candidates) > 1:
             folders = _folders(true_mask, truth)
             in_same_folders = [path for path in candidates if _folders(path, predicted) == folders]
@@ -109,7 +109,7 @@ def figures_of(curves: Mapping[Path, np.ndarray], threshold: float, root: Path) 
         The figures at that threshold.
     """
     folder = root if root.is_dir() else None
-    photographs = [path.with_stem(_photograph_stem(path)) for path in curves]
+    photographs = [path.with_stem(photograph_stem(path)) for path in curves]
     subjects = [record_of(path, folder).subject for path in photographs]
     counts = np.stack(list(curves.values()))
     overlaps = counts[:, int(threshold * MAX_LEVEL)]
@@ -121,8 +121,14 @@ def figures_of(curves: Mapping[Path, np.ndarray], threshold: float, root: Path) 
     )
 
 
-def _masks_in(root: Path, part: str) -> list[Path]:
-    """Files named `<stem>_<part>`. Where no name gives a part, those in a masks folder, or else every image."""
+def masks_in(root: Path, part: str, prefer: str = "Binarised") -> list[Path]:
+    """Find the masks of one `part` at `root`: those named `<stem>_<part>`, else those in a masks folder, else all.
+
+    A submission to SSBC holds each prediction twice, and `prefer` says which folder to take.
+
+    Raises:
+        InputError: There is none.
+    """
     if root.is_file():
         return [root]
     files = image_files(root)
@@ -138,12 +144,11 @@ def _masks_in(root: Path, part: str) -> list[Path]:
         masks = [path for path in files if in_mask_folder(path, root)] or files
     if not masks:
         raise InputError(f"no {part} masks in {root}")
-    # A submission to SSBC holds each prediction twice.
-    binarised = [path for path in masks if "Binarised" in path.relative_to(root).parts]
-    return binarised or masks
+    return [path for path in masks if prefer in path.relative_to(root).parts] or masks
 
 
-def _photograph_stem(mask: Path) -> str:
+def photograph_stem(mask: Path) -> str:
+    """The stem of the photograph that a `mask` is named after."""
     stem, _ = split_mask_name(mask)
     return stem
 

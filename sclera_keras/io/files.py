@@ -52,6 +52,12 @@ def replacing(path: Path, secret: bool = False, durable: bool = True) -> Iterato
             draft.unlink()
 
 
+def write_text(path: Path, text: str) -> None:
+    """Write `text` to `path` in UTF-8, as `replacing` does."""
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8", errors="replace")
+
+
 def read_arrays(path: Path, kind: str = "weights file") -> dict[str, np.ndarray]:
     """Read an .npz file, running no code from it.
 

@@ -219,6 +219,11 @@ def spreadsheet_path(path: PurePath) -> str:
     return text
 
 
+def spreadsheet_text(text: str) -> str:
+    """Spell a user's `text` so that a spreadsheet takes it for no formula."""
+    return f"'{text}" if text[:1] and text[0] in _SPECIAL_FIRST_CHARACTERS else text
+
+
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Write a UTF-8 CSV file, whole or not at all.
 

@@ -71,21 +71,28 @@ def _geometric_scores_any_way_up(probe: Features, references: Sequence[Features]
     return np.array([geometric.score_any_way_up(probe, reference) for reference in references])
 
 
-class _Coded(NamedTuple):
+class Coded(NamedTuple):
+    """The `code` matcher's template: a level pattern, and its code."""
+
     pattern: np.ndarray
     code: np.ndarray
 
     @classmethod
-    def of(cls, eye: Description) -> "_Coded":
-        pattern = level_pattern(eye)
+    def of(cls, eye: Description) -> "Coded":
+        """Of an `eye`."""
+        return cls.of_pattern(level_pattern(eye))
+
+    @classmethod
+    def of_pattern(cls, pattern: np.ndarray) -> "Coded":
+        """Of a `pattern` that is level already."""
         return cls(pattern, VesselField(pattern).code())
 
 
-def _code_scores(probe: _Coded, references: Sequence[_Coded]) -> np.ndarray:
+def _code_scores(probe: Coded, references: Sequence[Coded]) -> np.ndarray:
     return VesselField(probe.pattern).scores(np.stack([reference.code for reference in references]))
 
 
-def _code_scores_any_way_up(probe: _Coded, references: Sequence[_Coded]) -> np.ndarray:
+def _code_scores_any_way_up(probe: Coded, references: Sequence[Coded]) -> np.ndarray:
     patterns = [probe.pattern, *other_ways_up(probe.pattern)]
     return np.max([_code_scores(probe._replace(pattern=pattern), references) for pattern in patterns], axis=0)
 
@@ -104,7 +111,7 @@ GEOMETRIC: Matcher[Description, Features] = Matcher(
     crosses_presets=True,
     scores_any_way_up=_geometric_scores_any_way_up,
 )
-CODE = Matcher(_Coded.of, _code_scores, crosses_presets=True, scores_any_way_up=_code_scores_any_way_up)
+CODE = Matcher(Coded.of, _code_scores, crosses_presets=True, scores_any_way_up=_code_scores_any_way_up)
 SCLERANET: Matcher[Description, np.ndarray] = Matcher(lambda eye: eye.descriptor, _cosines)
 
 MATCHERS: dict[str, Matcher[Any, Any]] = {

@@ -1,5 +1,6 @@
 """The figures of masks and of comparison scores, from arrays."""
 
+from sclera_keras.metrics.intervals import mean_interval
 from sclera_keras.metrics.masks import (
     MASK_FIGURES,
     THRESHOLDS,
@@ -11,7 +12,7 @@ from sclera_keras.metrics.masks import (
     summarise_masks,
 )
 from sclera_keras.metrics.scores import Scores
-from sclera_keras.metrics.trials import Trials, mean_interval
+from sclera_keras.metrics.trials import Trials
 
 __all__ = [
     "MASK_FIGURES",

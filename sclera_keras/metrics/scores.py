@@ -4,6 +4,7 @@ The false match rate (FMR; a parameter named `far`) is the share of impostor sco
 verification rate is the share of genuine scores that do: 1 less the false non-match rate (FNMR).
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -131,8 +132,7 @@ class Scores:
         """
         if not self.can_measure(far):
             return None
-        allowed = self.roc.fmr <= far + _RATE_TOLERANCE
-        return float(self.roc.verification_rate[allowed].max())
+        return verification_rate_at(far, self.roc.fmr, self.roc.verification_rate)
 
     def errors_at(self, threshold: float) -> tuple[int, int]:
         """Count the errors at one threshold.
@@ -159,4 +159,10 @@ def equal_error_rate(fmr: np.ndarray, verification_rate: np.ndarray) -> float:
     Returns:
         The FMR there.
     """
-    return float(np.interp(1, fmr + verification_rate, fmr))
+    rates = fmr + verification_rate
+    return math.nan if np.isnan(rates[-1]) else float(np.interp(1, rates, fmr))
+
+
+def verification_rate_at(far: float, fmr: np.ndarray, verification_rate: np.ndarray) -> float:
+    """The best `verification_rate` on a ROC curve whose `fmr` is `far` at most."""
+    return math.nan if np.isnan(fmr[-1]) else float(verification_rate[fmr <= far + _RATE_TOLERANCE].max())

@@ -1,7 +1,4 @@
-"""Figures that need to know whose eye each score is of: ranks, and confidence intervals by resampling subjects.
-
-Photographs of one person are not independent, so resampling scores would make an interval far too narrow.
-"""
+"""Figures that need to know whose eye each score is of: ranks, and rates over resampled subjects."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -9,13 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
+from sclera_keras.metrics.intervals import Interval as Interval
+from sclera_keras.metrics.intervals import Resampling
+from sclera_keras.metrics.intervals import mean_interval as mean_interval
 from sclera_keras.metrics.scores import Scores, equal_error_rate
 
-RESAMPLES = 500  # of the bootstrap
-MIN_SUBJECTS = 3  # for an interval
-_PERCENTILES = (2.5, 97.5)  # the ends of a 95 % interval
-
-Interval = tuple[float, float]  # 95 %: its low and its high end
+_MAX_WEIGHTS = 5_000_000  # at a time, of pairs of subjects in resamples
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +38,8 @@ class Trials:
         return numbers
 
     @cached_property
-    def _is_genuine(self) -> np.ndarray:
+    def is_genuine(self) -> np.ndarray:
+        """bool (pairs,): whether each shows one eye twice."""
         return self._eye_numbers[self.references] == self._eye_numbers[self.probes]
 
     def _without_failures(self) -> "Trials":
@@ -52,7 +49,7 @@ class Trials:
     @cached_property
     def scores(self) -> Scores:
         """The values, parted into genuine and impostor."""
-        return Scores(self.values[self._is_genuine], self.values[~self._is_genuine])
+        return Scores(self.values[self.is_genuine], self.values[~self.is_genuine])
 
     def cmc(self) -> np.ndarray:
         """Work out the cumulative match characteristic.
@@ -64,9 +61,18 @@ class Trials:
             float64 (enrolled eyes,) in 0-1: the share of probes whose own eye is among the best 1, 2, ... It is
             empty where no probe counts.
         """
+        ranks = self.ranks()
+        ranks = ranks[~np.isnan(ranks)].astype(int)
+        if not len(ranks):
+            return np.zeros(0)
+        enrolled_eyes = np.unique(self._eye_numbers[self._without_failures().references])
+        return np.bincount(ranks, minlength=len(enrolled_eyes)).cumsum() / len(ranks)
+
+    def ranks(self) -> np.ndarray:
+        """float (photographs,): how many eyes outrank each probe's own, as `cmc` has it. NaN where it is not counted."""
         trials = self._without_failures()
         probes = trials.probes
-        is_genuine = trials._is_genuine
+        is_genuine = trials.is_genuine
         reference_eyes = trials._eye_numbers[trials.references]
         photographs = len(self.eyes)
 
@@ -74,15 +80,10 @@ class Trials:
         np.fmax.at(best_genuine, probes[is_genuine], trials.values[is_genuine])
         has_impostor = np.isin(np.arange(photographs), probes[~is_genuine])
         counted = ~np.isnan(best_genuine) & has_impostor
-        if not counted.any():
-            return np.zeros(0)
-
         outranks = ~is_genuine & (trials.values >= best_genuine[probes])
         # An eye that outranks the probe's own counts once, however many of its photographs do.
         outranked_probes, _ = np.unique(np.stack([probes, reference_eyes])[:, outranks], axis=1)
-        ranks = np.bincount(outranked_probes, minlength=photographs)[counted]  # from 0
-        probes_at_rank = np.bincount(ranks, minlength=len(np.unique(reference_eyes)))
-        return probes_at_rank.cumsum() / len(ranks)
+        return np.where(counted, np.bincount(outranked_probes, minlength=photographs), np.nan)
 
     def eer_interval(self, seed: int = 0) -> Interval | None:
         """Find a 95 % confidence interval of the equal error rate.
@@ -91,61 +92,46 @@ class Trials:
             seed: For the resampling.
 
         Returns:
-            Its ends, in 0-1. None with fewer than three subjects, or without scores of both kinds.
+            Its ends, in 0-1. None with fewer than five subjects, or without scores of both kinds.
         """
+        is_genuine = self._without_failures().is_genuine
+        if is_genuine.all() or not is_genuine.any():
+            return None
+        resampling = Resampling(self.subjects, seed)
+        eers = [equal_error_rate(*curve) for curve in self.resampled_rocs(resampling)]
+        return resampling.share_interval(self.scores.eer, np.array(eers))
+
+    def resampled_rocs(self, resampling: Resampling) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Work out the ROC curve in each resample.
+
+        Args:
+            resampling: Of these `subjects`.
+
+        Yields:
+            The FMR and the verification rate, from strict to lax. A rate is NaN where there is no pair of its kind.
+        """
+        from scipy import sparse
+
         trials = self._without_failures()
-        is_genuine = trials._is_genuine
-        subjects, subject_numbers = np.unique(self.subjects, return_inverse=True)
-        reference_subjects = subject_numbers[trials.references]
-        probe_subjects = subject_numbers[trials.probes]
+        subjects = resampling.draws.shape[1]
+        pairs = resampling.numbers[trials.references] * subjects + resampling.numbers[trials.probes]
+        distinct_pairs, pair_numbers = np.unique(pairs, return_inverse=True)
+        first, second = np.divmod(distinct_pairs, subjects)
 
-        # Only a genuine score can move the FNMR. So each has a bin, and so has each gap around them.
-        edges = np.unique(trials.values[is_genuine])
-        bins = np.searchsorted(edges, trials.values, "left") + np.searchsorted(edges, trials.values, "right")
-
-        def accepted(weights: np.ndarray) -> np.ndarray:
-            """The weight that is accepted at each threshold, from strict to lax."""
-            per_bin = np.bincount(bins, weights, minlength=2 * len(edges) + 1)
-            return np.append(0, per_bin[::-1].cumsum())
-
-        eers = []
-        for draws in _resamples(len(subjects), seed):
+        # Only a genuine score can move the FNMR. So each has a bin, and so has each gap around them. Row 0 stays empty.
+        edges = np.unique(trials.values[trials.is_genuine])
+        rows = 2 * len(edges) + 2
+        bins = rows - 1 - np.searchsorted(edges, trials.values, "left") - np.searchsorted(edges, trials.values, "right")
+        counts = [
+            sparse.csr_array((kind.astype(float), (bins, pair_numbers)), (rows, len(distinct_pairs)))
+            for kind in (~trials.is_genuine, trials.is_genuine)
+        ]
+        step = max(1, _MAX_WEIGHTS // max(len(distinct_pairs), rows))
+        for start in range(0, len(resampling.draws), step):
+            draws = resampling.draws[start : start + step].T
             # A pair within one subject recurs with that subject, and any other with each pairing of its two.
-            weights = draws[reference_subjects] * np.where(
-                reference_subjects == probe_subjects, 1, draws[probe_subjects]
-            )
-            genuine = accepted(weights * is_genuine)
-            impostor = accepted(weights * ~is_genuine)
-            if genuine[-1] and impostor[-1]:
-                eers.append(equal_error_rate(impostor / impostor[-1], genuine / genuine[-1]))
-        return _interval_of(eers)
-
-
-def mean_interval(values: np.ndarray, subjects: Sequence[str], seed: int = 0) -> Interval | None:
-    """Find a 95 % confidence interval of a mean over photographs.
-
-    Args:
-        values: float (photographs,): one figure for each.
-        subjects: The person whom each photograph shows.
-        seed: For the resampling.
-
-    Returns:
-        Its ends, or None with fewer than three subjects.
-    """
-    distinct, subject_numbers = np.unique(subjects, return_inverse=True)
-    means = [np.average(values, weights=draws[subject_numbers]) for draws in _resamples(len(distinct), seed)]
-    return _interval_of(means)
-
-
-def _resamples(subjects: int, seed: int) -> Iterator[np.ndarray]:
-    """How often each subject is drawn, as int (subjects,) for each resample. Too few subjects give none."""
-    if subjects >= MIN_SUBJECTS:
-        chances = np.full(subjects, 1 / subjects)
-        yield from np.random.default_rng(seed).multinomial(subjects, chances, RESAMPLES)
-
-
-def _interval_of(estimates: Sequence[float]) -> Interval | None:
-    if not estimates:
-        return None
-    low, high = np.percentile(estimates, _PERCENTILES).tolist()
-    return low, high
+            weights = draws[first] * np.where((first == second)[:, None], 1, draws[second])
+            accepted = [(kind @ weights).cumsum(axis=0) for kind in counts]
+            with np.errstate(invalid="ignore"):
+                fmrs, verification_rates = ((each / each[-1]).T for each in accepted)
+            yield from zip(fmrs, verification_rates, strict=True)

@@ -1,13 +1,12 @@
 """Putting another method in one stage of a preset: a classical one, another preset's, or a user's Keras model."""
 
 import os
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Union
 
 from sclera_keras.errors import InputError
 from sclera_keras.pipeline.own_models import KerasMethod, with_model
 from sclera_keras.pipeline.own_models import OwnModel as OwnModel
-from sclera_keras.pipeline.presets import MANIFEST, Network, Preset, Settings, shipped_presets
+from sclera_keras.pipeline.presets import Network, Preset, Settings, is_preset, shipped_presets
 from sclera_keras.segmentation.classical import SCLERA_METHODS, VESSEL_METHODS
 
 if TYPE_CHECKING:
@@ -43,7 +42,7 @@ def with_method(preset: Preset, stage: str, method: Method) -> Preset:
     assert isinstance(method, str | os.PathLike)
     if method in CLASSICAL[stage]:
         return with_classical(preset, stage, str(method))
-    if method in shipped_presets() or (Path(method) / MANIFEST).is_file():
+    if is_preset(method):
         other = Preset.load(method)
         return preset.with_stage(stage, other.networks[stage], other.settings)
     if stage == "sclera" and method in SCLERA_NETWORKS:

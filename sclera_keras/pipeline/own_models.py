@@ -1,5 +1,6 @@
 """A user's Keras model as one stage of a preset."""
 
+import hashlib
 import importlib
 import os
 import re
@@ -221,6 +222,15 @@ def import_layers(source: str) -> None:
     for name, value in vars(module).items():
         if callable(value) and getattr(value, "__module__", None) == module.__name__:
             keras.saving.get_custom_objects().setdefault(name, value)
+
+
+def behaviour_of(model: "keras.Model", shape: tuple[int, ...]) -> str:
+    """A digest of a `model`'s weights and of its answers to noise of this `shape`. A layer's code is in the latter."""
+    import keras
+
+    answers = [keras.tree.flatten(model(_noise(shape) / top, training=False)) for top in (1, 255)]
+    arrays = [*model.get_weights(), *map(np.asarray, keras.tree.flatten(answers))]
+    return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()
 
 
 def input_shapes(model: "keras.Model") -> list[tuple[int | None, ...]]:

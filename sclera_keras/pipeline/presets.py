@@ -296,6 +296,11 @@ def shipped_presets() -> dict[str, Path]:
     return {manifest.parent.name: manifest.parent for manifest in sorted(root.glob(f"*/{MANIFEST}"))}
 
 
+def is_preset(source: str | os.PathLike[str]) -> bool:
+    """Whether `source` is a shipped preset's name, or a folder with a manifest."""
+    return source in shipped_presets() or (Path(source) / MANIFEST).is_file()
+
+
 def has_litert_file(source: str) -> bool:
     """Whether the preset `source` has been converted. One that has not is left unopened, since that may load Keras."""
     folder = shipped_presets().get(source, Path(source))

@@ -11,7 +11,8 @@ from matplotlib.figure import Figure
 from scipy.special import ndtri
 
 from sclera_keras.io.files import replacing
-from sclera_keras.metrics import Scores, precision_recall
+from sclera_keras.metrics import Scores, best_threshold, mask_figures, precision_recall
+from sclera_keras.metrics.masks import PRECISION, RECALL
 
 _PANEL_WIDTH = 4.2  # inches
 _PANEL_HEIGHT = 4.3
@@ -19,18 +20,17 @@ _LINE_STYLES = ("-", "--", "-.", ":")  # so that curves differ in grey print too
 _RATE_LIMITS = (0, 1.02)  # so that a curve at 1 is not lost in the frame
 _HISTOGRAM_BINS = 50
 
-_DET_FMR_TICKS = (0.01, 0.1, 1, 5, 20, 50)  # per cent
-_DET_FNMR_TICKS = (0.1, 1, 5, 20, 50, 90)
-_DET_FMR_LIMITS = (5e-5, 0.6)
-_DET_FNMR_LIMITS = (5e-4, 0.95)
-_DET_MARGIN = 1e-7  # the normal deviates of 0 and 1 are infinite
+_DET_TICKS = (0.01, 0.1, 1, 2, 5, 20, 50, 90)  # per cent
+_DET_STARTS = (5e-5, 0.2)  # an axis starts at the rate of one error, within these bounds
+_DET_MAX_FMR = 0.6
+_DET_MAX_FNMR = 0.95
 
 # The ROC's axis starts at the least measurable FMR, within these bounds.
 _ROC_MIN_START = 1e-6
 _ROC_MAX_START = 0.1
 
 _GRID_COLUMN_WIDTH = 1.6  # inches
-_GRID_HEIGHT = 3.2
+_GRID_ROW_HEIGHT = 1.1
 _THUMBNAIL_WIDTH = 320  # pixels
 
 
@@ -77,13 +77,17 @@ def draw_det(axes: Axes, curves: Mapping[str, Scores], title: str = "DET") -> No
         InputError: A curve has no genuine score, or no impostor score.
     """
     for (label, scores), style in zip(curves.items(), cycle(_LINE_STYLES)):
-        fmr = np.clip(scores.roc.fmr, _DET_MARGIN, 1 - _DET_MARGIN)
-        fnmr = np.clip(1 - scores.roc.verification_rate, _DET_MARGIN, 1 - _DET_MARGIN)
-        axes.plot(ndtri(fmr), ndtri(fnmr), style, label=f"{label} (EER {100 * scores.eer:.1f} %)")
-    axes.set_xticks(ndtri(np.array(_DET_FMR_TICKS) / 100), [f"{tick:g}" for tick in _DET_FMR_TICKS])
-    axes.set_yticks(ndtri(np.array(_DET_FNMR_TICKS) / 100), [f"{tick:g}" for tick in _DET_FNMR_TICKS])
-    axes.set(xlim=ndtri(_DET_FMR_LIMITS), ylim=ndtri(_DET_FNMR_LIMITS))
-    _label(axes, title, "False matches (%)", "Misses (%)")
+        fmr, fnmr = scores.roc.fmr, 1 - scores.roc.verification_rate
+        is_measured = (np.minimum(fmr, fnmr) > 0) & (np.maximum(fmr, fnmr) < 1)  # so it ends at one error of each kind
+        label = f"{_plain(label)} (EER {100 * scores.eer:.1f} %)"
+        axes.plot(ndtri(fmr[is_measured]), ndtri(fnmr[is_measured]), style, label=label)
+    most_genuine, most_impostors = np.max([[*map(len, scores.acquired)] for scores in curves.values()], axis=0)
+    for axis, count, highest in ((axes.xaxis, most_impostors, _DET_MAX_FMR), (axes.yaxis, most_genuine, _DET_MAX_FNMR)):
+        lowest = np.clip(1 / count, *_DET_STARTS)
+        ticks = [tick for tick in _DET_TICKS if lowest <= tick / 100 <= highest and (tick != 2 or lowest > 0.01)]
+        axis.set_ticks(ndtri(np.array(ticks) / 100), [f"{tick:g}" for tick in ticks])
+        axes.set(**{f"{axis.axis_name}lim": ndtri([lowest, highest])})
+    _label(axes, title, "False match rate (%)", "False non-match rate (%)")
 
 
 def draw_roc(axes: Axes, curves: Mapping[str, Scores], title: str = "ROC") -> None:
@@ -101,9 +105,9 @@ def draw_roc(axes: Axes, curves: Mapping[str, Scores], title: str = "ROC") -> No
     least_fmr = max(_ROC_MIN_START, 1 / most_impostors)
     for (label, scores), style in zip(curves.items(), cycle(_LINE_STYLES)):
         fmr = np.maximum(scores.roc.fmr, least_fmr / 2)  # 0 has no logarithm
-        axes.plot(fmr, scores.roc.verification_rate, style, label=f"{label} (AUC {scores.auc:.3f})")
+        axes.plot(fmr, scores.roc.verification_rate, style, label=f"{_plain(label)} (AUC {scores.auc:.3f})")
     axes.set(xscale="log", xlim=(min(least_fmr, _ROC_MAX_START), 1), ylim=_RATE_LIMITS)
-    _label(axes, title, "False-accept rate", "Verification rate")
+    _label(axes, title, "False match rate", "Verification rate")
 
 
 def draw_cmc(axes: Axes, curves: Mapping[str, np.ndarray], title: str = "CMC") -> None:
@@ -116,7 +120,7 @@ def draw_cmc(axes: Axes, curves: Mapping[str, np.ndarray], title: str = "CMC") -
     """
     for (label, rates), style in zip(curves.items(), cycle(_LINE_STYLES)):
         ranks = np.arange(1, len(rates) + 1)
-        axes.plot(ranks, rates, style, label=f"{label} (rank 1: {rates[0]:.3f})")
+        axes.plot(ranks, rates, style, label=f"{_plain(label)} (rank 1: {rates[0]:.3f})")
     axes.set(xlim=(1, None), ylim=_RATE_LIMITS)
     axes.locator_params("x", integer=True)
     _label(axes, title, "Rank", "Identification rate")
@@ -145,6 +149,8 @@ def draw_histograms(axes: Axes, scores: Scores, distance: bool = False) -> None:
 def draw_precision_recall(axes: Axes, curves: Mapping[str, np.ndarray], title: str) -> None:
     """Draw mean precision against mean recall, in a band of one standard deviation of precision over images.
 
+    A dot marks the threshold with the best F1.
+
     Args:
         axes: From `panels`.
         curves: int (images, 256, 3): each image's `overlaps_by_threshold`, by their label in the legend.
@@ -153,7 +159,9 @@ def draw_precision_recall(axes: Axes, curves: Mapping[str, np.ndarray], title: s
     for (label, counts), style in zip(curves.items(), cycle(_LINE_STYLES)):
         recall, precision, spread = precision_recall(counts)
         is_one_point = np.ptp(recall) == 0  # as for predictions that are already binary
-        (line,) = axes.plot(recall, precision, "o" if is_one_point else style, label=label)
+        (line,) = axes.plot(recall, precision, "o" if is_one_point else style, label=_plain(label))
+        best = mask_figures(counts[:, best_threshold(counts)]).mean(axis=0)
+        axes.plot(best[RECALL], best[PRECISION], "o", color=line.get_color(), markeredgecolor="black", zorder=3)
         axes.fill_between(recall, precision - spread, precision + spread, color=line.get_color(), alpha=0.1, lw=0)
     axes.set(xlim=(0, 1), ylim=(0, 1))
     _label(axes, title, "Recall", "Precision")
@@ -169,20 +177,26 @@ def picture_grid(columns: Mapping[str, Sequence[np.ndarray]]) -> Figure:
         The figure.
     """
     rows = max(len(pictures) for pictures in columns.values())
-    figure = Figure(figsize=(_GRID_COLUMN_WIDTH * len(columns), _GRID_HEIGHT), layout="constrained")
+    figure = Figure(figsize=(_GRID_COLUMN_WIDTH * len(columns), _GRID_ROW_HEIGHT * rows), layout="constrained")
     grid = figure.subplots(rows, len(columns), squeeze=False)
     for column, (title, pictures) in zip(grid.T, columns.items(), strict=True):
-        column[0].set_title(title, fontsize=8)
+        column[0].set_title(_plain(title), fontsize=8)
         for axes, picture in zip(column, pictures, strict=True):
-            axes.imshow(_thumbnail(picture), cmap="gray", vmin=0, vmax=255)
+            axes.imshow(thumbnail(picture), cmap="gray", vmin=0, vmax=255)
             axes.set_axis_off()
     return figure
 
 
-def _thumbnail(picture: np.ndarray) -> np.ndarray:
+def thumbnail(picture: np.ndarray, width: int = _THUMBNAIL_WIDTH) -> np.ndarray:
+    """A mask or an RGB uint8 `picture`, as uint8 of this `width`."""
     levels = picture * np.uint8(255) if picture.dtype == bool else picture
-    height = round(_THUMBNAIL_WIDTH * levels.shape[0] / levels.shape[1])
-    return cv2.resize(levels, (_THUMBNAIL_WIDTH, height), interpolation=cv2.INTER_AREA)
+    height = max(1, round(width * levels.shape[0] / levels.shape[1]))
+    return cv2.resize(levels, (width, height), interpolation=cv2.INTER_AREA)
+
+
+def _plain(text: str) -> str:
+    """Matplotlib takes dollars for mathematics, and hides a label that begins with an underscore."""
+    return " " * text.startswith("_") + text.replace("$", r"\$")
 
 
 def _label(axes: Axes, title: str, x_label: str, y_label: str) -> None:

@@ -106,7 +106,7 @@ def as_json(results: Results) -> ProtectionReport:
 
 
 def write_pairs(results: Results, path: Path) -> None:
-    """Write every score, as `scheme,reference,probe,score`.
+    """Write every score, as `scheme,reference,probe,score`, and then `condition` if there are several.
 
     The condition that is fitted on both spectra scores the same pairs a second time, so it is left out.
 
@@ -117,13 +117,14 @@ def write_pairs(results: Results, path: Path) -> None:
     Raises:
         WriteError: The file cannot be written.
     """
+    has_several = len({condition for condition, _ in results}) > 1
     rows = (
-        (scheme, *pair)
+        (scheme, *pair, *[condition] * has_several)
         for (condition, scheme), result in results.items()
         if condition != FITTED_ON_BOTH
         for pair in result.pairs()
     )
-    write_table(path, ("scheme", *Scored._fields), rows)
+    write_table(path, ("scheme", *Scored._fields, *["condition"] * has_several), rows)
 
 
 def save_curves(results: Results, path: Path, title: str = "") -> None:

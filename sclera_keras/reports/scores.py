@@ -19,10 +19,9 @@ def in_words(figures: ScoreFigures) -> dict[str, object]:
     """
     lines = {key: value for key, value in figures.items() if key not in ("verification_rate", "eer_interval")}
     lines["threshold"] = f"{figures['threshold']:.7g}"
-    interval = figures.get("eer_interval")
-    if interval:
-        low, high = interval
-        lines["eer, 95 % interval"] = f"{low:.4f} to {high:.4f}"
+    if "eer_interval" in figures:
+        interval = figures["eer_interval"]
+        lines["eer, 95 % interval"] = "{:.4f} to {:.4f}".format(*interval) if interval else "too few subjects"
     for fmr, rate in figures["verification_rate"].items():
         lines[f"verified at {100 * float(fmr):g} % false accepts"] = "not measurable" if rate is None else rate
     return lines

@@ -41,17 +41,7 @@ class Example:
     record: Record
 
 
-def file_stamps(record: Record) -> list[tuple[str, int, int]]:
-    """Describe a photograph's files without reading them.
-
-    Args:
-        record: The photograph.
-
-    Returns:
-        The path, size and time of last change of it and of each of its masks.
-    """
-    paths = [record.path, *(mask.path for mask in record.masks.values())]
-    return [(str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in paths if path.exists()]
+file_stamps = Record.file_stamps
 
 
 class ExampleMaker:

@@ -29,7 +29,7 @@ def describe_devices(strategy: tf.distribute.Strategy, batch: int) -> str:
 def with_forecast(
     progress: Progress, say: Callable[[str], None], clock: Callable[[], float] = time.monotonic
 ) -> Progress:
-    """A `progress` that times the first training steps by the `clock`, and has `say` tell how long the rest will take."""
+    """A `progress` that times the first training steps by a `clock`, and has `say` tell how long all will take."""
 
     def timed(steps: Iterable[Any], total: int) -> Iterator[Any]:
         began = None
