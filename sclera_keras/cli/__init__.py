@@ -7,7 +7,19 @@ from typing import Any
 import click
 
 from sclera_keras import __version__
-from sclera_keras.cli import console, data, evaluate, export, find, gallery, photographs, recognise, serve, train
+from sclera_keras.cli import (
+    benchmark,
+    console,
+    data,
+    evaluate,
+    export,
+    find,
+    gallery,
+    photographs,
+    recognise,
+    serve,
+    train,
+)
 from sclera_keras.errors import InputError, ServerError, UnusablePhotograph
 
 
@@ -57,6 +69,7 @@ for command in (
     data.synth,
     data.dataset,
     evaluate.evaluate,
+    benchmark.benchmark,
     export.export,
     export.convert,
 ):

@@ -49,6 +49,25 @@ class RecognitionRow(NamedTuple):
     auc: float
 
 
+# How Rot et al. spell each method and descriptor.
+NAMES = {
+    "segnet": "SegNet",
+    "unet": "UNet",
+    "refinenet50": "RefineNet-50",
+    "refinenet101": "RefineNet-101",
+    "uss": "USS",
+    "agt": "AGT",
+    "max-curvature": "Maximum curvature",
+    "line-tracking": "Line tracking",
+    "coye": "Coye",
+    "bcosfire": "B-COSFIRE",
+    "scleranet": "ScleraNET",
+    "sift": "SIFT",
+    "surf": "SURF",
+    "orb": "ORB",
+    "dense-sift": "Dense SIFT",
+}
+
 # On Cross-Eyed, by condition and scheme.
 RAJA_TABLES = {
     "visible": {"unprotected": PeriocularRow(0.0205, 0.9663), "ksh": PeriocularRow(0.0161, 0.9333)},

@@ -69,7 +69,7 @@ class Trials:
         return np.bincount(ranks, minlength=len(enrolled_eyes)).cumsum() / len(ranks)
 
     def ranks(self) -> np.ndarray:
-        """float (photographs,): how many eyes outrank each probe's own, as `cmc` has it. NaN where it is not counted."""
+        """float (photographs,): how many eyes outrank each probe's own, as in `cmc`. NaN where it is not counted."""
         trials = self._without_failures()
         probes = trials.probes
         is_genuine = trials.is_genuine

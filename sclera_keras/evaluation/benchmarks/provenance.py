@@ -13,7 +13,7 @@ from sclera_keras.segmentation.settings import SIZE_SETTING
 
 
 def card_of(bench: Bench, system: System, preset: Preset, stages: Sequence[str], origin: str = "") -> Card:
-    """Describe a `system` of a `bench` that is these `stages` of a `preset`, by the last. `origin` overrides its own."""
+    """Describe a `system` of a `bench` that is these `stages` of a `preset`: by the last, or as of this `origin`."""
     stage = stages[-1]
     network = preset.networks[stage]
     rows, columns = getattr(preset.settings, SIZE_SETTING[stage])
