@@ -62,7 +62,7 @@ def draw_attempts(
     """The attempts that `paper_protocol` scores. It takes the same arguments, and raises the same error."""
     rng = np.random.default_rng(seed)
     attempts = []
-    enrolled = set()
+    enrolled: set[int] = set()
     for identity in dict.fromkeys(record.identity for record in records):
         by_gaze = _indices_by_gaze(records, identity)
         for _ in range(templates):

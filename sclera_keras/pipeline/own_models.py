@@ -29,7 +29,7 @@ SCALINGS: dict[str, tuple[Any, Any]] = {
     "0-255": (0.0, 1.0),
     "0-1": (0.0, 255.0),
     "-1-1": (127.5, 127.5),
-    "imagenet": (np.float32([123.675, 116.28, 103.53]), np.float32([58.395, 57.12, 57.375])),
+    "imagenet": (np.array([123.675, 116.28, 103.53], np.float32), np.array([58.395, 57.12, 57.375], np.float32)),
 }
 GIVEN_SCALING = {"sclera": "0-255", "vessels": "0-255", "scleranet": "0-1"}  # as the cascade has each input
 _FREE_SIZE = {"sclera": (384, 480), "vessels": (384, 480), "scleranet": (400, 400)}  # most networks can halve these

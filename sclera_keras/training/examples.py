@@ -18,7 +18,7 @@ from sclera_keras.io import images
 from sclera_keras.io.files import replacing
 from sclera_keras.io.parallel import Progress, each_file
 from sclera_keras.pipeline.graph import IMAGE, EyeGraph
-from sclera_keras.pipeline.presets import Preset
+from sclera_keras.pipeline.presets import Network, Preset
 from sclera_keras.segmentation import patches
 from sclera_keras.segmentation.cascade import apply_mask
 from sclera_keras.segmentation.image_ops import resize, to_levels
@@ -50,7 +50,7 @@ class ExampleMaker:
     Args:
         stage: `sclera`, `vessels` or `scleranet`.
         preset: Its other stages do the steps before this one.
-        folder: Keeps the examples. One is used again only for the same stage, preset and unchanged files.
+        folder: Keeps the examples. One is used again only for the same stage, settings, other stages and files.
         predicted_masks: Mask the vessel examples by the preset's sclera, even where there is a true one.
     """
 
@@ -59,6 +59,10 @@ class ExampleMaker:
         self._stage = stage
         self._preset = preset
         self._folder = folder
+        # A sclera network of more than two classes labels its own examples. No other has a part in them.
+        self._labels_itself = stage == "sclera" and preset.networks[stage].arguments.get("classes", 2) > 2
+        others = preset if self._labels_itself else preset.with_stage(stage, Network("keras"), preset.settings)
+        self._fingerprint = others.fingerprint
         self._graph = EyeGraph(preset)
         self._make = {"sclera": self._sclera, "vessels": self._vessels, "scleranet": self._map}[stage]
 
@@ -90,7 +94,7 @@ class ExampleMaker:
         return examples
 
     def _examples_of(self, part: str, record: Record) -> list[Example]:
-        source = repr((self._stage, self._preset.fingerprint, file_stamps(record), record.masks))
+        source = repr((self._stage, self._fingerprint, self._predicted_masks, record.file_stamps(), record.masks))
         folder = self._folder / part / hashlib.sha256(source.encode()).hexdigest()[:16]
         done = folder / "done"
         if not done.exists():
@@ -108,7 +112,7 @@ class ExampleMaker:
         mask = record.read_mask("sclera", image.shape).astype(np.float32)
         sclera = resize(mask[..., None], size)[..., 0] > 0.5
         other_classes = np.zeros(size)
-        if self._preset.networks["sclera"].arguments.get("classes", 2) > 2:
+        if self._labels_itself:
             # The mask says nothing of the iris, so there the network keeps its own opinion.
             not_sclera = np.arange(cascade.overview.shape[-1]) != _SCLERA
             other_classes = np.argmax(cascade.overview * not_sclera, -1)

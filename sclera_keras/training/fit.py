@@ -68,6 +68,7 @@ def train(
     steps: int | None = None,
     seed: int = 0,
     strategy: tf.distribute.Strategy | None = None,
+    cache: str | os.PathLike[str] | None = None,
     progress: Progress = silently,
     on_error: Callable[[InputError], None] = reraise,
 ) -> Outcome:
@@ -83,6 +84,7 @@ def train(
         steps: In place of the recipe's number.
         seed: Decides the split, the first weights and every batch.
         strategy: By default, `default_strategy()`. Every worker makes the same call, and must reach `out`.
+        cache: A folder for the prepared examples, which runs may then share. By default, one inside `out`.
         progress: Reports on examples and steps.
         on_error: Is given each photograph that cannot be used. If it returns, training goes on without that one.
 
@@ -108,7 +110,7 @@ def train(
     out = check_writable(Path(out))
     work = out / ".training" / f"{stage}-{_signature(split, recipe, design, stage, seed)}"
 
-    maker = ExampleMaker(stage, design, work, predicted_masks=recipe.as_published)
+    maker = ExampleMaker(stage, design, Path(cache or work), predicted_masks=recipe.as_published)
     training_examples = maker.prepare(split.training, "training", progress, on_error)
     validation_examples = maker.prepare(split.validation, "validation", progress, on_error)
     if recipe.as_published and stage == "vessels":

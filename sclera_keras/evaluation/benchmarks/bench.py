@@ -186,7 +186,7 @@ class Bench:
                 began = time.perf_counter()
                 work(pixels)
                 times.append(time.perf_counter() - began)
-            return {"seconds": np.median(times[1:])}
+            return {"seconds": np.array(np.median(times[1:]))}
 
         return float(self.cached(key and ("seconds", key), measure, *records)["seconds"])
 

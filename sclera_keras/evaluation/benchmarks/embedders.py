@@ -17,7 +17,7 @@ from sclera_keras.io import images
 from sclera_keras.pipeline.own_models import KerasMethod, behaviour_of, input_shapes, rescaled
 
 _FREE_SIZE = (224, 224)
-_LUMA = np.float32([[0.299], [0.587], [0.114]])
+_LUMA = np.array([[0.299], [0.587], [0.114]], np.float32)
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Embedder:
         if len(lengths) != 1 or not all(np.isfinite(vector).all() for vector in vectors):
             cause = "it refused every photograph" if not lengths else "expected finite vectors of one length"
             raise InputError(f"{self.card.name}: {cause}")
-        return np.stack([vector if len(vector) else np.full(*lengths, np.nan, np.float32) for vector in vectors])
+        return np.stack([vector if len(vector) else np.full(max(lengths), np.nan, np.float32) for vector in vectors])
 
 
 def cosines(probes: np.ndarray, references: np.ndarray) -> np.ndarray:

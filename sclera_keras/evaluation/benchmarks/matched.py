@@ -113,5 +113,5 @@ class Matched:
         scores = np.full(wanted.shape, np.nan)
         for probe, row, columns in zip(probes, scores, map(np.flatnonzero, wanted), strict=True):
             if len(columns):
-                row[columns] = MATCHERS[self.matcher].scores(probe, [references[column] for column in columns])
+                row[columns] = MATCHERS[self.matcher].scores(probe, [references[column] for column in columns.tolist()])
         return {"scores": scores}

@@ -82,10 +82,11 @@ class _Scheme:
 
         def scores(condition: _Condition, repeat: int) -> np.ndarray:
             if self.hash:
-                rows, compare = templates(tuple(condition.enrolled.tolist()), repeat), agreement
+                bits = templates(tuple(condition.enrolled.tolist()), repeat)
+                values = agreement(bits[condition.probes], bits[condition.enrolled])
             else:
-                rows, compare = np.nan_to_num(features), _negated_chi2 if self.is_bsif else embedders.cosines
-            values = compare(rows[condition.probes], rows[condition.enrolled])
+                compare = _negated_chi2 if self.is_bsif else embedders.cosines
+                values = compare(*(np.nan_to_num(features[rows]) for rows in (condition.probes, condition.enrolled)))
             return np.where(np.outer(is_usable[condition.probes], is_usable[condition.enrolled]), values, np.nan)
 
         attempted = []

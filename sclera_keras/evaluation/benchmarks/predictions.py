@@ -30,7 +30,7 @@ def match_names(names: Sequence[str], records: Sequence[Record], everyone: Seque
         parts = _parts_from_the_end(str(record.path.absolute()))
         records_by_stem[parts[0]].append((record, parts))
 
-    matches = {}
+    matches: dict[Record, int] = {}
     for stem, rivals in records_by_stem.items():
         # From the longest ending down, since a dataset may call a thousand photographs `1.jpg`.
         for depth in range(max(len(parts) for _, parts in rivals), 0, -1):

@@ -99,7 +99,7 @@ def named_systems(given: Iterable[Any] | Mapping[str, Any]) -> list[System]:
         InputError: There is none, or two have the same name.
     """
     pairs = given.items() if isinstance(given, Mapping) else (("", each) for each in given)
-    systems = []
+    systems: list[System] = []
     for name, each in pairs:
         is_text = isinstance(each, str) and not name
         system = each if isinstance(each, System) else System.parse(each) if is_text else System(each)

@@ -31,7 +31,10 @@ def save_examples(examples: Sequence[Example], paths: Sequence[Path]) -> None:
         truth, cases = example.read()
         pairs = {"Photograph and truth ": (photograph, truth)}
         for name, case in cases.items():
-            pairs[name] = (np.uint8(255 * case.probability), errors_picture(photograph, truth, case.predicted))
+            pairs[name] = (
+                np.round(255 * case.probability).astype(np.uint8),
+                errors_picture(photograph, truth, case.predicted),
+            )
         for name, pair in pairs.items():
             columns.setdefault(name, []).extend(map(plots.thumbnail, pair))
     figure = plots.picture_grid(columns)

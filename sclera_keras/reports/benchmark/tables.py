@@ -160,14 +160,15 @@ def _method_note(task: str, protocol: Mapping[str, object]) -> str:
     )
     if task == "periocular":
         return (
-            f"{protocol['eyes']} test eyes, of which the first {protocol['enroll']} photographs enrol. A hash has the mean "
-            f"± standard deviation over {protocol['repeats']} keys. GMR is the genuine match rate at that false match "
-            f"rate. {refusals}"
+            f"{protocol['eyes']} test eyes, of which the first {protocol['enroll']} photographs enrol. A hash has the "
+            f"mean ± standard deviation over {protocol['repeats']} keys. GMR is the genuine match rate at that false "
+            f"match rate. {refusals}"
         )
     return (
-        f"Mean ± standard deviation over {protocol['repeats']} draws of the templates, each with {protocol['genuine']:,} "
-        f"genuine and {protocol['impostor']:,} impostor attempts on {protocol['eyes']} test eyes. VER is the verification "
-        f"rate at that false match rate; a dash means too few attempts to measure it. {refusals}"
+        f"Mean ± standard deviation over {protocol['repeats']} draws of the templates, each with "
+        f"{protocol['genuine']:,} genuine and {protocol['impostor']:,} impostor attempts on {protocol['eyes']} test "
+        "eyes. VER is the verification rate at that false match rate; a dash means too few attempts to measure it. "
+        f"{refusals}"
     )
 
 
@@ -200,7 +201,7 @@ def _differences(findings: Findings) -> Table:
     ]
     labels = [*["Condition"] * has_conditions, "System", "Less"]
     headings = [*labels, shown[0].figure.upper() if shown else "", "95 % interval", "Clear"]
-    note = "Both systems meet the same resamples. A difference is clear if its interval leaves out 0; no allowance is made for their number."
+    note = "Both meet the same resamples. Clear means that the interval leaves out 0, however many pairs there are."
     return Table("Paired differences", note, headings, rows, len(labels))
 
 
