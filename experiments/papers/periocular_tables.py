@@ -6,6 +6,7 @@ Of its 120 subjects, 10 choose the hash's settings, 20 validate them, and 90 are
 import argparse
 from pathlib import Path
 
+from experiments.papers.london_jitter import write_jittered
 from sclera_keras import benchmark
 from sclera_keras.cli.console import progress
 
@@ -19,14 +20,19 @@ def main(arguments: list[str] | None = None) -> None:
         InputError: A photograph cannot be read, its eye is unknown, or there are too few.
     """
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument("folder", type=Path, nargs="?")
+    source.add_argument("--london", action="store_true", help="the jittered London crops, written to OUT/jittered")
     parser.add_argument("--out", type=Path, required=True, help="folder for the report")
     parser.add_argument("--filters", type=Path, help="a folder of the BSIF authors' .mat files")
     parser.add_argument("--bits", type=int, nargs="+", default=[64, 128, 256], help="to choose among")
     parser.add_argument("--enroll", type=int, default=4)
     parser.add_argument("--seed", type=int, default=0)
     options = vars(parser.parse_args(arguments))
-    print(benchmark("periocular", options.pop("folder"), _SYSTEMS, progress=progress, refusals=False, **options))
+    folder = options.pop("folder")
+    if options.pop("london"):
+        folder = write_jittered(options["out"] / "jittered")
+    print(benchmark("periocular", folder, _SYSTEMS, progress=progress, refusals=False, **options))
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ _WITHOUT_TENSORFLOW = {"chi2", "ksh", "keyed", "robust", "fast", "segnet", "geom
 @click.option("--split", metavar="FILE|all", help="By default, the paper's split for the task. all tests everything.")
 @click.option("--preset", metavar="NAME|DIR", default="robust", help="Supplies the stages that a system does not.")
 @options.imports
+@options.mask_class
 @click.option("--agt-window", type=click.IntRange(0, 999), help="Vessels: AGT's odd side, in place of 151. 0 is none.")
 @click.option("--refusals/--no-refusals", default=True, help="Whether a system may refuse a poor photograph.")
 @click.option("--repeats", type=_COUNT, default=5, help="Draws of the templates, or keys of a hash.")

@@ -83,8 +83,9 @@ def dataset() -> None:
 
 @dataset.command()
 @click.argument("folder", metavar="DIR", type=options.DATASET)
+@options.mask_class
 @options.as_json
-def check(folder: Path, as_json: bool) -> None:
+def check(folder: Path, mask_class: str | None, as_json: bool) -> None:
     """Say what was found, and name every problem.
 
     Exits with 2 if there is one.
@@ -92,7 +93,7 @@ def check(folder: Path, as_json: bool) -> None:
     from sclera_keras.datasets import read_dataset
     from sclera_keras.datasets.check import find_problems, summarise
 
-    records = read_dataset(folder)
+    records = [record.with_class("sclera", mask_class) for record in read_dataset(folder)]
     problems = find_problems(folder, records, console.progress)
     console.show({**summarise(records), "problems": problems if as_json else len(problems)}, as_json)
     if problems and not as_json:

@@ -1,5 +1,6 @@
 """`evaluate`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ def evaluate() -> None:
 @click.option("--far", type=options.SHARE, multiple=True, metavar="RATE", help="In place of 0.01, 0.001 and 0.0001.")
 @click.option("--threshold", type=float, callback=options.check_number, help="Count errors here, not at the EER's.")
 @click.option("--scheme", metavar="NAME", help="Which rows of a file from `evaluate protection`.")
+@click.option("--condition", metavar="NAME", help="Likewise. By default, each condition has its own figures.")
 @options.plot
 @options.seed
 @options.as_json
@@ -35,54 +37,92 @@ def scores(
     far: tuple[float, ...],
     threshold: float | None,
     scheme: str | None,
+    condition: str | None,
     plot: Path | None,
     seed: int,
     as_json: bool,
 ) -> None:
     """EER, AUC and verification rates of a score file.
 
-    FILE is bob.measure's (label and score), or a CSV from `compare` whose paths tell whose eye each photograph is.
+    FILE is bob.measure's or bob.bio's, or a CSV from `compare` whose paths tell whose eye each photograph is.
     """
-    from sclera_keras.evaluation.score_files import read_one_kind, read_scores
+    from sclera_keras.evaluation.score_files import conditions_in, read_one_kind, read_scores
     from sclera_keras.evaluation.scores import FALSE_ACCEPT_RATES, figures_of
     from sclera_keras.metrics import Scores, Trials
     from sclera_keras.reports import scores as report
 
-    found: Scores | Trials
+    found: dict[str | None, Scores | Trials]  # by condition
     if genuine and impostor and not file:
-        found = Scores(read_one_kind(genuine, distance), read_one_kind(impostor, distance))
+        found = {None: Scores(read_one_kind(genuine, distance), read_one_kind(impostor, distance))}
     elif file and not (genuine or impostor):
-        found = read_scores(file, distance, scheme)
+        conditions = [condition] if condition else conditions_in(file)
+        found = {each: read_scores(file, distance, scheme, each) for each in conditions or [None]}
     else:
         raise click.UsageError("give either FILE, or both --genuine and --impostor")
-    figures = figures_of(found, far or FALSE_ACCEPT_RATES, threshold, distance, seed)
+    if plot and len(found) > 1:
+        raise click.UsageError(f"--plot draws one --condition: the file has {', '.join(map(str, found))}")
+    rates = far or FALSE_ACCEPT_RATES
+    figures = {name: figures_of(each, rates, threshold, distance, seed) for name, each in found.items()}
     if plot:
-        report.save_curves(found, plot, distance)
-    if figures["auc"] < _REVERSED_AUC:
+        report.save_curves(next(iter(found.values())), plot, distance)
+    if all(each["auc"] < _REVERSED_AUC for each in figures.values()):
         advice = "try without --distance" if distance else "try with --distance"
         click.echo(f"note: impostors score better than genuine pairs; {advice}", err=True)
-    console.show(figures if as_json else report.in_words(figures), as_json)
+    if len(figures) == 1:
+        (only,) = figures.values()
+        console.show(only if as_json else report.in_words(only), as_json)
+    else:
+        columns = {str(name): report.in_words(each) for name, each in figures.items()}
+        labels = next(iter(columns.values()))
+        rows = [
+            {"": label.replace("_", " ")} | {name: each[label] for name, each in columns.items()} for label in labels
+        ]
+        console.show({"conditions": figures}, as_json, rows)
 
 
 @evaluate.command()
 @click.argument("predicted", type=options.PATH)
 @click.argument("truth", type=options.PATH)
 @click.option("--part", type=click.Choice(["sclera", "vessels"]), default="sclera", help="Which masks to score.")
-@click.option("--threshold", type=click.FloatRange(0, 1), default=0.5, help="Where a grey prediction is cut.")
+@options.mask_class
+@click.option("--threshold", type=click.FloatRange(0, 1), help="Where a grey prediction is cut: 0.5, or 0.2 under AGT.")
+@click.option("--agt", is_flag=True, help="Cut a grey map at its local mean plus the threshold, as the paper does.")
+@click.option("--agt-window", type=click.IntRange(3, 999), help="The odd side of that neighbourhood, in place of 151.")
 @options.plot
 @options.as_json
-def masks(predicted: Path, truth: Path, part: str, threshold: float, plot: Path | None, as_json: bool) -> None:
+def masks(
+    predicted: Path,
+    truth: Path,
+    part: str,
+    mask_class: str | None,
+    threshold: float | None,
+    agt: bool,
+    agt_window: int | None,
+    plot: Path | None,
+    as_json: bool,
+) -> None:
     """Precision, recall, F1 and IoU of predicted masks.
 
     Takes two files or two folders. Gives the mean and spread over images, and the figures with all pixels pooled.
     """
     from sclera_keras.evaluation.segmentation import curve_of, figures_of, pair_masks
     from sclera_keras.reports import masks as report
+    from sclera_keras.segmentation.agt import check_window
+    from sclera_keras.segmentation.settings import Settings
 
+    window = agt_window or agt * Settings.agt_window
+    check_window(window)
+    if threshold is None:
+        threshold = Settings.agt_offset if window else 0.5
     pairs, errors = pair_masks(predicted, truth, part)
     for error in errors:
         console.complain(error)
-    curves = {true_mask: curve for (_, true_mask), curve in batches.through(curve_of, pairs, "Scoring")}
+    curves = {
+        true_mask: curve
+        for (_, true_mask), curve in batches.through(
+            partial(curve_of, label=mask_class, agt_window=window), pairs, "Scoring"
+        )
+    }
     if curves:
         figures = figures_of(curves, threshold, truth)
         console.show(report.as_json(figures), as_json, report.table_rows(figures))
@@ -92,7 +132,7 @@ def masks(predicted: Path, truth: Path, part: str, threshold: float, plot: Path 
 
 
 @evaluate.command()
-@click.argument("folder", metavar="DIR", type=options.FOLDER)
+@click.argument("folder", metavar="DIR", type=options.DATASET)
 @click.option("--enroll", type=click.IntRange(1), default=4, metavar="N", help="Photographs of each eye that enrol.")
 @click.option("--trait", type=click.Choice(["periocular", "sclera"]), default="periocular", help="What to protect.")
 @click.option("--csv", "csv_file", type=options.FILE, help="Write scheme,reference,probe,score to this file.")

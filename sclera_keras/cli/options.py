@@ -84,6 +84,9 @@ runtime = click.option(
     type=click.Choice(["litert", "tensorflow"]),
     help="By default LiteRT, and TensorFlow for what that cannot run.",
 )
+mask_class = click.option(
+    "--class", "mask_class", metavar="VALUE", help="To take from masks of several classes: a number, #rrggbb or red."
+)
 seed = click.option("--seed", type=SEED, default=0, help="The same seed gives the same result.")
 augment = click.option(
     "--augment", type=click.IntRange(0), default=0, metavar="N", help="Also trace N perturbed copies, and average."

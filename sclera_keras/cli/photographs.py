@@ -32,22 +32,24 @@ def demo(out: Path, preset: str | None, runtime: str | None, seed: int, as_json:
 
 @click.command()
 @options.paths
-@click.option("--out", type=options.FOLDER, required=True, help="Folder for the results; sub-folders are kept.")
+@click.option("--out", type=options.FOLDER, required=True, help="Folder for the results.")
 @click.option(
-    "--layout", type=click.Choice(["stems", "ssbc"]), default="stems", help="ssbc: Predictions/ and Binarised/."
+    "--layout", type=click.Choice(["stems", "ssbc"]), default="stems", help="ssbc: flat Predictions/ and Binarised/."
 )
 @options.reader
 @options.as_json
 def segment(paths: tuple[Path, ...], out: Path, layout: str, as_json: bool, **choice: Any) -> None:
     """Write each photograph's sclera mask, vessel map and overlay."""
     from sclera_keras.datasets import find_photographs
-    from sclera_keras.reports.outputs import output_stems, segment_for_ssbc, segment_to_files
+    from sclera_keras.reports.outputs import flat_stems, output_stems, segment_for_ssbc, segment_to_files
 
     found = find_photographs(paths)
     jobs = [(photograph.path, stem) for photograph, stem in zip(found, output_stems(found), strict=True)]
     if layout == "ssbc" and choice["server"]:
         raise click.UsageError("--layout ssbc needs the sclera's probability, which a served model does not give")
     batches.require_an_image([path for path, _ in jobs])
+    if layout == "ssbc":
+        jobs = list(zip([path for path, _ in jobs], flat_stems(found), strict=True))
     out.mkdir(parents=True, exist_ok=True)
     if layout == "ssbc":
         pipeline = options.ReaderChoice(**choice).open_local()

@@ -20,6 +20,7 @@ from sclera_keras.cli import console, options
     "For vessels: segnet, agt, max-curvature, line-tracking, coye, bcosfire.",
 )
 @options.imports
+@options.mask_class
 @click.option("--encoder", type=options.FILE, help="ImageNet weights (.safetensors) for RefineNet's ResNet.")
 @click.option("--split", "split_file", type=options.FILE, help="From `dataset split`, or an earlier run's OUT.")
 @click.option("--steps", type=click.IntRange(1), help="In place of the recipe's number.")
@@ -34,6 +35,7 @@ def train(
     out: Path,
     recipe: str | None,
     method: str | None,
+    mask_class: str | None,
     encoder: Path | None,
     split_file: Path | None,
     steps: int | None,
@@ -55,7 +57,7 @@ def train(
     from sclera_keras.training.recipes import recipe_named
     from sclera_keras.training.runs import divided
 
-    records = read_dataset(data)
+    records = [record.with_class(stage, mask_class) for record in read_dataset(data)]
     given_split = Split.read(split_file, root_of(data), records) if split_file else None
 
     if method is not None and method in CLASSICAL[stage]:

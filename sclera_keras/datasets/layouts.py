@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from sclera_keras.datasets.manifests import read_manifest
-from sclera_keras.datasets.records import MaskFile, Record
+from sclera_keras.datasets.records import SPECTRA, MaskFile, Record
 from sclera_keras.datasets.search import (
     MASK_FOLDERS,
     PHOTOGRAPH_FOLDERS,
@@ -24,12 +24,12 @@ from sclera_keras.eye import GAZES
 _LAYOUTS = {
     "SBVPI": r"(?P<subject>\d+)(?P<side>[LR])_(?P<gaze>[lrsu])_\d+",
     "MOBIUS": r"(?P<subject>\d+)_[123][inp]_(?P<side>[LR])(?P<gaze>[lrsu])_(\d+|bad)",
-    "Cross-Eyed": r"(?P<side>[LR])/(?P<subject>\d+)/(?P<spectrum>NIR|VW)/[^/]+",
+    "Cross-Eyed": r"(?P<side>[LR])/(?P<subject>\d+)/(?P<spectrum>NIR|VW|VIS)/[^/]+",
     "UTIRIS": r"((?P<spectrum>Infrared) Images/.*/)?Img_(?P<subject>\d+)_(?P<side>[LR])_\d+",
 }
 _PATTERNS = {name: re.compile(f"/{pattern}$", re.IGNORECASE) for name, pattern in _LAYOUTS.items()}
 _GAZE_BY_LETTER = {gaze[0]: gaze for gaze in GAZES}
-_MOBIUS_CHANNELS = {"sclera": 0, "iris": 1, "pupil": 2}  # red, green and blue of its one mask file
+MOBIUS_CHANNELS = {"sclera": 0, "iris": 1, "pupil": 2}  # red, green and blue of its one mask file
 
 
 def read_dataset(root: str | os.PathLike[str], videos: bool = False) -> list[Record]:
@@ -131,7 +131,10 @@ def record_of(path: Path, root: Path | None = None) -> Record:
     folders = _identifying_folders(path, root or path.parent.parent)
     if not folders:
         return Record(path, "plain", subject=path.stem)
-    return Record(path, "plain", subject=folders[0], identity="/".join(folders))
+    # One eye may have a folder for each spectrum.
+    of_eye = [name for name in folders if name.lower() not in SPECTRA] or folders
+    spectrum = next((SPECTRA[name.lower()] for name in folders if name not in of_eye), "visible")
+    return Record(path, "plain", subject=of_eye[0], identity="/".join(of_eye), spectrum=spectrum)
 
 
 def _identifying_folders(path: Path, root: Path) -> tuple[str, ...]:
@@ -143,7 +146,7 @@ def _identifying_folders(path: Path, root: Path) -> tuple[str, ...]:
 def _with_masks(record: Record, masks: dict[str, MaskFile]) -> Record:
     if record.layout == "MOBIUS" and "mask" in masks:
         path = masks["mask"].path
-        return replace(record, masks={part: MaskFile(path, channel) for part, channel in _MOBIUS_CHANNELS.items()})
+        return replace(record, masks={part: MaskFile(path, channel) for part, channel in MOBIUS_CHANNELS.items()})
     by_part = {}
     for part, mask in masks.items():
         if part == "mask":  # one that names no part is the sclera's

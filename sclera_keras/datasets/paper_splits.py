@@ -78,10 +78,17 @@ def labelled_for_task(task: str, records: Sequence[Record]) -> list[Record]:
 
 
 def split_of(
-    task: str, data: str | os.PathLike[str], file: str | os.PathLike[str] | None = None, seed: int = 0
+    task: str,
+    data: str | os.PathLike[str],
+    file: str | os.PathLike[str] | None = None,
+    seed: int = 0,
+    mask_class: str | None = None,
 ) -> Split:
-    """Read the dataset `data`, and divide it as a split `file` says, or else as `paper_split` does for a `task`."""
-    records = read_dataset(data)
+    """Read the dataset `data`, and divide it as a split `file` says, or else as `paper_split` does for a `task`.
+
+    A `mask_class` picks the task's class out of masks that have several.
+    """
+    records = [record.with_class(task, mask_class) for record in read_dataset(data)]
     if file is None:
         return paper_split(task, records, seed)
     labelled = set(labelled_for_task(task, records))

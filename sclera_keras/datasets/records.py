@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +10,11 @@ import numpy as np
 from sclera_keras.errors import InputError
 from sclera_keras.io import images
 
+# By each name that a folder or a manifest may give it.
+SPECTRA = {
+    **dict.fromkeys(("visible", "vis", "vw", "rgb"), "visible"),
+    **dict.fromkeys(("infrared", "nir", "ir"), "infrared"),
+}
 _MID_LEVEL = 127  # of an 8-bit channel
 
 
@@ -20,10 +25,12 @@ class MaskFile:
     Attributes:
         path: The image file.
         channel: 0, 1 or 2 for red, green or blue, where one picture holds several masks.
+        label: Its class in such a picture, as `read_mask` takes one.
     """
 
     path: Path
     channel: int | None = None
+    label: str | None = None
 
     def read(self) -> np.ndarray:
         """Read the mask.
@@ -34,8 +41,8 @@ class MaskFile:
         Raises:
             InputError: The file cannot be read as an image.
         """
-        if self.channel is None:
-            return images.read_mask(self.path)
+        if self.channel is None or self.label is not None:
+            return images.read_mask(self.path, self.label)
         return images.read_image(self.path)[..., self.channel] > _MID_LEVEL
 
 
@@ -65,6 +72,12 @@ class Record:
         """The path, size and time of last change of the photograph and of each of its masks."""
         paths = [self.path, *(mask.path for mask in self.masks.values())]
         return [(str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in paths if path.exists()]
+
+    def with_class(self, part: str, label: str | None) -> "Record":
+        """With this `label`, if one is given, picking the mask of a `part` out of a picture of several classes."""
+        if label is None or part not in self.masks:
+            return self
+        return replace(self, masks={**self.masks, part: replace(self.masks[part], label=label)})
 
     def name_below(self, root: Path) -> str:
         """Its path from a dataset's `root`, with `/` on every system."""

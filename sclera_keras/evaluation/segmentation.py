@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from sclera_keras.datasets.layouts import record_of
+from sclera_keras.datasets.layouts import MOBIUS_CHANNELS, record_of
+from sclera_keras.datasets.records import MaskFile
 from sclera_keras.datasets.search import MASK_FOLDERS, image_files, in_mask_folder, split_mask_name
 from sclera_keras.errors import InputError
 from sclera_keras.io import images
@@ -20,6 +21,7 @@ from sclera_keras.metrics import (
 )
 from sclera_keras.metrics.intervals import Interval
 from sclera_keras.metrics.masks import F1, MAX_LEVEL, MaskSummary
+from sclera_keras.segmentation.agt import above_local_mean
 
 Pair = tuple[Path, Path]  # a prediction, and its true mask
 
@@ -77,11 +79,13 @@ def pair_masks(predicted: Path, truth: Path, part: str) -> tuple[list[Pair], lis
     return pairs, errors
 
 
-def curve_of(pair: Pair) -> np.ndarray:
+def curve_of(pair: Pair, label: str | None = None, agt_window: int = 0) -> np.ndarray:
     """Read a prediction and its true mask, and count their pixels at every threshold.
 
     Args:
         pair: From `pair_masks`. The prediction is a mask or a grey map.
+        label: The class to take from a mask of several. Under MOBIUS's names, it is by default the sclera's red.
+        agt_window: The side of the neighbourhood by which a grey map goes through AGT first. 0 is none.
 
     Returns:
         int64 (256, 3), as `overlaps_by_threshold` gives.
@@ -90,8 +94,9 @@ def curve_of(pair: Pair) -> np.ndarray:
         InputError: A file cannot be read, or the two differ in size.
     """
     predicted_path, truth_path = pair
-    predicted = images.read_probability(predicted_path)
-    truth = images.read_mask(truth_path)
+    is_mobius = record_of(truth_path).layout == "MOBIUS"
+    predicted = above_local_mean(images.read_probability(predicted_path, label), agt_window)
+    truth = MaskFile(truth_path, MOBIUS_CHANNELS["sclera"] if is_mobius else None, label).read()
     if predicted.shape != truth.shape:
         raise InputError(f"{predicted_path}: the prediction is {_size(predicted)}, but {truth_path} is {_size(truth)}")
     return overlaps_by_threshold(predicted, truth)

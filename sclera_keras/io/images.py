@@ -12,7 +12,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from sclera_keras.errors import PhotographTooLarge, UnreadablePhotograph
+from sclera_keras.errors import InputError, PhotographTooLarge, UnreadablePhotograph
+from sclera_keras.io import classes
 from sclera_keras.io.decoding import MAX_MEGAPIXELS as MAX_MEGAPIXELS
 from sclera_keras.io.decoding import SUFFIXES as SUFFIXES
 from sclera_keras.io.decoding import TOO_LARGE, check_size, eight_bit, named_failures, opened, orientation_of, upright
@@ -169,27 +170,51 @@ def read_grey(source: Source) -> np.ndarray:
         return np.asarray(eight_bit(picture).convert("L"))
 
 
-def read_mask(source: Source) -> np.ndarray:
-    """As `read_image`, but bool (rows, columns), whether saved as 0/1, 0/255, 1-bit, palette, RGB, RGBA or JPEG."""
-    with _opened_upright(source) as picture:
+def read_mask(source: Source, label: str | None = None) -> np.ndarray:
+    """Read a mask, whether saved as 0/1, 0/255, 1-bit, palette, RGB, RGBA or JPEG.
+
+    Args:
+        source: As for `read_image`.
+        label: The class to take from a mask of several: a number, `#rrggbb`, or `red`, `green` or `blue`.
+
+    Returns:
+        bool (rows, columns).
+
+    Raises:
+        InputError: It cannot be read, or it has several classes and no `label` is given.
+    """
+    with opened(source) as stored:
+        picture = upright(stored)
+        if label is not None:
+            return classes.pixels_of_class(picture, label)
         is_deep = picture.mode.startswith(("I", "F"))
         is_opaque_grey = picture.mode in ("1", "L") and "transparency" not in picture.info
         if is_deep or is_opaque_grey:
-            levels = np.asarray(picture)
+            values = levels = np.asarray(picture)
         else:
             rgba = np.asarray(picture.convert("RGBA"))
             # Any colour marks the class, and a transparent pixel does not.
-            levels = np.where(rgba[..., 3] > 127, rgba[..., :3].max(-1), 0)
+            rgb = rgba[..., :3] * (rgba[..., 3:] > 127)
+            levels = rgb.max(-1)
+            values = levels if np.array_equal(levels, rgb.min(-1)) else classes.packed(rgb)
+        if stored.format not in _JPEG_FORMATS:
+            classes.check_one_class(values, is_colour=values is not levels)
     return levels > levels.max() / 2
 
 
-def read_probability(source: Source) -> np.ndarray:
-    """As `read_image`, but a grey map or a mask: float32 (rows, columns) in 0-1."""
+def read_probability(source: Source, label: str | None = None) -> np.ndarray:
+    """As `read_mask`, but a grey map or a mask: float32 (rows, columns) in 0-1. Only several classes take `label`."""
     with _opened_upright(source) as picture:
         levels = _rgb_pixels(picture, may_be_dark=True).max(-1)
-    if len(np.unique(levels)) <= 2:
+    distinct = np.flatnonzero(np.bincount(levels.ravel()))
+    if len(distinct) > 2 and not (distinct[-1] < _MAX_MASK_COLOURS and distinct[1] == 1):
+        return levels / np.float32(255)
+    try:
         return read_mask(source).astype(np.float32)
-    return levels / np.float32(255)
+    except InputError:
+        if label is None:
+            raise
+        return read_mask(source, label).astype(np.float32)
 
 
 def is_plain_jpeg(source: BinaryIO) -> bool:

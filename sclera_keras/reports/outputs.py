@@ -112,6 +112,19 @@ def segment_to_files(reader: EyeReader, photograph: Path, stem: Path) -> Eye:
     return eyes[0]
 
 
+def flat_stems(photographs: Sequence[Found]) -> list[Path]:
+    """The bare stem of each of the `photographs`, by which a competition knows it.
+
+    Raises:
+        InputError: Two have the same one.
+    """
+    first_with: dict[str, Path] = {}
+    for path, _ in photographs:
+        if (first := first_with.setdefault(path.stem.casefold(), path)) is not path:
+            raise InputError(f"{first} and {path} would have the same name in SSBC's flat folders: rename one")
+    return [Path(path.stem) for path, _ in photographs]
+
+
 def segment_for_ssbc(pipeline: Pipeline, photograph: Path, out: Path, stem: Path) -> None:
     """Write the sclera as the SSBC competitions take it: `Predictions/<stem>.png` and `Binarised/<stem>.png`.
 
@@ -119,7 +132,7 @@ def segment_for_ssbc(pipeline: Pipeline, photograph: Path, out: Path, stem: Path
         pipeline: A local one, since a server gives no probabilities.
         photograph: The image file.
         out: The folder that holds those two.
-        stem: From `output_stems`.
+        stem: From `flat_stems`.
 
     Raises:
         InputError: The photograph cannot be read.

@@ -31,6 +31,7 @@ def dataset(
     part: str = "training",
     *,
     split: str | os.PathLike[str] | None = None,
+    mask_class: str | None = None,
     batch: int = 4,
     size: tuple[int, int] | None = None,
     preset: str | os.PathLike[str] | None = None,
@@ -47,6 +48,7 @@ def dataset(
         stage: `sclera`, `vessels` or `scleranet`.
         part: `training`, `validation` or `test`.
         split: A split file. By default the paper's split for that stage, which `benchmark` draws too under this `seed`.
+        mask_class: The class to take from masks that have several, such as `1` or `red`.
         batch: The examples in a batch, over all replicas. The last may be short.
         size: An input's rows and columns. By default the paper's: 360×480, and 400×400 for ScleraNET.
         preset: Make the examples as this preset's own network takes them, to fine-tune what `get_network` gave.
@@ -75,7 +77,7 @@ def dataset(
     if part not in Split._fields:
         raise InputError(f"unknown part {part!r}: expected one of {', '.join(Split._fields)}")
     recipe = RECIPES[check_stage(stage)]["paper"]
-    parts = split_of(_TASKS[stage], data, split, seed)
+    parts = split_of(_TASKS[stage], data, split, seed, mask_class)
     identities = []
     if stage == "scleranet":
         parts = divided(stage, parts, recipe.validation_share, seed)

@@ -57,7 +57,7 @@ class Study:
         )
 
     def split(self, task: str) -> Split:
-        """That of a `task`, cut down to this study's size. It raises `InputError` if the dataset lacks what it needs."""
+        """That of a `task`, at this study's size. It raises `InputError` if the dataset lacks what that needs."""
         training, validation, test = split_of(task, self.dataset, self._split_file, self.seed)
         if task == "recognition":
             groups = splits.grouped(test, lambda record: (record.identity, record.gaze))

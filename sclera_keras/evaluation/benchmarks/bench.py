@@ -24,6 +24,7 @@ from sclera_keras.io import images
 from sclera_keras.io.files import read_arrays, replacing
 from sclera_keras.io.parallel import Progress, cores, each_file, ordered_map
 from sclera_keras.pipeline.presets import DEFAULT_PRESET
+from sclera_keras.segmentation.agt import check_window
 from sclera_keras.synthetic.dataset import is_rendered
 
 Arrays = dict[str, np.ndarray]
@@ -42,6 +43,7 @@ class Options:
         seed: Of the split, the templates, the keys and the resampling.
         preset: Supplies the stages that a system does not: the sclera around a vessel method, the vessels under a
             matcher.
+        mask_class: Sclera and vessels: the class to take from true masks that have several, such as `1` or `red`.
         agt_window: Vessels: the odd side of AGT's neighbourhood, or 0 for none. By default, each preset's own, and 151
             for any other grey map.
         refusals: Recognition and periocular: let a system refuse a poor photograph. The papers score all of them.
@@ -61,6 +63,7 @@ class Options:
     split: str | os.PathLike[str] | None = None
     seed: int = 0
     preset: str | os.PathLike[str] = DEFAULT_PRESET
+    mask_class: str | None = None
     agt_window: int | None = None
     refusals: bool = True
     repeats: int = 5
@@ -75,8 +78,7 @@ class Options:
     def __post_init__(self) -> None:
         if min(self.repeats, self.templates, self.enroll) < 1:
             raise InputError("`repeats`, `templates` and `enroll` must be at least 1")
-        if self.agt_window and (self.agt_window < 3 or self.agt_window % 2 == 0):
-            raise InputError(f"AGT's window is an odd number from 3, or 0 for none: got {self.agt_window}")
+        check_window(self.agt_window or 0)
 
 
 @dataclass
@@ -118,12 +120,14 @@ class Bench:
         Raises:
             InputError: The dataset or the split cannot be used, or nothing is left to test.
         """
-        labelled = labelled_for_task(task, read_dataset(data))
+        labelled = labelled_for_task(
+            task, [record.with_class(task, options.mask_class) for record in read_dataset(data)]
+        )
         is_indivisible = options.split is None and len({record.subject for record in labelled}) <= FEWEST_SUBJECTS
         if options.split == WHOLE or is_indivisible:
             split, rule = Split([], [], labelled), "every photograph is tested"
         else:
-            split = split_of(task, data, options.split, options.seed)
+            split = split_of(task, data, options.split, options.seed, options.mask_class)
             rule = f"from {Path(options.split).name}" if options.split else "drawn in the paper's proportions"
         bench = cls(task, data, options, out / ".cache", progress, split, rule)
         bench.cache.mkdir(mode=0o700, parents=True, exist_ok=True)

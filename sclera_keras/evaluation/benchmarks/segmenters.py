@@ -114,6 +114,6 @@ def _of_folder(bench: Bench, system: System, folder: Path) -> Segmenter:
         raise InputError(f"{folder}: it has no prediction for a test photograph, such as {bench.split.test[0].path}")
 
     def map_of(record: Record) -> np.ndarray | None:
-        return images.read_probability(file_of[record]) if record in file_of else None
+        return images.read_probability(file_of[record], bench.options.mask_class) if record in file_of else None
 
     return Segmenter(Card.of(system, "your own predictions"), map_of)
