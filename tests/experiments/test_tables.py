@@ -6,7 +6,8 @@ import pytest
 from experiments.papers import periocular_tables
 from experiments.papers.sclera_study import study
 from experiments.papers.sclera_study.command import main
-from sclera_keras.io import images
+from sclera_keras import Pipeline
+from sclera_keras.pipeline.presets import Preset
 from sclera_keras.segmentation.classical import VESSEL_METHODS
 from sclera_keras.synthetic.dataset import write_eye
 from sclera_keras.synthetic.spectra import write_periocular_eye
@@ -31,22 +32,23 @@ def test_a_tiny_study_fills_every_cell_of_the_three_tables_and_resumes(tmp_path,
     arguments = [str(tmp_path / "eyes"), "--size", "tiny", "--out", str(out)]
     main(TABLES, arguments)
 
-    report = (out / "report.md").read_text("utf-8")
-    figures = (out / "report.json").read_text("utf-8")
-    rows = [line[2:-2].split(" | ") for line in report.splitlines() if line.startswith("|")]
-    assert len(rows) == (2 + 6) + (2 + 7) + (2 + 28)
-    assert all(cell and "nan" not in cell for row in rows for cell in row)
-    assert "**rendered eyes**" in report
-    assert "0.949 / 0.949 / 0.949" in report  # the paper's SegNet
-    assert json.loads(figures)["sclera"]["fast"]["mean"]["f1"] > 0.8
-    assert images.read_image(out / "vessels_examples.jpg").std() > 20
+    def reports():
+        return {name: json.loads((out / name / "report.json").read_text("utf-8")) for name in TABLES}
+
+    first = reports()
+    assert [len(report["rows"]) for report in first.values()] == [6, 7, 28]
+    assert all(row["eer"]["std"] is not None and not row["refused"] for row in first["recognition"]["rows"])
+    assert first["sclera"]["rows"][-1]["f1"]["value"] > 0.8 and first["sclera"]["is_rendered"]
+    tested = [set(report["split"]["test"]["subjects"]) for report in first.values()]
+    assert tested[1] <= tested[0] < tested[2]
+    cascade = Preset.load(out / "presets" / "scleranet-lambda1").settings
+    assert cascade.sclera_threshold != 0.5 and cascade.augmentation_crop == 0.01
 
     # A second run may neither train nor segment.
     monkeypatch.setattr(study.fit, "train", None)
-    monkeypatch.setattr(study.Pipeline, "probability", None)
-    (out / "report.json").unlink()
+    monkeypatch.setattr(Pipeline, "__init__", None)
     main(TABLES, arguments)
-    assert (out / "report.json").read_text("utf-8") == figures
+    assert reports() == first
 
     with pytest.raises(SystemExit):
         main(TABLES, [*arguments, "--seed", "1"])
@@ -56,10 +58,8 @@ def test_a_tiny_study_fills_every_cell_of_the_three_tables_and_resumes(tmp_path,
 def test_the_periocular_tables_report_three_quarters_of_the_subjects_beside_the_paper(tmp_path, capsys):
     for index in range(8):
         write_periocular_eye(tmp_path / "eyes", index, seed=81, count=3, size=(120, 110))
-    periocular_tables.main([str(tmp_path / "eyes"), "--out", str(tmp_path), "--enroll", "2"])
+    periocular_tables.main([str(tmp_path / "eyes"), "--out", str(tmp_path), "--enroll", "2", "--bits", "16"])
 
-    printed = capsys.readouterr().out
-    assert "36 photographs of 6 eyes" in printed
-    assert "10.18" in printed  # the paper's EER across spectra
-    measured = json.loads((tmp_path / "figures.json").read_text())["measured"]
-    assert measured["visible"]["ksh"]["genuine"] == 12
+    assert "ksh, Hamming kernel" in capsys.readouterr().out
+    report = json.loads((tmp_path / "report.json").read_text("utf-8"))
+    assert report["protocol"]["eyes"] == 6 and report["rows"][1]["genuine"] == 12
