@@ -23,6 +23,7 @@ def get_network(stage: str, preset: str | os.PathLike[str] = DEFAULT_PRESET) -> 
 
     Returns:
         A new model. The first two take RGB in 0-255, and give class probabilities of which class 1 is wanted.
+        What a vessel network says off the sclera means nothing: the cascade clears it.
         ScleraNET takes a vessel map in 0-1, and gives `descriptor` and `gaze`.
 
     Raises:

@@ -31,7 +31,8 @@ from sclera_keras import dataset, models
 (cpu,) = tf.config.list_physical_devices("CPU")
 tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
 with tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"]).scope():
-    model = keras.Sequential([keras.Input((24, 32, 3)), keras.layers.Rescaling(1 / 255), keras.layers.Dense(2, "softmax")])
+    layers = [keras.layers.Rescaling(1 / 255), keras.layers.Dense(2, "softmax")]
+    model = keras.Sequential([keras.Input((24, 32, 3)), *layers])
     model.compile(keras.optimizers.SGD(0.0), models.PixelCrossEntropy(), metrics=[models.ImageF1(0.3)])
 parts = [dataset(sys.argv[1], "sclera", part, size=(24, 32), batch=2) for part in ("training", "test")]
 logs = model.fit(parts[0], validation_data=parts[1], epochs=3, verbose=0).history
@@ -57,8 +58,8 @@ def test_losses_and_metrics_are_scikit_learns_by_image(channels):
     given = probabilities[..., 1:] if channels == 1 else probabilities
 
     expected = metrics.log_loss(truth.ravel(), probabilities.reshape(truth.size, -1))
-    assert models.PixelCrossEntropy()(truth, given) == pytest.approx(expected, rel=1e-4)
-    assert models.DiceLoss(0.001)(truth[..., None], np.eye(4)[truth]) == pytest.approx(0, abs=1e-6)
+    assert float(models.PixelCrossEntropy()(truth, given)) == pytest.approx(expected, rel=1e-4)
+    assert float(models.DiceLoss(0.001)(truth[..., None], np.eye(4)[truth])) == pytest.approx(0, abs=1e-6)
     pairs = zip(truth[:4] == 1, probabilities[:4, ..., 1] > 0.4, strict=True)
     how = {"average": "binary", "zero_division": 0}
     by_image = [metrics.precision_recall_fscore_support(a.ravel(), b.ravel(), **how)[:3] for a, b in pairs]
@@ -67,7 +68,7 @@ def test_losses_and_metrics_are_scikit_learns_by_image(channels):
         metric = kind(threshold=0.4)
         metric.update_state(truth[:2], given[:2])
         metric.update_state(truth[2:], given[2:])
-        assert metric.result() == pytest.approx(value, rel=1e-5)
+        assert float(metric.result()) == pytest.approx(value, rel=1e-5)
 
 
 def test_an_unknown_gaze_costs_nothing():
@@ -95,16 +96,17 @@ def test_under_a_strategy_each_epoch_is_augmented_afresh_and_the_metric_holds(sb
     assert done.returncode == 0, done.stderr[-2000:]
 
 
-def test_scleranet_and_a_shipped_vessel_network_are_fitted_on_their_datasets(sbvpi):
+def test_scleranet_and_a_shipped_vessel_network_take_their_datasets(sbvpi):
     maps = dataset(sbvpi, "scleranet", size=(48, 48), batch=8)
     model = models.scleranet(len(maps.identities), (48, 48, 1), width=1 / 32)
     model.compile("adam", {"identity": models.KnownLabelCrossEntropy(), "gaze": models.KnownLabelCrossEntropy()})
     logs = model.fit(maps, verbose=0).history
     assert len(maps.identities) == 2 and logs["loss"][0] == pytest.approx(np.log(2) + np.log(4), rel=0.1)
 
-    network = get_network("vessels", "fast")
-    network.compile(loss=models.PixelCrossEntropy(), metrics=[models.ImageF1(0.3)])
-    assert network.evaluate(dataset(sbvpi, "vessels", "validation", preset="fast"), verbose=0)[1] > 0.3
+    ((patches, vessels),) = dataset(sbvpi, "vessels", "test", preset="fast", batch=64).as_numpy_iterator()
+    on_sclera = patches.max(-1) > 0
+    traced = np.asarray(get_network("vessels", "fast")(patches))[..., 1] > 0.3
+    assert metrics.f1_score(vessels[on_sclera], traced[on_sclera]) > 0.5
 
 
 @pytest.mark.parametrize("stage", STAGES)
