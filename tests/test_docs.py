@@ -11,6 +11,7 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
+import keras
 import pytest
 
 from experiments.service_process import TOKENS, serving
@@ -52,6 +53,7 @@ def files(photographs, sbvpi, tmp_path_factory):
         shutil.copytree(sbvpi / subject, folder / "SBVPI" / subject, ignore=shutil.ignore_patterns("*R_*", "*_[lu]_*"))
     for number, name in enumerate(["eye.jpg", "other.jpg"]):
         shutil.copy(photographs / "ann" / f"{number}.jpg", folder / name)
+    keras.Sequential([keras.Input((48, 64, 3)), keras.layers.Dense(1, "sigmoid")]).save(folder / "mine.keras")
     for index in range(6):
         write_periocular_eye(folder / "periocular", index, seed=83, count=3, size=(120, 110))
     return folder
