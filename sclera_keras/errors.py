@@ -163,6 +163,10 @@ class ServerUnavailable(ServerError):
     code = "server_unavailable"
 
 
+class InputWarning(UserWarning):
+    """The work was done, but its input deserves a look: a picture was left out, or two eyes seem to be one."""
+
+
 def require(module: str, extra: str) -> None:
     """Check that an optional dependency is installed.
 

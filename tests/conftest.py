@@ -141,6 +141,7 @@ def run(monkeypatch, request, on_tensorflow):
         return on_tensorflow(name) if choice.runtime == "tensorflow" else request.getfixturevalue(name)
 
     monkeypatch.setattr(options.ReaderChoice, "open_local", shared)
+    monkeypatch.setenv("SCLERA_KERAS_TRACEBACK", "1")
 
     def run(*arguments, status=0):
         result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)

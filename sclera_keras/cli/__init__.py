@@ -1,6 +1,8 @@
 """The `sclera-keras` program: arguments in, words out. Commands import their work late, so that it starts at once."""
 
 import os
+import sys
+import traceback
 import warnings
 from typing import Any
 
@@ -20,27 +22,47 @@ from sclera_keras.cli import (
     serve,
     train,
 )
-from sclera_keras.errors import InputError, ServerError, UnusablePhotograph
+from sclera_keras.errors import InputError, InputWarning, ServerError, UnusablePhotograph
+
+_TRACEBACK = "SCLERA_KERAS_TRACEBACK"
 
 
 class _Program(click.Group):
-    """Turns the errors that a user can put right into one line and an exit status."""
+    """Turns every error into one line and an exit status. None may be 1, which means no match."""
+
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # it would add lines of its own about a damaged video
+        for stream in (sys.stdout, sys.stderr):
+            if hasattr(stream, "reconfigure"):
+                stream.reconfigure(errors="backslashreplace")  # for a name that the console's encoding lacks
+        with warnings.catch_warnings():
+            # Pillow warns of pictures that are within our limit, and of damaged tags that it then skips.
+            warnings.filterwarnings("ignore", module="PIL")
+            warnings.simplefilter("default", InputWarning)
+            warnings.showwarning = lambda message, *where: console.note(f"warning: {message}")  # type: ignore[assignment]
+            return super().main(*arguments, **options)
 
     def invoke(self, context: click.Context) -> Any:
-        os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # it would add lines of its own about a damaged video
-        # Pillow warns of pictures that are within our limit, and of damaged tags that it then skips.
-        warnings.filterwarnings("ignore", module="PIL")
         try:
             return super().invoke(context)
         except (InputError, ServerError, UnusablePhotograph) as error:
             console.complain(error)
-        except BrokenPipeError:
-            raise  # click ends quietly when the reader has gone
+        except BrokenPipeError:  # the reader has gone
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            context.exit(console.READER_GONE)
         except OSError as error:
             console.complain(InputError(f"{error.filename}: {error.strerror}" if error.filename else str(error)))
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)
-            context.exit(130)
+            context.exit(console.INTERRUPTED)
+        except (click.ClickException, click.exceptions.Exit):
+            raise
+        except Exception as error:
+            if os.environ.get(_TRACEBACK):
+                traceback.print_exc()
+            cause = str(error).strip().partition("\n")[0][:300]
+            console.note(f"internal error: {type(error).__name__}: {cause} (set {_TRACEBACK}=1 to see where)")
+            context.exit(console.INTERNAL_ERROR)
         console.finish()
 
 
@@ -50,7 +72,7 @@ def main() -> None:
     """Recognise an eye from a colour photograph.
 
     A PATH is an image, a video, or a folder that is searched to any depth. Exit status: 0 done or matched, 1 no
-    match, 2 bad arguments or input, 3 the photograph is unusable.
+    match, 2 bad arguments or input, 3 the photograph is unusable, 4 a fault of ours.
     """
 
 

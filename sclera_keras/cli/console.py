@@ -18,6 +18,9 @@ Item = TypeVar("Item")
 NO_MATCH = 1
 BAD_INPUT = 2
 UNUSABLE = 3
+INTERNAL_ERROR = 4
+INTERRUPTED = 130  # as a shell has these two
+READER_GONE = 141
 
 
 def complain(error: InputError | ServerError | UnusablePhotograph) -> None:

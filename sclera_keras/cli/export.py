@@ -28,16 +28,19 @@ def export(out: Path, version: int | None, network: str | None, as_json: bool, *
     options.start_tensorflow()
     from sclera_keras.serving.export import export_pipeline
     from sclera_keras.serving.networks import export_network
-    from sclera_keras.serving.versions import preset_to_keep
+    from sclera_keras.serving.versions import preset_to_keep, warning_for
 
     with console.without_native_noise():
         preset = choice["preset"] or preset_to_keep(out)
     pipeline = options.ReaderChoice(**choice, runtime="tensorflow").open_preset(preset)
     with console.without_native_noise():
+        warning = "" if network else warning_for(out, pipeline.fingerprint)
         if network:
             folder = export_network(pipeline.preset, network, out, version)
         else:
             folder = export_pipeline(pipeline, out, version)
+    if warning:
+        console.note(f"warning: {warning}")
     console.show({"saved_model": folder, "version": int(folder.name), "fingerprint": pipeline.fingerprint}, as_json)
 
 

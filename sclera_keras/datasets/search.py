@@ -1,12 +1,14 @@
 """Telling photographs from the masks and clutter around them."""
 
+import mimetypes
 import os
 import re
+import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from sclera_keras.errors import InputError
+from sclera_keras.errors import InputError, InputWarning
 from sclera_keras.io import video
 from sclera_keras.io.images import SUFFIXES, looks_like_mask
 
@@ -25,6 +27,10 @@ MASK_FOLDERS = (
     "groundtruth",
 )
 PHOTOGRAPH_FOLDERS = ("images", "photographs", "photos")
+# Of pictures and videos that Python's own table may lack, cameras' raw files among them.
+_OTHER_SUFFIXES = video.SUFFIXES | set(
+    [".3gp", ".arw", ".cr2", ".cr3", ".dng", ".eps", ".jxl", ".mts", ".nef", ".orf", ".psd", ".raf", ".rw2", ".tga", ".wmv"]
+)
 
 
 class Found(NamedTuple):
@@ -64,14 +70,23 @@ def image_files(folder: Path, videos: bool = False) -> list[Path]:
         videos: List those too.
 
     Returns:
-        Every file with an image's suffix, in natural order.
+        Every file with an image's suffix, in natural order. An `InputWarning` names any other picture or video.
 
     Raises:
         OSError: A folder cannot be listed.
     """
     suffixes = SUFFIXES | video.SUFFIXES if videos else SUFFIXES
-    files = _walk(folder, ancestors=frozenset())
-    return sorted((file for file in files if file.suffix.lower() in suffixes), key=natural_order)
+    files = sorted(_walk(folder, ancestors=frozenset()), key=natural_order)
+    for file in files:
+        if file.suffix.lower() not in suffixes and _is_picture_or_video(file):
+            cause = "videos are not read here" if file.suffix.lower() in video.SUFFIXES else "its format is not read"
+            warnings.warn(f"{file}: left out, since {cause}", InputWarning, stacklevel=1)
+    return [file for file in files if file.suffix.lower() in suffixes]
+
+
+def _is_picture_or_video(file: Path) -> bool:
+    kind = mimetypes.types_map.get(file.suffix.lower(), "")
+    return kind.startswith(("image/", "video/")) or file.suffix.lower() in _OTHER_SUFFIXES
 
 
 def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:

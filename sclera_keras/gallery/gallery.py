@@ -10,14 +10,14 @@ import numpy as np
 
 from sclera_keras.errors import GalleryExists, InputError, NoGallery, UnknownId, WrongKey
 from sclera_keras.gallery.attempts import Probe, Round, chances_against, chances_of, first_match, rounds_of
-from sclera_keras.gallery.calibration import Calibration, score_labelled
+from sclera_keras.gallery.calibration import Calibration, score_labelled, warn_of_suspects
 from sclera_keras.gallery.decisions import Candidate, Decision, Ranking
 from sclera_keras.gallery.ids import check_id
 from sclera_keras.gallery.index import Index, check_summaries
 from sclera_keras.gallery.migrations import migrate
 from sclera_keras.gallery.settings import GallerySettings
 from sclera_keras.gallery.stores import Store, Where, locate, transaction
-from sclera_keras.gallery.stores.store import LoggedStore
+from sclera_keras.gallery.stores.store import UNWIPED, LoggedStore
 from sclera_keras.io.parallel import Progress, silently
 from sclera_keras.metrics.thresholds import fit_threshold
 from sclera_keras.traits import DEFAULT_TRAIT, Sample, Template, Trait, trait_named, trait_of
@@ -283,12 +283,14 @@ class Gallery:
             eye_id: The ID given to `enroll`.
 
         Returns:
-            How many photographs it had.
+            How many photographs it had. It is 0 for a retry that only finishes an earlier wipe.
 
         Raises:
             UnknownId: Nothing is enrolled under `eye_id`.
         """
         with transaction(self.path, erase=True) as store:
+            if UNWIPED in store.settings() and not store.templates(eye_id):
+                return 0
             removed = len(self._enrolled(store, eye_id))
             store.remove(eye_id)
             index = self._index
@@ -297,9 +299,16 @@ class Gallery:
         self._index = index
         return removed
 
+    def finish_wipe(self) -> bool:
+        """Rebuild the file if an earlier removal or rekey could not, and say whether that was so."""
+        if UNWIPED not in self.settings():
+            return False
+        with transaction(self.path, erase=True):
+            return True
+
     def calibrate(
         self,
-        labelled: Iterable[tuple[str, Sample]],
+        labelled: Iterable[tuple[str, Sample] | tuple[str, Sample, str]],
         far: float,
         progress: Progress = silently,
         source: Mapping[str, str] | None = None,
@@ -307,13 +316,14 @@ class Gallery:
         """Set the threshold from photographs that are labelled by eye. They are not enrolled.
 
         Args:
-            labelled: Pairs of a label and a sample.
+            labelled: Each is a label and a sample, and perhaps the photograph's name for messages.
             far: The false-match rate of one verification, such as 0.001.
             progress: Reports on the scoring.
             source: As for `enroll`.
 
         Returns:
-            The new threshold, and its errors on these photographs.
+            The new threshold, and its errors on these photographs. An `InputWarning` names pairs that seem to be one
+            eye under two labels, and gives the threshold without them too.
 
         Raises:
             InputError: There are too few pairs of different eyes to show `far`.
@@ -322,11 +332,13 @@ class Gallery:
         trait = settings.trait_under(self.key)
         labels = []
         templates = []
-        for label, sample in labelled:
+        names = []
+        for label, sample, *name in labelled:
+            names.append(name[0] if name else f"photograph {len(names) + 1} ({label})")
             settings = _first_read_by(settings, sample, source)
             labels.append(label)
             templates.append(_trait_for(settings, self.key, [sample]).template_of(sample))
-        genuine, impostor = score_labelled(trait, labels, templates, far, progress)
+        genuine, impostor, pairs = score_labelled(trait, labels, templates, far, progress)
 
         with transaction(self.path, write=True) as store:
             current = _first_read_by(self._settings_in(store), sample, source)
@@ -335,6 +347,7 @@ class Gallery:
             photographs_per_id = float(np.mean([*store.counts().values()] or 1))
             threshold = fit_threshold(impostor, far / photographs_per_id).within(trait.top_score)
             replace(current, threshold=threshold).write(store)
+        warn_of_suspects(genuine, impostor, pairs, names, far / photographs_per_id)
         return Calibration.of(threshold.value, genuine, impostor)
 
     def rekey(
@@ -356,6 +369,8 @@ class Gallery:
         with transaction(self.path, erase=True) as store:
             old = self._settings_in(store)
             if old.protection and (key is None or key.fingerprint == old.protection.key):
+                if key and UNWIPED in store.settings():  # a retry
+                    return
                 raise WrongKey(f"{self.path}: a protected gallery is rekeyed under a new key")
             enrolled = store.counts()
             self._check_covered(enrolled, samples)

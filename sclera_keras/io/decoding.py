@@ -15,7 +15,7 @@ from sclera_keras.errors import CodedError, PhotographTooLarge, UnreadablePhotog
 MAX_MEGAPIXELS = 120
 SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp", ".heic", ".heif"}
-    | {".avif", ".gif", ".jp2", ".ppm", ".pgm"}
+    | {".mpo", ".avif", ".gif", ".jp2", ".ppm", ".pgm"}
 )
 TOO_LARGE = f"it is over the limit of {MAX_MEGAPIXELS} megapixels"
 

@@ -41,7 +41,7 @@ def replacing(path: Path, secret: bool = False, durable: bool = True) -> Iterato
             with draft.open("rb+") as file:
                 os.fsync(file.fileno())
         if secret:
-            os.link(draft, path)  # fails if another process made the file meanwhile
+            _put_without_replacing(draft, path)
         else:
             os.replace(draft, path)
     except OSError as error:
@@ -50,6 +50,17 @@ def replacing(path: Path, secret: bool = False, durable: bool = True) -> Iterato
     finally:
         if draft.exists():
             draft.unlink()
+
+
+def _put_without_replacing(draft: Path, path: Path) -> None:
+    """It fails if another process made the file meanwhile."""
+    try:
+        os.link(draft, path)
+    except FileExistsError:
+        raise
+    except OSError:  # FAT and many network shares have no hard links, so the name is claimed first
+        path.touch(0o600, exist_ok=False)
+        os.replace(draft, path)
 
 
 def write_text(path: Path, text: str) -> None:

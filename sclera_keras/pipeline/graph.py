@@ -5,6 +5,7 @@ from dataclasses import asdict
 from functools import partial
 from typing import Any
 
+import keras
 import tensorflow as tf
 
 from sclera_keras.errors import InputError
@@ -31,6 +32,11 @@ class EyeGraph(tf.Module):
 
     def __init__(self, preset: Preset) -> None:
         super().__init__()
+        if keras.backend.backend() != "tensorflow":
+            raise InputError(
+                f"this needs KERAS_BACKEND=tensorflow, and Keras is on {keras.backend.backend()}: only a converted "
+                "preset, on LiteRT, runs under any back end"
+            )
         self._settings = preset.settings
         self._limits = preset.limits
         self._fingerprint = preset.fingerprint

@@ -286,13 +286,13 @@ class Recogniser:
             on_error: Hears of each photograph that is left out. Without it, an unreadable one raises.
 
         Returns:
-            The new threshold, and its errors on these photographs.
+            The new threshold, and its errors on these photographs. An `InputWarning` names any that seem misfiled.
 
         Raises:
             InputError: There are too few pairs of different eyes to show `far`.
         """
         sampler = self._sampler(self._settings())
-        labelled = sampler.labelled(Path(folder), (), progress, on_error)
+        labelled = sampler.named(Path(folder), (), progress, on_error)
         return self.gallery.calibrate(labelled, far, progress, sampler.source)
 
     def rekey(
@@ -322,6 +322,10 @@ class Recogniser:
             InputError: An enrolled ID has no usable photograph, or the arguments do not go together.
         """
         old = self.gallery.checked_settings()
+        was_unwiped = self.gallery.finish_wipe()
+        given = open_key(key) if was_unwiped and key and not is_new_file(key) else None
+        if given and old.protection and given.fingerprint == old.protection.key:  # a retry, with no more to do
+            return
         protect = protect or (old.protection and old.protection.scheme)
         if bool(protect) != bool(key):
             raise InputError("a protected gallery takes a new key file (--key); to protect a plain one, add --protect")

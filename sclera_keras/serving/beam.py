@@ -1,6 +1,6 @@
 """An Apache Beam transform from files to masks and templates."""
 
-import io
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -16,7 +16,6 @@ from sclera_keras.pipeline.presets import DEFAULT_PRESET
 
 require("apache_beam", "beam")
 import apache_beam as beam  # noqa: E402
-from apache_beam.io.filesystem import BeamIOError  # noqa: E402
 from apache_beam.io.filesystems import FileSystems  # noqa: E402
 from apache_beam.utils.shared import Shared  # noqa: E402
 
@@ -89,13 +88,11 @@ class _Read(beam.DoFn):
     def _load(self) -> Pipeline:
         return Pipeline.from_preset(self._preset)
 
-    def process(self, path: str) -> Iterator[ReadEye | beam.pvalue.TaggedOutput]:
+    def process(self, path: str | os.PathLike) -> Iterator[ReadEye | beam.pvalue.TaggedOutput]:
         path = str(path)
         try:
-            with FileSystems.open(path) as file:
-                image = images.read_image(io.BytesIO(file.read()))
-            eye = self._pipeline(image)
-        except (InputError, OSError, BeamIOError) as error:
+            eye = self._pipeline(images.read_image(_content_of(path)))
+        except InputError as error:
             message = str(error).removeprefix("image: ")  # what a file with no name is called
             yield beam.pvalue.TaggedOutput("bad", BadFile(path, message))
             return
@@ -110,3 +107,11 @@ class _Read(beam.DoFn):
             descriptor=eye.descriptor if usable else None,
             features=extract(eye.pattern).to_bytes() if usable else None,
         )
+
+
+def _content_of(path: str) -> bytes:
+    try:
+        with FileSystems.open(path) as file:
+            return file.read()
+    except Exception as error:  # each cloud's client has its own kinds
+        raise InputError(str(error) or type(error).__name__) from None

@@ -6,7 +6,7 @@ from pathlib import Path
 import tensorflow as tf
 
 from sclera_keras.errors import InputError
-from sclera_keras.pipeline.presets import DEFAULT_PRESET, Preset, shipped_preset_with, shipped_presets
+from sclera_keras.pipeline.presets import DEFAULT_PRESET, Preset, shipped_preset_with, shipped_presets, templates_match
 from sclera_keras.serving.sessions import served_from
 
 _NOTE = Path("assets.extra", "sclera_keras.json")  # TF Serving passes over files there that it does not know
@@ -51,6 +51,25 @@ def preset_to_keep(out: Path) -> str:
     if name not in shipped_presets():
         raise InputError(f"{folder} holds the preset {name!r}: name its folder, or another preset (--preset)")
     return name
+
+
+def warning_for(out: Path, fingerprint: str) -> str:
+    """What a new version with this `fingerprint` would do to those who use the folder `out`. Empty if nothing."""
+    version = latest_version(out)
+    if version is None:
+        return ""
+    folder = out / str(version)
+    try:
+        served = str(json.loads((folder / _NOTE).read_bytes())["fingerprint"])
+    except (OSError, ValueError, KeyError, TypeError):
+        served = _served_fingerprint(folder)
+    if served in ("", fingerprint):
+        return ""
+    galleries = "can still use it" if templates_match(served, fingerprint) else "will refuse it"
+    return (
+        f"version {version} holds another preset ({served}). TF Serving swaps to the highest version, so running "
+        f"clients must restart, and galleries of that preset {galleries}. To go back, delete the new version"
+    )
 
 
 def _served_fingerprint(folder: Path) -> str:

@@ -152,11 +152,23 @@ class Sampler(Generic[SampleT]):
         Raises:
             InputError: The folder has no photograph, or one whose eye cannot be told.
         """
+        for label, sample, _ in self.named(folder, ids, progress, on_error, every_sample):
+            yield label, sample
+
+    def named(
+        self,
+        folder: Path,
+        ids: Collection[str] = (),
+        progress: Progress = silently,
+        on_error: OnError | None = None,
+        every_sample: bool = False,
+    ) -> Iterator[tuple[str, SampleT, str]]:
+        """As `labelled`, with each photograph's path."""
         records = read_labelled(folder, ids, videos=True)
         readings = self.each([record.path for record in records], progress, on_error, alone=True)
         for reading, record in zip(readings, records, strict=True):
             for sample in reading.samples if every_sample else reading.samples[:1]:
-                yield str(record.identity), sample
+                yield str(record.identity), sample, str(record.path)
 
 
 def _judged(photograph: Photograph, result: Sight[SampleT] | InputError, alone: bool) -> Reading[SampleT]:

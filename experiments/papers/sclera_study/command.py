@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import Literal
 
 from experiments.papers.sclera_study.sizes import SIZES
-from sclera_keras.cli.console import BAD_INPUT, progress
+from sclera_keras.cli.console import BAD_INPUT, INTERRUPTED, progress
 from sclera_keras.cli.options import start_litert, start_tensorflow
 from sclera_keras.errors import InputError, require
 
 TableName = Literal["sclera", "vessels", "recognition"]
 
-_INTERRUPTED = 130  # a shell's exit status for Ctrl-C
 _PLANS = {
     "sclera": "Table 13.4: train SegNet, UNet, RefineNet-50 and RefineNet-101, and score them with USS.",
     "vessels": "Table 13.5: train both SegNets, tune five classical methods on the validation part, and score them.",
@@ -57,7 +56,7 @@ def main(tables: Sequence[TableName], arguments: list[str] | None = None) -> Non
     except (InputError, OSError) as error:
         parser.exit(BAD_INPUT, f"error: {error}\n")
     except KeyboardInterrupt:
-        parser.exit(_INTERRUPTED, "Interrupted.\n")
+        parser.exit(INTERRUPTED, "Interrupted.\n")
 
 
 def _run(names: Sequence[TableName], options: argparse.Namespace, encoders: dict[str, Path]) -> None:

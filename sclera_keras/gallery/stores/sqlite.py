@@ -10,10 +10,11 @@ from pathlib import Path
 
 from sclera_keras.errors import DamagedFile, GalleryUnavailable, NoGallery, check_format
 from sclera_keras.gallery.stores import store
-from sclera_keras.gallery.stores.store import BATCH, FORMAT, LOCK_TIMEOUT, Execute, Row
+from sclera_keras.gallery.stores.store import BATCH, FORMAT, LOCK_TIMEOUT, UNWIPED, Execute, Row
 from sclera_keras.traits import Template
 
 _APPLICATION_ID = int.from_bytes(b"SCLK")
+_OLDEST_SQLITE = (3, 37)  # which brought STRICT tables
 _BUCKETS = 2**14  # many IDs share each, so it names none
 TEMPLATE_TABLES = (
     "CREATE TABLE templates (number INTEGER PRIMARY KEY, bucket INTEGER NOT NULL, id TEXT NOT NULL,"
@@ -139,6 +140,8 @@ class LoggedFileStore(FileStore, store.LoggedStore):
 @contextmanager
 def transaction(path: Path, create: bool = False, write: bool = False, erase: bool = False) -> Iterator[FileStore]:
     """See `stores.transaction`."""
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        raise GalleryUnavailable(f"{path}: a gallery needs SQLite 3.37, and this Python has {sqlite3.sqlite_version}")
     if create:
         _touch_private(path)
     elif not path.is_file():
@@ -150,17 +153,33 @@ def transaction(path: Path, create: bool = False, write: bool = False, erase: bo
         with closing(sqlite3.connect(path.absolute(), timeout=LOCK_TIMEOUT, isolation_level=None)) as connection:
             connection.execute("PRAGMA secure_delete = ON")
             connection.execute("PRAGMA trusted_schema = OFF")
+            connection.execute("PRAGMA temp_store = MEMORY")  # or VACUUM would copy it to a folder that others share
             connection.execute("BEGIN IMMEDIATE" if write or create or erase else "BEGIN")
             file_format = _check_or_create_schema(connection, path, create)
             opened = (Store if file_format == 1 else LoggedFileStore)(connection, file_state)
             yield opened
-            connection.execute("COMMIT")
             if opened.needs_rebuilding:
-                connection.execute("VACUUM")
+                opened.update_settings({UNWIPED: True})
+            is_wiping = (erase or opened.needs_rebuilding) and UNWIPED in opened.settings()
+            connection.execute("COMMIT")
+            if is_wiping:
+                _rebuild(connection, path)
     except sqlite3.OperationalError as error:
         raise GalleryUnavailable(f"{path}: cannot use the gallery: {error}") from None
     except (sqlite3.DatabaseError, json.JSONDecodeError) as error:
         raise DamagedFile(f"{path}: not a gallery, or a damaged one ({error})") from None
+
+
+def _rebuild(connection: sqlite3.Connection, path: Path) -> None:
+    try:
+        connection.execute("VACUUM")
+        connection.execute("DELETE FROM settings WHERE name = ?", [UNWIPED])
+    except (sqlite3.OperationalError, MemoryError) as error:
+        raise GalleryUnavailable(
+            f"{path}: the change was made, but old copies may still lie in the file's spare space ({error}): make room "
+            "for a copy of the file, and give the same command again to wipe them",
+            code="wipe_unfinished",
+        ) from None
 
 
 @contextmanager

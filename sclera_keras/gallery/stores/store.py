@@ -12,6 +12,7 @@ from sclera_keras.traits import Template
 FORMAT = 2
 LOCK_TIMEOUT = 60  # seconds to wait for another writer
 BATCH = 1000  # rows at a time
+UNWIPED = "unwiped"  # a setting, from an erasure until its file has been rebuilt
 
 Execute = Callable[..., Any]  # runs a statement whose parameters are `?`, and gives a cursor
 
