@@ -28,9 +28,8 @@ MASK_FOLDERS = (
 )
 PHOTOGRAPH_FOLDERS = ("images", "photographs", "photos")
 # Of pictures and videos that Python's own table may lack, cameras' raw files among them.
-_OTHER_SUFFIXES = video.SUFFIXES | set(
-    [".3gp", ".arw", ".cr2", ".cr3", ".dng", ".eps", ".jxl", ".mts", ".nef", ".orf", ".psd", ".raf", ".rw2", ".tga", ".wmv"]
-)
+_RAW_SUFFIXES = {".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".raf", ".rw2"}
+_OTHER_SUFFIXES = video.SUFFIXES | _RAW_SUFFIXES | {".3gp", ".eps", ".jxl", ".mts", ".psd", ".tga", ".wmv"}
 
 
 class Found(NamedTuple):

@@ -96,7 +96,7 @@ class Numbered(Trait):
 def test_calibration_scores_every_genuine_pair_and_enough_impostors():
     labels = [str(number // 3) for number in range(300)]
     templates = [Template(str(number).encode()) for number in range(300)]
-    genuine, impostor = score_labelled(Numbered(), labels, templates, 0.05, silently)
+    genuine, impostor, _ = score_labelled(Numbered(), labels, templates, 0.05, silently)
     assert sorted(genuine) == [1000 * a + b for a in range(300) for b in range(a) if a // 3 == b // 3]
     assert all(labels[score // 1000] != labels[score % 1000] for score in impostor)
     assert len(set(impostor)) == len(impostor) == pytest.approx(100 / 0.05, rel=0.07)

@@ -1,56 +1,73 @@
-"""Writes one small example of each stored format, from rendered eyes, into the folder that it is given.
+"""Writes one small example of each format and template version that is current, from rendered eyes, into a new folder.
 
-Run it into a new folder when a format changes. The examples of a released format are never written again.
+The examples of a released format are never written again. Each is probed with `format1/own.jpg` and `stranger.jpg`.
 """
 
 import json
 import sys
+import tempfile
+from dataclasses import asdict, replace
 from pathlib import Path
 
+import keras
 import numpy as np
 
-from sclera_keras import Gallery, Pipeline
-from sclera_keras.pipeline.presets import Network, Preset, Settings
-from sclera_keras.protection.bsif import Bsif
-from sclera_keras.protection.keys import Key
+from sclera_keras import KerasMethod, Pipeline, Recogniser, put_network
+from sclera_keras.gallery.stores import transaction
+from sclera_keras.io.images import encode_jpeg, write_png
+from sclera_keras.pipeline.limits import Limits
 from sclera_keras.synthetic import Capture, Identity, render
-from sclera_keras.traits.fused import Both
+
+FIRST = Path(__file__).parent / "format1"
 
 
-def shoot(subject, number):
-    capture = Capture.draw(np.random.default_rng([82, subject, number]), "straight", (640, 400))
-    return render(Identity.draw(82, subject), capture.with_pose(iris_width=240, centre=(320, 200)))
+def shoot(subject, number, size=(640, 400), iris_width=240):
+    capture = Capture.draw(np.random.default_rng([82, subject, number]), "straight", size)
+    return render(
+        Identity.draw(82, subject), capture.with_pose(iris_width=iris_width, centre=(size[0] / 2, size[1] / 2))
+    )
+
+
+def with_its_brow(subject, number):
+    return shoot(subject, number, (400, 400), 60)
 
 
 folder = Path(sys.argv[1])
 folder.mkdir()
-fast, bsif = Pipeline.from_preset(), Bsif()
-probes = {"own.jpg": shoot(0, 1), "stranger.jpg": shoot(9, 0)}
-for name, shot in probes.items():
-    (folder / name).write_bytes(shot.jpeg)
+expected = {}
 
-designs = {
-    "sclera": Network("segnet", {"width": 1 / 64}),
-    "vessels": Network("light_unet", {"filters": [2, 2]}),
-    "scleranet": Network("scleranet", {"identities": None, "width": 1 / 64, "input_shape": [32, 32, 1]}),
+model = keras.Sequential([keras.Input((None, None, 3)), keras.layers.Dense(1, "sigmoid", kernel_initializer="ones")])
+preset = put_network("sclera", KerasMethod(model, (32, 48), "-1-1"), folder / "preset", FIRST / "preset")
+replace(preset, limits=Limits(min_iris_width=70), matches=("0123456789abcdef",)).save(folder / "preset")
+descriptor = Pipeline.from_preset(folder / "preset").describe(FIRST / "own.jpg").descriptor
+expected["preset"] = {"fingerprint": preset.fingerprint, "descriptor": descriptor[:8].tolist()}
+
+(folder / "own_brow.jpg").write_bytes(encode_jpeg(with_its_brow(0, 0).image[4:, 6:], 90))
+(folder / "stranger_brow.jpg").write_bytes(with_its_brow(9, 0).jpeg)
+KINDS = {
+    "sclera": ("sclera", None),
+    "sclera-2": ("sclera", None),
+    "both": ("both", None),
+    "aligned": ("periocular-aligned", None),
+    "sclera-keyed": ("sclera", "keyed"),
+    "sclera-ksh": ("sclera", "ksh"),
+    "aligned-keyed": ("periocular-aligned", "keyed"),
 }
-settings = Settings(sclera_size=(32, 48), sclera_threshold=0.1, patch_size=(96, 128), map_size=(32, 32))
-preset = Preset(
-    "tiny", settings, {stage: net.with_weights_of(net.build(), half=True) for stage, net in designs.items()}
-)
-preset.save(folder / "preset")
-descriptor = Pipeline(preset).describe(folder / "own.jpg").descriptor
-expected = {"preset": {"fingerprint": preset.fingerprint, "descriptor": descriptor[:8].tolist()}}
-
-fitting = [(str(subject), bsif(shoot(subject, number).image)) for subject in range(6) for number in range(2)]
-readers = {"sclera": fast.describe, "both": lambda image: Both(fast.describe(image), bsif(image))}
-for name in ("sclera", "both", "periocular", "ksh", "keyed"):
-    key, read = Key.fit(name, fitting) if name in ("ksh", "keyed") else None, readers.get(name, bsif)
-    gallery = Gallery(folder / f"{name}.db", key)
-    gallery.enroll("007", read(shoot(0, 0).image), source={"preset": "fast"} if name in readers else None)
-    if key:
-        key.save(folder / f"{name}.key")
-    if name == "periocular":
-        gallery.calibrate(fitting, far=0.1)
-    expected[name] = {probe: gallery.verify("007", read(shot.image))._asdict() for probe, shot in probes.items()}
+for name, (trait, scheme) in KINDS.items():
+    is_aligned = trait == "periocular-aligned"
+    take = with_its_brow if is_aligned else shoot
+    with tempfile.TemporaryDirectory() as fitting:
+        for subject, number in np.ndindex(7, 2):
+            write_png(Path(fitting, str(subject), f"{number}.png"), take(subject, 2 * number).image)
+        protection = {"protect": scheme, "key": folder / f"{name}.key", "fit": fitting} if scheme else {}
+        recogniser = Recogniser.create(folder / f"{name}.db", trait, **protection)
+    if name == "sclera-2":
+        with transaction(recogniser.gallery.path, write=True) as store:
+            store.update_settings({"template_version": "vessel-features-2"})
+    recogniser.enroll("007", take(0, 0).image)
+    probes = [folder / f"{who}_brow.jpg" if is_aligned else FIRST / f"{who}.jpg" for who in ("own", "stranger")]
+    expected[name] = {
+        "template_version": recogniser.gallery.settings()["template_version"],
+        "decisions": {"/".join(probe.parts[-2:]): asdict(recogniser.verify("007", probe)) for probe in probes},
+    }
 (folder / "expected.json").write_text(json.dumps(expected, indent=2) + "\n")
