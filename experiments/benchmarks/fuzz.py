@@ -1,6 +1,6 @@
 """Feeds damaged files to each parser that this package wrote, under a cap on time and memory.
 
-A parser may give a result, or raise one of the package's errors. Anything else is printed, with the seed that repeats it.
+A parser may give a result, or raise one of the package's errors. Anything else is printed, with its seed.
 """
 
 import argparse

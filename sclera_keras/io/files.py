@@ -13,6 +13,8 @@ import numpy as np
 
 from sclera_keras.errors import DamagedFile, InputError, WriteError
 
+MAX_ARRAY_MEGABYTES = 4000  # in one file, unpacked. A full-size RefineNet's checkpoint has under half of that.
+
 
 @contextmanager
 def replacing(path: Path, secret: bool = False, durable: bool = True) -> Iterator[Path]:
@@ -87,8 +89,10 @@ def read_arrays(path: Path, kind: str = "weights file") -> dict[str, np.ndarray]
         raise InputError(f"{path}: no such {kind}")
     with path.open("rb") as file:
         try:
-            arrays = dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
-        except (OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error):
+            archive = np.lib.npyio.NpzFile(file, allow_pickle=False)
+            is_too_large = sum(member.file_size for member in archive.zip.infolist()) > MAX_ARRAY_MEGABYTES * 1e6  # type: ignore[union-attr]
+            arrays = {} if is_too_large else dict(archive)
+        except (OSError, ValueError, EOFError, RuntimeError, MemoryError, zipfile.BadZipFile, zlib.error):
             arrays = {}
     if not arrays or not all(isinstance(array, np.ndarray) for array in arrays.values()):
         raise DamagedFile(f"{path}: not a {kind}, or a damaged one")

@@ -15,7 +15,7 @@ import numpy as np
 from sclera_keras.errors import DamagedFile, InputError, check_format
 from sclera_keras.io.files import read_arrays, replacing, write_arrays
 from sclera_keras.pipeline.limits import Limits
-from sclera_keras.segmentation.settings import STAGE_SETTINGS, Settings
+from sclera_keras.segmentation.settings import MAX_SIDE, STAGE_SETTINGS, Settings
 
 if TYPE_CHECKING:
     import keras
@@ -24,6 +24,7 @@ FORMAT = 2
 DEFAULT_PRESET = "robust"
 STAGES = ("sclera", "vessels", "scleranet")
 MANIFEST = "preset.json"
+_MAX_WIDTH = 16  # times the paper's
 _NAME_DIGITS = 12  # of its digest, in a weights file's name
 # The number is that of the stages' signatures. A release that changes those finds no file, and uses TensorFlow.
 _LITERT_NAME = "stages1-{fingerprint}.tflite"
@@ -172,6 +173,7 @@ class Preset:
 
                     networks[stage] = stored_model(file, stage, settings, network.arguments)
                 else:
+                    _check_sizes(network.arguments)
                     networks[stage] = replace(network, arrays=read(file))
             # Format 1 has neither limits nor matches.
             limits = Limits(**manifest.get("limits", {}))
@@ -179,7 +181,7 @@ class Preset:
             return cls(manifest["name"], settings, networks, limits, matches, folder)
         except InputError:
             raise
-        except (ValueError, KeyError, TypeError) as error:
+        except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
             raise DamagedFile(f"{folder / MANIFEST}: the preset is damaged ({type(error).__name__}: {error})") from None
 
     def save(self, folder: Path) -> None:
@@ -337,6 +339,16 @@ def _names(later: str, earlier: str) -> bool:
     """Whether a shipped preset has the fingerprint `later`, and `matches` the fingerprint `earlier`."""
     name = shipped_preset_with(later)
     return name is not None and earlier in _shipped(name).matches
+
+
+def _check_sizes(arguments: Mapping[str, Any]) -> None:
+    """A network is built before its weights are compared with it, so a wild size would take all the memory."""
+    for name, value in arguments.items():
+        limit = _MAX_WIDTH if name == "width" else MAX_SIDE
+        if any(
+            isinstance(each, int | float) and each > limit for each in (value if isinstance(value, list) else [value])
+        ):
+            raise ValueError(f"`{name}` is over {limit}")
 
 
 def _copy_of_shipped_arrays(file: Path) -> dict[str, np.ndarray]:

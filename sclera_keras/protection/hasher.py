@@ -11,11 +11,13 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sclera_keras.errors import InputError
-from sclera_keras.protection.secret import new_secret
+from sclera_keras.protection.secret import SECRET_BYTES, new_secret
 
 FEWEST_SAMPLES = 4
 CHUNK = 1000  # samples at a time, which bounds the memory
 _FEWEST_IDENTITIES = 2
+_MAX_STORED_BITS = 2**15
+_MAX_STORED_LENGTH = 2**20
 
 
 class Hasher(TransformerMixin, BaseEstimator, ABC):
@@ -90,6 +92,20 @@ class Hasher(TransformerMixin, BaseEstimator, ABC):
     @abstractmethod
     def _fit(self, samples: np.ndarray, identities: np.ndarray) -> None:
         """Set the `STORED` arrays. `identities` are numbered from 0, with no gap."""
+
+    def is_whole(self) -> bool:
+        """Whether its parameters and `STORED` arrays, as they came from a file, fit together."""
+        has_sizes = isinstance(self.bits, int) and 0 < self.bits <= _MAX_STORED_BITS and not self.bits % 8
+        if not (has_sizes and 0 < self.n_features_in_ <= _MAX_STORED_LENGTH and len(self.secret_) == SECRET_BYTES):
+            return False
+        arrays = {name: np.asarray(getattr(self, name)) for name in self._stored_shapes()}
+        return all(
+            arrays[name].shape == shape and arrays[name].dtype.kind == "f" and np.isfinite(arrays[name]).all()
+            for name, shape in self._stored_shapes().items()
+        )
+
+    def _stored_shapes(self) -> dict[str, tuple[int, ...]]:
+        return {}
 
     def public_params(self) -> dict[str, int | float | str]:
         """List what may be shown.

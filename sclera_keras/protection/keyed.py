@@ -53,6 +53,10 @@ class KeyedHasher(Hasher):
         length = len(self.mean_)
         return signs(self.secret_, "keyed hyperplanes", self.bits * length).reshape(self.bits, length)
 
+    def _stored_shapes(self) -> dict[str, tuple[int, ...]]:
+        axes, length = np.size(self.damping_), self.n_features_in_
+        return {"mean_": (length,), "axes_": (axes, length), "damping_": (axes,)}
+
     def _fit(self, samples: np.ndarray, identities: np.ndarray) -> None:
         self.__dict__.pop("hyperplanes", None)  # those of an earlier fit's secret
         deviations = signed_root(samples)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -163,8 +164,16 @@ class Key:
             hasher.n_features_in_ = int(arrays["length"])
             for name in hasher.STORED:
                 setattr(hasher, name, arrays[name][()])  # a scalar comes back out of its array
-            return cls(header["scheme"], hasher, header["filters"], Threshold(*header["threshold"]), trait)
-        except (KeyError, TypeError, json.JSONDecodeError):
+            threshold = Threshold(*header["threshold"])
+            has_threshold = 0 < threshold.value < math.inf and 0 <= threshold.per_decade < math.inf
+            if not (
+                hasher.is_whole() and has_threshold and isinstance(trait, str) and isinstance(header["filters"], str)
+            ):
+                raise ValueError
+            return cls(header["scheme"], hasher, header["filters"], threshold, trait)
+        except InputError:
+            raise
+        except (KeyError, TypeError, ValueError):
             raise DamagedFile(f"{path}: not a key file, or a damaged one") from None
 
     def _arrays(self) -> dict[str, np.ndarray]:

@@ -81,6 +81,16 @@ class KernelHasher(Hasher):
         order = permutation(self.secret_, "ksh bit order", self.bits)
         self.projections_ = projections[:, order] * signs(self.secret_, "ksh bit signs", self.bits)
 
+    def _stored_shapes(self) -> dict[str, tuple[int, ...]]:
+        anchors, length = np.size(self.kernel_means_), self.n_features_in_
+        return {
+            "anchors_": (anchors, length),
+            "cuts_": (length,),
+            "sigma_": (),
+            "kernel_means_": (anchors,),
+            "projections_": (anchors, self.bits),
+        }
+
     def _choose_kernel(self, samples: np.ndarray) -> str:
         if self.kernel not in KERNELS:
             raise InputError(f"unknown kernel {self.kernel!r}: expected one of {', '.join(KERNELS)}")

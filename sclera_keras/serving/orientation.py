@@ -19,7 +19,6 @@ _ORIENTATION_TAG = 0x0112
 _ENTRY_BYTES = 12  # of a directory: a tag, a type, a count, and the value or its offset
 _MAX_ENTRIES = 512
 _SHORT, _LONG = 3, 4
-_TYPE_BYTES = (0, 1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8, 4, 0, 0, 8, 0)  # by type; the last stands for any other
 
 
 class _Metadata(NamedTuple):
@@ -131,11 +130,8 @@ def _in_exif(exif: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
     tags, types, counts, shorts, longs = (
         value_of(entries[:, first:last], little_endian) for first, last in ((0, 2), (2, 4), (4, 8), (8, 10), (8, 12))
     )
-    lengths = counts * tf.gather(tf.constant(_TYPE_BYTES, tf.int64), tf.minimum(types, len(_TYPE_BYTES) - 1))
-    # Pillow gives up at the first entry whose value lies beyond the block, and skips one with no value.
-    is_beyond = tf.cast((lengths > 4) & (longs + lengths > size(block)), tf.int32)
     numbers = tf.range(_MAX_ENTRIES, dtype=tf.int64)
-    is_tag = (tags == _ORIENTATION_TAG) & (lengths > 0) & (numbers < count) & (tf.cumsum(is_beyond) == 0)
+    is_tag = (tags == _ORIENTATION_TAG) & (numbers < count)
     last = tf.reduce_max(tf.where(is_tag, numbers, 0))
     has_tag = tf.reduce_any(is_tag)
     is_plain = (counts[last] == 1) & ((types[last] == _SHORT) | (types[last] == _LONG))

@@ -171,3 +171,17 @@ def test_an_upload_that_stalls_gives_up_its_place(serve):
     live = serve(limits=Limits(upload_seconds=0.05))
     assert ending(begin(live, 1000)) == (408, "upload_timeout")
     assert live.app.state.service.admission.requests == 0
+
+
+def test_each_default_limit_takes_just_that_much(serve, monkeypatch):
+    live = serve()
+    monkeypatch.setattr(live.recogniser, "check", lambda *files: Check(()))
+    ending = b"\r\n--b--\r\n"
+    body = (PART + TINY).ljust(64_000_000 - len(ending), b"\0") + ending
+    for extra, status in ((0, 200), (1, 413)):
+        answers = [
+            live.door.post("/v1/check", content=body + b" " * extra, headers={"Content-Type": FORM}),
+            live.door.send_files("check", *[TINY] * (16 + extra)),
+            live.door.send_files("check", *[b"P5 8000 10000 255 "] * 3, *[TINY] * extra),
+        ]
+        assert [answer.status_code for answer in answers] == [status] * 3
