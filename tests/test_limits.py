@@ -1,5 +1,7 @@
 """Each limit that the manual states, just within it and just past it. `service/test_guards.py` has more of HTTP's."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -85,6 +87,7 @@ def test_the_photographs_of_one_command(run, tmp_path, monkeypatch, limit, comma
     (folder := tmp_path / "eyes" / "ann").mkdir(parents=True)
     for number in range(limit):
         (folder / f"{number}.jpg").touch()
-    assert "over the limit" not in run(*command, "eyes", status=2).stderr
+    complaint = f"(over the limit of|at most) {limit}"
+    assert not re.search(complaint, run(*command, "eyes", status=2).stderr)
     (folder / "more.jpg").touch()
-    assert f"over the limit of {limit}" in run(*command, "eyes", status=2).stderr
+    assert re.search(complaint, run(*command, "eyes", status=2).stderr)

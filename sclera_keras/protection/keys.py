@@ -165,7 +165,9 @@ class Key:
             for name in hasher.STORED:
                 setattr(hasher, name, arrays[name][()])  # a scalar comes back out of its array
             threshold = Threshold(*header["threshold"])
-            has_threshold = 0 < threshold.value < math.inf and 0 <= threshold.per_decade < math.inf
+            has_threshold = (
+                all(type(each) in (int, float) and 0 <= each < math.inf for each in threshold) and threshold.value
+            )
             if not (
                 hasher.is_whole() and has_threshold and isinstance(trait, str) and isinstance(header["filters"], str)
             ):

@@ -24,6 +24,7 @@ class Admission:
 
     Attributes:
         requests: How many are uploading, queued or being worked on.
+        bytes_held: Of their bodies.
     """
 
     def __init__(self, limits: Limits, threads: int) -> None:
@@ -33,7 +34,7 @@ class Admission:
         self._turnstile = asyncio.Lock()  # which is fair, so a large photograph is not overtaken for ever
         self._freed = asyncio.Event()
         self._working: list[float] = []  # the megapixels of each
-        self._bytes = 0
+        self.bytes_held = 0
         self.requests = 0
 
     def check_room(self) -> None:
@@ -56,17 +57,17 @@ class Admission:
 
         def hold(length: int) -> None:
             nonlocal held
-            if self._bytes > held and self._bytes + length > self._limits.megabytes_held * 1e6:
+            if self.bytes_held > held and self.bytes_held + length > self._limits.megabytes_held * 1e6:
                 raise _busy()
             held += length
-            self._bytes += length
+            self.bytes_held += length
 
         self.requests += 1
         try:
             yield hold
         finally:
             self.requests -= 1
-            self._bytes -= held
+            self.bytes_held -= held
 
     async def run(
         self, work: Callable[[], Result], megapixels: float, is_gone: Callable[[], Awaitable[bool]]

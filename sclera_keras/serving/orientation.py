@@ -19,6 +19,7 @@ _ORIENTATION_TAG = 0x0112
 _ENTRY_BYTES = 12  # of a directory: a tag, a type, a count, and the value or its offset
 _MAX_ENTRIES = 512
 _SHORT, _LONG = 3, 4
+_TYPE_BYTES = (0, 1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8, 4, 0, 0, 8, 0)  # by type; the last stands for any other
 
 
 class _Metadata(NamedTuple):
@@ -134,7 +135,10 @@ def _in_exif(exif: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
     is_tag = (tags == _ORIENTATION_TAG) & (numbers < count)
     last = tf.reduce_max(tf.where(is_tag, numbers, 0))
     has_tag = tf.reduce_any(is_tag)
-    is_plain = (counts[last] == 1) & ((types[last] == _SHORT) | (types[last] == _LONG))
+    # Readers differ on whether they go on past an entry whose value lies beyond the block.
+    lengths = counts * tf.gather(tf.constant(_TYPE_BYTES, tf.int64), tf.minimum(types, len(_TYPE_BYTES) - 1))
+    is_reached = ~tf.reduce_any((lengths > 4) & (longs + lengths > size(block)) & (numbers < last))
+    is_plain = is_reached & (counts[last] == 1) & ((types[last] == _SHORT) | (types[last] == _LONG))
     value = tf.where(types[last] == _SHORT, shorts[last], longs[last])
     return value, has_tag, tf.where(has_tag, ~is_plain, count > _MAX_ENTRIES)
 

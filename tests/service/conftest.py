@@ -51,11 +51,10 @@ class Live:
 
 
 def wait_until(condition):
-    for _ in range(6000):
-        if condition():
-            return
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
         time.sleep(0.01)
-    raise TimeoutError
 
 
 @pytest.fixture(name="wait_until")

@@ -162,9 +162,12 @@ def test_waiting_uploads_share_a_budget_of_bytes(serve, wait_until):
     assert live.door.send_files("check", TINY + bytes(20_000)).status_code == 200
     slow = begin(live, 20_000)
     slow.send(PART + bytes(9000))
-    wait_until(lambda: live.door.send_files("check", TINY + bytes(2000)).status_code == 503)
+    admission = live.app.state.service.admission
+    wait_until(lambda: admission.bytes_held == len(PART) + 9000)
+    assert live.door.send_files("check", TINY + bytes(2000)).status_code == 503
     slow.close()
-    wait_until(lambda: live.door.send_files("check", TINY + bytes(2000)).status_code == 200)
+    wait_until(lambda: admission.bytes_held == 0)
+    assert live.door.send_files("check", TINY + bytes(2000)).status_code == 200
 
 
 def test_an_upload_that_stalls_gives_up_its_place(serve):

@@ -51,3 +51,12 @@ def test_the_command_keeps_the_preset_of_the_latest_version(run, tmp_path):
     (tmp_path / "2" / "assets.extra" / "sclera_keras.json").write_text("[")
     with pytest.raises(InputError, match="is damaged"):
         preset_to_keep(tmp_path)
+
+
+def test_an_export_of_another_preset_warns_of_the_swap(run, tmp_path, monkeypatch):
+    monkeypatch.setattr("sclera_keras.serving.export.export_pipeline", lambda pipeline, out, version: out / "2")
+    (tmp_path / "1").mkdir()
+    note_preset(tmp_path / "1", Preset.load("fast"))
+    assert run("export", "--out", tmp_path).stderr == ""
+    assert "will refuse it" in run("export", "--out", tmp_path, "--preset", "segnet").stderr
+    assert "can still use it" in run("export", "--out", tmp_path, "--preset", "robust").stderr
