@@ -1,5 +1,6 @@
 """The London crops made harder: each is shifted, rotated and scaled at random, four times over."""
 
+import argparse
 from pathlib import Path
 
 import cv2
@@ -51,3 +52,9 @@ def jittered(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     transform: np.ndarray = cv2.getRotationMatrix2D((size / 2).tolist(), rotation, scale)
     transform[:, 2] += shift
     return cv2.warpAffine(image, transform, size.tolist(), borderMode=cv2.BORDER_REFLECT)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("out", type=Path, help="the folder to write them to")
+    write_jittered(parser.parse_args().out)
