@@ -14,12 +14,18 @@ from pathlib import Path
 import keras
 import pytest
 
+from experiments import api_page
 from experiments.service_process import TOKENS, serving
 from sclera_keras import Pipeline
+from sclera_keras.cli import main
 from sclera_keras.synthetic.spectra import write_periocular_eye
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("sclera_keras/weights/*/README.md"))]
+PAGES = [
+    *sorted(ROOT.glob("*.md")),
+    *sorted(ROOT.glob("docs/*.md")),
+    *sorted(ROOT.glob("sclera_keras/weights/*/README.md")),
+]
 SETTING_UP = ("python3 -m venv", ".ci/run", "pip install", "docker ", "export PGPASSWORD")
 SERVICE = "http://127.0.0.1:8000"
 URL = "http://localhost:8501/v1/models/sclera"
@@ -107,3 +113,16 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", file.read_text("utf-8").lower(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+
+
+def test_the_python_reference_is_that_of_the_docstrings():
+    assert api_page.PAGE.read_text("utf-8") == api_page.page(), "run python -m experiments.api_page"
+
+
+def test_the_command_reference_names_every_command():
+    page = (ROOT / "docs" / "commands.md").read_text("utf-8")
+    for name, command in main.commands.items():
+        for last in getattr(command, "commands", [name]):
+            assert re.search(rf"^\| `{name}\b[^|]*" + (rf"\b{last}\b" if last != name else ""), page, re.MULTILINE), (
+                last
+            )

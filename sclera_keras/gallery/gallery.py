@@ -95,7 +95,7 @@ class Gallery:
             return store.format
 
     def settings(self) -> dict[str, Any]:
-        """What it records of itself, as it is stored: docs/gallery.md lists the names."""
+        """What it records of itself, as it is stored: docs/formats.md lists the names."""
         with transaction(self.path) as store:
             return store.settings()
 

@@ -16,7 +16,7 @@ from sclera_keras.traits.sampling import ReaderOptions, Sampler, SampleT
 if TYPE_CHECKING:
     from sclera_keras.protection.keys import Key
 
-SHORTLIST = 400  # templates that get a full score in a search; docs/gallery.md gives the share of matches that it keeps
+SHORTLIST = 400  # templates that get a full score in a search; docs/results.md gives the share of matches that it keeps
 
 
 class Template(NamedTuple):

@@ -18,7 +18,7 @@ from sclera_keras.protection.filters import BITS
 from sclera_keras.traits.sampling import Sight
 
 # The cut, in distances between the pupils. It takes the brow, and leaves out the cheek, which a smile changes, and
-# the temple, where hair and the room show. docs/pictures.md sets it beside other cuts.
+# the temple, where hair and the room show. docs/methods.md says how it was chosen.
 CUT_SIZE = 0.8 + 0.7j
 CUT_CENTRE = -0.15j  # from the iris
 _IRISES_BETWEEN_PUPILS = 5.5  # for an eye with no partner

@@ -7,7 +7,7 @@ from sclera_keras.protection.distances import nearest_to_any
 from sclera_keras.protection.rotation import Rotation
 
 SUMMARY_BYTES = 256
-CODE_SHORTLIST = 1000  # docs/gallery.md gives the share of matches that it keeps
+CODE_SHORTLIST = 1000  # docs/results.md gives the share of matches that it keeps
 
 
 class Summariser:
