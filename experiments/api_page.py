@@ -37,7 +37,21 @@ _CONTENTS = {
     "Benchmarks": {"sclera_keras": ["benchmark"], "sclera_keras.benchmarking": ["System", "Options", "Report"]},
     "The service": {"sclera_keras.service": ["create_app", "Settings", "Tokens", "Limits"]},
 }
-_FOR_SUBCLASSES = {"read_close_up", "view_of", "from_outputs", "of", "ping", "update_state", "project", "is_whole"}
+_FOR_SUBCLASSES = {
+    "read_close_up",
+    "view_of",
+    "from_outputs",
+    "of",
+    "ping",
+    "update_state",
+    "project",
+    "is_whole",
+    "opened",
+    "input_shape",
+    "split_variant",
+    "method_name",
+    "check_covered",
+}
 _SECTION = re.compile(r"^(Args|Returns|Yields|Raises|Attributes|Example):\n", re.MULTILINE)
 
 
@@ -46,7 +60,7 @@ def page() -> str:
     lines = [
         "# Python",
         "",
-        "This page is made from the docstrings, by `python -m experiments.api_page`. `help()` also has their types and examples.",
+        "This page is made from the docstrings. `help()` also has their types and examples.",
     ]
     for section, modules in _CONTENTS.items():
         lines += ["", f"## {section}"]
@@ -85,7 +99,12 @@ def _parameters(function: Any) -> str:
         return f"{parameter.name}={parameter.default!r}" if is_plain else f"{parameter.name}=…"
 
     parameters = inspect.signature(function.__init__ if inspect.isclass(function) else function).parameters.values()
-    return f"({', '.join(spelt(parameter) for parameter in parameters if parameter.name != 'self')})"
+    words: list[str] = []
+    for parameter in (each for each in parameters if each.name != "self"):
+        if parameter.kind is parameter.KEYWORD_ONLY and not any(word.startswith("*") for word in words):
+            words.append("*")
+        words.append(spelt(parameter))
+    return f"({', '.join(words)})"
 
 
 def _described(docstring: str) -> Iterator[str]:
