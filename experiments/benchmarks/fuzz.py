@@ -38,7 +38,23 @@ _STORED = Path(__file__).parents[2] / "tests" / "stored"
 _PROBE = _STORED / "format1" / "own.jpg"
 _MAX_SECONDS = 20  # of one case
 _MAX_BYTES = 8 * 2**30  # of address space, most of which TensorFlow reserves and never uses
-_ODD_VALUES = (None, True, -1, 0, 10**12, 1e308, float("nan"), "", "x", "../x", [], [0, 0], [[1]], {}, {"a": 1})
+_ODD_VALUES: tuple[Any, ...] = (
+    None,
+    True,
+    -1,
+    0,
+    10**12,
+    1e308,
+    float("nan"),
+    "",
+    "x",
+    "../x",
+    [],
+    [0, 0],
+    [[1]],
+    {},
+    {"a": 1},
+)
 _ODD_TEXT = (
     b'"',
     b",",

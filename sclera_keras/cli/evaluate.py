@@ -55,7 +55,7 @@ def scores(
     if genuine and impostor and not file:
         found = {None: Scores(read_one_kind(genuine, distance), read_one_kind(impostor, distance))}
     elif file and not (genuine or impostor):
-        conditions = [condition] if condition else conditions_in(file)
+        conditions: list[str | None] = [condition] if condition else [*conditions_in(file)]
         found = {each: read_scores(file, distance, scheme, each) for each in conditions or [None]}
     else:
         raise click.UsageError("give either FILE, or both --genuine and --impostor")

@@ -332,7 +332,7 @@ class Gallery:
         trait = settings.trait_under(self.key)
         labels = []
         templates = []
-        names = []
+        names: list[str] = []
         for label, sample, *name in labelled:
             names.append(name[0] if name else f"photograph {len(names) + 1} ({label})")
             settings = _first_read_by(settings, sample, source)

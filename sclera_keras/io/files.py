@@ -13,7 +13,7 @@ import numpy as np
 
 from sclera_keras.errors import DamagedFile, InputError, WriteError
 
-MAX_ARRAY_MEGABYTES = 4000  # in one file, unpacked. A full-size RefineNet's checkpoint has under half of that.
+_MAX_ARRAY_BYTES = 4 * 10**9  # in one file, unpacked. A full-size RefineNet's checkpoint has under half of that.
 
 
 @contextmanager
@@ -89,9 +89,8 @@ def read_arrays(path: Path, kind: str = "weights file") -> dict[str, np.ndarray]
         raise InputError(f"{path}: no such {kind}")
     with path.open("rb") as file:
         try:
-            archive = np.lib.npyio.NpzFile(file, allow_pickle=False)
-            is_too_large = sum(member.file_size for member in archive.zip.infolist()) > MAX_ARRAY_MEGABYTES * 1e6  # type: ignore[union-attr]
-            arrays = {} if is_too_large else dict(archive)
+            unpacked = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
+            arrays = dict(np.lib.npyio.NpzFile(file, allow_pickle=False)) if unpacked <= _MAX_ARRAY_BYTES else {}
         except (OSError, ValueError, EOFError, RuntimeError, MemoryError, zipfile.BadZipFile, zlib.error):
             arrays = {}
     if not arrays or not all(isinstance(array, np.ndarray) for array in arrays.values()):

@@ -1,8 +1,10 @@
 """Reading parts of an encoded file in graph ops. Nothing here fails on a file that is cut off."""
 
+from typing import TypeAlias
+
 import tensorflow as tf
 
-Offset = tf.Tensor | int
+Offset: TypeAlias = tf.Tensor | int
 
 
 def part(content: tf.Tensor, start: Offset, length: Offset) -> tf.Tensor:
