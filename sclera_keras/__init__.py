@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from sclera_keras.eye import Eye
     from sclera_keras.gallery import Gallery
     from sclera_keras.pipeline import Pipeline
+    from sclera_keras.pipeline.keras_methods import KerasMethod
     from sclera_keras.pipeline.networks import get_network, put_network
-    from sclera_keras.pipeline.own_models import KerasMethod
     from sclera_keras.recogniser import Recogniser
     from sclera_keras.serving.client import ServedPipeline
     from sclera_keras.training.keras_data import dataset
@@ -43,7 +43,7 @@ _HOMES = {
     "Eye": "eye",
     "Gallery": "gallery",
     "InputError": "errors",
-    "KerasMethod": "pipeline.own_models",
+    "KerasMethod": "pipeline.keras_methods",
     "Pipeline": "pipeline",
     "Recogniser": "recogniser",
     "ServedPipeline": "serving.client",

@@ -100,7 +100,7 @@ def together(*decorators: Callable[[Command], Command]) -> Callable[[Command], C
 
 def _import_layers(context: click.Context, parameter: click.Parameter, sources: Sequence[str]) -> None:
     for source in sources:
-        from sclera_keras.pipeline.own_models import import_layers
+        from sclera_keras.pipeline.keras_methods import import_layers
 
         _import_tensorflow()
         import_layers(source)

@@ -14,7 +14,7 @@ from sclera_keras.evaluation.benchmarks.bench import Arrays, Bench
 from sclera_keras.evaluation.benchmarks.predictions import match_names
 from sclera_keras.evaluation.benchmarks.systems import Card, System
 from sclera_keras.io import images
-from sclera_keras.pipeline.own_models import KerasMethod, behaviour_of, input_shapes, rescaled
+from sclera_keras.pipeline.keras_methods import KerasMethod, behaviour_of, input_shapes, rescaled
 
 _FREE_SIZE = (224, 224)
 _LUMA = np.array([[0.299], [0.587], [0.114]], np.float32)

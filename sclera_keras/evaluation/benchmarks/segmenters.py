@@ -18,8 +18,9 @@ from sclera_keras.evaluation.benchmarks.systems import Card, System, is_keras_mo
 from sclera_keras.evaluation.segmentation import masks_in, photograph_stem
 from sclera_keras.io import images
 from sclera_keras.pipeline import Pipeline
+from sclera_keras.pipeline.keras_methods import behaviour_of
 from sclera_keras.pipeline.methods import CLASSICAL, with_method
-from sclera_keras.pipeline.own_models import OwnModel, behaviour_of
+from sclera_keras.pipeline.own_models import OwnModel
 from sclera_keras.pipeline.presets import MANIFEST, Preset, Settings, is_preset
 from sclera_keras.pipeline.runtimes import Part
 

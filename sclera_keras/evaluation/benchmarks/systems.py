@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from sclera_keras.errors import InputError
-from sclera_keras.pipeline.own_models import KerasMethod
+from sclera_keras.pipeline.keras_methods import KerasMethod
 from sclera_keras.pipeline.presets import Preset
 
 _NAMED = re.compile(r"(?P<name>[^=]+)=(?P<method>.+)", re.DOTALL)
