@@ -7,6 +7,8 @@ from sclera_keras.pipeline.methods import SCLERA_NETWORKS
 from sclera_keras.pipeline.presets import Network
 from sclera_keras.training.recipes import RECIPES, Recipe, recipe_named
 
+_REFINENET_RATE = 0.0005  # its decoder has no batch normalisation, and at this width dies under the others' rate
+
 
 @dataclass(frozen=True)
 class Size:
@@ -39,7 +41,11 @@ def _sclera(width: float, input_size: tuple[int, int], steps: int, batch: int = 
     recipe = replace(RECIPES["sclera"]["cpu"], input_size=input_size, steps=steps, batch=batch, validate_every=250)
     recipe = replace(recipe, augmentation="sclera", as_published=True)
     return {
-        name: replace(recipe, network=replace(network, arguments={**network.arguments, "width": width}))
+        name: replace(
+            recipe,
+            network=replace(network, arguments={**network.arguments, "width": width}),
+            learning_rate=_REFINENET_RATE if network.architecture == "refinenet" else recipe.learning_rate,
+        )
         for name, network in SCLERA_NETWORKS.items()
     }
 
