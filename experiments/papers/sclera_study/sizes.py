@@ -23,6 +23,8 @@ class Size:
         traced_photographs: How many the vessel SegNet learns from.
         scored_photographs: How many Tables 13.4 and 13.5 take of the validation part, and of the test part.
         per_gaze: How many Table 13.6 takes of each test eye at each gaze.
+        ships_scleranet: Table 13.6's ScleraNET is the `segnet` preset's, which sees the window around the iris. The one
+            that is trained here, on the whole map as in the paper, then has a row of its own.
         augmented_copies: The vessel SegNet's setting of that name.
     """
 
@@ -34,6 +36,7 @@ class Size:
     traced_photographs: int | None = None
     scored_photographs: int | None = None
     per_gaze: int | None = None
+    ships_scleranet: bool = False
     augmented_copies: int = 0
 
 
@@ -71,7 +74,7 @@ SIZES = {
         augmented_copies=4,
     ),
     "small": Size(
-        summary="networks at a quarter of the width from scratch; the vessel SegNet goes on from the shipped one",
+        summary="narrow networks from scratch, but for a fine-tuned vessel SegNet and one shipped ScleraNET",
         sclera=_sclera(width=1 / 4, input_size=(96, 128), steps=2500),
         vessels=_vessels(steps=150, batch=2),
         scleranet=_scleranet(width=1 / 4, side=200, steps=3000),
@@ -79,6 +82,7 @@ SIZES = {
         traced_photographs=98,
         scored_photographs=150,
         per_gaze=2,
+        ships_scleranet=True,
     ),
     "tiny": Size(
         summary="a few steps of everything, to show that it runs; its figures mean nothing",

@@ -7,6 +7,7 @@ from sclera_keras.pipeline.presets import DEFAULT_PRESET, Preset
 
 _SHIPPED = System(DEFAULT_PRESET)
 _IN_THIS_STUDY = "trained or tuned in this study"
+_SHIPPED_SCLERANET = f"the maps are {_IN_THIS_STUDY}; ScleraNET is as shipped, and sees the window around the iris"
 
 
 def sclera(study: Study) -> list[System]:
@@ -22,17 +23,19 @@ def vessels(study: Study) -> list[System]:
 
 def recognition(study: Study) -> list[System]:
     """Table 13.6, and ScleraNET without its gaze head. ScleraNET meets the other methods' maps untrained."""
+    is_shipped = study.size.ships_scleranet
 
-    def with_scleranet(preset: Preset, gaze_weight: float) -> Preset:
+    def with_trained_scleranet(method: str, gaze_weight: float) -> Preset:
         trained = study.scleranet(gaze_weight)
-        return preset.with_stage("scleranet", trained.networks["scleranet"], trained.settings)
+        return study.vessels(method).with_stage("scleranet", trained.networks["scleranet"], trained.settings)
 
     rows = []
     for method, descriptors in ROT_RECOGNITION.items():
-        preset = with_scleranet(study.vessels(method), gaze_weight=1)
-        rows += [System(preset, f"{NAMES[method]}, {NAMES[each]}", each, _IN_THIS_STUDY) for each in descriptors]
-    without_gaze = with_scleranet(study.vessels("segnet"), gaze_weight=0)
-    rows.insert(
-        len(ROT_RECOGNITION["segnet"]), System(without_gaze, "SegNet, ScleraNET, λ = 0", "scleranet", _IN_THIS_STUDY)
-    )
+        preset = study.vessels(method) if is_shipped else with_trained_scleranet(method, gaze_weight=1)
+        for each in descriptors:
+            note = _SHIPPED_SCLERANET if is_shipped and each == "scleranet" else _IN_THIS_STUDY
+            rows.append(System(preset, f"{NAMES[method]}, {NAMES[each]}", each, note))
+        for gaze_weight in ((1, 0) if is_shipped else (0,)) if method == "segnet" else ():
+            name = f"SegNet, ScleraNET from scratch, λ = {gaze_weight}"
+            rows.append(System(with_trained_scleranet(method, gaze_weight), name, "scleranet", _IN_THIS_STUDY))
     return rows + [System(DEFAULT_PRESET, f"{DEFAULT_PRESET}, {each}", each) for each in ("scleranet", "geometric")]
