@@ -18,6 +18,7 @@ from experiments import api_page
 from experiments.service_process import TOKENS, serving
 from sclera_keras import Pipeline
 from sclera_keras.cli import main
+from sclera_keras.synthetic.dataset import write_eye
 from sclera_keras.synthetic.spectra import write_periocular_eye
 
 ROOT = Path(__file__).parents[1]
@@ -57,6 +58,7 @@ def files(photographs, sbvpi, tmp_path_factory):
     shutil.copytree(photographs, folder / "photographs")
     for subject in "123":
         shutil.copytree(sbvpi / subject, folder / "SBVPI" / subject, ignore=shutil.ignore_patterns("*R_*", "*_[lu]_*"))
+    write_eye(folder / "SBVPI", 6, seed=78, per_gaze=1, size=(640, 360), gazes=["right", "straight"])
     for number, name in enumerate(["eye.jpg", "other.jpg"]):
         shutil.copy(photographs / "ann" / f"{number}.jpg", folder / name)
     keras.Sequential([keras.Input((48, 64, 3)), keras.layers.Dense(1, "sigmoid")]).save(folder / "mine.keras")

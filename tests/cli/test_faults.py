@@ -65,8 +65,9 @@ def test_a_full_disk_is_one_line_and_leaves_nothing_half_written(run, photograph
         ["synth", "--out", out / "eyes", "--identities", 1, "--size", 160, 96],
     ]:
         with no_room():
-            complaint = run(*arguments, status=2).stderr
-        assert complaint.count("\n") == 1 and str(tmp_path) in complaint, arguments
+            lines = run(*arguments, status=2).stderr.splitlines()
+        (complaint,) = [line for line in lines if not line.startswith("Training on ")]
+        assert str(tmp_path) in complaint, arguments
         assert not [path for path in out.rglob("*") if path.is_file() and path.stat().st_size >= 200]
     assert Gallery(gallery).ids() == {"ann": 3}
 

@@ -126,7 +126,7 @@ def test_evaluate_protection_reports_what_its_score_file_holds(run, cross_eyed, 
     assert list(measured) == ["visible", "infrared", "across spectra", "across, fitted on both"]
     with (tmp_path / "scores.csv").open(newline="") as file:
         rows = list(csv.DictReader(file))
-    assert list(rows[0]) == ["scheme", "reference", "probe", "score"] and len(rows) == 3 * 3 * 24 * 24
+    assert list(rows[0]) == ["scheme", "reference", "probe", "score", "condition"] and len(rows) == 3 * 3 * 24 * 24
     for scheme, figures in measured["across spectra"].items():
         across = [
             row for row in rows if row["scheme"] == scheme and "/NIR/" in row["reference"] and "/VW/" in row["probe"]

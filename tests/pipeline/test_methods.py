@@ -61,7 +61,7 @@ def with_code(folder):
         (lambda folder: "best", "expected uss, fast, robust, segnet"),
         (lambda folder: "unet", "train sclera --method unet"),
         (lambda folder: folder / "gone.keras", "no such file"),
-        (lambda folder: bright_green(channels=2), "takes one input of"),
+        (lambda folder: bright_green(channels=2), "expected one input of"),
         (lambda folder: bright_green(activation=None), "end the model in a sigmoid"),
         (with_code, "cannot load it safely"),
     ],

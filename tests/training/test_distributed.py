@@ -30,8 +30,8 @@ cpu = tf.config.list_physical_devices("CPU")[0]
 tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * int(devices))
 strategy = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"]) if devices == "2" else trainer.default_strategy()
 
-read, load = set(), inputs.Stream._load
-inputs.Stream._load = lambda self, at, training: (training and read.update(at.tolist())) or load(self, at, training)
+read, draw = set(), inputs.Stream._draw
+inputs.Stream._draw = lambda self, position: read.add(position) or draw(self, position)
 recipe = dataclasses.replace(recipes.RECIPES["sclera"]["finetune"], **json.loads(changes))
 outcome = fit.train("sclera", read_dataset(data)[::3], out, recipe, preset=start, strategy=strategy)
 print(json.dumps({"loss": outcome.validation_loss, "read": sorted(read), "replicas": strategy.num_replicas_in_sync}))
