@@ -45,7 +45,10 @@ def test_a_sclera_with_no_vessels_gives_an_empty_template(released):
     features = extract((released["patterns"][0] > 0).astype(np.uint8))
     assert features.points.shape == (0,)
     assert features.descriptors.shape == (0, 87)
-    assert features.to_bytes() == released["ann_0.detail"][:8].tobytes()
+    # As numbers, since the sign of a zero depends on NumPy's version.
+    assert (
+        np.frombuffer(features.to_bytes(), "<c8").tolist() == np.frombuffer(released["ann_0.detail"], "<c8", 1).tolist()
+    )
 
 
 def test_the_released_names_still_work(random_features):

@@ -105,8 +105,11 @@ def test_an_explanation_lays_vessels_and_matched_places_on_the_sclera(live, eyes
     upright = live.recogniser.explain("ann", eyes["ann"][2])
     x, y = upright.places.round().astype(int).T
     assert np.mean(upright.vessels[y, x] > 0) > 0.95
-    places = 767 - places.conj() if turn is np.fliplr else places
-    assert np.median(np.abs(places[:, None] - (x + 1j * y)).min(1)) < 3
+    is_drawn = vessels[..., 3] > 0
+    assert is_drawn[places.imag.round().astype(int), places.real.round().astype(int)].mean() > 10 * is_drawn.mean()
+    # A mirror image is read anew, so only some of its keypoints are the same ones.
+    places, share_in_both = (767 - places.conj(), 0.3) if turn is np.fliplr else (places, 0.9)
+    assert np.mean(np.abs(places[:, None] - (x + 1j * y)).min(1) < 3) > share_in_both
     # Vessels are darker in green than what lies a few pixels off, so a shift of that much would show.
     green, traced = sclera[..., 1], vessels[..., 3] > 200
     beside = [np.roll(green, step, axis)[traced].mean() for step in (-3, 3) for axis in (0, 1)]

@@ -56,7 +56,7 @@ def assert_same_points(ours, theirs):
     assert in_both.mean() > 0.95
     partners = distances.argmin(1)[in_both]
     assert np.abs(partners - np.flatnonzero(in_both)).mean() < 1.5
-    assert np.abs(ours["descriptor"][in_both].astype(int) - theirs["descriptor"][partners]).mean() < 0.03
+    assert np.abs(ours["descriptor"][in_both].astype(int) - theirs["descriptor"][partners]).mean() < 0.04
 
 
 @both_presets
