@@ -2,7 +2,7 @@ import pytest
 
 from experiments.benchmarks import fuzz
 
-ONCE_BROKE = {"keys": [146, 165, 308], "presets": [300], "orientation": [63, 169, 290, 302, 396]}
+ONCE_BROKE = {"keys": [146, 165, 308], "presets": [300], "orientation": [63, 169, 290, 302, 396, 1591]}
 
 
 @pytest.mark.parametrize("parser", fuzz.PARSERS)

@@ -16,6 +16,7 @@ _PNG_XMP_KEY = b"XML:com.adobe.xmp\0"
 _PNG_EXIF_KEYS = (b"Raw profile type exif\0", b"exif\0")
 _XMP_ATTRIBUTE = b"tiff:Orientation"
 _ORIENTATION_TAG = 0x0112
+_HEADER_BYTES = 8  # of a TIFF block: a signature, and the offset of its directory
 _ENTRY_BYTES = 12  # of a directory: a tag, a type, a count, and the value or its offset
 _MAX_ENTRIES = 512
 _SHORT, _LONG = 3, 4
@@ -117,7 +118,8 @@ def _without_prefix(exif: tf.Tensor) -> tf.Tensor:
 
 
 def _is_tiff(block: tf.Tensor) -> tf.Tensor:
-    return tf.reduce_any(part(block, 0, 4) == [b"II*\0", b"MM\0*", b"II\0*", b"MM*\0"])
+    has_signature = tf.reduce_any(part(block, 0, 4) == [b"II*\0", b"MM\0*", b"II\0*", b"MM*\0"])
+    return has_signature & (size(block) >= _HEADER_BYTES)
 
 
 def _in_exif(exif: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
