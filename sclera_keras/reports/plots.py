@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from itertools import cycle
 from pathlib import Path
+from typing import cast
 
 import cv2
 import numpy as np
@@ -19,6 +20,8 @@ _PANEL_HEIGHT = 4.3
 _LINE_STYLES = ("-", "--", "-.", ":")  # so that curves differ in grey print too
 _RATE_LIMITS = (0, 1.02)  # so that a curve at 1 is not lost in the frame
 _HISTOGRAM_BINS = 50
+_MAX_LABELS_INSIDE = 4  # a longer legend would cover its curves
+_LEGEND_ROW_HEIGHT = 0.18  # inches
 
 _DET_TICKS = (0.01, 0.1, 1, 2, 5, 20, 50, 90)  # per cent
 _DET_STARTS = (5e-5, 0.2)  # an axis starts at the rate of one error, within these bounds
@@ -202,4 +205,10 @@ def _plain(text: str) -> str:
 def _label(axes: Axes, title: str, x_label: str, y_label: str) -> None:
     axes.set(title=title, xlabel=x_label, ylabel=y_label)
     axes.grid(alpha=0.3)
-    axes.legend(fontsize=8)
+    _, labels = axes.get_legend_handles_labels()
+    if len(labels) <= _MAX_LABELS_INSIDE:
+        axes.legend(fontsize=8)
+        return
+    axes.legend(fontsize=8, loc="upper center", bbox_to_anchor=(0.5, 0), borderaxespad=5)
+    figure = cast(Figure, axes.figure)
+    figure.set_figheight(max(figure.get_figheight(), _PANEL_HEIGHT + _LEGEND_ROW_HEIGHT * len(labels)))

@@ -123,6 +123,18 @@ def test_a_det_curve_stops_at_one_error():
     assert ndtr([axes.get_xlim()[0], axes.get_ylim()[0]]) == pytest.approx([0.02, 0.02])
 
 
+def test_a_long_legend_covers_no_curve_and_shrinks_no_plot():
+    boxes = []
+    for count in (1, 10):
+        figure, (axes,) = plots.panels(1)
+        plots.draw_cmc(axes, {f"system {number}": np.linspace(0.1 * number, 1, 9) for number in range(count)})
+        figure.draw_without_rendering()
+        boxes.append(axes.get_window_extent())
+    legend = axes.get_legend().get_window_extent()
+    assert 0 <= legend.y0 < legend.y1 < axes.xaxis.label.get_window_extent().y0
+    assert boxes[1].size == pytest.approx(boxes[0].size, rel=0.05)
+
+
 def test_ssbcs_folders_are_flat_and_a_clash_writes_nothing(run, sbvpi, photographs, tmp_path):
     assert "the same name" in run("segment", photographs, "--layout", "ssbc", "--out", tmp_path / "a", status=2).stderr
     assert not (tmp_path / "a").exists()
