@@ -16,7 +16,7 @@ from experiments.presets.train import report
 from sclera_keras.finder.outputs import CROP_SIDE, SCAN_TILE
 from sclera_keras.io.files import write_arrays
 from sclera_keras.models.folding import fold_batch_norm
-from sclera_keras.pipeline.conversion import to_litert
+from sclera_keras.pipeline.conversion import to_litert, with_int8_convolutions
 from sclera_keras.pipeline.presets import Network
 from sclera_keras.training.fit_preset import PresetRun, train_stage
 
@@ -35,7 +35,10 @@ def save(name: str, network: Network, folder: Path) -> None:
     model = fold_batch_norm(network.build())
     image = tf.TensorSpec((1, _SIDES[name], _SIDES[name], 3), tf.float32, "image")
     function = tf.function(lambda image: {"outputs": model(image, training=False)}, autograph=False)
-    (folder / f"{name}.tflite").write_bytes(to_litert({"serving_default": function.get_concrete_function(image)}))
+    content = to_litert({"serving_default": function.get_concrete_function(image)})
+    if name == "scanner":  # it takes most of the time, and only proposes. The inspector measures, so it stays exact.
+        content = with_int8_convolutions(content, ["serving_default"])
+    (folder / f"{name}.tflite").write_bytes(content)
 
 
 def main(arguments: list[str] | None = None) -> None:
