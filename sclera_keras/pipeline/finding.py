@@ -20,6 +20,7 @@ from sclera_keras.pipeline.views import View
 _SURROUNDINGS = 2.3 + 1.7j  # iris widths from its centre, across and down, that a cut takes
 # A quarter turn resamples nothing, so it is taken where it leaves no more tilt than this. A pair's tilt is surer.
 _TOLERATED_TILT = {1: MAX_UPRIGHT_TILT, 2: 10.0}  # degrees, by the number of eyes
+_STRIP = 1.25  # iris widths. The finder can take the edges of a narrower picture for lids, and so see a false tilt.
 _MAX_DISAGREEMENT = 0.5  # between two fits of one iris: in its widths, and in the logarithm of their ratio
 
 
@@ -86,7 +87,11 @@ class FindingReader(EyeReader):
             if whole().quality.usable or (is_same_eye and whole().quality.reason != "too_far"):
                 return replace(whole(), side=sighting.side, tilt=sighting.tilt) if is_same_eye else whole()
         eye = self._read_cut(view, sighting, person, pictures)
-        return eye if eye.quality.usable or not whole().quality.usable else whole()
+        if not eye.quality.usable:
+            return whole() if whole().quality.usable else eye
+        is_strip = min(view.pixels.shape[:2]) < _STRIP * sighting.width
+        is_surer_upright = is_strip and whole().quality.usable and whole().quality.certainty > eye.quality.certainty
+        return whole() if is_surer_upright else eye
 
     def _read_cut(self, view: View, sighting: Sighting, person: Person, pictures: bool) -> Description:
         others = [eye for each in view.people for eye in each if eye is not sighting]

@@ -36,6 +36,14 @@ def test_a_turned_eye_has_its_iris_and_sclera_where_they_lie_in_the_picture(robu
     assert robust.compare(upright, eye) > 50 and pickle.loads(pickle.dumps(eye)).cut == eye.cut
 
 
+@pytest.mark.parametrize("subject", [0, 5])
+def test_the_edges_of_a_narrow_picture_are_not_taken_for_lids(robust, shoot, subject):
+    image = shoot(subject, opening=1.4).image
+    without_corners, sideways_band = image[:, 295:605], np.rot90(image[105:415])
+    assert abs(robust.describe(without_corners).tilt) < 25
+    assert robust.describe(sideways_band).tilt == pytest.approx(-90, abs=20)
+
+
 def test_compare_takes_a_mirror_image_for_another_eye_unless_asked(robust, shoot):
     eye, mirrored = robust.describe(shoot(0).image), robust.describe(shoot(0, 1).image[:, ::-1])
     assert robust.compare(eye, mirrored) < 15 < 30 < robust.compare(eye, mirrored, any_way_up=True)
