@@ -78,19 +78,17 @@ def nearest_to_any(queries: np.ndarray, templates: np.ndarray, count: int) -> np
     """As `nearest`, by each template's distance to the closest of several `queries`, uint8 (m, bytes)."""
     import faiss
 
-    count = min(count, len(templates))
+    rows = np.ascontiguousarray(templates)
 
-    def search(part: slice) -> tuple[np.ndarray, np.ndarray]:
+    def search(some_queries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         faiss.omp_set_num_threads(1)  # for this thread alone. OpenMP's own threads would hang a forked process.
-        rows = np.ascontiguousarray(templates[part])
-        distances, found = faiss.knn_hamming(queries, rows, min(count, len(rows)))
-        # One query alone has enough as near as its last, unless this part is too small to fill the answer.
-        could_be_nearest = distances <= (distances[:, -1].min() if len(rows) >= count else np.inf)
-        return distances[could_be_nearest], found[could_be_nearest] + part.start
+        return faiss.knn_hamming(some_queries, rows, min(count, len(rows)))
 
-    share = -(-len(templates) // cores())
-    parts = [slice(start, start + share) for start in range(0, len(templates), share)]
+    # Cores share the queries. Were they to share the templates, each would keep a heap for every query.
+    parts = np.array_split(queries, min(cores(), len(queries)))
     distances, found = map(np.concatenate, zip(*ordered_map(search, parts), strict=True))
+    could_be_nearest = distances <= distances[:, -1].min()  # one query alone has enough as near as its last
+    distances, found = distances[could_be_nearest], found[could_be_nearest]
     by_distance = found[np.lexsort((found, distances))]
     _, firsts = np.unique(by_distance, return_index=True)
     return by_distance[np.sort(firsts)[:count]]
