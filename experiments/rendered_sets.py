@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
+from sclera_keras.datasets.synthetic import Capture, Identity, Rendering, Vessels, render
+from sclera_keras.datasets.synthetic.dataset import Cast, write_eye
 from sclera_keras.eye import GAZES
-from sclera_keras.synthetic import Capture, Identity, Rendering, Vessels, render
-from sclera_keras.synthetic.dataset import Cast, write_eye
 
 LARGE_SIZE = (3000, 1700)  # width and height of SBVPI's photographs, as Rot et al. give them
 LARGE_SEED = 25

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from sclera_keras.cutting import Cut
 from sclera_keras.errors import UnusablePhotograph
+from sclera_keras.io.cutting import Cut
 
 GAZES = ("left", "right", "straight", "up")  # left and right are the subject's own
 

@@ -10,8 +10,8 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 from sclera_keras.cli import main
-from sclera_keras.synthetic import Capture, Identity, render
-from sclera_keras.synthetic.dataset import write_eye
+from sclera_keras.datasets.synthetic import Capture, Identity, render
+from sclera_keras.datasets.synthetic.dataset import write_eye
 
 pytest_plugins = ["tests.served", "tests.databases"]
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")

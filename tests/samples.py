@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from sclera_keras.eye import Description, Iris, Quality
-from sclera_keras.gallery.stores import locate, transaction
 from sclera_keras.protection.bsif import Periocular
+from sclera_keras.recogniser.gallery.stores import locate, transaction
 
 STORED = Path(__file__).parent / "stored"
 

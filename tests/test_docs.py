@@ -18,14 +18,14 @@ from experiments import api_page
 from experiments.service_process import TOKENS, serving
 from sclera_keras import Pipeline
 from sclera_keras.cli import main
-from sclera_keras.synthetic.dataset import write_eye
-from sclera_keras.synthetic.spectra import write_periocular_eye
+from sclera_keras.datasets.synthetic.dataset import write_eye
+from sclera_keras.datasets.synthetic.spectra import write_periocular_eye
 
 ROOT = Path(__file__).parents[1]
 PAGES = [
     *sorted(ROOT.glob("*.md")),
     *sorted(ROOT.glob("docs/*.md")),
-    *sorted(ROOT.glob("sclera_keras/weights/*/README.md")),
+    *sorted(ROOT.glob("weights/*/README.md")),
 ]
 SETTING_UP = ("python3 -m venv", ".ci/run", "pip install", "docker ", "export PGPASSWORD")
 SERVICE = "http://127.0.0.1:8000"

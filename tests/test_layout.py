@@ -3,7 +3,6 @@ import re
 from pathlib import Path
 
 import sclera_keras
-from sclera_keras._moved import MOVED
 
 PACKAGE = Path(sclera_keras.__file__).parent
 ARCHITECTURE = Path(__file__).parents[1] / "docs" / "architecture.md"
@@ -42,15 +41,10 @@ def test_imports_point_down_the_manuals_table():
     assert [(upper, lower) for upper, lower in edges if depths[upper] >= depths[lower]] == []
 
 
-def test_nothing_imports_through_an_old_path():
-    imported = {".".join(name[1:length]) for _, name in imports() if name[0] == "sclera_keras" for length in (2, 3)}
-    assert "io.images" in imported and imported.isdisjoint(MOVED)
-
-
 def test_libraries_stay_where_they_belong():
-    assert importers("PIL") == {"io"} and importers("click") == {"cli"} and importers("sqlite3") == {"gallery"}
-    assert importers("matplotlib") == {"reports"}
-    assert importers("tensorflow") == {"cli", "serving", "training", "pipeline", "segmentation"}
+    assert importers("PIL") == {"io"} and importers("click") == {"cli"} and importers("sqlite3") == {"recogniser"}
+    assert importers("matplotlib") == {"benchmarking"}
+    assert importers("tensorflow") == {"cli", "serving", "training", "pipeline"}
     assert not importers("pickle") and not importers("experiments")
 
 

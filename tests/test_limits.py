@@ -8,9 +8,9 @@ import pytest
 from experiments.benchmarks.pictures.footage import write_video
 from sclera_keras import Recogniser
 from sclera_keras.errors import InputError, InvalidId, PhotographTooLarge
-from sclera_keras.gallery import check_id
 from sclera_keras.io import images, video
 from sclera_keras.io.tables import Table
+from sclera_keras.recogniser.gallery import check_id
 
 TINY = images.encode_png(np.zeros((8, 8), np.uint8))
 

@@ -12,9 +12,9 @@ from sclera_keras import Gallery
 from sclera_keras.datasets import read_dataset
 from sclera_keras.io import images
 from sclera_keras.metrics import Overlap, Scores, summarise_masks
+from sclera_keras.pipeline.classical import VESSEL_METHODS
 from sclera_keras.protection.bsif import Bsif
 from sclera_keras.protection.distances import chi2
-from sclera_keras.segmentation.classical import VESSEL_METHODS
 
 CLOSEUPS = ["eye_with_vessels.png", "eye_anterior_view.png"]
 

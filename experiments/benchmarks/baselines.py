@@ -13,11 +13,11 @@ from experiments import real_data
 from experiments.rendered_sets import large_photograph
 from sclera_keras import Pipeline
 from sclera_keras.cli.console import show
+from sclera_keras.datasets.synthetic import Rendering
 from sclera_keras.io import images
 from sclera_keras.io.parallel import ordered_map
 from sclera_keras.metrics import Overlap, Scores, summarise_masks
-from sclera_keras.segmentation.classical import VESSEL_METHODS, uss
-from sclera_keras.synthetic import Rendering
+from sclera_keras.pipeline.classical import VESSEL_METHODS, uss
 
 # At CHASE_DB1's own size. B-COSFIRE, Miura's two and Coye's (made for 584 px) have their authors' settings.
 RETINAL: dict[str, dict[str, float]] = {

@@ -20,13 +20,13 @@ from itertools import count
 from pathlib import Path
 
 from sclera_keras import Gallery, cli
-from sclera_keras.gallery.stores import Location, Row, transaction
+from sclera_keras.datasets.synthetic.dataset import write_eye
+from sclera_keras.datasets.synthetic.spectra import write_periocular_eye
 from sclera_keras.io.files import read_arrays
 from sclera_keras.pipeline.presets import MANIFEST, Network, Preset
 from sclera_keras.protection.bsif import Bsif
 from sclera_keras.protection.keys import Key
-from sclera_keras.synthetic.dataset import write_eye
-from sclera_keras.synthetic.spectra import write_periocular_eye
+from sclera_keras.recogniser.gallery.stores import Location, Row, transaction
 
 PROCESSES = multiprocessing.get_context("forkserver")
 EYES = 6
@@ -252,7 +252,9 @@ if __name__ == "__main__":
     parser.add_argument("--writers", type=int, default=8)
     parser.add_argument("--each", type=int, default=10, help="enrolments of each writer")
     options = vars(parser.parse_args())
-    PROCESSES.set_forkserver_preload(["sclera_keras.cli", "sclera_keras.gallery", "sclera_keras.protection.keys"])
+    PROCESSES.set_forkserver_preload(
+        ["sclera_keras.cli", "sclera_keras.recogniser.gallery", "sclera_keras.protection.keys"]
+    )
     with tempfile.TemporaryDirectory() as scratch:
         for trial in trials:
             if kills := options[trial.__name__]:

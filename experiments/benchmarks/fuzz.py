@@ -22,11 +22,11 @@ import numpy as np
 from PIL import Image
 
 from sclera_keras import Gallery, Pipeline
+from sclera_keras.benchmarking.evaluation.score_files import read_scores
+from sclera_keras.benchmarking.evaluation.scores import figures_of
 from sclera_keras.datasets import read_dataset
 from sclera_keras.datasets.split_files import Split
 from sclera_keras.errors import CodedError
-from sclera_keras.evaluation.score_files import read_scores
-from sclera_keras.evaluation.scores import figures_of
 from sclera_keras.io.images import read_image, write_png
 from sclera_keras.pipeline.presets import Preset, shipped_presets
 from sclera_keras.protection.bsif import Bsif

@@ -8,8 +8,8 @@ import numpy as np
 from experiments.benchmarks import plain_sift
 from experiments.rendered_sets import SETS, RenderedSet, folder_of
 from sclera_keras.datasets import Record, read_dataset, splits
+from sclera_keras.datasets.synthetic.dataset import captures_of
 from sclera_keras.io import images
-from sclera_keras.synthetic.dataset import captures_of
 
 
 def genuine_matches(name: str, work: Path) -> list[int]:

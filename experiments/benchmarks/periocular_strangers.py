@@ -18,13 +18,13 @@ import numpy as np
 from experiments import real_data
 from experiments.benchmarks import periocular_cases
 from experiments.papers.london_jitter import jittered
+from sclera_keras.datasets.synthetic.spectra import write_periocular_eye
 from sclera_keras.errors import UnusablePhotograph
 from sclera_keras.io import images
 from sclera_keras.metrics.thresholds import fit_threshold
 from sclera_keras.protection.bsif import Bsif, Periocular
 from sclera_keras.protection.distances import agreement, chi2
 from sclera_keras.protection.keys import Key
-from sclera_keras.synthetic.spectra import write_periocular_eye
 
 SCHEMES = ("chi2", "ksh", "keyed")
 _CALIBRATED_FMR = 0.001

@@ -16,11 +16,11 @@ import faiss
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from sclera_keras.datasets.synthetic import Capture, Identity, render
 from sclera_keras.protection.bsif import BITS, SIDE, Bsif
 from sclera_keras.protection.distances import nearest
 from sclera_keras.protection.keyed import KeyedHasher
 from sclera_keras.protection.ksh import KernelHasher
-from sclera_keras.synthetic import Capture, Identity, render
 from sclera_keras.traits.trait import SHORTLIST
 
 RNG = np.random.default_rng(0)

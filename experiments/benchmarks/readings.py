@@ -10,8 +10,9 @@ import numpy as np
 
 from experiments.rendered_sets import SETS, folder_of
 from sclera_keras import Pipeline
+from sclera_keras.benchmarking.evaluation.protocol import PairScore
 from sclera_keras.datasets import Record, read_dataset
-from sclera_keras.evaluation.protocol import PairScore
+from sclera_keras.datasets.synthetic import Identity
 from sclera_keras.eye import Quality
 from sclera_keras.io import images
 from sclera_keras.io.parallel import ordered_map
@@ -19,7 +20,6 @@ from sclera_keras.matching import geometric
 from sclera_keras.matching.features import Features, extract
 from sclera_keras.matching.placement import Placement
 from sclera_keras.metrics import Overlap
-from sclera_keras.synthetic import Identity
 
 # Between strangers, this weight gives the two scores about the same spread.
 SCLERANET_WEIGHT = 10

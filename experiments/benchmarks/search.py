@@ -24,12 +24,10 @@ from experiments.benchmarks.close_ups.trials import Row as Figures
 from experiments.benchmarks.speed.timing import medians
 from sclera_keras import Gallery, Pipeline
 from sclera_keras.cli.console import show
-from sclera_keras.cutting import Cut, turn
 from sclera_keras.datasets import read_labelled
+from sclera_keras.datasets.synthetic import Capture, Identity, render
 from sclera_keras.eye import GAZES, WINDOW, Description
-from sclera_keras.gallery.index import Index
-from sclera_keras.gallery.stores import Row, transaction
-from sclera_keras.gallery.stores.store import LoggedStore
+from sclera_keras.io.cutting import Cut, turn
 from sclera_keras.io.parallel import ordered_map
 from sclera_keras.matching.code import VesselField, level_pattern, other_ways_up
 from sclera_keras.matching.features import Features, extract
@@ -37,7 +35,9 @@ from sclera_keras.matching.shortlist import landmarks
 from sclera_keras.protection.distances import nearest_to_any
 from sclera_keras.protection.keyed import RotationHasher
 from sclera_keras.protection.keys import Key
-from sclera_keras.synthetic import Capture, Identity, render
+from sclera_keras.recogniser.gallery.index import Index
+from sclera_keras.recogniser.gallery.stores import Row, transaction
+from sclera_keras.recogniser.gallery.stores.store import LoggedStore
 from sclera_keras.traits import Template
 from sclera_keras.traits.sclera.keys import keyed_key
 from sclera_keras.traits.sclera.summaries import CODE_SHORTLIST, SUMMARY_BYTES, Summariser

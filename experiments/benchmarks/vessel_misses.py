@@ -10,10 +10,10 @@ import numpy as np
 from experiments.rendered_sets import folder_of
 from sclera_keras import Pipeline
 from sclera_keras.datasets import Record, read_dataset
+from sclera_keras.datasets.synthetic.fields import blur
 from sclera_keras.io import images
 from sclera_keras.metrics import Overlap, mask_figures
 from sclera_keras.pipeline.presets import DEFAULT_PRESET
-from sclera_keras.synthetic.fields import blur
 
 CONTRASTS = {"under 4": (-255, 4), "4 to 16": (4, 16), "16 and over": (16, 255)}  # bands, in levels of green
 RECORD_STRIDE = 4  # one in so many of the set's photographs is read

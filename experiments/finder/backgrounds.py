@@ -8,10 +8,10 @@ import numpy as np
 from sklearn.datasets import load_sample_images
 
 from experiments.presets.regions import SCENES
-from sclera_keras.cutting import Cut, turn
+from sclera_keras.datasets.synthetic.fields import blur
+from sclera_keras.datasets.synthetic.marks import Mark
 from sclera_keras.io import images
-from sclera_keras.synthetic.fields import blur
-from sclera_keras.synthetic.marks import Mark
+from sclera_keras.io.cutting import Cut, turn
 
 
 def background(side: int, rng: np.random.Generator) -> np.ndarray:

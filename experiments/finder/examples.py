@@ -12,10 +12,10 @@ import numpy as np
 from experiments import real_data
 from experiments.finder import scenes
 from experiments.finder.mining import false_proposals, runnable
-from sclera_keras.cutting import Cut, turn
 from sclera_keras.errors import InputError
-from sclera_keras.finder.outputs import CROP_IRIS, CROP_SIDE, SCAN_IRIS, SCAN_STRIDE
+from sclera_keras.io.cutting import Cut, turn
 from sclera_keras.io.files import read_arrays
+from sclera_keras.pipeline.finder.outputs import CROP_IRIS, CROP_SIDE, SCAN_IRIS, SCAN_STRIDE
 from sclera_keras.training.material import Arrays, ExampleReader, Workspace
 from sclera_keras.training.objectives.finder import InspectionExample, ScanExample
 

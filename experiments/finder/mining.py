@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 import tensorflow as tf
 
-from sclera_keras.finder.scanning import peaks_of
 from sclera_keras.io.files import read_arrays
 from sclera_keras.models.folding import fold_batch_norm
+from sclera_keras.pipeline.finder.scanning import peaks_of
 from sclera_keras.pipeline.presets import Network
 from sclera_keras.training.material import Arrays
 

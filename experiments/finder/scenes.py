@@ -16,13 +16,13 @@ from experiments import real_data
 from experiments.finder.backgrounds import background
 from experiments.presets.regions import in_london_skin
 from experiments.presets.seeds import FINDER_SEED
-from sclera_keras.cutting import degrees_of, turn
+from sclera_keras.datasets.synthetic import Vessels, lifelike, render
+from sclera_keras.datasets.synthetic.fields import blur
+from sclera_keras.datasets.synthetic.marks import Mark
+from sclera_keras.datasets.synthetic.view import View
 from sclera_keras.eye import GAZES
 from sclera_keras.io import images
-from sclera_keras.synthetic import Vessels, lifelike, render
-from sclera_keras.synthetic.fields import blur
-from sclera_keras.synthetic.marks import Mark
-from sclera_keras.synthetic.view import View
+from sclera_keras.io.cutting import degrees_of, turn
 from sclera_keras.training.material import Arrays
 
 _FACE_SIDE = 675  # half of a London photograph's

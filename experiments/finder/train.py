@@ -13,10 +13,10 @@ import tensorflow as tf
 
 from experiments.finder.recipes import RECIPES
 from experiments.presets.train import report
-from sclera_keras.finder.outputs import CROP_SIDE, SCAN_TILE
 from sclera_keras.io.files import write_arrays
 from sclera_keras.models.folding import fold_batch_norm
-from sclera_keras.pipeline.conversion import to_litert, with_int8_convolutions
+from sclera_keras.pipeline.finder.outputs import CROP_SIDE, SCAN_TILE
+from sclera_keras.pipeline.graph.conversion import to_litert, with_int8_convolutions
 from sclera_keras.pipeline.presets import Network
 from sclera_keras.training.fit_preset import PresetRun, train_stage
 

@@ -12,9 +12,9 @@ import cv2
 import keras
 import numpy as np
 
+from sclera_keras.datasets.synthetic import Capture, Identity, render
 from sclera_keras.eye import GAZES
 from sclera_keras.pipeline.methods import SCLERA_NETWORKS
-from sclera_keras.synthetic import Capture, Identity, render
 from sclera_keras.training.recipes import Recipe, recipe_named
 from sclera_keras.training.trainer import Trainer
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from sclera_keras.datasets.synthetic import Capture, Identity, Vessels, lifelike, render
+from sclera_keras.datasets.synthetic.fields import blur, noise
+from sclera_keras.datasets.synthetic.view import View
 from sclera_keras.eye import GAZES
-from sclera_keras.synthetic import Capture, Identity, Vessels, lifelike, render
-from sclera_keras.synthetic.fields import blur, noise
-from sclera_keras.synthetic.view import View
 
 VIEWS = 4  # of each identity; the last is at another gaze
 

@@ -13,7 +13,7 @@ PHOTOGRAPHS = ("astronaut", "brick", "camera", "chelsea", "coffee", "grass", "gr
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--out", type=Path, default=Path("sclera_keras/weights/bsif/filters.npz"))
+    parser.add_argument("--out", type=Path, default=Path("weights/bsif/filters.npz"))
     options = parser.parse_args()
     pictures = [getattr(data, name)() for name in PHOTOGRAPHS]
     greys = [color.rgb2gray(picture) if picture.ndim == 3 else picture / 255 for picture in pictures]

@@ -99,7 +99,7 @@ def main(arguments: list[str] | None = None) -> None:
         arguments: The command line. By default, the program's own.
     """
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--out", type=Path, default=Path("sclera_keras/weights/bsif/quality.npz"))
+    parser.add_argument("--out", type=Path, default=Path("weights/bsif/quality.npz"))
     parser.add_argument("--pairs", type=int, default=6000, help="of eyes; each gives ten examples")
     parser.add_argument("--steps", type=int, default=9000)
     parser.add_argument("--seed", type=int, default=0)

@@ -11,9 +11,9 @@ import numpy as np
 
 from experiments.presets.close_ups import close_ups_of, resize, views_of
 from experiments.presets.seeds import TRACED_MAP_SEED, TRUE_MAP_SEED
+from sclera_keras.datasets.synthetic.fields import blur, ramp
+from sclera_keras.datasets.synthetic.view import View
 from sclera_keras.eye import GAZES, WINDOW, WINDOW_IRIS
-from sclera_keras.synthetic.fields import blur, ramp
-from sclera_keras.synthetic.view import View
 from sclera_keras.training.material import Arrays
 
 # A masked photograph, uint8 (rows, columns, 3), to its vessel probabilities (rows, columns) in 0-255.

@@ -10,10 +10,10 @@ import tensorflow as tf
 
 from experiments import real_data
 from experiments.presets import maps, regions, tiles, windows
+from sclera_keras.datasets.synthetic.marks import Ink, Mark
 from sclera_keras.errors import InputError
 from sclera_keras.io.files import read_arrays
 from sclera_keras.pipeline.presets import Network
-from sclera_keras.synthetic.marks import Ink, Mark
 from sclera_keras.training.material import ExampleReader, Material, Workspace
 from sclera_keras.training.objectives import MapPair, MarkedExample, RegionExample, VesselExample
 

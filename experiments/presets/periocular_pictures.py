@@ -11,11 +11,11 @@ from sklearn.datasets import load_sample_images
 
 from experiments import real_data
 from experiments.presets.periocular_faults import Generator, draw_mark, log_uniform, stretched, to_levels
+from sclera_keras.datasets.synthetic import Capture, Identity, render
+from sclera_keras.datasets.synthetic.spectra import in_infrared, paired_captures
+from sclera_keras.datasets.synthetic.view import View
 from sclera_keras.eye import GAZES
 from sclera_keras.io import images
-from sclera_keras.synthetic import Capture, Identity, render
-from sclera_keras.synthetic.spectra import in_infrared, paired_captures
-from sclera_keras.synthetic.view import View
 
 # scikit-image's other photographs are kept for `benchmarks.periocular_strangers`.
 _SCENES = ("brick", "camera", "coffee", "grass", "horse", "immunohistochemistry", "logo", "page", "colorwheel")

@@ -13,12 +13,12 @@ from scipy.interpolate import PchipInterpolator
 
 from experiments import real_data
 from experiments.presets.seeds import REGION_SEED
+from sclera_keras.datasets.synthetic import Capture, Identity, lifelike, render
+from sclera_keras.datasets.synthetic.fields import blur, ramp
+from sclera_keras.datasets.synthetic.marks import Mark
+from sclera_keras.datasets.synthetic.view import View
 from sclera_keras.eye import GAZES
 from sclera_keras.io import images
-from sclera_keras.synthetic import Capture, Identity, lifelike, render
-from sclera_keras.synthetic.fields import blur, ramp
-from sclera_keras.synthetic.marks import Mark
-from sclera_keras.synthetic.view import View
 from sclera_keras.training.material import Arrays
 
 WIDTH = 512

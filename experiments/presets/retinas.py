@@ -6,8 +6,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from sclera_keras.datasets.synthetic.fields import blur
 from sclera_keras.io import images
-from sclera_keras.synthetic.fields import blur
 
 
 @dataclass(frozen=True)

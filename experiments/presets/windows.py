@@ -12,12 +12,12 @@ import numpy as np
 from experiments.presets.close_ups import resize
 from experiments.presets.retinas import Retina
 from experiments.presets.seeds import MARK_SEED, WINDOW_SEED
+from sclera_keras.datasets.synthetic import Capture, Identity, lifelike
+from sclera_keras.datasets.synthetic.degradation import Degradation
+from sclera_keras.datasets.synthetic.fields import ramp
+from sclera_keras.datasets.synthetic.marks import Ink, Mark
+from sclera_keras.datasets.synthetic.render import render_raw
 from sclera_keras.eye import GAZES, WINDOW_IRIS
-from sclera_keras.synthetic import Capture, Identity, lifelike
-from sclera_keras.synthetic.degradation import Degradation
-from sclera_keras.synthetic.fields import ramp
-from sclera_keras.synthetic.marks import Ink, Mark
-from sclera_keras.synthetic.render import render_raw
 from sclera_keras.training.material import Arrays
 from sclera_keras.training.objectives import MarkedExample
 

@@ -13,8 +13,8 @@ Result = TypeVar("Result")
 
 def require_an_image(photographs: Sequence[Path], videos: bool = False) -> None:
     """If no file has a header that we accept, name each and end there, without the wait for TensorFlow."""
-    from sclera_keras.finder.frames import check_source
     from sclera_keras.io.images import check_header
+    from sclera_keras.pipeline.finder.frames import check_source
 
     errors = []
     for path in photographs:
@@ -38,8 +38,8 @@ def through_photographs(
     work: Callable[[Path, Path], Result], jobs: Sequence[tuple[Path, Path]], doing: str
 ) -> Iterator[tuple[tuple[Path, Path], Result]]:
     """As `through`, for photographs and the stems of their results. The larger they are, the fewer are read at once."""
-    from sclera_keras.finder.frames import megapixels_held
     from sclera_keras.io.parallel import each_file
+    from sclera_keras.pipeline.finder.frames import megapixels_held
 
     return _named(jobs, each_file(lambda job: work(*job), jobs, lambda job: megapixels_held(job[0])), doing)
 

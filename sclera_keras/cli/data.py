@@ -53,9 +53,9 @@ def synth(
 
     from sclera_keras.datasets import read_dataset
     from sclera_keras.datasets.search import image_files
-    from sclera_keras.synthetic import capture, lifelike, spectra
-    from sclera_keras.synthetic.dataset import write_eye
-    from sclera_keras.synthetic.marks import Mark
+    from sclera_keras.datasets.synthetic import capture, lifelike, spectra
+    from sclera_keras.datasets.synthetic.dataset import write_eye
+    from sclera_keras.datasets.synthetic.marks import Mark
 
     # Rendered files have the names of SBVPI's own.
     if out.is_dir() and image_files(out):

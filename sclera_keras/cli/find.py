@@ -22,8 +22,8 @@ def find(paths: tuple[Path, ...], out: Path | None, as_json: bool, **choice: Any
 
     The side is the subject's own, if the picture is not mirrored. Person 0 is the nearest.
     """
+    from sclera_keras.benchmarking.reports.outputs import find_to_files, output_stems
     from sclera_keras.datasets import find_photographs
-    from sclera_keras.reports.outputs import find_to_files, output_stems
 
     found = find_photographs(paths, videos=True)
     jobs = [(photograph.path, stem) for photograph, stem in zip(found, output_stems(found), strict=True)]

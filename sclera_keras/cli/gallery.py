@@ -8,7 +8,7 @@ import click
 from sclera_keras.cli import console, options
 
 if TYPE_CHECKING:
-    from sclera_keras.gallery.stores import Location
+    from sclera_keras.recogniser.gallery.stores import Location
 
 _protect = click.option("--protect", type=click.Choice(["ksh", "keyed"]), help="Hold revocable bits only.")
 _fit = click.option(
@@ -70,7 +70,7 @@ def create(
 @options.as_json
 def list_eyes(gallery: "Location", as_json: bool) -> None:
     """List the enrolled eyes."""
-    from sclera_keras.gallery import Gallery
+    from sclera_keras.recogniser.gallery import Gallery
 
     opened = Gallery(gallery)
     eyes = [{"id": eye_id, "photographs": count} for eye_id, count in opened.ids().items()]
@@ -84,7 +84,7 @@ def list_eyes(gallery: "Location", as_json: bool) -> None:
 @options.as_json
 def remove(gallery: "Location", eye_id: str, as_json: bool) -> None:
     """Erase an eye."""
-    from sclera_keras.gallery import Gallery
+    from sclera_keras.recogniser.gallery import Gallery
 
     console.show({"id": eye_id, "photographs_erased": Gallery(gallery).remove(eye_id)}, as_json)
 
@@ -140,7 +140,7 @@ def upgrade(gallery: "Location", as_json: bool) -> None:
     It needs no key and no photograph, changes no decision, and happens whole or not at all. Earlier releases then
     refuse the file.
     """
-    from sclera_keras.gallery import Gallery
+    from sclera_keras.recogniser.gallery import Gallery
 
     opened = Gallery(gallery)
     previous = opened.upgrade()
@@ -157,7 +157,7 @@ def copy(source: "Location", destination: "Location", as_json: bool) -> None:
 
     It needs no key. The copy has the newest format.
     """
-    from sclera_keras.gallery import Gallery
+    from sclera_keras.recogniser.gallery import Gallery
 
     copied = Gallery(source).copy_to(destination)
     console.show({"from": source, "gallery": destination, "eyes": copied.id_count()}, as_json)

@@ -15,8 +15,8 @@ import click
 from sclera_keras.cli import console
 
 if TYPE_CHECKING:
-    from sclera_keras.gallery.stores import Location
     from sclera_keras.pipeline import EyeReader, Pipeline
+    from sclera_keras.recogniser.gallery.stores import Location
     from sclera_keras.traits import ReaderOptions
 
 Command = Callable[..., None]
@@ -48,7 +48,7 @@ class _GalleryType(click.ParamType):
     name = "gallery"
 
     def convert(self, value: Any, parameter: click.Parameter | None, context: click.Context | None) -> "Location":
-        from sclera_keras.gallery.stores import locate
+        from sclera_keras.recogniser.gallery.stores import locate
 
         location = locate(value)
         return FILE.convert(value, parameter, context) if isinstance(location, Path) else location  # type: ignore[return-value]
@@ -217,7 +217,7 @@ def _import_tensorflow() -> ModuleType:
 
 def start_litert() -> None:
     """LiteRT announces XNNPACK once in a process, whatever is asked of it. This has it do so in silence."""
-    from sclera_keras.finder.networks import load_scanner
+    from sclera_keras.pipeline.finder.networks import load_scanner
 
     with console.without_native_noise():
         load_scanner()

@@ -18,7 +18,7 @@ from sclera_keras.errors import UnusablePhotograph
 @options.as_json
 def demo(out: Path, preset: str | None, runtime: str | None, seed: int, as_json: bool) -> None:
     """Render a few eyes, recognise them and save a figure."""
-    from sclera_keras.reports.demo import save_figure, score_shots, take_shots
+    from sclera_keras.benchmarking.reports.demo import save_figure, score_shots, take_shots
 
     reader = options.ReaderChoice(preset, runtime=runtime).open()
     figure = out / "demo.png"
@@ -40,8 +40,8 @@ def demo(out: Path, preset: str | None, runtime: str | None, seed: int, as_json:
 @options.as_json
 def segment(paths: tuple[Path, ...], out: Path, layout: str, as_json: bool, **choice: Any) -> None:
     """Write each photograph's sclera mask, vessel map and overlay."""
+    from sclera_keras.benchmarking.reports.outputs import flat_stems, output_stems, segment_for_ssbc, segment_to_files
     from sclera_keras.datasets import find_photographs
-    from sclera_keras.reports.outputs import flat_stems, output_stems, segment_for_ssbc, segment_to_files
 
     found = find_photographs(paths)
     jobs = [(photograph.path, stem) for photograph, stem in zip(found, output_stems(found), strict=True)]
@@ -104,8 +104,8 @@ def compare(
     Higher is more alike. The score is empty where a photograph is unusable. Of two eyes, or a video's frames, the
     best pair gives it.
     """
+    from sclera_keras.benchmarking.evaluation.pairs import MAX_COMPARED, MAX_DRAWN, Scored, count_pairs, score_pairs
     from sclera_keras.datasets import find_photographs
-    from sclera_keras.evaluation.pairs import MAX_COMPARED, MAX_DRAWN, Scored, count_pairs, score_pairs
     from sclera_keras.eye import Description
     from sclera_keras.io.tables import write_table
     from sclera_keras.matching.matchers import MATCHERS
@@ -141,8 +141,8 @@ def compare(
     pairs = list(console.progress(score_pairs(templates, method), count, "Scoring"))
 
     if draw:
+        from sclera_keras.benchmarking.reports.pictures import draw_pairs
         from sclera_keras.matching.placement import Placement
-        from sclera_keras.reports.pictures import draw_pairs
 
         draw_pairs([(path, eye.pattern) for path, eye in drawn], draw, [Placement.of(eye) for _, eye in drawn])
     if csv_file:

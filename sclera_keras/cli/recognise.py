@@ -12,7 +12,7 @@ from sclera_keras.cli import batches, console, options, recognising
 from sclera_keras.errors import DoubtfulEnrolment, UnreadablePhotograph, UnusablePhotograph
 
 if TYPE_CHECKING:
-    from sclera_keras.gallery.stores import Location
+    from sclera_keras.recogniser.gallery.stores import Location
 
 
 @click.command()

@@ -9,8 +9,8 @@ import click
 from sclera_keras.cli import options
 
 if TYPE_CHECKING:
-    from sclera_keras.gallery.stores import Location
     from sclera_keras.recogniser import Recogniser
+    from sclera_keras.recogniser.gallery.stores import Location
 
 threshold = click.option(
     "--threshold", type=float, callback=options.check_number, help="In place of the gallery's own."

@@ -14,7 +14,7 @@ import click
 from sclera_keras.cli import console, options, recognising
 
 if TYPE_CHECKING:
-    from sclera_keras.gallery.stores import Location
+    from sclera_keras.recogniser.gallery.stores import Location
 
 _POSITIVE = click.FloatRange(0, 1e5, min_open=True)
 
@@ -57,8 +57,8 @@ def serve(
     """
     if demo == (gallery is not None):
         raise click.UsageError("give a GALLERY, or --demo for a throwaway one, but not both")
-    from sclera_keras.gallery.failures import Backoff
     from sclera_keras.io.parallel import cores
+    from sclera_keras.recogniser.gallery.failures import Backoff
     from sclera_keras.service import Limits, Settings, Tokens, access, create_app, running
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # the server hands it on when it has finished

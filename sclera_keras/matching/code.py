@@ -12,8 +12,8 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from sclera_keras.cutting import Cut, turn
 from sclera_keras.eye import WINDOW, Description
+from sclera_keras.io.cutting import Cut, turn
 from sclera_keras.matching import sphere
 from sclera_keras.matching.features import line_channels
 from sclera_keras.matching.flat_map import MAP_PIXEL, blur, flatten

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sclera_keras.cutting import turn
 from sclera_keras.eye import WINDOW_IRIS
+from sclera_keras.io.cutting import turn
 from sclera_keras.matching import sphere
 from sclera_keras.matching.features import Features
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sclera_keras.cutting import turn
 from sclera_keras.eye import WINDOW_IRIS, Description
+from sclera_keras.io.cutting import turn
 
 _LEFTNESS = {"left": 1.0, "right": -1.0, "": 0.0}
 

@@ -1,14 +1,16 @@
-"""The eye finder's two networks. Neither is in the papers. `sclera_keras.finder` says how they are used."""
+"""The eye finder's two networks. Neither is in the papers. `pipeline/finder/outputs.py` says what they give."""
 
 from collections.abc import Sequence
 
 import keras
 from keras import layers, ops
 
-from sclera_keras.finder.outputs import CROP_SIDE, INSPECTION_OUTPUTS, SCAN_OUTPUTS
 from sclera_keras.models.blocks import LOGITS_DTYPE, conv_bn
 from sclera_keras.models.layers import Shape, Tensor
 
+_SCAN_OUTPUTS = 4
+_INSPECTION_OUTPUTS = 9
+_CROP_SIDE = 64
 _BLACK_LEVEL = 6.0  # added before the logarithm, so that noise in the shadows is not magnified without end
 
 
@@ -36,7 +38,7 @@ def eye_scanner(input_shape: Shape = (None, None, 3), filters: Sequence[int] = (
         x = _residual(x, f"encoder3_{unit}")
     x = layers.Conv2DTranspose(quarter, 2, strides=2, use_bias=False, name="up")(x)
     x = conv_bn(layers.Add()([skip, x]), quarter, "decoder")
-    outputs = layers.Conv2D(len(SCAN_OUTPUTS), 1, dtype=LOGITS_DTYPE, name="outputs")(x)
+    outputs = layers.Conv2D(_SCAN_OUTPUTS, 1, dtype=LOGITS_DTYPE, name="outputs")(x)
     return keras.Model(image, outputs, name="eye_scanner")
 
 
@@ -54,7 +56,7 @@ def eye_inspector(filters: Sequence[int] = (24, 48, 64, 96), units: int = 192) -
         >>> eye_inspector().output.shape
         (None, 9)
     """
-    image, x = _logarithmic_input((CROP_SIDE, CROP_SIDE, 3))
+    image, x = _logarithmic_input((_CROP_SIDE, _CROP_SIDE, 3))
     x = conv_bn(x, filters[0], "down1", size=4, stride=2)
     for level, count in enumerate(filters[1:], start=2):
         x = conv_bn(x, count, f"down{level}", stride=2)
@@ -62,7 +64,7 @@ def eye_inspector(filters: Sequence[int] = (24, 48, 64, 96), units: int = 192) -
             x = _residual(x, f"encoder{level}_{unit}")
     # A dense layer with no normalisation loses nearly all of its units in the first steps.
     x = conv_bn(layers.Reshape((1, 1, -1))(x), units, "summary", size=1)
-    outputs = layers.Dense(len(INSPECTION_OUTPUTS), dtype=LOGITS_DTYPE, name="outputs")(layers.Flatten()(x))
+    outputs = layers.Dense(_INSPECTION_OUTPUTS, dtype=LOGITS_DTYPE, name="outputs")(layers.Flatten()(x))
     return keras.Model(image, outputs, name="eye_inspector")
 
 

@@ -8,11 +8,11 @@ from functools import cache
 import cv2
 import numpy as np
 
-from sclera_keras.cutting import Cut, turn
 from sclera_keras.eye import MAX_UPRIGHT_TILT, WINDOW_IRIS, Description, Eye, Iris, probabilities_of
-from sclera_keras.finder import Person, Sighting
-from sclera_keras.finder.frames import stills_of
+from sclera_keras.io.cutting import Cut, turn
 from sclera_keras.io.images import Photograph, Rereadable
+from sclera_keras.pipeline.finder import Person, Sighting
+from sclera_keras.pipeline.finder.frames import stills_of
 from sclera_keras.pipeline.limits import Limits
 from sclera_keras.pipeline.reader import EyeReader
 from sclera_keras.pipeline.views import View

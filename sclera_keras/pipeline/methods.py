@@ -4,11 +4,11 @@ import os
 from typing import TYPE_CHECKING, Any, Union
 
 from sclera_keras.errors import InputError
+from sclera_keras.pipeline.classical import SCLERA_METHODS, VESSEL_METHODS
+from sclera_keras.pipeline.graph.own_models import OwnModel as OwnModel
+from sclera_keras.pipeline.graph.own_models import with_model
 from sclera_keras.pipeline.keras_methods import KerasMethod
-from sclera_keras.pipeline.own_models import OwnModel as OwnModel
-from sclera_keras.pipeline.own_models import with_model
 from sclera_keras.pipeline.presets import Network, Preset, Settings, is_preset, shipped_presets
-from sclera_keras.segmentation.classical import SCLERA_METHODS, VESSEL_METHODS
 
 if TYPE_CHECKING:
     import keras

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sclera_keras.errors import InputError
+from sclera_keras.pipeline.graph.own_models import OwnModel
 from sclera_keras.pipeline.methods import Method, with_method
-from sclera_keras.pipeline.own_models import OwnModel
 from sclera_keras.pipeline.presets import DEFAULT_PRESET, Preset, check_stage, check_writable
 
 if TYPE_CHECKING:

@@ -18,7 +18,7 @@ from sclera_keras.pipeline.runtimes import LiteRuntime, Part, Runtime, TensorFlo
 from sclera_keras.pipeline.views import View
 
 if TYPE_CHECKING:
-    from sclera_keras.pipeline.graph import EyeGraph
+    from sclera_keras.pipeline.graph.eye_graph import EyeGraph
     from sclera_keras.pipeline.methods import Method
 
 __all__ = ["EyeReader", "Pipeline"]
@@ -141,8 +141,8 @@ class Pipeline(FindingReader):
         Returns:
             bool (rows, columns).
         """
-        from sclera_keras.segmentation.image_ops import adaptive_gaussian_threshold
-        from sclera_keras.segmentation.window import Box
+        from sclera_keras.pipeline.graph.image_ops import adaptive_gaussian_threshold
+        from sclera_keras.pipeline.graph.window import Box
 
         settings = self.preset.settings
         box = Box.around_mask(eye.sclera, margin=1)

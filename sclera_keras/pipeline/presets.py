@@ -15,7 +15,7 @@ import numpy as np
 from sclera_keras.errors import DamagedFile, InputError, check_format
 from sclera_keras.io.files import read_arrays, replacing, write_arrays
 from sclera_keras.pipeline.limits import Limits
-from sclera_keras.segmentation.settings import MAX_SIDE, STAGE_SETTINGS, Settings
+from sclera_keras.pipeline.settings import MAX_SIDE, STAGE_SETTINGS, Settings
 
 if TYPE_CHECKING:
     import keras
@@ -63,7 +63,7 @@ class Network:
         """Whether it is one of `segmentation.classical`, which have no weights."""
         if self.arrays:
             return False
-        from sclera_keras.segmentation.classical import SCLERA_METHODS, VESSEL_METHODS
+        from sclera_keras.pipeline.classical import SCLERA_METHODS, VESSEL_METHODS
 
         return self.architecture in SCLERA_METHODS | VESSEL_METHODS
 
@@ -169,7 +169,7 @@ class Preset:
                     continue
                 file = folder / Path(manifest["weights"][stage]).name
                 if file.suffix == ".keras":
-                    from sclera_keras.pipeline.own_models import stored_model
+                    from sclera_keras.pipeline.graph.own_models import stored_model
 
                     networks[stage] = stored_model(file, stage, settings, network.arguments)
                 else:
@@ -241,7 +241,7 @@ class Preset:
         """
         if not (self.folder and self.is_convertible):
             raise InputError("only a preset of networks alone, loaded from its folder, can be converted")
-        from sclera_keras.pipeline.conversion import convert_stages
+        from sclera_keras.pipeline.graph.conversion import convert_stages
 
         file = self.folder / _LITERT_NAME.format(fingerprint=self.fingerprint)
         content = convert_stages(self, int8)

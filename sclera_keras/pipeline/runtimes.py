@@ -10,12 +10,12 @@ import numpy as np
 
 from sclera_keras.errors import InputError
 from sclera_keras.io.parallel import cores
-from sclera_keras.litert import LiteModel
 from sclera_keras.pipeline.lite.cascade import LiteCascade
+from sclera_keras.pipeline.lite.interpreter import LiteModel
 from sclera_keras.pipeline.presets import Preset
 
 if TYPE_CHECKING:
-    from sclera_keras.pipeline.graph import EyeGraph
+    from sclera_keras.pipeline.graph.eye_graph import EyeGraph
 
 RUNTIMES = ("litert", "tensorflow")
 Part = Literal["sclera", "vessels"]
@@ -85,7 +85,7 @@ class TensorFlowRuntime(Runtime):
         TensorFlowRuntime._started_in = os.getpid()
         with self._building:
             if self._graph is None:
-                from sclera_keras.pipeline.graph import EyeGraph
+                from sclera_keras.pipeline.graph.eye_graph import EyeGraph
 
                 self._graph = EyeGraph(self._preset)
         return self._graph

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from sclera_keras.eye import WINDOW_IRIS
-from sclera_keras.finder import Person, find_close_up, find_people
 from sclera_keras.io import images
 from sclera_keras.io.images import Rereadable
+from sclera_keras.pipeline.finder import Person, find_close_up, find_people
 
 _MIN_REDUCED_SIDE = 1000  # pixels. In most close-ups of this size, the iris is still as wide as the window's.
 _REDUCTIONS = (8, 4, 2, 1)  # those that a JPEG decoder makes as it goes

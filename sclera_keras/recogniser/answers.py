@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from sclera_keras.errors import InputError, UnusablePhotograph
-from sclera_keras.gallery import Candidate
 from sclera_keras.io.images import Photograph
+from sclera_keras.recogniser.gallery import Candidate
 
 
 @dataclass(frozen=True)

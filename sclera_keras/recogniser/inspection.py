@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from sclera_keras.cutting import Cut
 from sclera_keras.errors import UnusablePhotograph
 from sclera_keras.eye import WINDOW, WINDOW_IRIS, Description
-from sclera_keras.finder import find_people
-from sclera_keras.finder.frames import stills_of
+from sclera_keras.io.cutting import Cut
 from sclera_keras.io.images import Photograph, Rereadable, name_of, pixels_of
+from sclera_keras.pipeline.finder import find_people
+from sclera_keras.pipeline.finder.frames import stills_of
 from sclera_keras.pipeline.limits import near_limit
 from sclera_keras.traits import Sampler, Template, Trait
 

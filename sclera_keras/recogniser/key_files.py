@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Union
 
 from sclera_keras.errors import InputError, TraitMismatch, WrongKey
-from sclera_keras.gallery.stores import Location
+from sclera_keras.recogniser.gallery.stores import Location
 from sclera_keras.traits import Sample, Trait
 
 if TYPE_CHECKING:

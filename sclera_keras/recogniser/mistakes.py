@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from sclera_keras.gallery import Gallery
-from sclera_keras.gallery.settings import GallerySettings
 from sclera_keras.recogniser.answers import EnrolmentWarning
+from sclera_keras.recogniser.gallery import Gallery
+from sclera_keras.recogniser.gallery.settings import GallerySettings
 from sclera_keras.traits import Sample, Template, Trait
 
 WELL_ENROLLED = 3  # photographs

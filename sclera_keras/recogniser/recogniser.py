@@ -12,17 +12,17 @@ from typing import Any
 
 from sclera_keras.datasets import find_photographs
 from sclera_keras.errors import DoubtfulEnrolment, GalleryExists, InputError, TraitMismatch, UnusablePhotograph
-from sclera_keras.finder.frames import check_source
-from sclera_keras.gallery import Gallery, check_id
-from sclera_keras.gallery.calibration import Calibration
-from sclera_keras.gallery.gallery import check_top
-from sclera_keras.gallery.settings import GallerySettings
-from sclera_keras.gallery.stores import Where, locate
 from sclera_keras.io.images import Photograph, rereadable
 from sclera_keras.io.parallel import Progress, silently
 from sclera_keras.pipeline import EyeReader, Pipeline
+from sclera_keras.pipeline.finder.frames import check_source
 from sclera_keras.recogniser import inspection
 from sclera_keras.recogniser.answers import Enrolment, Identification, Refusal, Verification
+from sclera_keras.recogniser.gallery import Gallery, check_id
+from sclera_keras.recogniser.gallery.calibration import Calibration
+from sclera_keras.recogniser.gallery.gallery import check_top
+from sclera_keras.recogniser.gallery.settings import GallerySettings
+from sclera_keras.recogniser.gallery.stores import Where, locate
 from sclera_keras.recogniser.inspection import Check, Explanation
 from sclera_keras.recogniser.key_files import KeyOrFile, is_new_file, open_key, write_new_key
 from sclera_keras.recogniser.mistakes import advice_for, warnings_for

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sclera_keras.datasets.synthetic import Capture, Identity, render
 from sclera_keras.io.parallel import ordered_map
 from sclera_keras.recogniser import Recogniser
 from sclera_keras.service.settings import SampleEye
-from sclera_keras.synthetic import Capture, Identity, render
 
 _SEED = 15
 _SIZE = (900, 520)

@@ -5,8 +5,8 @@ from contextlib import suppress
 from itertools import islice
 
 from sclera_keras.errors import GalleryUnavailable, InputError, UnusablePhotograph
-from sclera_keras.gallery.failures import Failures
 from sclera_keras.recogniser import Recogniser
+from sclera_keras.recogniser.gallery.failures import Failures
 from sclera_keras.service import schemas
 from sclera_keras.service.access import Role
 from sclera_keras.service.problems import Problem

@@ -12,7 +12,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from sclera_keras import __version__
 from sclera_keras.errors import InputError
-from sclera_keras.gallery import check_id
+from sclera_keras.recogniser.gallery import check_id
 from sclera_keras.service import schemas
 from sclera_keras.service.access import Role
 from sclera_keras.service.admission import Admission

@@ -8,8 +8,8 @@ import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from sclera_keras import recogniser
-from sclera_keras.gallery.ids import MAX_ID_LENGTH
 from sclera_keras.io.images import encode_jpeg, encode_png, name_of
+from sclera_keras.recogniser.gallery.ids import MAX_ID_LENGTH
 
 MAX_TOP = 100
 _JPEG_QUALITY = 88

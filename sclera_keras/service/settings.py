@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sclera_keras.errors import InputError
-from sclera_keras.gallery.failures import Backoff
 from sclera_keras.io.parallel import cores
+from sclera_keras.recogniser.gallery.failures import Backoff
 from sclera_keras.recogniser.recogniser import MAX_IN_ATTEMPT
 from sclera_keras.service.access import Tokens
 

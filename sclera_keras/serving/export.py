@@ -10,6 +10,7 @@ import numpy as np
 import tensorflow as tf
 from tensorflow_serving.apis import prediction_log_pb2
 
+from sclera_keras.datasets.synthetic import Capture, Identity, Rendering, render
 from sclera_keras.errors import InputError, WriteError
 from sclera_keras.pipeline import Pipeline
 from sclera_keras.pipeline.presets import Preset
@@ -17,7 +18,6 @@ from sclera_keras.serving.answers import eye_of
 from sclera_keras.serving.sessions import served_from
 from sclera_keras.serving.signatures import ServedModel
 from sclera_keras.serving.versions import latest_version, note_preset
-from sclera_keras.synthetic import Capture, Identity, Rendering, render
 
 SIGNATURES = ("serving_default", "describe")
 MAX_MEAN_DIFFERENCE = 1e-3  # between an export's output and Python's, on the sample photograph

@@ -9,10 +9,10 @@ import tensorflow as tf
 from sclera_keras.errors import InputError
 from sclera_keras.eye import WINDOW
 from sclera_keras.models.folding import fold_batch_norm
-from sclera_keras.pipeline.conversion import to_litert
-from sclera_keras.pipeline.prediction import predict
+from sclera_keras.pipeline.graph.conversion import to_litert
+from sclera_keras.pipeline.graph.image_ops import resize
+from sclera_keras.pipeline.graph.prediction import predict
 from sclera_keras.pipeline.presets import Preset
-from sclera_keras.segmentation.image_ops import resize
 from sclera_keras.serving.export import MAX_MEAN_DIFFERENCE, check_agreement, publish, sample_photograph
 from sclera_keras.serving.sessions import served_from
 from sclera_keras.serving.versions import note_preset

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import tensorflow as tf
 
-from sclera_keras.pipeline.graph import EyeGraph
+from sclera_keras.pipeline.graph.eye_graph import EyeGraph
 from sclera_keras.serving.decoding import decode
 
 _IMAGE_BYTES = tf.TensorSpec([None], tf.string, "image_bytes")

@@ -17,11 +17,11 @@ from sclera_keras.errors import InputError
 from sclera_keras.io import images
 from sclera_keras.io.files import replacing
 from sclera_keras.io.parallel import Progress, each_file
-from sclera_keras.pipeline.graph import IMAGE, EyeGraph
+from sclera_keras.pipeline.graph import patches
+from sclera_keras.pipeline.graph.cascade import apply_mask
+from sclera_keras.pipeline.graph.eye_graph import IMAGE, EyeGraph
+from sclera_keras.pipeline.graph.image_ops import resize, to_levels
 from sclera_keras.pipeline.presets import Network, Preset
-from sclera_keras.segmentation import patches
-from sclera_keras.segmentation.cascade import apply_mask
-from sclera_keras.segmentation.image_ops import resize, to_levels
 from sclera_keras.training.runs import without_errors
 
 _WINDOW_PATCH = (256, 256)  # the examples of a network that traces the window, which has no patch size of its own

@@ -18,8 +18,8 @@ from sclera_keras.errors import InputError, require
 from sclera_keras.eye import GAZES
 from sclera_keras.io.files import replacing
 from sclera_keras.io.parallel import Progress, silently
+from sclera_keras.pipeline.graph.own_models import OwnModel
 from sclera_keras.pipeline.methods import Method, with_method
-from sclera_keras.pipeline.own_models import OwnModel
 from sclera_keras.pipeline.presets import Network, Preset, Settings
 from sclera_keras.training import loop
 from sclera_keras.training.checkpoint import Checkpoint

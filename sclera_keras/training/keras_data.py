@@ -17,7 +17,7 @@ from sclera_keras.datasets.split_files import Split
 from sclera_keras.errors import InputError, require
 from sclera_keras.io.parallel import Progress, silently
 from sclera_keras.pipeline.presets import Network, Preset, Settings, check_stage
-from sclera_keras.segmentation.settings import SIZE_SETTING
+from sclera_keras.pipeline.settings import SIZE_SETTING
 from sclera_keras.training.examples import Example, ExampleMaker
 from sclera_keras.training.recipes import RECIPES
 from sclera_keras.training.runs import divided, reraise

@@ -15,9 +15,9 @@ from sclera_keras.io import images
 from sclera_keras.io.parallel import Progress, each_file, ordered_map, silently
 from sclera_keras.metrics import THRESHOLDS, best_threshold, mask_figures, overlaps_by_threshold
 from sclera_keras.pipeline import Pipeline
+from sclera_keras.pipeline.classical import VESSEL_METHODS
 from sclera_keras.pipeline.methods import with_classical
 from sclera_keras.pipeline.presets import Preset
-from sclera_keras.segmentation.classical import VESSEL_METHODS
 from sclera_keras.training.runs import check_writable, labelled_for, reraise, without_errors
 
 MAX_PHOTOGRAPHS = 24  # they are held in memory, and every trial filters them all

@@ -9,10 +9,10 @@ from typing import Generic, Protocol, Self, TypeVar
 from sclera_keras.datasets import read_labelled
 from sclera_keras.errors import InputError, UnusablePhotograph
 from sclera_keras.eye import ADVICE
-from sclera_keras.finder.frames import megapixels_held, stills_of
 from sclera_keras.io.images import Photograph, name_of
 from sclera_keras.io.parallel import Progress, each_file, silently
 from sclera_keras.pipeline import EyeReader, Pipeline
+from sclera_keras.pipeline.finder.frames import megapixels_held, stills_of
 
 
 class Sample(Protocol):

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from sclera_keras.datasets import read_dataset
+from sclera_keras.datasets.synthetic.spectra import write_periocular_eye
 from sclera_keras.io import images
 from sclera_keras.metrics import Scores
-from sclera_keras.synthetic.spectra import write_periocular_eye
 
 
 def test_from_enrolment_to_removal(run, photographs, tmp_path):

@@ -7,10 +7,10 @@ from experiments.papers import periocular_tables
 from experiments.papers.sclera_study import study
 from experiments.papers.sclera_study.command import main
 from sclera_keras import Pipeline
+from sclera_keras.datasets.synthetic.dataset import write_eye
+from sclera_keras.datasets.synthetic.spectra import write_periocular_eye
+from sclera_keras.pipeline.classical import VESSEL_METHODS
 from sclera_keras.pipeline.presets import Preset
-from sclera_keras.segmentation.classical import VESSEL_METHODS
-from sclera_keras.synthetic.dataset import write_eye
-from sclera_keras.synthetic.spectra import write_periocular_eye
 
 TABLES = ["sclera", "vessels", "recognition"]
 

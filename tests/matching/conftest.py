@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 import pytest
 
+from sclera_keras.datasets.synthetic import Capture, Identity
+from sclera_keras.datasets.synthetic.view import View
 from sclera_keras.eye import WINDOW, WINDOW_IRIS
 from sclera_keras.matching.features import Features, extract
-from sclera_keras.synthetic import Capture, Identity
-from sclera_keras.synthetic.view import View
 
 
 @pytest.fixture(scope="session")

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from sclera_keras.cutting import Cut, turn
 from sclera_keras.eye import WINDOW
+from sclera_keras.io.cutting import Cut, turn
 from sclera_keras.matching import code
 from sclera_keras.matching.code import VesselField, level_pattern
 from sclera_keras.matching.matchers import CODE

@@ -11,7 +11,7 @@ from skimage.feature import hessian_matrix, hessian_matrix_eigvals
 from sclera_keras.eye import WINDOW
 from sclera_keras.matching import geometric, shortlist
 from sclera_keras.matching.features import Features, extract
-from sclera_keras.segmentation.pattern import ridge_strength
+from sclera_keras.pipeline.graph.pattern import ridge_strength
 
 MATCH = 15  # the shipped threshold
 

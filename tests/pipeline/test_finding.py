@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from experiments.benchmarks.pictures import footage
-from sclera_keras.finder import Sighting
 from sclera_keras.io import images
 from sclera_keras.metrics import Overlap, mask_figures
+from sclera_keras.pipeline.finder import Sighting
 from sclera_keras.pipeline.finding import cut_around
 
 

@@ -4,9 +4,9 @@ import pytest
 
 from sclera_keras import InputError, Pipeline
 from sclera_keras.io import images
+from sclera_keras.pipeline.classical import VESSEL_METHODS, uss
 from sclera_keras.pipeline.methods import with_method
 from sclera_keras.pipeline.presets import Preset
-from sclera_keras.segmentation.classical import VESSEL_METHODS, uss
 
 
 def bright_green(activation="sigmoid", channels=3):

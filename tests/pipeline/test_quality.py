@@ -7,8 +7,8 @@ import tensorflow as tf
 from scipy.ndimage import gaussian_filter
 
 from sclera_keras.eye import ADVICE, MEASURES, Quality
+from sclera_keras.pipeline.graph.quality import DEFAULT_LIMITS, Limits, judge, measure
 from sclera_keras.pipeline.presets import Preset
-from sclera_keras.pipeline.quality import DEFAULT_LIMITS, Limits, judge, measure
 
 IRIS_AREA = math.pi * 128**2
 GOOD = {

@@ -13,14 +13,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sclera_keras import InputError, Pipeline
+from sclera_keras.datasets.synthetic import mark_patterns
+from sclera_keras.datasets.synthetic.marks import Ink, Mark
 from sclera_keras.errors import DamagedFile
 from sclera_keras.io import images
+from sclera_keras.pipeline.graph import window
 from sclera_keras.pipeline.lite import boxes, quick_resampling, resampling
 from sclera_keras.pipeline.presets import Preset, shipped_presets
-from sclera_keras.segmentation import window
 from sclera_keras.serving.answers import eye_of
-from sclera_keras.synthetic import mark_patterns
-from sclera_keras.synthetic.marks import Ink, Mark
 
 
 def photographs_of(shoot):

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from sclera_keras import Gallery, Pipeline
+from sclera_keras.datasets.synthetic import mark_patterns
+from sclera_keras.datasets.synthetic.degradation import Degradation
+from sclera_keras.datasets.synthetic.marks import Ink, Mark
 from sclera_keras.errors import FingerprintMismatch
 from sclera_keras.matching import geometric
 from sclera_keras.matching.features import extract
-from sclera_keras.segmentation import pattern
-from sclera_keras.synthetic import mark_patterns
-from sclera_keras.synthetic.degradation import Degradation
-from sclera_keras.synthetic.marks import Ink, Mark
+from sclera_keras.pipeline.graph import pattern
 
 GRID = Mark.of(mark_patterns.grid, Ink((60, 60, 60), 0.45), np.random.default_rng(0), softness=0.7)
 BRANCHES = Mark.of(mark_patterns.branches, Ink((60, 60, 60), 0.45), np.random.default_rng(5), softness=0.7)

@@ -22,7 +22,7 @@ from tensorflow.python.eager import context
 tf.zeros(1)
 from sclera_keras import Pipeline
 from sclera_keras.models.folding import fold_batch_norm
-from sclera_keras.pipeline.prediction import predict
+from sclera_keras.pipeline.graph.prediction import predict
 from sclera_keras.pipeline.presets import Preset
 
 def fused_additions(call):

@@ -12,12 +12,12 @@ from scipy import ndimage
 from skimage import data
 
 from sclera_keras import Gallery, InputError, Recogniser, UnusablePhotograph
+from sclera_keras.datasets.synthetic.spectra import write_periocular_eye
 from sclera_keras.io import images
 from sclera_keras.protection import quality
 from sclera_keras.protection.bsif import Bsif
 from sclera_keras.protection.keys import Key
 from sclera_keras.protection.quality import TextureQuality
-from sclera_keras.synthetic.spectra import write_periocular_eye
 from sclera_keras.traits.fused import Both, FusedV1
 from tests.samples import STORED, stored_eyes, texture
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from sclera_keras import Recogniser
+from sclera_keras.datasets.synthetic import Capture, Identity, render
 from sclera_keras.errors import DoubtfulEnrolment
-from sclera_keras.synthetic import Capture, Identity, render
 
 
 @cache

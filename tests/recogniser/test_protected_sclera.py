@@ -7,9 +7,9 @@ import pytest
 
 from experiments.benchmarks.pictures import footage
 from sclera_keras import Gallery, InputError, Recogniser, errors
-from sclera_keras.gallery.stores import Row, transaction
 from sclera_keras.io import images
 from sclera_keras.matching.code import level_pattern, other_ways_up
+from sclera_keras.recogniser.gallery.stores import Row, transaction
 from sclera_keras.traits import Template
 from sclera_keras.traits.sclera.keys import keyed_key
 from sclera_keras.traits.sclera.protected import under

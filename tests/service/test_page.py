@@ -11,8 +11,8 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
 from experiments.service_process import ADMIN_TOKEN, VERIFY_TOKEN
-from sclera_keras.gallery.failures import Backoff
 from sclera_keras.io.images import encode_jpeg, read_image
+from sclera_keras.recogniser.gallery.failures import Backoff
 from sclera_keras.service.settings import SampleEye
 
 expect.set_options(timeout=60_000)

@@ -14,7 +14,7 @@ import httpx
 import pytest
 
 from experiments.service_process import ADMIN_TOKEN, VERIFY_TOKEN, serving
-from sclera_keras.gallery import Gallery
+from sclera_keras.recogniser.gallery import Gallery
 
 
 def test_the_demo_shows_a_match_a_stranger_and_a_refusal_and_leaves_nothing(caller, tmp_path):

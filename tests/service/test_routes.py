@@ -12,8 +12,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from experiments.benchmarks.pictures.footage import write_video
 from sclera_keras import Recogniser, ServedPipeline
 from sclera_keras.errors import NoThreshold
-from sclera_keras.gallery.attempts import Round
 from sclera_keras.io.images import encode_png, read_image
+from sclera_keras.recogniser.gallery.attempts import Round
 
 STORED = Path(__file__).parents[1] / "stored" / "format1"
 NO_MATCH = {"match": False, "reason": "", "advice": ""}

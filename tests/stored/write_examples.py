@@ -13,10 +13,10 @@ import keras
 import numpy as np
 
 from sclera_keras import KerasMethod, Pipeline, Recogniser, put_network
-from sclera_keras.gallery.stores import transaction
+from sclera_keras.datasets.synthetic import Capture, Identity, render
 from sclera_keras.io.images import encode_jpeg, write_png
 from sclera_keras.pipeline.limits import Limits
-from sclera_keras.synthetic import Capture, Identity, render
+from sclera_keras.recogniser.gallery.stores import transaction
 
 FIRST = Path(__file__).parent / "format1"
 

@@ -13,10 +13,10 @@ from pathlib import Path
 import numpy as np
 
 from sclera_keras import Gallery, Pipeline
+from sclera_keras.datasets.synthetic import Capture, Identity, render
 from sclera_keras.pipeline.presets import shipped_presets
 from sclera_keras.protection.bsif import Bsif
 from sclera_keras.protection.keys import Key
-from sclera_keras.synthetic import Capture, Identity, render
 from sclera_keras.traits.fused import Both
 
 # Subject, gaze and the iris's width. The boxes around their scleras all differ in size.

@@ -12,8 +12,8 @@ from sclera_keras.datasets import Record, read_dataset
 from sclera_keras.datasets.split_files import Split
 from sclera_keras.io import images
 from sclera_keras.metrics import Overlap, mask_figures
+from sclera_keras.pipeline.classical import VESSEL_METHODS
 from sclera_keras.pipeline.presets import Network, Preset
-from sclera_keras.segmentation.classical import VESSEL_METHODS
 from sclera_keras.training.augmentation import AUGMENTATIONS, augment
 from sclera_keras.training.examples import Example
 from sclera_keras.training.fit import train

@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 
 from experiments.benchmarks.close_ups import unseen_marks
+from sclera_keras.datasets.synthetic import mark_patterns
+from sclera_keras.datasets.synthetic.degradation import Degradation
+from sclera_keras.datasets.synthetic.marks import Ink, Mark
 from sclera_keras.eye import Iris
-from sclera_keras.synthetic import mark_patterns
-from sclera_keras.synthetic.degradation import Degradation
-from sclera_keras.synthetic.marks import Ink, Mark
 
 # From a photograph, its iris and a generator of its own, to another photograph.
 Condition = Callable[[np.ndarray, Iris, np.random.Generator], np.ndarray]

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from experiments import real_data
+from sclera_keras.datasets.synthetic import Capture, Identity, lifelike, render
 from sclera_keras.io import images
-from sclera_keras.synthetic import Capture, Identity, lifelike, render
 
 _SEED = 31  # no preset was trained on it
 _SIZE = (1200, 800)

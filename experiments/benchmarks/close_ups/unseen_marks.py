@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from scipy.spatial import Voronoi
 
-from sclera_keras.synthetic.mark_patterns import SIDE, draw_line
+from sclera_keras.datasets.synthetic.mark_patterns import SIDE, draw_line
 
 
 def cracks(canvas: np.ndarray, rng: np.random.Generator) -> None:

@@ -9,13 +9,13 @@ import numpy as np
 
 from experiments import real_data
 from experiments.benchmarks.close_ups.trials import Row
-from sclera_keras.cutting import Cut, turn
+from sclera_keras.datasets.synthetic.degradation import Degradation
 from sclera_keras.io import images
+from sclera_keras.io.cutting import Cut, turn
 from sclera_keras.metrics import Scores
 from sclera_keras.metrics.thresholds import DEFAULT_PAIR_FAR, Threshold, fit_threshold
 from sclera_keras.protection.bsif import Periocular
 from sclera_keras.protection.keys import HASHERS, Key
-from sclera_keras.synthetic.degradation import Degradation
 from sclera_keras.traits import ReaderOptions, Trait, trait_named
 
 TRAIT = trait_named("periocular-aligned")

@@ -13,10 +13,10 @@ from experiments.benchmarks.close_ups import pictures
 from experiments.benchmarks.close_ups.trials import Row
 from experiments.benchmarks.pictures.footage import tilting
 from experiments.finder.scenes import backdrop_of
-from sclera_keras.cutting import Cut
-from sclera_keras.finder import find_people
+from sclera_keras.datasets.synthetic.degradation import Degradation
 from sclera_keras.io import images, video
-from sclera_keras.synthetic.degradation import Degradation
+from sclera_keras.io.cutting import Cut
+from sclera_keras.pipeline.finder import find_people
 
 _TOLERANCE = 1 / 3  # of the iris's width
 _LARGE = (3000, 4000)

@@ -7,7 +7,7 @@ import av
 import cv2
 import numpy as np
 
-from sclera_keras.cutting import Cut, turn
+from sclera_keras.io.cutting import Cut, turn
 
 FRAME_RATE = 30
 _SECONDS = 3

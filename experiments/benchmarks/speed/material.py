@@ -9,9 +9,9 @@ import numpy as np
 
 from experiments.benchmarks.pictures import footage
 from sclera_keras import Recogniser
-from sclera_keras.cutting import Cut
 from sclera_keras.datasets import read_labelled
 from sclera_keras.io import images
+from sclera_keras.io.cutting import Cut
 
 EYE_ID = "owner"
 _JPEG_QUALITY = 95

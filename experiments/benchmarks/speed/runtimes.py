@@ -17,13 +17,13 @@ from sclera_keras import Pipeline, models
 from sclera_keras.datasets import read_labelled
 from sclera_keras.io import images
 from sclera_keras.io.parallel import cores
-from sclera_keras.litert import LiteModel
 from sclera_keras.models.folding import fold_batch_norm
+from sclera_keras.pipeline.graph import patches
+from sclera_keras.pipeline.graph.image_ops import resize
 from sclera_keras.pipeline.lite.cascade import signature_of
+from sclera_keras.pipeline.lite.interpreter import LiteModel
 from sclera_keras.pipeline.presets import Preset
-from sclera_keras.segmentation import patches
-from sclera_keras.segmentation.image_ops import resize
-from sclera_keras.segmentation.settings import Settings
+from sclera_keras.pipeline.settings import Settings
 from sclera_keras.traits.sclera import SCLERA_THRESHOLD
 
 _NEAR = 0.1  # of the threshold

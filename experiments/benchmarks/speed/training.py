@@ -14,7 +14,7 @@ from sclera_keras import Pipeline
 from sclera_keras.datasets import Record
 from sclera_keras.io import images
 from sclera_keras.io.parallel import cores
-from sclera_keras.segmentation.image_ops import resize
+from sclera_keras.pipeline.graph.image_ops import resize
 from sclera_keras.training.examples import Example
 from sclera_keras.training.inputs import Stream
 from sclera_keras.training.recipes import RECIPES

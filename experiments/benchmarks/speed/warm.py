@@ -14,13 +14,13 @@ from experiments.benchmarks.close_ups.trials import Row
 from experiments.benchmarks.speed.material import EYE_ID, Material
 from experiments.benchmarks.speed.timing import medians
 from sclera_keras import Pipeline, Recogniser
-from sclera_keras.cutting import Cut
-from sclera_keras.finder import find_close_up, find_people
 from sclera_keras.io import images
+from sclera_keras.io.cutting import Cut
 from sclera_keras.io.parallel import cores
-from sclera_keras.litert import LiteModel
 from sclera_keras.matching.matchers import GEOMETRIC
+from sclera_keras.pipeline.finder import find_close_up, find_people
 from sclera_keras.pipeline.lite.cascade import LiteCascade
+from sclera_keras.pipeline.lite.interpreter import LiteModel
 from sclera_keras.pipeline.presets import Preset
 from sclera_keras.pipeline.views import View
 

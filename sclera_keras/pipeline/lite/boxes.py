@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sclera_keras.segmentation.settings import BOX_MARGIN, CORNER_STEP, IRIS_SURROUNDINGS, MIN_IRIS_RADIUS, SIZE_STEP
+from sclera_keras.pipeline.settings import BOX_MARGIN, CORNER_STEP, IRIS_SURROUNDINGS, MIN_IRIS_RADIUS, SIZE_STEP
 
 
 class Box(NamedTuple):

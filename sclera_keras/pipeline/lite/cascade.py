@@ -9,11 +9,11 @@ import cv2
 import numpy as np
 
 from sclera_keras.eye import GAZES, WINDOW, WINDOW_IRIS
-from sclera_keras.litert import LiteModel
 from sclera_keras.pipeline.limits import FAULTS, Limits
 from sclera_keras.pipeline.lite import quick_resampling, resampling
 from sclera_keras.pipeline.lite.boxes import Box
-from sclera_keras.segmentation.settings import MIN_IRIS_RADIUS, Settings
+from sclera_keras.pipeline.lite.interpreter import LiteModel
+from sclera_keras.pipeline.settings import MIN_IRIS_RADIUS, Settings
 
 ValueT = TypeVar("ValueT")
 

@@ -6,12 +6,12 @@ from typing import ClassVar, Self
 import cv2
 import numpy as np
 
-from sclera_keras.cutting import Cut, turn
 from sclera_keras.errors import UnusablePhotograph
 from sclera_keras.eye import ADVICE as SCLERA_ADVICE
-from sclera_keras.finder import Person, Sighting, find_people, finder_fingerprint
 from sclera_keras.io import images
+from sclera_keras.io.cutting import Cut, turn
 from sclera_keras.io.images import Photograph
+from sclera_keras.pipeline.finder import Person, Sighting, find_people, finder_fingerprint
 from sclera_keras.protection import quality
 from sclera_keras.protection.bsif import SIDE, Bsif, Periocular
 from sclera_keras.protection.filters import BITS

@@ -1,0 +1,86 @@
+"""A score file as a system."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sclera_keras.benchmarking.evaluation.benchmarks.bench import Bench
+from sclera_keras.benchmarking.evaluation.benchmarks.predictions import match_names
+from sclera_keras.benchmarking.evaluation.benchmarks.systems import Card, System
+from sclera_keras.benchmarking.evaluation.benchmarks.verification import Attempted
+from sclera_keras.benchmarking.evaluation.protocol import trials_of
+from sclera_keras.benchmarking.evaluation.score_files import names_photographs, read_named_scores, read_scores
+from sclera_keras.errors import InputError
+from sclera_keras.io.tables import Table
+from sclera_keras.metrics import Scores
+
+DISTANCE = "distance"  # the variant that says that lower is more alike
+
+
+def is_score_file(system: System) -> bool:
+    """Whether a `system` is a file, and no model."""
+    return bool(system.path and system.path.is_file() and system.path.suffix != ".keras")
+
+
+class GivenScores:
+    """The scores that another program gave to pairs of test photographs.
+
+    Args:
+        bench: Has the photographs.
+        system: One that `is_score_file`.
+
+    Attributes:
+        card: What the report says of it.
+        matrix: float (probes, references), with NaN for a refusal or a pair that the file lacks.
+        is_refused: bool (photographs,): those with no score at all.
+
+    Raises:
+        InputError: The file cannot be read, or names no two test photographs.
+    """
+
+    def __init__(self, bench: Bench, system: System) -> None:
+        assert system.path
+        self._records = records = bench.split.test
+        self.card = Card.of(system, "your own scores")
+        self.matrix = np.full((len(records), len(records)), np.nan)
+        self._is_given = np.zeros(self.matrix.shape, bool)
+        self._unnamed: Scores | None = None
+        table = Table(system.path)
+        if names_photographs(table):
+            self._read_pairs(bench, table, -1 if system.variant == DISTANCE else 1)
+        else:
+            scores = read_scores(system.path, system.variant == DISTANCE)
+            assert isinstance(scores, Scores)
+            self._unnamed = scores
+        self.is_refused = np.isnan(self.matrix).all(axis=1)
+
+    def has(self, pairs: np.ndarray | tuple[np.ndarray, ...]) -> bool:
+        """Whether the file lists all of these `pairs`, an index into `matrix`, one way round or the other."""
+        return bool((self._is_given | self._is_given.T)[pairs].all())
+
+    def on_its_own_pairs(self) -> Attempted:
+        """For a file that lacks some of the protocol's. Its card then warns of that."""
+        is_given = self._is_given | self._is_given.T
+        cause = "names no photographs" if self._unnamed else "lacks some of the protocol's pairs"
+        self.card = replace(self.card, warning=f"the file {cause}, so it is measured on its own pairs, and not paired")
+        if self._unnamed:
+            return Attempted(self.card.name, self._unnamed, self._unnamed.failures, is_paired=False)
+        probes, references = np.nonzero(self._is_given)
+        trials = trials_of(self._records, self.matrix[probes, references], references, probes)
+        return Attempted(self.card.name, [trials], int((self.is_refused & is_given.any(axis=1)).sum()), is_paired=False)
+
+    def _read_pairs(self, bench: Bench, table: Table, sign: int) -> None:
+        named = read_named_scores(table, scheme=None)
+        matches = match_names(named.names, self._records, [record for part in bench.split for record in part])
+        index_of = np.full(len(named.names), -1)
+        for index, record in enumerate(self._records):
+            if record in matches:
+                index_of[matches[record]] = index
+        probes, references = index_of[named.probes], index_of[named.references]
+        is_kept = (probes >= 0) & (references >= 0) & (probes != references)
+        if not is_kept.any():
+            raise InputError(f"{table.path}: it scores no two test photographs, such as {self._records[0].path}")
+        probes, references, values = probes[is_kept], references[is_kept], sign * named.values[is_kept]
+        self.matrix[references, probes] = values  # for a file that has each pair only one way round
+        self.matrix[probes, references] = values
+        self._is_given[probes, references] = True

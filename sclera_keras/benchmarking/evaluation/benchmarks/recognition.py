@@ -1,0 +1,133 @@
+"""The protocol of Table 13.6 of Rot et al.: how well each system tells eyes apart by their vessels."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from sclera_keras.benchmarking.evaluation.benchmarks import embedders
+from sclera_keras.benchmarking.evaluation.benchmarks.bench import Bench
+from sclera_keras.benchmarking.evaluation.benchmarks.embedders import Embedder
+from sclera_keras.benchmarking.evaluation.benchmarks.given_scores import DISTANCE, GivenScores, is_score_file
+from sclera_keras.benchmarking.evaluation.benchmarks.matched import Matched, Reader
+from sclera_keras.benchmarking.evaluation.benchmarks.provenance import card_of
+from sclera_keras.benchmarking.evaluation.benchmarks.results import Findings, differences_of
+from sclera_keras.benchmarking.evaluation.benchmarks.systems import System, is_keras_model
+from sclera_keras.benchmarking.evaluation.benchmarks.verification import Attempted, rows_of
+from sclera_keras.benchmarking.evaluation.protocol import draw_attempts, trials_of
+from sclera_keras.errors import InputError
+from sclera_keras.eye import GAZES
+from sclera_keras.matching.matchers import MATCHERS
+from sclera_keras.metrics import Trials
+from sclera_keras.metrics.intervals import Resampling
+from sclera_keras.pipeline.methods import CLASSICAL, keras_method_of, with_method
+from sclera_keras.pipeline.presets import STAGES, Preset, is_preset, shipped_presets
+
+FALSE_MATCH_RATES = (0.001, 0.01)  # the table's two columns
+
+
+class _Repeat(NamedTuple):
+    """One draw of the templates.
+
+    Attributes:
+        templates: int (attempts, gazes): each attempt's references, with the first repeated where a gaze is missing.
+        probes: int (attempts,).
+    """
+
+    templates: np.ndarray
+    probes: np.ndarray
+
+    def scored(self, bench: Bench, matrix: np.ndarray) -> Trials:
+        """Each attempt has its best score, and the reference that gave it."""
+        scores = matrix[self.probes[:, None], self.templates]
+        best = np.argmax(np.where(np.isnan(scores), -np.inf, scores), axis=1)
+        references = self.templates[np.arange(len(best)), best]
+        return trials_of(bench.split.test, np.fmax.reduce(scores, axis=1), references, self.probes)
+
+
+def run(bench: Bench, systems: Sequence[System]) -> Findings:
+    """Put the `systems` through the same draws of templates and probes, from the test part of a `bench`."""
+    options, records = bench.options, bench.split.test
+    repeats = [_draw(bench, options.seed + number) for number in range(options.repeats)]
+    wanted = np.zeros((len(records), len(records)), bool)
+    for repeat in repeats:
+        wanted[repeat.probes[:, None], repeat.templates] = True
+    is_genuine = repeats[0].scored(bench, wanted.astype(float)).is_genuine
+    if is_genuine.all() or not is_genuine.any():
+        raise InputError(
+            "the protocol enrols one photograph of an eye at each gaze, so the test part needs two eyes, and an eye "
+            "with two photographs at one gaze"
+        )
+
+    readers: dict[str, Reader] = {}
+    scorers = [_open(bench, system.split_variant([*MATCHERS, DISTANCE]), readers) for system in systems]
+    attempted = []
+    for scorer in scorers:
+        if isinstance(scorer, Matched):
+            matrix, is_refused = scorer.score(bench, wanted)
+        elif isinstance(scorer, Embedder):
+            vectors = scorer.vectors(bench, records)
+            matrix, is_refused = embedders.cosines(vectors, vectors), np.isnan(vectors[:, 0])
+        elif scorer.has(wanted):
+            matrix, is_refused = scorer.matrix, scorer.is_refused
+        else:
+            attempted.append(scorer.on_its_own_pairs())
+            continue
+        trials = [repeat.scored(bench, matrix) for repeat in repeats]
+        attempted.append(Attempted(scorer.card.name, trials, int(is_refused.sum())))
+
+    resampling = Resampling([record.subject for record in records], options.seed)
+    rows = rows_of(bench, attempted, FALSE_MATCH_RATES, resampling)
+    protocol = {
+        "eyes": len({record.identity for record in records}),
+        "genuine": int(is_genuine.sum()),
+        "impostor": int((~is_genuine).sum()),
+        **{name: getattr(options, name) for name in ("repeats", "templates", "apart", "refusals")},
+    }
+    return Findings([scorer.card for scorer in scorers], rows, differences_of(rows, "eer", resampling), protocol)
+
+
+def _draw(bench: Bench, seed: int) -> _Repeat:
+    attempts = draw_attempts(bench.split.test, seed, bench.options.templates, apart=bench.options.apart)
+    width = len(GAZES) + 1  # an unknown gaze counts as one more
+    templates = [template + template[:1] * (width - len(template)) for template, _ in attempts]
+    return _Repeat(np.array(templates), np.array([probe for _, probe in attempts]))
+
+
+def _open(bench: Bench, system: System, readers: dict[str, Reader]) -> Matched | Embedder | GivenScores:
+    method, matcher = system.method, system.variant
+    is_name = isinstance(method, str)
+    if isinstance(method, Preset):
+        preset = method
+    elif is_name and method in MATCHERS and not matcher:
+        preset, matcher = Preset.load(bench.options.preset), method
+    elif is_name and method in CLASSICAL["vessels"]:
+        preset = with_method(Preset.load(bench.options.preset), "vessels", method)
+    elif system.path and is_preset(method):
+        preset = Preset.load(method)
+    elif is_score_file(system):
+        return GivenScores(bench, system)
+    elif system.path and system.path.is_dir():
+        return embedders.of_folder(bench, system, system.path)
+    elif callable(method) and not is_keras_model(method):
+        return embedders.of_function(system)
+    elif own := keras_method_of(method):
+        own = replace(own, model=own.opened())
+        if not embedders.takes_grey(own.model):
+            return embedders.of_model(system, own)
+        preset, matcher = with_method(Preset.load(bench.options.preset), "scleranet", own), "scleranet"
+    else:
+        names = ", ".join([*MATCHERS, *shipped_presets(), *CLASSICAL["vessels"]])
+        raise InputError(
+            f"{method}: expected {names}, PRESET:MATCHER, a preset's folder, a .keras file or a score file"
+        )
+
+    matcher = matcher or "geometric"
+    if matcher not in MATCHERS:
+        raise InputError(f"{system.name}: no matcher {matcher!r}: expected {', '.join(MATCHERS)}")
+    reader = Reader(bench, preset)
+    reader = readers.setdefault(repr(reader.key), reader)
+    reader.add(matcher)
+    stages = STAGES if matcher == "scleranet" else STAGES[:2]
+    return Matched(card_of(bench, system, preset, stages), reader, matcher)

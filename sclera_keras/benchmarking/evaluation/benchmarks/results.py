@@ -1,0 +1,182 @@
+"""What a benchmark finds."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import combinations
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sclera_keras.benchmarking.evaluation.benchmarks.systems import Card
+from sclera_keras.metrics import Scores
+from sclera_keras.metrics.intervals import Interval, Resampling
+
+
+@dataclass(frozen=True)
+class Figure:
+    """One number of a table, in 0-1.
+
+    Attributes:
+        value: The mean over photographs, repeats or keys. None where it cannot be measured.
+        std: The standard deviation over the same, which the papers give as ±.
+        interval: 95 %, over subjects. None with too few.
+        resampled: Its value in each resample of the subjects, for paired differences.
+    """
+
+    value: float | None
+    std: float | None = None
+    interval: Interval | None = None
+    resampled: np.ndarray = field(default_factory=lambda: np.zeros(0), repr=False, compare=False)
+
+    @classmethod
+    def of(cls, values: Sequence[float] | np.ndarray, resampled: np.ndarray, resampling: Resampling) -> "Figure":
+        """The mean of `values`, which is `resampled` under a `resampling`."""
+        mean = float(np.mean(values))
+        return cls(mean, float(np.std(values)), resampling.share_interval(mean, resampled), resampled)
+
+
+class ScoreTable(NamedTuple):
+    """What a row's figures were worked out from: the `columns`, and a function that gives the `rows`."""
+
+    columns: Sequence[str]
+    rows: Callable[[], Iterable[Sequence[object]]]
+
+
+class MaskCase(NamedTuple):
+    """One photograph under one system.
+
+    Attributes:
+        f1: Of the mask.
+        probability: float32 (rows, columns) in 0-1.
+        predicted: bool (rows, columns): that map at the table's threshold.
+    """
+
+    f1: float
+    probability: np.ndarray
+    predicted: np.ndarray
+
+
+class Example(NamedTuple):
+    """A photograph to show: its `name`, its `path`, and a function that gives its true mask and each system's case."""
+
+    name: str
+    path: Path
+    read: Callable[[], tuple[np.ndarray, Mapping[str, MaskCase]]]
+
+
+class Pair(NamedTuple):
+    """An attempt to show: its two photographs, whether they are of one eye, and its score, which is NaN if refused."""
+
+    reference: Path
+    probe: Path
+    is_genuine: bool
+    score: float
+
+
+@dataclass(frozen=True)
+class Row:
+    """One system under one condition.
+
+    Attributes:
+        system: Its name.
+        figures: By key, such as `f1` or `eer`.
+        refused: How many test photographs it gave nothing for. Each counts as an empty mask, or as a rejection.
+        details: More for report.json, such as thresholds and numbers of attempts.
+        scores: Each photograph's or attempt's.
+        condition: The spectra, for periocular.
+        is_paired: Whether it met the same photographs and attempts as the others.
+        overlaps: For masks, int (photographs, 256, 3): each one's `overlaps_by_threshold`.
+        first_repeat: For recognition, that repeat's scores, with refusals as −∞.
+        cmc: Its identification rates. It is empty where eyes cannot be ranked.
+        worst_pairs: Its worst attempts of each kind.
+    """
+
+    system: str
+    figures: Mapping[str, Figure]
+    refused: int
+    details: Mapping[str, Any]
+    scores: ScoreTable = field(repr=False)
+    condition: str = ""
+    is_paired: bool = True
+    overlaps: np.ndarray | None = field(default=None, repr=False)
+    first_repeat: Scores | None = field(default=None, repr=False)
+    cmc: np.ndarray = field(default_factory=lambda: np.zeros(0), repr=False)
+    worst_pairs: Sequence[Pair] = field(default=(), repr=False)
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The `first` system's `figure` less the `second`'s, with a 95 % `interval` from the same resamples of subjects."""
+
+    first: str
+    second: str
+    condition: str
+    figure: str
+    value: float
+    interval: Interval | None
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether the interval leaves out 0."""
+        return self.interval is not None and not self.interval[0] <= 0 <= self.interval[1]
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What one task's protocol gives.
+
+    Attributes:
+        cards: One for each system.
+        rows: In the systems' order, by condition.
+        differences: Of the headline figure, between every two paired rows of a condition.
+        protocol: Its settings and counts.
+        worst: For masks, the photographs that some system did worst on, the worst first.
+        typical: For masks, a good, a middling and a poor one.
+    """
+
+    cards: Sequence[Card]
+    rows: Sequence[Row]
+    differences: Sequence[Difference]
+    protocol: Mapping[str, Any]
+    worst: Sequence[Example] = ()
+    typical: Sequence[Example] = ()
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What it takes to repeat a benchmark.
+
+    Attributes:
+        task: `sclera`, `vessels`, `recognition` or `periocular`.
+        dataset: Its folder's or manifest's name.
+        is_rendered: Whether this package rendered it.
+        seed: Of every random choice.
+        split_rule: Where the split came from.
+        split: By part, its `subjects` and its number of `photographs`.
+        versions: Of Python and the libraries.
+        cores: That the times were taken on.
+        skipped: A message for each photograph that was left out for all.
+    """
+
+    task: str
+    dataset: str
+    is_rendered: bool
+    seed: int
+    split_rule: str
+    split: Mapping[str, Mapping[str, Any]]
+    versions: Mapping[str, str]
+    cores: int
+    skipped: Sequence[str]
+
+
+def differences_of(rows: Sequence[Row], key: str, resampling: Resampling) -> list[Difference]:
+    """Pair the figure `key` of every two `rows` that share a condition and a `resampling`."""
+    differences = []
+    for first, second in combinations([row for row in rows if row.is_paired], 2):
+        ours, theirs = first.figures[key], second.figures[key]
+        if first.condition == second.condition and ours.value is not None and theirs.value is not None:
+            value = ours.value - theirs.value
+            interval = resampling.interval(value, ours.resampled - theirs.resampled)
+            differences.append(Difference(first.system, second.system, first.condition, key, value, interval))
+    return differences

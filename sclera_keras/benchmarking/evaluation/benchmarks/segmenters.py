@@ -1,0 +1,120 @@
+"""Each kind of system, as something that gives a photograph's sclera or vessel map."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+
+from sclera_keras.benchmarking.evaluation.benchmarks.bench import Bench
+from sclera_keras.benchmarking.evaluation.benchmarks.predictions import match_names
+from sclera_keras.benchmarking.evaluation.benchmarks.provenance import card_of
+from sclera_keras.benchmarking.evaluation.benchmarks.systems import Card, System, is_keras_model
+from sclera_keras.benchmarking.evaluation.segmentation import masks_in, photograph_stem
+from sclera_keras.datasets import Record
+from sclera_keras.errors import InputError
+from sclera_keras.io import images
+from sclera_keras.pipeline import Pipeline
+from sclera_keras.pipeline.graph.own_models import OwnModel
+from sclera_keras.pipeline.keras_methods import behaviour_of
+from sclera_keras.pipeline.methods import CLASSICAL, with_method
+from sclera_keras.pipeline.presets import MANIFEST, Preset, Settings, is_preset
+from sclera_keras.pipeline.runtimes import Part
+
+
+@dataclass(frozen=True)
+class Segmenter:
+    """One system of Table 13.4 or 13.5.
+
+    Attributes:
+        card: What the report says of it.
+        map_of: Takes a photograph to float (rows, columns) in 0-1, or to None for a refusal.
+        key: Changes whenever its maps would. None if that cannot be told.
+        work: What is timed, on decoded pixels. A folder of predictions has none.
+        agt_window: For its vessel maps.
+    """
+
+    card: Card
+    map_of: Callable[[Record], np.ndarray | None]
+    key: object = None
+    work: Callable[[np.ndarray], object] | None = None
+    agt_window: int = Settings.agt_window
+
+
+def open_segmenter(bench: Bench, system: System) -> Segmenter:
+    """Make ready one `system` of a `bench`. A classical vessel method is tuned on the validation part, if there is one.
+
+    Raises:
+        InputError: The method is unknown, or does not fit the task.
+    """
+    stage, method = bench.task, system.method
+    if isinstance(method, Preset):
+        return _of_preset(bench, system, method)
+    if system.path and is_preset(method):
+        return _of_preset(bench, system, Preset.load(method))
+    if stage == "vessels" and method in CLASSICAL[stage] and bench.split.validation:
+        return _tuned(bench, system)
+    if system.path and system.path.is_dir() and method not in CLASSICAL[stage]:
+        return _of_folder(bench, system, system.path)
+    if callable(method) and not is_keras_model(method):
+        card = Card.of(system, "your own function")
+        return Segmenter(card, lambda record: method(images.read_image(record.path)), work=method)
+    return _of_preset(bench, system, with_method(Preset.load(bench.options.preset), stage, method))
+
+
+def key_of(preset: Preset) -> object:
+    """For the cache. A fingerprint misses the limits of a `preset`, and a change to the code of a user's layer."""
+    own = [network.model for network in preset.networks.values() if isinstance(network, OwnModel)]
+    return preset.fingerprint, preset.limits, [behaviour_of(model, model.input_shape[1:]) for model in own]
+
+
+def opened_once(preset: Preset) -> Callable[[], Pipeline]:
+    """Gives the pipeline of a `preset`, which a run that finds all in its cache never opens."""
+    pipeline = cache(lambda: Pipeline(preset))
+    lock = threading.Lock()
+
+    def opened() -> Pipeline:
+        with lock:
+            return pipeline()
+
+    return opened
+
+
+def _of_preset(bench: Bench, system: System, preset: Preset, origin: str = "") -> Segmenter:
+    pipeline = opened_once(preset)
+
+    def work(photograph: np.ndarray | Path) -> np.ndarray:
+        return pipeline().probability(photograph, cast(Part, bench.task))
+
+    card = card_of(bench, system, preset, [bench.task], origin)
+    key = (bench.task, key_of(preset))
+    return Segmenter(card, lambda record: work(record.path), key, work, preset.settings.agt_window)
+
+
+def _tuned(bench: Bench, system: System) -> Segmenter:
+    from sclera_keras.training.tuning import adopt
+
+    base, records = bench.options.preset, bench.split.validation
+    folder = bench.place(("tuned", system.method, Preset.load(base).fingerprint), *records)
+    if not (folder / MANIFEST).exists():
+        adopt("vessels", system.method, records, folder, preset=base, predicted_masks=True, progress=bench.progress)
+    preset = Preset.load(folder)
+    settings = ", ".join(f"{name} {value:g}" for name, value in preset.networks["vessels"].arguments.items())
+    return _of_preset(bench, system, preset, f"tuned on the validation part: {settings}")
+
+
+def _of_folder(bench: Bench, system: System, folder: Path) -> Segmenter:
+    files = masks_in(folder, bench.task, prefer="Predictions")
+    names = [str(file.with_stem(photograph_stem(file))) for file in files]
+    everyone = [record for part in bench.split for record in part]
+    file_of = {record: files[index] for record, index in match_names(names, everyone).items()}
+    if file_of.keys().isdisjoint(bench.split.test):
+        raise InputError(f"{folder}: it has no prediction for a test photograph, such as {bench.split.test[0].path}")
+
+    def map_of(record: Record) -> np.ndarray | None:
+        return images.read_probability(file_of[record], bench.options.mask_class) if record in file_of else None
+
+    return Segmenter(Card.of(system, "your own predictions"), map_of)

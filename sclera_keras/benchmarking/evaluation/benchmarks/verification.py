@@ -1,0 +1,161 @@
+"""From repeats of a verification protocol to a table's rows. Recognition and periocular share it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import PurePosixPath
+from typing import Any
+
+import numpy as np
+
+from sclera_keras.benchmarking.evaluation.benchmarks.bench import Bench
+from sclera_keras.benchmarking.evaluation.benchmarks.results import Figure, Pair, Row, ScoreTable
+from sclera_keras.datasets import Record
+from sclera_keras.metrics import Scores, Trials
+from sclera_keras.metrics.intervals import Resampling
+from sclera_keras.metrics.scores import equal_error_rate, verification_rate_at
+
+_WORST_PAIRS = 4  # of each kind
+_MAX_WRITTEN = 1_000_000  # attempts, after which no further repeat is listed
+
+
+@dataclass(frozen=True)
+class Attempted:
+    """One system's attempts under one condition.
+
+    Attributes:
+        system: Its name.
+        repeats: Over the test photographs, with NaN for a refusal; or the scores of a file that names none.
+        refused: How many photographs.
+        condition: The spectra, for periocular.
+        is_paired: Whether these are the protocol's attempts, and not a score file's own.
+        details: More for report.json.
+    """
+
+    system: str
+    repeats: Sequence[Trials] | Scores
+    refused: int
+    condition: str = ""
+    is_paired: bool = True
+    details: Mapping[str, Any] = field(default_factory=dict)
+
+
+def rate_key(fmr: float) -> str:
+    """The key of the verification rate at a false match rate, `fmr`."""
+    return f"ver_at_{fmr:g}"
+
+
+def rows_of(bench: Bench, attempted: Sequence[Attempted], fmrs: Sequence[float], resampling: Resampling) -> list[Row]:
+    """Work out each row, with the verification rate at these `fmrs`. A refusal is a rejection, in every system."""
+    rows = []
+    for each in bench.progress(attempted, len(attempted), "Resampling subjects"):
+        if isinstance(each.repeats, Scores):
+            rows.append(_unnamed_row(each, each.repeats, fmrs))
+            continue
+        row = _row(bench, each, each.repeats, fmrs, resampling)
+        rivals = [other for other in attempted if other.is_paired and other.condition == each.condition]
+        if each.is_paired and any(other.refused for other in rivals):
+            row = replace(row, details={**row.details, "eer_where_none_refused": _eer_in_common(each, rivals)})
+        rows.append(row)
+    return rows
+
+
+def _row(
+    bench: Bench, each: Attempted, repeats: Sequence[Trials], fmrs: Sequence[float], resampling: Resampling
+) -> Row:
+    keys = ["eer", "auc", *map(rate_key, fmrs), "rank1"]
+    values = np.empty((len(repeats), len(keys)))
+    resampled = np.empty((len(repeats), len(resampling.draws), len(keys)))
+    for number, trials in enumerate(map(_rejecting, repeats)):
+        is_first = np.where(np.isnan(ranks := trials.ranks()), np.nan, ranks == 0)
+        rank1 = np.nan if np.isnan(is_first).all() else np.nanmean(is_first)
+        values[number] = *_rates_of(trials.scores, fmrs), rank1
+        for draw, (fmr, rate) in enumerate(trials.resampled_rocs(resampling)):
+            at_fmrs = [verification_rate_at(far, fmr, rate) for far in fmrs]
+            resampled[number, draw, :-1] = equal_error_rate(fmr, rate), np.trapezoid(rate, fmr), *at_fmrs
+        resampled[number, :, -1] = resampling.means(is_first)
+    figures = {
+        key: Figure(None) if np.isnan(own).any() else Figure.of(own, resampled[..., column].mean(axis=0), resampling)
+        for column, (key, own) in enumerate(zip(keys, values.T, strict=True))
+    }
+    first = _rejecting(repeats[0])
+    records = bench.split.test
+    return Row(
+        each.system,
+        figures,
+        each.refused,
+        {**_counts(first.scores), "repeats": len(repeats), "eer_by_repeat": values[:, 0].tolist(), **each.details},
+        ScoreTable(("repeat", "reference", "probe", "genuine", "score"), partial(_score_rows, bench, repeats)),
+        each.condition,
+        each.is_paired,
+        first_repeat=first.scores,
+        cmc=first.cmc(),
+        worst_pairs=_worst_pairs(records, repeats[0]),
+    )
+
+
+def _unnamed_row(each: Attempted, given: Scores, fmrs: Sequence[float]) -> Row:
+    scores = given.failures_rejected()
+    rates = zip(["eer", "auc", *map(rate_key, fmrs), "rank1"], [*_rates_of(scores, fmrs), np.nan], strict=True)
+
+    def score_rows() -> Iterator[Sequence[object]]:
+        for label, values in ((1, given.genuine), (0, given.impostor)):
+            yield from ((label, _cell(value)) for value in values.tolist())
+
+    figures = {key: Figure(None if np.isnan(rate) else rate) for key, rate in rates}
+    table = ScoreTable(("genuine", "score"), score_rows)
+    return Row(each.system, figures, each.refused, _counts(scores), table, each.condition, False, first_repeat=scores)
+
+
+def _rates_of(scores: Scores, fmrs: Sequence[float]) -> list[float]:
+    rates = [scores.verification_rate(fmr) for fmr in fmrs]
+    return [scores.eer, scores.auc, *(np.nan if rate is None else rate for rate in rates)]
+
+
+def _counts(scores: Scores) -> dict[str, int]:
+    return {"genuine": len(scores.genuine), "impostor": len(scores.impostor)}
+
+
+def _rejecting(trials: Trials) -> Trials:
+    return replace(trials, values=np.where(np.isnan(trials.values), -np.inf, trials.values))
+
+
+def _eer_in_common(own: Attempted, rivals: Sequence[Attempted]) -> float | None:
+    """Over the attempts that every system scored, so that refusing hard photographs neither helps nor harms."""
+    firsts = [[*each.repeats] for each in rivals if not isinstance(each.repeats, Scores)]
+    eers = []
+    assert not isinstance(own.repeats, Scores)
+    for number, trials in enumerate(own.repeats):
+        is_common = ~np.any([np.isnan(repeats[number % len(repeats)].values) for repeats in firsts], axis=0)
+        is_genuine = trials.is_genuine[is_common]
+        if is_genuine.all() or not is_genuine.any():
+            return None
+        eers.append(Scores(trials.values[is_common][is_genuine], trials.values[is_common][~is_genuine]).eer)
+    return float(np.mean(eers))
+
+
+def _score_rows(bench: Bench, repeats: Sequence[Trials]) -> Iterator[Sequence[object]]:
+    paths = [PurePosixPath(record.name_below(bench.root)) for record in bench.split.test]
+    for number, trials in enumerate(repeats[: max(1, _MAX_WRITTEN // len(repeats[0].values))], start=1):
+        columns = (trials.references, trials.probes, trials.is_genuine, trials.values)
+        for reference, probe, is_genuine, score in zip(*(column.tolist() for column in columns), strict=True):
+            yield number, paths[reference], paths[probe], int(is_genuine), _cell(score)
+
+
+def _cell(score: float) -> float | None:
+    return None if np.isnan(score) else score
+
+
+def _worst_pairs(records: Sequence[Record], trials: Trials) -> list[Pair]:
+    """The lowest genuine scores, refusals first, and the highest impostor ones. No probe is shown twice in a kind."""
+    order = np.argsort(_rejecting(trials).values, kind="stable")
+    pairs = []
+    for is_genuine, indices in (
+        (True, order[trials.is_genuine[order]]),
+        (False, order[~trials.is_genuine[order]][::-1]),
+    ):
+        _, firsts = np.unique(trials.probes[indices], return_index=True)
+        for index in indices[np.sort(firsts)[:_WORST_PAIRS]]:
+            reference, probe = (records[each[index]].path for each in (trials.references, trials.probes))
+            pairs.append(Pair(reference, probe, is_genuine, float(trials.values[index])))
+    return pairs

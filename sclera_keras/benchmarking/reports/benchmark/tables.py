@@ -1,0 +1,239 @@
+"""A benchmark's tables and sentences, as plain text that each format then escapes."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from sclera_keras.benchmarking.evaluation import published
+from sclera_keras.benchmarking.evaluation.benchmarks.results import Figure, Findings, Row, Setup
+from sclera_keras.metrics.intervals import MIN_SUBJECTS, Interval
+
+TITLES = {
+    "sclera": "Sclera segmentation",
+    "vessels": "Vessel segmentation",
+    "recognition": "Sclera recognition",
+    "periocular": "Periocular recognition",
+}
+_OF_MASKS = {"precision": "Precision", "recall": "Recall", "f1": "F1", "iou": "IoU"}
+_HEADINGS = {  # of each task's figures, by key
+    "sclera": _OF_MASKS | {"f1_at_validation_threshold": "F1, Δ from validation"},
+    "vessels": _OF_MASKS | {"f1_at_validation_threshold": "F1, Δ from validation"},
+    "recognition": {
+        "ver_at_0.001": "VER at 0.1 %",
+        "ver_at_0.01": "VER at 1 %",
+        "eer": "EER",
+        "auc": "AUC",
+        "rank1": "Rank 1",
+    },
+    "periocular": {"eer": "EER", "ver_at_0.0001": "GMR at 0.01 %", "auc": "AUC", "rank1": "Rank 1"},
+}
+_ALL_PAIRS_UP_TO = 4  # systems. With more, each is set against the first.
+_UNMEASURED = "–"
+_TOO_FEW = "too few subjects"
+
+
+class Table(NamedTuple):
+    """A `title`, a `note` on how to read it, the `headings`, and the `rows`, whose first `labels` cells are words."""
+
+    title: str
+    note: str
+    headings: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    labels: int = 1
+
+
+def headline_of(task: str) -> str:
+    """The key of the figure by which the systems of a `task` are compared."""
+    return "f1" if "f1" in _HEADINGS[task] else "eer"
+
+
+def introduction(setup: Setup, findings: Findings) -> list[str]:
+    """What a reader must know first, as sentences."""
+    source = "rendered eyes, which reproduce nothing in a paper" if setup.is_rendered else "your photographs"
+    parts = "; ".join(
+        f"{name} {len(part['subjects'])} ({part['photographs']})"
+        for name, part in setup.split.items()
+        if part["subjects"]
+    )
+    return [
+        f"These figures are from {source}: {setup.dataset}.",
+        f"Seed {setup.seed}. Split: {setup.split_rule}. Subjects (photographs): {parts}.",
+        ", ".join(f"{name} {number}" for name, number in setup.versions.items()) + f"; {setup.cores} cores.",
+        *(f"Warning for {card.name}: {card.warning}." for card in findings.cards if card.warning),
+    ]
+
+
+def all_tables(setup: Setup, findings: Findings) -> list[Table]:
+    """In the order in which they are read. The paper's own is last."""
+    tables = [results(setup, findings), _intervals(setup, findings), _differences(findings), _systems(findings)]
+    return [*(table for table in tables if table.rows), papers_table(setup.task)]
+
+
+def results(setup: Setup, findings: Findings) -> Table:
+    """Each figure with its spread, as the paper gives it."""
+    headings = _HEADINGS[setup.task]
+    extras = {"seconds": "s/image", "eer_where_none_refused": "EER, none refused"}
+    extras = {
+        key: text for key, text in extras.items() if any(row.details.get(key) is not None for row in findings.rows)
+    }
+    labels = _label_headings(findings)
+    rows = [
+        [
+            *_labels(row, len(labels)),
+            *(_with_spread(row.figures[key], row.details.get("repeats") != 1) for key in headings),
+            *(_number(row.details.get(key)) for key in extras),
+            str(row.refused),
+        ]
+        for row in findings.rows
+    ]
+    title = f"{TITLES[setup.task]} on {setup.dataset} ({'rendered eyes' if setup.is_rendered else 'your photographs'})"
+    all_headings = [*labels, *headings.values(), *extras.values(), "Refused"]
+    return Table(title, _method_note(setup.task, findings.protocol), all_headings, rows, len(labels))
+
+
+def papers_table(task: str) -> Table:
+    """What the paper reports for a `task`, on its own dataset."""
+    note = "They compare with the figures above only if those are from the same dataset."
+    if task == "periocular":
+        rows = [
+            [condition, scheme, f"{row.eer:.4f}", f"{row.gmr:.4f}"]
+            for condition, schemes in published.RAJA_TABLES.items()
+            for scheme, row in schemes.items()
+        ]
+        title = "Published by Raja et al. on Cross-Eyed (Tables 3-5)"
+        return Table(
+            title, f"Across spectra, infrared enrols. {note}", ["Condition", "System", "EER", "GMR at 0.01 %"], rows, 2
+        )
+    if task == "recognition":
+        rows = [
+            [published.NAMES[vessels], published.NAMES[descriptor], *map(_number, row)]
+            for vessels, descriptors in published.ROT_RECOGNITION.items()
+            for descriptor, row in descriptors.items()
+        ]
+        headings = ["Vessels", "Descriptor", "VER at 0.1 %", "VER at 1 %", "EER", "AUC"]
+        return Table(
+            "Published by Rot et al. on SBVPI (Table 13.6)",
+            f"The EERs' spread is 0.013 at most. {note}",
+            headings,
+            rows,
+            2,
+        )
+    number, methods = ("13.4", published.ROT_SCLERA) if task == "sclera" else ("13.5", published.ROT_VESSELS)
+    rows = [
+        [
+            published.NAMES[name],
+            _number(row.precision),
+            _number(row.recall),
+            f"{row.f1:.3f} ± {row.f1_std:.3f}",
+            f"{row.seconds:g}",
+        ]
+        for name, row in methods.items()
+    ]
+    note = f"Its SegNet has 29 M parameters, and its networks are timed on a GPU, at 3000×1700. {note}"
+    return Table(
+        f"Published by Rot et al. on SBVPI (Table {number})",
+        note,
+        ["Method", "Precision", "Recall", "F1", "s/image"],
+        rows,
+    )
+
+
+def with_headline_interval(setup: Setup, findings: Findings) -> Table:
+    """The `results`, and one interval: for a page that has room for only one table."""
+    table, key = results(setup, findings), headline_of(setup.task)
+    rows = [
+        [*cells, _interval(row.figures[key].interval)] for cells, row in zip(table.rows, findings.rows, strict=True)
+    ]
+    return table._replace(headings=[*table.headings, f"{_HEADINGS[setup.task][key]}, 95 % interval"], rows=rows)
+
+
+def _method_note(task: str, protocol: Mapping[str, object]) -> str:
+    if task in ("sclera", "vessels"):
+        agt = " A grey map from a network goes through adaptive Gaussian thresholding first." * (task == "vessels")
+        return (
+            f"Mean ± standard deviation over {protocol['photographs']} test photographs, at the threshold Δ with the "
+            f"best F1 on them, as in the paper.{agt} A photograph with no prediction counts as an empty mask."
+        )
+    refusals = (
+        "A refused photograph counts as a rejection."
+        if protocol["refusals"]
+        else "No photograph is refused for quality."
+    )
+    if task == "periocular":
+        return (
+            f"{protocol['eyes']} test eyes, of which the first {protocol['enroll']} photographs enrol. A hash has the "
+            f"mean ± standard deviation over {protocol['repeats']} keys. GMR is the genuine match rate at that false "
+            f"match rate. {refusals}"
+        )
+    return (
+        f"Mean ± standard deviation over {protocol['repeats']} draws of the templates, each with "
+        f"{protocol['genuine']:,} genuine and {protocol['impostor']:,} impostor attempts on {protocol['eyes']} test "
+        "eyes. VER is the verification rate at that false match rate; a dash means too few attempts to measure it. "
+        f"{refusals}"
+    )
+
+
+def _intervals(setup: Setup, findings: Findings) -> Table:
+    headings, labels = _HEADINGS[setup.task], _label_headings(findings)
+
+    def cell(row: Row, figure: Figure) -> str:
+        is_unmeasured = figure.value is None or (figure.interval is None and not row.is_paired)
+        return _UNMEASURED if is_unmeasured else _interval(figure.interval)
+
+    rows = [[*_labels(row, len(labels)), *(cell(row, row.figures[key]) for key in headings)] for row in findings.rows]
+    note = f"From resampling subjects, of whom it takes {MIN_SUBJECTS}. They leave out the chance in training."
+    return Table("95 % intervals", note, [*labels, *headings.values()], rows, len(labels))
+
+
+def _differences(findings: Findings) -> Table:
+    first = findings.cards[0].name
+    shown = [each for each in findings.differences if len(findings.cards) <= _ALL_PAIRS_UP_TO or each.first == first]
+    has_conditions = any(each.condition for each in shown)
+    rows = [
+        [
+            *[each.condition] * has_conditions,
+            each.first,
+            each.second,
+            f"{each.value:+.3f}",
+            _interval(each.interval),
+            "yes" if each.is_clear else "no",
+        ]
+        for each in shown
+    ]
+    labels = [*["Condition"] * has_conditions, "System", "Less"]
+    headings = [*labels, shown[0].figure.upper() if shown else "", "95 % interval", "Clear"]
+    note = "Both meet the same resamples. Clear means that the interval leaves out 0, however many pairs there are."
+    return Table("Paired differences", note, headings, rows, len(labels))
+
+
+def _systems(findings: Findings) -> Table:
+    rows = [
+        [card.name, card.method, card.origin, card.input or _UNMEASURED, _size(card.parameters)]
+        for card in findings.cards
+    ]
+    return Table("The systems", "", ["System", "Method", "Origin", "Input", "Parameters"], rows, 4)
+
+
+def _label_headings(findings: Findings) -> list[str]:
+    return ["Condition", "System"] if any(row.condition for row in findings.rows) else ["System"]
+
+
+def _labels(row: Row, count: int) -> list[str]:
+    return [row.condition or "its own pairs", row.system][-count:]
+
+
+def _with_spread(figure: Figure, has_spread: bool) -> str:
+    return _number(figure.value) + (f" ± {figure.std:.3f}" if has_spread and figure.std is not None else "")
+
+
+def _number(value: float | None) -> str:
+    return _UNMEASURED if value is None else f"{value:.3f}"
+
+
+def _interval(interval: Interval | None) -> str:
+    return _TOO_FEW if interval is None else "{:.3f} to {:.3f}".format(*interval)
+
+
+def _size(parameters: int | None) -> str:
+    if parameters is None:
+        return _UNMEASURED
+    return f"{parameters / 1e6:.2f} M" if parameters >= 10_000 else f"{parameters:,}"

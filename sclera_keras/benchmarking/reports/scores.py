@@ -1,0 +1,56 @@
+"""The figures of `evaluation.scores` as lines of text, and as curves."""
+
+from pathlib import Path
+
+import numpy as np
+
+from sclera_keras.benchmarking.evaluation.scores import ScoreFigures, identification_rates
+from sclera_keras.metrics import Scores, Trials
+
+
+def in_words(figures: ScoreFigures) -> dict[str, object]:
+    """Lay out what `evaluate scores` prints.
+
+    Args:
+        figures: From `figures_of`.
+
+    Returns:
+        Each line's value, by its label.
+    """
+    lines = {key: value for key, value in figures.items() if key not in ("verification_rate", "eer_interval")}
+    lines["threshold"] = f"{figures['threshold']:.7g}"
+    if "eer_interval" in figures:
+        interval = figures["eer_interval"]
+        lines["eer, 95 % interval"] = "{:.4f} to {:.4f}".format(*interval) if interval else "too few subjects"
+    for fmr, rate in figures["verification_rate"].items():
+        lines[f"verified at {100 * float(fmr):g} % false accepts"] = "not measurable" if rate is None else rate
+    return lines
+
+
+def save_curves(found: Scores | Trials, path: Path, distance: bool = False) -> None:
+    """Plot the histograms, the DET and ROC curves and, where the photographs are known, the CMC curve.
+
+    Args:
+        found: The scores, higher being more alike.
+        path: A PNG, PDF or SVG file.
+        distance: Whether the scores are negated distances. The histograms then show the distances.
+
+    Raises:
+        InputError: There is no genuine score, or no impostor score.
+        WriteError: The file cannot be written.
+    """
+    from sclera_keras.benchmarking.reports import plots  # matplotlib is slow to load, and most runs plot nothing
+
+    if isinstance(found, Trials):
+        scores = found.scores
+        cmc = identification_rates(found)
+    else:
+        scores = found
+        cmc = np.zeros(0)
+    figure, axes = plots.panels(4 if len(cmc) else 3)
+    plots.draw_histograms(axes[0], scores, distance)
+    plots.draw_det(axes[1], {"scores": scores})
+    plots.draw_roc(axes[2], {"scores": scores})
+    if len(cmc):
+        plots.draw_cmc(axes[3], {"scores": cmc})
+    plots.save(figure, path)

@@ -1,0 +1,77 @@
+"""A good photograph as a worse camera would have taken it."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from sclera_keras.datasets.synthetic.fields import blur
+
+_SHARPENING_SIGMA = 1.3  # pixels
+
+
+@dataclass(frozen=True)
+class Degradation:
+    """The steps, in the order in which they are taken. Lengths are in pixels of the result.
+
+    Attributes:
+        zoom: Multiplies the picture's size; at most 1.
+        blur: A Gaussian's σ.
+        noise: Its σ in grey levels, in each channel.
+        grain: The σ over which noise is correlated, as demosaicing leaves it.
+        denoising: The contrast in grey levels that a phone's noise filter smooths away.
+        sharpening: The amount of unsharp masking.
+        jpeg_quality: From 1 to 100, or None for no compression.
+    """
+
+    zoom: float = 1.0
+    blur: float = 0.0
+    noise: float = 0.0
+    grain: float = 0.0
+    denoising: float = 0.0
+    sharpening: float = 0.0
+    jpeg_quality: int | None = None
+
+    @classmethod
+    def draw(cls, rng: np.random.Generator, zoom: float) -> "Degradation":
+        """Draw a camera, from a clean one to a poor front camera, for a picture that is to be reduced by `zoom`."""
+        noise = rng.triangular(0, 1.5, 4.5)
+        return cls(
+            zoom=zoom,
+            blur=rng.uniform(0, 0.9),
+            noise=noise,
+            grain=rng.choice([0, rng.uniform(0.3, 0.9)]),
+            denoising=noise * rng.uniform(1, 3) * (rng.random() < 0.2),
+            sharpening=rng.uniform(0.2, 1.3) * (rng.random() < 0.3),
+            jpeg_quality=int(rng.integers(70, 97)) if rng.random() < 0.9 else None,
+        )
+
+    def apply(self, image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Degrade a picture.
+
+        Args:
+            image: RGB uint8 (rows, columns, 3).
+            rng: Decides the noise.
+
+        Returns:
+            RGB uint8, `zoom` times the size.
+        """
+        rows, columns = (max(1, round(length * self.zoom)) for length in image.shape[:2])
+        reduced = cv2.resize(image.astype(np.float32), (columns, rows), interpolation=cv2.INTER_AREA)
+        levels = blur(reduced, self.blur) + self.noise * self._unit_noise(reduced.shape, rng)
+        if self.denoising:
+            levels = cv2.bilateralFilter(levels, 5, 3 * self.denoising, 1.2)
+        if self.sharpening:
+            levels += self.sharpening * (levels - blur(levels, _SHARPENING_SIGMA))
+        pixels = np.clip(levels + 0.5, 0, 255).astype(np.uint8)
+        if self.jpeg_quality is None:
+            return pixels
+        _, jpeg = cv2.imencode(".jpg", pixels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, self.jpeg_quality])
+        return np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR_RGB))
+
+    def _unit_noise(self, shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
+        white = rng.standard_normal(shape, np.float32)
+        if not self.grain:
+            return white
+        grains = blur(white + white[..., 1:2], self.grain)  # mostly in brightness
+        return grains / grains.std()

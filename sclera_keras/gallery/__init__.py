@@ -1,6 +1,0 @@
-"""Enrolling samples and recognising them again."""
-
-from sclera_keras.gallery.gallery import Candidate, Decision, Gallery
-from sclera_keras.gallery.ids import check_id
-
-__all__ = ["Candidate", "Decision", "Gallery", "check_id"]

@@ -1,0 +1,150 @@
+"""Picking the few frames of a video that are worth reading: sharp, with an open eye, and unlike each other."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from sclera_keras.errors import UnreadablePhotograph
+from sclera_keras.io import images, video
+from sclera_keras.io.cutting import reduce
+from sclera_keras.io.images import Photograph, Rereadable
+from sclera_keras.pipeline.finder.finder import find_people
+
+FRAMES_READ = 3
+
+_STRETCHES = 12  # of the video. The sharpest frame of each is a candidate, so a blink or a glance away costs only one.
+_MAX_SEARCHED = 5  # candidates with an eye, after which the blurrier ones are not looked at
+_OVERVIEW_SIDE = 400
+_EYE_IRIS = 128  # pixels, at which an eye's sharpness is measured
+_EYE_SIZE = (128, 256)
+_NOISE_SIGMA = 1.0  # pixels
+_MIN_SHARPNESS = 0.6  # of the best frame's. A worse one would only raise the threshold.
+_MIN_DIFFERENCE = 1.0  # grey levels on average, between the overviews of two frames
+
+
+class Frame(NamedTuple):
+    """One frame of a video.
+
+    Attributes:
+        number: From 0.
+        pixels: RGB uint8 (rows, columns, 3).
+    """
+
+    number: int
+    pixels: np.ndarray
+
+
+class _Candidate(NamedTuple):
+    sharpness: float
+    number: int
+    pixels: np.ndarray
+    overview: np.ndarray
+
+
+def check_source(source: Photograph) -> None:
+    """As `images.check_header`, for a photograph or a video."""
+    source = images.rereadable(source)
+    if video.is_video(source):
+        video.check_video(source)
+    else:
+        images.check_header(source)
+
+
+def megapixels_held(source: Photograph) -> float:
+    """The megapixels that reading a photograph or a video holds at once, by its header. 0 if it is unreadable."""
+    try:
+        source = images.rereadable(source)
+        if video.is_video(source):
+            return _STRETCHES * video.check_video(source).megapixels
+        return images.megapixels_of(source)
+    except UnreadablePhotograph:
+        return 0
+
+
+def stills_of(source: Photograph, most: int = FRAMES_READ) -> list[Rereadable]:
+    """A photograph as it is, or up to `most` of a video's `best_frames`."""
+    source = images.rereadable(source)
+    return [frame.pixels for frame in best_frames(source, most)] if video.is_video(source) else [source]
+
+
+def best_frames(source: Rereadable, most: int = FRAMES_READ) -> list[Frame]:
+    """Pick frames of a video. Each is decoded once, and the finder sees only a few.
+
+    Args:
+        source: What `video.is_video` accepts.
+        most: How many at most.
+
+    Returns:
+        At least one, the best first. Where no eye is found, the sharpest frame alone.
+
+    Raises:
+        UnreadablePhotograph: The video is damaged, or past a limit.
+    """
+    candidates = _sharpest_of_each_stretch(video.read_frames(source), video.check_video(source).frames)
+    candidates.sort(key=lambda candidate: -candidate.sharpness)
+    with_eyes = sorted(_measured_on_the_eye(candidates), key=lambda candidate: -candidate.sharpness)
+    chosen = with_eyes[:1] or [_in_rgb(candidates[0])]
+    for candidate in with_eyes[1:]:
+        is_new = all(cv2.absdiff(candidate.overview, other.overview).mean() > _MIN_DIFFERENCE for other in chosen)
+        if is_new and candidate.sharpness > _MIN_SHARPNESS * chosen[0].sharpness:
+            chosen.append(candidate)
+    return [Frame(candidate.number, candidate.pixels) for candidate in chosen[:most]]
+
+
+def sharpness(grey: np.ndarray) -> float:
+    """The strength of a picture's finest lines, in the direction that has least. A shake blurs only one direction.
+
+    Args:
+        grey: uint8 (rows, columns).
+
+    Returns:
+        In grey levels. It compares only between pictures of one scene.
+    """
+    smooth = cv2.GaussianBlur(grey.astype(np.float32), (3, 3), _NOISE_SIGMA)
+    padded = cv2.copyMakeBorder(smooth, 1, 1, 1, 1, cv2.BORDER_REPLICATE)
+    rows, columns = grey.shape
+
+    def curvature(down: int, across: int) -> float:
+        before = padded[1 - down : 1 - down + rows, 1 - across : 1 - across + columns]
+        after = padded[1 + down : 1 + down + rows, 1 + across : 1 + across + columns]
+        return cv2.norm(cv2.addWeighted(before, 0.5, after, 0.5, 0), smooth) / (down**2 + across**2)
+
+    return min(curvature(*direction) for direction in ((0, 1), (1, 0), (1, 1), (1, -1))) / np.sqrt(grey.size)
+
+
+def _sharpest_of_each_stretch(frames: Iterable[np.ndarray], claimed: int) -> list[_Candidate]:
+    """Where the video runs on past the length that it `claimed`, stretches are joined, so that memory stays flat."""
+    stretch = max(1, -(-claimed // _STRETCHES))
+    best: dict[int, _Candidate] = {}
+    for number, frame in enumerate(frames):
+        zoom = min(1, _OVERVIEW_SIDE / max(frame.shape[:2]))
+        size = max(1, round(zoom * frame.shape[0])), max(1, round(zoom * frame.shape[1]))
+        overview = cv2.extractChannel(reduce(frame, size), 1)
+        waiting = [_Candidate(sharpness(overview), number, frame, overview)]
+        if number // stretch >= _STRETCHES:
+            stretch *= 2
+            waiting += best.values()
+            best = {}
+        for candidate in waiting:
+            rival = best.setdefault(candidate.number // stretch, candidate)
+            if candidate.sharpness > rival.sharpness:
+                best[candidate.number // stretch] = candidate
+    return list(best.values())
+
+
+def _measured_on_the_eye(candidates: Iterable[_Candidate]) -> Iterator[_Candidate]:
+    """Those with an open eye, in RGB. The eye may be out of focus where the room is not."""
+    found = 0
+    for candidate in map(_in_rgb, candidates):
+        if people := find_people(candidate.pixels):
+            eye = people[0][0].level_cut(_EYE_IRIS, _EYE_SIZE).of(candidate.pixels, cv2.BORDER_REPLICATE)
+            yield candidate._replace(sharpness=sharpness(eye[..., 1]))
+            found += 1
+        if found == _MAX_SEARCHED:
+            return
+
+
+def _in_rgb(candidate: _Candidate) -> _Candidate:
+    return candidate._replace(pixels=cv2.cvtColor(candidate.pixels, cv2.COLOR_BGR2RGB))

@@ -1,0 +1,147 @@
+"""Seeing through a mark, such as a watermark or lint on the lens, by its colour. It needs no weights.
+
+Blood absorbs green and blue, and passes red. So two mixtures of the channels show no vessel, and whatever they do show
+of a mark can be subtracted from green. That leaves the vessels, those under the mark too. A mark that is itself the
+colour of blood stays, and is painted over where a network has found it.
+
+Lengths are in window pixels, and contrasts are shares of the local level.
+"""
+
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from sclera_keras.pipeline.graph.image_ops import blur, colour_planes, dilate, masked_mean, ramp
+from sclera_keras.pipeline.graph.ridges import ridge_strength
+
+# A vessel's contrast in red and in blue, over that in green, as real close-ups show it.
+RED_ABSORPTION = 0.15
+BLUE_ABSORPTION = 0.95
+
+# Finding marks with no network. Depths are those of `ridge_strength`.
+MIN_RED_SHARE = 0.75  # of a line's depth in green; heavy compression greys a vessel, but leaves it shallow
+CLEAR_DEPTH = 0.04
+FAINT_DEPTH = 0.012
+MAX_MARKED_SHARE = 0.2  # of the pattern. Lashes and their shadows took up to 0.13 of it, and sparse lint 0.25.
+MARGIN = 2
+
+# Telling that a network's marks are the colour of blood. Grey and brown ones had a share of 0.4 at most.
+MAX_RED_DEPTH = 0.4  # of a line's depth in green
+MIN_BLOODY_SHARE = 0.5  # of the marked lines
+MIN_BLOODY_AREA = 0.03  # of the picture
+
+# Cancelling them.
+LEVEL_SIGMA = 8.0
+BAND_SIGMAS = (1.0, 3.0)  # the mark's colour is fitted to detail between these, which is what a ridge filter sees
+FIT_SIGMA = 14.0  # the sclera's own colour changes over greater distances
+NOISE = 1e-3  # where marks are fainter than this, little is subtracted
+MIN_TRANSMISSION = 0.3
+MAX_CONTRAST = 0.5
+
+# Painting over what is left.
+UNEXPLAINED_SHARES = (0.15, 0.65)  # of a mark's energy: from where it begins to be painted over, to where it is wholly
+PAINT_SIGMA = 2.0
+WIDE_PAINT_WEIGHT = 0.02  # of a mean over `LEVEL_SIGMA`, which fills the middle of a thick mark
+
+
+class Unmixed(NamedTuple):
+    """The green channel's contrast, in two parts. Each is float32 (rows, columns), and negative where it is dark."""
+
+    vessels: tf.Tensor
+    marks: tf.Tensor
+
+
+class _Fit(NamedTuple):
+    weights: tuple[tf.Tensor, tf.Tensor]
+    unexplained: tf.Tensor  # the share of the marks' energy in green
+
+
+def bloodless_lines(image: tf.Tensor, green_ridges: tf.Tensor, strength: tf.Tensor) -> tf.Tensor:
+    """Find the marks that are dark in red too, as grey, blue and green ones are.
+
+    Args:
+        image: Part of the window: float32 RGB in 0-255.
+        green_ridges: The `ridge_strength` of its green's logarithm; 0 off the sclera.
+        strength: The pattern as it would be with the marks left in: float32 in 0-1.
+
+    Returns:
+        float32 (rows, columns): 1 on and beside a mark. It is all 0 unless marks make up much of the pattern, so that
+        an unmarked photograph keeps its template; and in a grey photograph, where every vessel is grey.
+    """
+    red, green, _ = colour_planes(image)
+    bloodless = ridge_strength(tf.math.log1p(red)) > MIN_RED_SHARE * green_ridges
+    energy = tf.square(strength)
+    marked_energy = tf.reduce_sum(energy * tf.cast(bloodless & (green_ridges > CLEAR_DEPTH), tf.float32))
+    is_marked = (marked_energy > MAX_MARKED_SHARE * tf.reduce_sum(energy)) & tf.reduce_any(red != green)
+
+    def widened() -> tf.Tensor:
+        return dilate(tf.cast(bloodless & (green_ridges > FAINT_DEPTH), tf.float32), MARGIN)
+
+    return tf.cond(is_marked, widened, lambda: tf.zeros_like(red))
+
+
+def are_many_and_bloody(image: tf.Tensor, marks: tf.Tensor) -> tf.Tensor:
+    """Tell whether a picture is covered in marks that colour cannot part from vessels.
+
+    Args:
+        image: Part of the window: float32 RGB in 0-255.
+        marks: A network's probability of a mark, on the sclera and off it: float32 (rows, columns).
+
+    Returns:
+        A bool scalar.
+    """
+    red, green = (ridge_strength(tf.math.log1p(plane)) for plane in colour_planes(image)[:2])
+    lines = tf.cast((marks > 0.5) & (green > FAINT_DEPTH), tf.float32)
+    bloody = tf.reduce_mean(lines * tf.cast(red < MAX_RED_DEPTH * green, tf.float32))
+    return (bloody > MIN_BLOODY_AREA) & (bloody > MIN_BLOODY_SHARE * tf.reduce_mean(lines))
+
+
+def unmix(image: tf.Tensor, sclera: tf.Tensor, marks: tf.Tensor) -> Unmixed:
+    """Part the vessels from the marks, by fitting the marks' colour around each pixel.
+
+    Args:
+        image: Part of the window: float32 RGB in 0-255.
+        sclera: float32 (rows, columns): 1 on it, and 0 off it.
+        marks: float32 (rows, columns) in 0-1: roughly where they are.
+
+    Returns:
+        The two parts, which mean nothing far from the sclera.
+    """
+    levels = [plane + 1 for plane in colour_planes(image)]
+    red, green, blue = (level / (masked_mean(level * sclera, sclera, LEVEL_SIGMA) + 1) - 1 for level in levels)
+    bloodless = (red - RED_ABSORPTION * green, blue - BLUE_ABSORPTION * green)
+    fit = _regress(green, bloodless, sclera, marks)
+    of_marks = fit.weights[0] * bloodless[0] + fit.weights[1] * bloodless[1]
+    # A mark dims what lies under it, which would leave its shape in the pattern.
+    of_vessels = (green - of_marks) / tf.maximum(1 + of_marks, MIN_TRANSMISSION)
+    of_vessels = tf.clip_by_value(of_vessels, -MAX_CONTRAST, MAX_CONTRAST)
+    left = dilate(marks, 1) * ramp(fit.unexplained, *UNEXPLAINED_SHARES)
+    return Unmixed(_paint_over(of_vessels, left, sclera), of_marks)
+
+
+def _regress(target: tf.Tensor, terms: tuple[tf.Tensor, tf.Tensor], sclera: tf.Tensor, marks: tf.Tensor) -> _Fit:
+    """A ridge regression of the target's detail on the terms', over the marks near each pixel."""
+    fine, coarse = BAND_SIGMAS
+    y, a, b = (blur(plane * sclera, fine) - blur(plane * sclera, coarse) for plane in (target, *terms))
+
+    def mean(product: tf.Tensor) -> tf.Tensor:
+        return masked_mean(product * marks * sclera, sclera, FIT_SIGMA)
+
+    aa = mean(a * a) + NOISE**2
+    bb = mean(b * b) + NOISE**2
+    ab = mean(a * b)
+    ay = mean(a * y)
+    by = mean(b * y)
+    determinant = aa * bb - ab * ab
+    weights = ((bb * ay - ab * by) / determinant, (aa * by - ab * ay) / determinant)
+    return _Fit(weights, unexplained=1 - (weights[0] * ay + weights[1] * by) / (mean(y * y) + 1e-9))
+
+
+def _paint_over(plane: tf.Tensor, cover: tf.Tensor, sclera: tf.Tensor) -> tf.Tensor:
+    """Replace what `cover` covers with the mean of the sclera around it."""
+    known = (1 - cover) * sclera
+    wide_mean = masked_mean(plane * known, known, LEVEL_SIGMA)
+    paint = (blur(plane * known, PAINT_SIGMA) + WIDE_PAINT_WEIGHT * wide_mean) / (
+        blur(known, PAINT_SIGMA) + WIDE_PAINT_WEIGHT
+    )
+    return plane + cover * (paint - plane)

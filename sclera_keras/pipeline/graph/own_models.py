@@ -1,0 +1,173 @@
+"""A user's Keras model as one stage of a preset."""
+
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+
+from sclera_keras.errors import InputError
+from sclera_keras.io.files import replacing
+from sclera_keras.pipeline.keras_methods import (
+    SCALINGS,
+    KerasMethod,
+    first_line,
+    input_shapes,
+    load_model,
+    noise_of,
+    rescaled,
+)
+from sclera_keras.pipeline.presets import Network, Preset, Settings, shipped_presets
+from sclera_keras.pipeline.settings import SIZE_SETTING
+
+if TYPE_CHECKING:
+    import keras
+
+
+GIVEN_SCALING = {"sclera": "0-255", "vessels": "0-255", "scleranet": "0-1"}  # as the cascade has each input
+_FREE_SIZE = {"sclera": (384, 480), "vessels": (384, 480), "scleranet": (400, 400)}  # most networks can halve these
+
+
+@dataclass(frozen=True)
+class OwnModel(Network):
+    """A user's model. Its weights are listed for the fingerprint, and a preset's folder holds it as a `.keras` file.
+
+    Attributes:
+        model: It as the stage needs it: with the cascade's scaling in, and two classes or a descriptor out.
+        original: It as it was given. The two share their weights.
+    """
+
+    foreign: ClassVar[bool] = True
+    model: "keras.Model" = field(default=None, repr=False)
+    original: "keras.Model" = field(default=None, repr=False)
+
+    @classmethod
+    def of(cls, stage: str, model: "keras.Model", shape: tuple[int, ...], scaling: str | None = None) -> Self:
+        """Fit a `model` to a `stage`, for inputs of this `shape` and `scaling`.
+
+        Raises:
+            ValueError: Its outputs do not fit.
+        """
+        import keras
+
+        arguments: dict[str, Any] = {"layers": [type(layer).__name__ for layer in model.layers]}
+        inputs = scaled = keras.Input(shape)
+        if scaling not in (None, GIVEN_SCALING[stage]):
+            arguments["scaling"] = scaling
+            scaled = rescaled(inputs * SCALINGS[GIVEN_SCALING[stage]][1], str(scaling))
+        outputs = _heads(model, scaled) if stage == "scleranet" else _two_classes(model, scaled)
+        arrays = {str(index): array for index, array in enumerate(model.get_weights())}
+        return cls("keras", arguments, arrays, keras.Model(inputs, outputs), model)
+
+    def build(self, **overrides: Any) -> "keras.Model":
+        return self.model
+
+    def copied(self, stage: str) -> Self:
+        """With weights of its own, made under the present distribution strategy, for training this `stage`."""
+        with tempfile.TemporaryDirectory() as folder:
+            self.save(Path(folder, "model.keras"))
+            return self.holding(stage, load_model(Path(folder, "model.keras")))
+
+    def holding(self, stage: str, model: "keras.Model") -> Self:
+        """With another `model` for this `stage`, given the same inputs."""
+        return self.of(stage, model, self.model.input_shape[1:], self.arguments.get("scaling"))
+
+    def save(self, file: Path) -> None:
+        """Write the `original` to a `.keras` `file`, whole or not at all."""
+        with replacing(file) as draft:
+            self.original.save(draft)
+
+
+def with_model(preset: Preset, stage: str, method: KerasMethod) -> Preset:
+    """Put a `method` in one `stage` of a `preset`. A network of that preset or a shipped one keeps its settings.
+
+    Raises:
+        InputError: The model cannot be loaded, or its inputs or outputs do not fit the stage.
+    """
+    model = method.opened()
+    shape = method.input_shape(model, _FREE_SIZE[stage], _channels_of(stage))
+    if not (method.input_size or method.scaling) and (known := _as_known_network(preset, stage, model)):
+        return known
+    try:
+        network = OwnModel.of(stage, model, shape, method.scaling)
+        if stage != "scleranet":
+            _check_probabilities(network.model)
+        settings: dict[str, Any] = {SIZE_SETTING[stage]: shape[:2]}
+        return preset.with_stage(stage, network, Settings(**settings))
+    except ValueError as error:
+        raise InputError(f"{method.name}: {first_line(error)}") from None
+
+
+def stored_model(file: Path, stage: str, settings: Settings, arguments: Mapping[str, Any]) -> OwnModel:
+    """Open the `file` of a `stage` in a preset's folder, under that preset's `settings` and the stage's `arguments`."""
+    shape = (*getattr(settings, SIZE_SETTING[stage]), _channels_of(stage))
+    return OwnModel.of(stage, load_model(file), shape, arguments.get("scaling"))
+
+
+def _as_known_network(preset: Preset, stage: str, model: "keras.Model") -> Preset | None:
+    """A `.keras` file has no room for settings, so our networks are known again by what they compute."""
+    import keras
+
+    from sclera_keras.models import storage
+
+    arrays = {name: array for name, array in storage.get_arrays(model).items() if not name.startswith("identity.")}
+
+    def has_shapes(owner: Preset) -> bool:
+        stored = owner.networks[stage].arrays
+        return bool(arrays) and all(name in stored and stored[name].shape == arrays[name].shape for name in arrays)
+
+    def has_weights(owner: Preset) -> bool:
+        return all(np.array_equal(owner.networks[stage].arrays[name], arrays[name]) for name in arrays)
+
+    owners = filter(has_shapes, (preset, *map(Preset.load, shipped_presets())))
+    for owner in sorted(owners, key=has_weights, reverse=True):
+        network = owner.networks[stage] if has_weights(owner) else replace(owner.networks[stage], arrays=arrays)
+        ours = network.build()
+        if input_shapes(ours) != input_shapes(model):
+            continue
+        theirs = model
+        if stage == "scleranet":
+            ours, theirs = (keras.Model(each.inputs[0], each.get_layer("descriptor").output) for each in (ours, model))
+        noise = (
+            noise_of((96, 96, 3) if stage != "scleranet" else ours.input_shape[1:]) / SCALINGS[GIVEN_SCALING[stage]][1]
+        )
+        expected, found = (keras.tree.flatten(each(noise, training=False)) for each in (ours, theirs))
+        if [each.shape for each in found] == [expected[0].shape] and np.allclose(found[0], expected[0], atol=0.02):
+            return preset if network is preset.networks[stage] else preset.with_stage(stage, network, owner.settings)
+    return None
+
+
+def _channels_of(stage: str) -> int:
+    return 1 if stage == "scleranet" else 3
+
+
+def _heads(model: "keras.Model", maps: "keras.KerasTensor") -> dict[str, "keras.KerasTensor"]:
+    """A ScleraNET's descriptor and gaze, or whatever one vector another model gives."""
+    import keras
+
+    named = {layer.name: layer for layer in model.layers if layer.name in ("descriptor", "gaze")}
+    if "descriptor" in named and input_shapes(model):
+        return keras.Model(model.inputs[0], {name: layer.output for name, layer in named.items()})(maps)
+    vector, *others = keras.tree.flatten(model(maps))
+    if others:
+        raise ValueError("a descriptor model gives one output, or has a layer named 'descriptor'")
+    return {"descriptor": keras.layers.Flatten(dtype="float32")(vector)}
+
+
+def _two_classes(model: "keras.Model", images: "keras.KerasTensor") -> "keras.KerasTensor":
+    """The probabilities of the background and of the stage's class, from a sigmoid or any softmax."""
+    import keras
+
+    found, *others = keras.tree.flatten(model(images))
+    if others or found.shape[1:3] != images.shape[1:3] or len(found.shape) != 4:
+        raise ValueError(f"expected one output of (batch, rows, columns, classes) at the input's size: {found.shape}")
+    wanted = found if found.shape[3] == 1 else found[..., 1:2]
+    return keras.ops.cast(keras.ops.concatenate([1 - wanted, wanted], -1), "float32")
+
+
+def _check_probabilities(adapted: "keras.Model") -> None:
+    trial = np.asarray(adapted(noise_of(adapted.input_shape[1:]), training=False))[..., 1]
+    if not ((trial >= 0) & (trial <= 1.001)).all():
+        raise ValueError("expected probabilities from 0 to 1: end the model in a sigmoid or a softmax")

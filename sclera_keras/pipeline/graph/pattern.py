@@ -1,0 +1,88 @@
+"""The vessel pattern that the geometric matcher reads, in graph ops.
+
+The paper has no such step. The numbers here are part of every stored template; lengths are in window pixels.
+"""
+
+import numpy as np
+import tensorflow as tf
+
+from sclera_keras.pipeline.graph.cascade import Cascade
+from sclera_keras.pipeline.graph.image_ops import colour_planes, masked_mean, ramp, separable
+from sclera_keras.pipeline.graph.marks import are_many_and_bloody, bloodless_lines, unmix
+from sclera_keras.pipeline.graph.ridges import ridge_strength
+
+RIM = 3  # left out all round, since the mask's own edge is the strongest ridge of all
+FULL_STRENGTH = 4  # a ridge of this many times the local mean counts in full
+LOCAL_MEAN_SIGMA = 16.0
+
+# Under marks.
+MARK_PROBABILITIES = (0.2, 0.5)  # the network's, from which a pixel begins to count as marked, and counts in full
+BLOODY_GAIN = 2.5  # multiplies those under many marks in the colour of blood, which it doubts on the sclera
+MIN_MARKED_SCLERA = 0.02  # with less, the photograph is read as it is: unmixing also weakens vessels that JPEG greyed
+LEFT_OF_MARK = 0.01  # about what unmixing leaves of a mark's ridges
+NEARBY_SIGMA = 8.0
+CROWDED = 1 / 6  # the marked share of a neighbourhood in which the network's map counts only by its mean
+
+
+def vessel_pattern(found: Cascade) -> tf.Tensor:
+    """The `pattern_of` what the cascade `found` in one photograph, at the window's size."""
+    image, mask, vessels = map(found.box.cut, (found.window_image, found.window_sclera, found.window_vessels))
+    return found.box.paste(pattern_of(image, mask, vessels, found.marks))
+
+
+def pattern_of(image: tf.Tensor, mask: tf.Tensor, vessels: tf.Tensor, marks: tf.Tensor | None) -> tf.Tensor:
+    """Combine a ridge filter and the vessel network, by their geometric mean.
+
+    A ridge filter sees the faintest vessels under any camera, but also the tear line, lash shadows and the edges of
+    glare, which are alike in everyone. The network ignores those. Marks are taken out before the filter runs.
+
+    Args:
+        image: Part of the window: float32 RGB in 0-255.
+        mask: The sclera in it: bool.
+        vessels: The network's probability of a vessel: float32.
+        marks: That of a mark, if the network has the class.
+
+    Returns:
+        uint8 (rows, columns): 0 off the sclera; on it, from 1 to 255 with vessel strength.
+    """
+    sclera = tf.cast(mask, tf.float32)
+    interior = _erode(sclera, RIM)
+    by_network = tf.maximum(vessels, 0)
+
+    ridges = interior * ridge_strength(tf.math.log1p(colour_planes(image)[1]))
+    as_it_is = _combine(ridges, by_network, interior)
+    marked = bloodless_lines(image, ridges, as_it_is)
+    if marks is not None:
+        marked = tf.maximum(marked, ramp(marks, *MARK_PROBABILITIES))
+    is_marked = tf.reduce_sum(marked * interior) > MIN_MARKED_SCLERA * tf.reduce_sum(interior)
+
+    def without_marks() -> tf.Tensor:
+        if marks is None:
+            return _through_marks(image, by_network, interior, marked)
+        gain = BLOODY_GAIN * tf.cast(are_many_and_bloody(image, marks), tf.float32)
+        return _through_marks(image, by_network, interior, tf.maximum(marked, ramp(gain * marks, *MARK_PROBABILITIES)))
+
+    strength = tf.cond(is_marked, without_marks, lambda: as_it_is)
+    levels = sclera * (1.5 + 254 * strength)  # the half makes the cast round
+    return tf.cast(levels, tf.uint8)
+
+
+def _combine(ridges: tf.Tensor, by_network: tf.Tensor, interior: tf.Tensor) -> tf.Tensor:
+    by_filter = tf.minimum(ridges / (FULL_STRENGTH * masked_mean(ridges, interior, LOCAL_MEAN_SIGMA) + 1e-5), 1)
+    return tf.sqrt(by_filter * by_network)
+
+
+def _through_marks(image: tf.Tensor, by_network: tf.Tensor, interior: tf.Tensor, marks: tf.Tensor) -> tf.Tensor:
+    parts = unmix(image, interior, marks)
+    ridges = interior * tf.nn.relu(ridge_strength(parts.vessels) - LEFT_OF_MARK * ridge_strength(parts.marks))
+    # The network's map rises or falls along a mark, which is enough for two strangers to share.
+    crowding = tf.minimum(masked_mean(marks * interior, interior, NEARBY_SIGMA) / CROWDED, 1)
+    mean_by_network = tf.minimum(masked_mean(by_network * interior, interior, NEARBY_SIGMA), 1)
+    return _combine(ridges, by_network + crowding * (mean_by_network - by_network), interior)
+
+
+def _erode(mask: tf.Tensor, radius: int) -> tf.Tensor:
+    """A float32 mask of 0 and 1, without the pixels that have a 0 in the square around them."""
+    taps = np.ones(2 * radius + 1)
+    zeros_nearby = separable(1 - mask, taps, taps)
+    return tf.cast(zeros_nearby < 0.5, tf.float32)

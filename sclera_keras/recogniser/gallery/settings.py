@@ -1,0 +1,186 @@
+"""What a gallery records of itself."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from sclera_keras.errors import DamagedFile, FingerprintMismatch, NewerFormat, NoThreshold, TraitMismatch, WrongKey
+from sclera_keras.metrics.thresholds import Threshold
+from sclera_keras.recogniser.gallery.stores import FORMAT, Location, Store
+from sclera_keras.traits import Sample, Trait, trait_named
+
+if TYPE_CHECKING:
+    from sclera_keras.protection.keys import Key
+
+# Format 1 names no template version, since each trait had one.
+FORMAT_1_VERSIONS = {
+    "sclera": "vessel-features-1",
+    "periocular": "bsif-histograms-1",
+    "both": "vessels-and-bsif-1",
+}
+_TEXT_NAMES = ("trait", "template_version", "fingerprint", "protect", "key", "preset", "filters")
+
+
+class Protection(NamedTuple):
+    """The hash that a gallery's templates went through, and its key's fingerprint."""
+
+    scheme: str
+    key: str
+
+
+@dataclass(frozen=True)
+class GallerySettings:
+    """The `settings` table, checked.
+
+    Attributes:
+        path: The gallery, for messages.
+        trait: The trait's name.
+        template_version: The version of every template in the gallery.
+        fingerprint: Of the preset or filters that read them. None until a photograph has been read.
+        protection: None in a plain gallery.
+        threshold: None until it is calibrated.
+        source: Where its `preset` and `filters` are.
+    """
+
+    path: Location
+    trait: str
+    template_version: str
+    fingerprint: str | None = None
+    protection: Protection | None = None
+    threshold: Threshold | None = None
+    source: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def new(
+        cls, path: Location, trait: str, key: "Key | None", source: Mapping[str, str] | None, file_format: int = FORMAT
+    ) -> "GallerySettings":
+        """For an empty gallery: of the key's trait if there is a `key`, in the newest version that the format holds."""
+        name = key.trait if key else trait
+        if file_format == 1 and name not in FORMAT_1_VERSIONS:
+            raise TraitMismatch(f"{path}: a gallery of format 1 cannot hold the {name} trait: upgrade it first")
+        version = FORMAT_1_VERSIONS[name] if file_format == 1 else trait_named(name).version
+        if key is None:
+            return cls(path, name, version, source=source or {})
+        if not trait_named(name, version).can_be_protected:
+            raise TraitMismatch(f"{path}: a gallery of format 1 cannot protect the {name} trait: upgrade it first")
+        return cls(
+            path, name, version, key.filters or None, Protection(key.scheme, key.fingerprint), source=source or {}
+        )
+
+    @classmethod
+    def read(cls, path: Location, store: Store) -> "GallerySettings":
+        """From the gallery at `path`, which `store` has open.
+
+        Raises:
+            DamagedFile: A setting is missing or malformed.
+        """
+        stored = store.settings()
+        if store.format == 1:
+            stored["template_version"] = FORMAT_1_VERSIONS.get(str(stored.get("trait")))
+        if name := _first_damaged(stored, store.is_empty()):
+            raise DamagedFile(f"{path}: the gallery is damaged: its setting {name!r} is missing or malformed")
+        return cls(
+            path,
+            trait=stored["trait"],
+            template_version=stored["template_version"],
+            fingerprint=stored.get("fingerprint"),
+            protection=Protection(stored["protect"], stored["key"]) if "key" in stored else None,
+            threshold=Threshold(*stored["threshold"]) if "threshold" in stored else None,
+            source={name: stored[name] for name in ("preset", "filters") if name in stored},
+        )
+
+    def write(self, store: Store) -> None:
+        """Record them in the `store`'s own format."""
+        rows: dict[str, object] = {"trait": self.trait}
+        if store.format > 1:
+            rows["template_version"] = self.template_version
+        if self.protection:
+            rows |= {"protect": self.protection.scheme, "key": self.protection.key}
+        if self.fingerprint is not None:
+            rows["fingerprint"] = self.fingerprint
+        if self.threshold:
+            rows["threshold"] = self.threshold
+        store.update_settings(rows | dict(self.source))
+
+    def plain_trait(self) -> Trait[Any]:
+        """This gallery's trait, in its template version and without any hashing.
+
+        Raises:
+            NewerFormat: This release lacks that version.
+        """
+        try:
+            return trait_named(self.trait, self.template_version)
+        except NewerFormat as error:
+            raise NewerFormat(f"{self.path}: {error}") from None
+
+    def trait_under(self, key: "Key | None") -> Trait[Any]:
+        """The trait that makes and scores this gallery's templates, hashing them if it is protected.
+
+        Raises:
+            WrongKey: `key` is not the gallery's.
+            NewerFormat: This release lacks its template version.
+        """
+        trait = self.plain_trait()
+        if self.protection is None:
+            if key:
+                raise WrongKey(f"{self.path}: this gallery is not protected, and takes no key", code="unexpected_key")
+            return trait
+        needed = self.protection.key
+        if key is None:
+            message = f"{self.path}: the key is missing: this gallery is protected by key {needed}"
+            raise WrongKey(message, code="missing_key")
+        if key.fingerprint != needed:
+            raise WrongKey(f"{self.path}: wrong key: it needs {needed}, and got {key.fingerprint}")
+        return trait.protected_by(key)
+
+    def check_trait(self, name: str | None) -> None:
+        """Raises `TraitMismatch` if `name` is given, and is another trait's."""
+        if name not in (None, self.trait):
+            raise TraitMismatch(f"{self.path}: this gallery's trait is {self.trait}, not {name}")
+
+    def takes(self, fingerprint: str, sample: Sample | None = None) -> bool:
+        """Whether samples with this `fingerprint`, such as `sample`, may be set against its templates."""
+        return self.fingerprint is None or self.plain_trait().takes(self.fingerprint, fingerprint, sample)
+
+    def check_fingerprint(self, fingerprint: str, sample: Sample | None = None) -> None:
+        """Raises `FingerprintMismatch` unless it `takes` them."""
+        if self.takes(fingerprint, sample):
+            return
+        reader = f"{self.plain_trait().read_by} {self.source.get('preset', '')}".strip()
+        raise FingerprintMismatch(
+            f"{self.path}: enrolled under {reader} with fingerprint {self.fingerprint}, "
+            f"but the weights and settings given have {fingerprint}"
+        )
+
+    def threshold_for(self, trait: Trait[Any]) -> Threshold:
+        """The calibrated threshold, or else that of `trait`.
+
+        Raises:
+            NoThreshold: There is neither.
+        """
+        threshold = self.threshold or trait.default_threshold
+        if threshold is None:
+            message = f"an unprotected {self.trait} gallery has no threshold until it is calibrated, or one is given"
+            raise NoThreshold(message)
+        return threshold
+
+
+def _first_damaged(stored: Mapping[str, object], is_empty: bool) -> str | None:
+    required = {"trait", "template_version"}
+    if not is_empty:
+        required.add("fingerprint")
+    if "key" in stored or "protect" in stored:
+        required |= {"key", "protect"}
+    for name in _TEXT_NAMES:
+        if (name in required or name in stored) and not isinstance(stored.get(name), str):
+            return name
+    if "threshold" in stored and not _is_threshold(stored["threshold"]):
+        return "threshold"
+    return None
+
+
+def _is_threshold(value: object) -> bool:
+    if not isinstance(value, list) or len(value) != len(Threshold._fields):
+        return False
+    return all(isinstance(number, int | float) and math.isfinite(number) for number in value)

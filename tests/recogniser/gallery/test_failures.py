@@ -1,0 +1,72 @@
+import stat
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from sclera_keras.recogniser.gallery import Gallery
+from sclera_keras.recogniser.gallery.failures import Backoff, Failures
+
+
+class Clock:
+    now = 1e9
+
+    def __call__(self):
+        return self.now
+
+
+@pytest.fixture
+def clock():
+    return Clock()
+
+
+@pytest.fixture
+def location(new_location):
+    return Gallery.create(new_location()).path
+
+
+def test_each_failure_after_the_fifth_doubles_the_rest_up_to_a_quarter_of_an_hour(location, clock):
+    failures = Failures(location, Backoff(), clock)
+    rests = []
+    for _ in range(12):
+        assert failures.settle("ann", is_match=False) == 0
+        rests.append(Failures(location, Backoff(), clock).wait("ann"))
+        assert failures.wait("bob") == 0
+        clock.now += rests[-1]
+    assert rests == [0, 0, 0, 0, 30, 60, 120, 240, 480, 900, 900, 900]
+    assert Backoff().after(10**6) == 900
+
+
+@pytest.mark.parametrize("ending", ["match", "forget", "a day"])
+def test_the_count_starts_again(location, clock, ending):
+    failures = Failures(location, Backoff(), clock)
+    for _ in range(4):
+        failures.settle("ann", is_match=False)
+    if ending == "match":
+        failures.settle("ann", is_match=True)
+    elif ending == "forget":
+        failures.forget("ann")
+    else:
+        clock.now += 24 * 3600 + 1
+    for _ in range(4):
+        failures.settle("ann", is_match=False)
+    assert failures.wait("ann") == 0
+    failures.settle("ann", is_match=False)
+    assert failures.wait("ann") == 30
+
+
+def test_of_a_burst_only_five_count_and_a_match_among_the_rest_is_not_told(location, clock):
+    with ThreadPoolExecutor(8) as threads:
+        waits = list(threads.map(lambda _: Failures(location, Backoff(), clock).settle("ann", False), range(24)))
+    assert sorted(waits) == [0] * 5 + [30] * 19
+    assert Failures(location, Backoff(), clock).settle("ann", is_match=True) == 30
+
+
+def test_a_files_counts_lie_beside_it_for_its_owner_alone_and_name_nobody(tmp_path, clock):
+    path = Gallery.create(tmp_path / "people.db").path
+    before = path.read_bytes()
+    (tmp_path / "link.db").symlink_to(path)
+    Failures(tmp_path / "link.db", Backoff(failures=1), clock).settle("annabel", is_match=False)
+    assert Failures(path, Backoff(failures=1), clock).wait("annabel") == 30
+    beside = tmp_path / "people.db-failures"
+    assert stat.S_IMODE(beside.stat().st_mode) == 0o600 and b"annabel" not in beside.read_bytes()
+    assert path.read_bytes() == before
