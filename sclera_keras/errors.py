@@ -167,18 +167,16 @@ class InputWarning(UserWarning):
     """The work was done, but its input deserves a look: a picture was left out, or two eyes seem to be one."""
 
 
-def require(module: str, extra: str) -> None:
-    """Check that an optional dependency is installed.
-
-    Args:
-        module: Its importable name.
-        extra: The extra of this package that brings it.
-
-    Raises:
-        MissingExtra: It is not. The message gives the command that installs it.
-    """
+def require(module: str, extra: str = "") -> None:
+    """Raise `MissingExtra` unless `module` is installed. With no `extra`, it is one that the default install brings."""
     if find_spec(module) is None:
-        raise MissingExtra(f'this needs {module}: in the project\'s folder, run pip install ".[{extra}]"')
+        raise missing(module, extra)
+
+
+def missing(module: str, extra: str = "") -> MissingExtra:
+    """The error that says how to install `module`."""
+    target = f'".[{extra}]"' if extra else "."
+    return MissingExtra(f"this needs {module}: in the project's folder, run pip install {target}")
 
 
 def check_format(source: object, kind: str, found: object, newest: int) -> None:
