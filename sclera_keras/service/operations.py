@@ -6,7 +6,7 @@ from itertools import islice
 
 from sclera_keras.errors import GalleryUnavailable, InputError, UnusablePhotograph
 from sclera_keras.recogniser import Recogniser
-from sclera_keras.recogniser.gallery.failures import Failures
+from sclera_keras.recogniser.gallery.failures import Failures, forget
 from sclera_keras.service import schemas
 from sclera_keras.service.access import Role
 from sclera_keras.service.problems import Problem
@@ -95,7 +95,7 @@ class Operations:
 
     def _forget_failures(self, eye_id: str) -> None:
         with suppress(GalleryUnavailable):  # the change has been made, and must be confirmed
-            self._failures.forget(eye_id)
+            forget(self._gallery.path, eye_id)
 
 
 def _refuse_for(seconds: float) -> None:

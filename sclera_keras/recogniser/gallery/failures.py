@@ -2,12 +2,13 @@
 
 import hashlib
 import time
+import unicodedata
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
-from sclera_keras.recogniser.gallery.stores import Execute, Location, side_table
+from sclera_keras.recogniser.gallery.stores import Execute, Location, erase_side_rows, side_table
 
 _NAME = "failures"
 _COLUMNS = "digest text PRIMARY KEY, count integer NOT NULL, latest double precision NOT NULL"
@@ -77,11 +78,6 @@ class Failures:
                 execute("INSERT INTO failures VALUES (?, ?, ?)", [_digest(eye_id), count + 1, now])
         return 0
 
-    def forget(self, eye_id: str) -> None:
-        """Clear the count of `eye_id`."""
-        with self._table() as execute:
-            execute("DELETE FROM failures WHERE digest = ?", [_digest(eye_id)])
-
     def _table(self) -> AbstractContextManager[Execute]:
         return side_table(self._gallery, _NAME, _COLUMNS)
 
@@ -93,6 +89,12 @@ class Failures:
         return (0, 0) if since > self._backoff.memory else (count, max(self._backoff.after(count) - since, 0))
 
 
+def forget(gallery: Location, eye_id: str) -> None:
+    """Erase an ID's count and its digest. Raises `GalleryUnavailable` if there are counts that cannot be written."""
+    as_typed = hashlib.sha256(eye_id.encode()).hexdigest()  # as a stored table may have it
+    erase_side_rows(gallery, _NAME, "digest IN (?, ?)", [_digest(eye_id), as_typed])
+
+
 def _digest(eye_id: str) -> str:
-    """What someone typed as an ID is not kept as text."""
-    return hashlib.sha256(eye_id.encode()).hexdigest()
+    """What someone typed as an ID is not kept as text. All spellings of one ID share a count."""
+    return hashlib.sha256(unicodedata.normalize("NFC", eye_id.strip()).encode()).hexdigest()

@@ -1,10 +1,12 @@
+import hashlib
 import stat
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from sclera_keras.recogniser.gallery import Gallery
-from sclera_keras.recogniser.gallery.failures import Backoff, Failures
+from sclera_keras.recogniser.gallery.failures import Backoff, Failures, forget
+from sclera_keras.recogniser.gallery.stores import Database, transaction
 
 
 class Clock:
@@ -44,7 +46,7 @@ def test_the_count_starts_again(location, clock, ending):
     if ending == "match":
         failures.settle("ann", is_match=True)
     elif ending == "forget":
-        failures.forget("ann")
+        forget(location, "ann")
     else:
         clock.now += 24 * 3600 + 1
     for _ in range(4):
@@ -70,3 +72,32 @@ def test_a_files_counts_lie_beside_it_for_its_owner_alone_and_name_nobody(tmp_pa
     beside = tmp_path / "people.db-failures"
     assert stat.S_IMODE(beside.stat().st_mode) == 0o600 and b"annabel" not in beside.read_bytes()
     assert path.read_bytes() == before
+
+
+def test_spellings_of_one_id_share_one_count(location, clock):
+    failures = Failures(location, Backoff(failures=3), clock)
+    for spelling in ("Jos\u00e9", "Jose\u0301", " Jos\u00e9\u00a0"):
+        failures.settle(spelling, is_match=False)
+    assert failures.wait("Jos\u00e9") == 30
+    forget(location, "Jose\u0301 ")
+    assert failures.wait("Jos\u00e9") == 0
+
+
+def test_forgetting_makes_no_file_and_no_table(location, tmp_path):
+    before = sorted(tmp_path.iterdir())
+    forget(location, "ann")
+    assert sorted(tmp_path.iterdir()) == before
+    if isinstance(location, Database):
+        with transaction(location) as store:
+            assert store.execute("SELECT to_regclass('failures')").fetchone() == (None,)
+
+
+def test_forgetting_leaves_no_digest_in_the_file(tmp_path, clock):
+    path = Gallery.create(tmp_path / "people.db").path
+    digests = {str(number): hashlib.sha256(str(number).encode()).hexdigest().encode() for number in range(150)}
+    for eye_id in digests:  # enough to split pages, which moves rows
+        Failures(path, Backoff(), clock).settle(eye_id, is_match=False)
+    for eye_id, digest in digests.items():
+        assert digest in (tmp_path / "people.db-failures").read_bytes()
+        forget(path, eye_id)
+        assert not any(digest in file.read_bytes() for file in tmp_path.iterdir())

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from sclera_keras.recogniser.gallery.stores import postgres, sqlite
 from sclera_keras.recogniser.gallery.stores.postgres import Database
 from sclera_keras.recogniser.gallery.stores.store import FORMAT, Execute, Row, Store
 
-__all__ = ["FORMAT", "Database", "Execute", "Location", "Row", "Store", "Where", "locate", "side_table", "transaction"]
+__all__ = ["FORMAT", "Database", "Execute", "Location", "Row", "Store", "Where", "locate", "transaction"]
 
 Location = Path | Database  # either may be printed
 Where = str | os.PathLike[str] | Database
@@ -66,3 +67,11 @@ def side_table(location: Location, name: str, columns: str) -> AbstractContextMa
     if isinstance(location, Database):
         return postgres.side_table(location, name, columns)
     return sqlite.side_table(location, name, columns)
+
+
+def erase_side_rows(location: Location, name: str, condition: str, values: Sequence[object]) -> None:
+    """Delete rows of a side table, leaving no copy in its file. A table that does not exist is not made."""
+    if isinstance(location, Database):
+        postgres.erase_side_rows(location, name, condition, values)
+    else:
+        sqlite.erase_side_rows(location, name, condition, values)

@@ -111,6 +111,14 @@ def side_table(database: Database, name: str, columns: str) -> Iterator[Execute]
         yield _execute_on(connection)
 
 
+def erase_side_rows(database: Database, name: str, condition: str, values: Sequence[object]) -> None:
+    """See `stores.erase_side_rows`."""
+    with _transaction(database, _SIDE_TABLES_LOCK) as connection:
+        execute = _execute_on(connection)
+        if execute("SELECT 1 FROM pg_tables WHERE schemaname = 'sclera_keras' AND tablename = ?", [name]).fetchone():
+            execute(f"DELETE FROM {name} WHERE {condition}", values)
+
+
 def _execute_on(connection: "psycopg.Connection") -> Execute:
     return lambda text, values=None: connection.execute(text.replace("?", "%s"), values, binary=True)
 

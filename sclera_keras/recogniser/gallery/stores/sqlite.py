@@ -150,10 +150,7 @@ def transaction(path: Path, create: bool = False, write: bool = False, erase: bo
     status = path.stat()
     file_state = (status.st_dev, status.st_ino, status.st_mtime_ns, status.st_ctime_ns)
     try:
-        with closing(sqlite3.connect(path.absolute(), timeout=LOCK_TIMEOUT, isolation_level=None)) as connection:
-            connection.execute("PRAGMA secure_delete = ON")
-            connection.execute("PRAGMA trusted_schema = OFF")
-            connection.execute("PRAGMA temp_store = MEMORY")  # or VACUUM would copy it to a folder that others share
+        with closing(_connect(path)) as connection:
             connection.execute("BEGIN IMMEDIATE" if write or create or erase else "BEGIN")
             file_format = _check_or_create_schema(connection, path, create)
             opened = (Store if file_format == 1 else LoggedFileStore)(connection, file_state)
@@ -185,18 +182,48 @@ def _rebuild(connection: sqlite3.Connection, path: Path) -> None:
 @contextmanager
 def side_table(gallery: Path, name: str, columns: str) -> Iterator[Execute]:
     """See `stores.side_table`."""
-    path = Path(f"{gallery.resolve()}-{name}")  # one file, by whatever link the gallery was named
+    with _side_file(_side_path(gallery, name)) as connection:
+        connection.execute("BEGIN IMMEDIATE")
+        connection.execute(f"CREATE TABLE IF NOT EXISTS {name} ({columns})")
+        yield connection.execute
+        connection.execute("COMMIT")
+
+
+def erase_side_rows(gallery: Path, name: str, condition: str, values: Sequence[object]) -> None:
+    """See `stores.erase_side_rows`."""
+    path = _side_path(gallery, name)
+    if not path.exists():
+        return
+    with _side_file(path) as connection:
+        if connection.execute("SELECT 1 FROM sqlite_schema WHERE name = ?", [name]).fetchone():
+            connection.execute(f"DELETE FROM {name} WHERE {condition}", values)
+            connection.execute("VACUUM")  # SQLite leaves copies in spare space when it moves a row
+
+
+def _side_path(gallery: Path, name: str) -> Path:
+    return Path(f"{gallery.resolve()}-{name}")  # one file, by whatever link the gallery was named
+
+
+@contextmanager
+def _side_file(path: Path) -> Iterator[sqlite3.Connection]:
     try:
         _touch_private(path)
-        with closing(sqlite3.connect(path, timeout=LOCK_TIMEOUT, isolation_level=None)) as connection:
-            connection.execute("PRAGMA secure_delete = ON")
-            connection.execute("PRAGMA synchronous = OFF")
-            connection.execute("BEGIN IMMEDIATE")
-            connection.execute(f"CREATE TABLE IF NOT EXISTS {name} ({columns})")
-            yield connection.execute
-            connection.execute("COMMIT")
+        with closing(_connect(path)) as connection:
+            yield connection
     except (sqlite3.DatabaseError, OSError) as error:
-        raise GalleryUnavailable(f"{path}: cannot use the file: {getattr(error, 'strerror', error)}") from None
+        raise GalleryUnavailable(
+            f"{path}: cannot write the file ({getattr(error, 'strerror', error)}): if it is damaged or read-only, "
+            "delete it, which loses nothing of the gallery"
+        ) from None
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    connection = sqlite3.connect(path.absolute(), timeout=LOCK_TIMEOUT, isolation_level=None)
+    connection.execute("PRAGMA secure_delete = ON")
+    connection.execute("PRAGMA trusted_schema = OFF")
+    connection.execute("PRAGMA temp_store = MEMORY")  # or VACUUM would copy it to a folder that others share
+    connection.execute("PRAGMA synchronous = EXTRA")  # at FULL, a power cut can bring back the journal and roll back
+    return connection
 
 
 def _touch_private(path: Path) -> None:
