@@ -10,7 +10,9 @@ from typing import NamedTuple
 
 from sclera_keras.errors import InputError, InputWarning
 from sclera_keras.io import video
-from sclera_keras.io.images import SUFFIXES, looks_like_mask
+from sclera_keras.io.decoding import SUFFIXES
+from sclera_keras.io.images import looks_like_mask
+from sclera_keras.io.sources import could_be_path
 
 # What may follow a photograph's stem in the name of its mask.
 MASK_PARTS = ("sclera", "vessels", "iris", "pupil", "canthus", "eyelashes", "periocular", "overlay", "mask")
@@ -27,6 +29,12 @@ MASK_FOLDERS = (
     "groundtruth",
 )
 PHOTOGRAPH_FOLDERS = ("images", "photographs", "photos")
+# Where a NAS, an operating system or an album keeps thumbnails, old versions and deleted files.
+_CLUTTER_FOLDERS = (
+    {"@eadir", "@tmp", "@sharebin", "#recycle", "#snapshot", "@recycle", "@recently-snapshot", "@__thumb", "~snapshot"}
+    | {"__macosx", "$recycle.bin", "system volume information", "lost+found", "network trash folder"}
+    | {"thumbnails", "_thumbnails", "thumbs", "_thumbs"}
+)
 # Of pictures and videos that Python's own table may lack, cameras' raw files among them.
 _RAW_SUFFIXES = {".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".raf", ".rw2"}
 _OTHER_SUFFIXES = video.SUFFIXES | _RAW_SUFFIXES | {".3gp", ".eps", ".jxl", ".mts", ".psd", ".tga", ".wmv"}
@@ -93,7 +101,7 @@ def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
     if resolved in ancestors:  # a link back up the tree
         return
     for path in folder.iterdir():
-        if path.name.startswith(".") or path.name == "__MACOSX":
+        if path.name.startswith(".") or path.name.lower() in _CLUTTER_FOLDERS:
             continue
         if path.is_dir():
             yield from _walk(path, ancestors | {resolved})
@@ -170,6 +178,8 @@ def find_photographs(paths: Iterable[str | os.PathLike[str]], videos: bool = Fal
         InputError: There is none.
     """
     roots = [Path(path) for path in paths]
+    if not all(map(could_be_path, roots)):
+        raise InputError("expected the path of a file or folder, and got a data URL, base64 or other long text")
     by_absolute_path: dict[str, Found] = {}
     for root in roots:
         for found in _photographs_at(root, videos):
@@ -180,6 +190,6 @@ def find_photographs(paths: Iterable[str | os.PathLike[str]], videos: bool = Fal
 
 
 def _photographs_at(root: Path, videos: bool) -> list[Found]:
-    if not root.is_dir():
+    if not os.path.isdir(root):  # `Path.is_dir` raises for a name that is too long
         return [Found(root, Path(root.name))]
     return [Found(path, path.relative_to(root)) for path in photographs_among(image_files(root, videos), root)]

@@ -9,19 +9,12 @@ from PIL import Image
 from sclera_keras.errors import InputError
 
 _MAX_CLASSES = 16  # a picture with more values has soft edges, or was once a JPEG
+_MAX_OFF_BLEND = 0.05  # of the way from the background's colour to the class's
 _COLOURS = {"red": "#ff0000", "green": "#00ff00", "blue": "#0000ff", "white": "#ffffff"}
 
 
 def check_one_class(values: np.ndarray, is_colour: bool) -> None:
-    """Refuse a mask whose class cannot be told.
-
-    Args:
-        values: Each pixel's level, or its colour from `packed`.
-        is_colour: Which.
-
-    Raises:
-        InputError: It has several classes. The message lists them.
-    """
+    """Raise an `InputError` that lists a mask's classes, if it has several. `values` are levels or `packed` colours."""
     is_set = values > values.min()
     if not is_set.any() or values[is_set].min() == values.max():
         return
@@ -31,9 +24,18 @@ def check_one_class(values: np.ndarray, is_colour: bool) -> None:
     # Values that only soften an edge fill no patch. Class numbers need not, since vessels are thin.
     filling = [value for value in distinct[1:] if cv2.erode((values == value).astype(np.uint8), np.ones((3, 3))).any()]
     are_numbers = not is_colour and distinct[1] >= 1 and distinct[-2] < _MAX_CLASSES
-    if are_numbers or len(filling) > 1:
+    if are_numbers or len(filling) > 1 or not _are_blends(distinct, (filling or distinct)[-1], is_colour):
         listed = ", ".join(f"#{value:06x}" if is_colour else f"{value:g}" for value in distinct)
         raise InputError(f"the mask has several classes ({listed}): say which one is wanted, with --class")
+
+
+def _are_blends(values: list[int], foreground: int, is_colour: bool) -> bool:
+    """Whether all lie between the first and the `foreground`, as a soft edge does and a "void" border does not."""
+    points = np.array([list(value.to_bytes(3)) if is_colour else [value] for value in values], float)
+    points -= points[0]
+    span = points[values.index(foreground)]
+    shares = np.clip(points @ span / (span @ span), 0, 1)
+    return bool(np.linalg.norm(points - np.outer(shares, span), axis=1).max() <= _MAX_OFF_BLEND * np.linalg.norm(span))
 
 
 def packed(rgb: np.ndarray) -> np.ndarray:

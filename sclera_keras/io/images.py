@@ -1,10 +1,8 @@
-"""Reading and writing pixels."""
+"""Reading and writing pixels. Every reader raises `UnreadablePhotograph`, which names the file and the cause."""
 
 import io
 import math
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, Protocol, runtime_checkable
 
@@ -13,17 +11,15 @@ import numpy as np
 from PIL import Image
 
 from sclera_keras.errors import InputError, PhotographTooLarge, UnreadablePhotograph
-from sclera_keras.io import classes
+from sclera_keras.io import classes, decoding, jpeg
 from sclera_keras.io.decoding import MAX_MEGAPIXELS as MAX_MEGAPIXELS
-from sclera_keras.io.decoding import SUFFIXES as SUFFIXES
-from sclera_keras.io.decoding import TOO_LARGE, check_size, eight_bit, named_failures, opened, orientation_of, upright
-from sclera_keras.io.decoding import Source as Source
-from sclera_keras.io.decoding import name_of as name_of
+from sclera_keras.io.decoding import decoded, eight_bit
 from sclera_keras.io.files import replacing
+from sclera_keras.io.sources import Source as Source
+from sclera_keras.io.sources import bytes_of, could_be_path, from_base64
+from sclera_keras.io.sources import name_of as name_of
 
 _MAX_MASK_COLOURS = 8
-_JPEG_FORMATS = ("JPEG", "MPO")
-_SIDEWAYS = (5, 6, 7, 8)  # the orientation tags that swap rows and columns
 
 
 @runtime_checkable
@@ -38,26 +34,21 @@ Rereadable = str | os.PathLike[str] | bytes | np.ndarray
 
 
 def rereadable(photograph: Photograph) -> Rereadable:
-    """Bring a photograph to a form that can be read many times, from any thread.
+    """Bring a photograph to a form that any thread can read many times: a path, a file's bytes or RGB pixels.
 
-    Args:
-        photograph: A path, a file's bytes, an open binary file (read from its start), a PIL image, or a uint8 array
-            or tensor. A string tensor stands for a file's bytes, as `tf.io.read_file` gives them.
-
-    Returns:
-        A path, a file's bytes, or RGB uint8 (rows, columns, 3).
-
-    Raises:
-        UnreadablePhotograph: It is none of those.
+    It may be a path, a data URL or base64 text, a file's bytes, an open binary file, a PIL image, or a uint8 array or
+    tensor. A string tensor stands for a file's bytes, as `tf.io.read_file` gives them.
     """
+    if isinstance(photograph, str) and not could_be_path(photograph):
+        return from_base64(photograph)
     if isinstance(photograph, str | os.PathLike | bytes):
         return photograph
     if isinstance(photograph, bytearray | memoryview):
         return bytes(photograph)
     if isinstance(photograph, Image.Image):
-        with named_failures(photograph):
-            check_size(photograph)
-            pixels = _rgb_pixels(upright(photograph))
+        with decoding.named_failures(photograph):
+            decoding.check_size(photograph)
+            pixels = _rgb_pixels(decoding.upright(photograph))
         return as_rgb(pixels)
     if isinstance(photograph, Tensor):
         return _tensor_content(photograph)
@@ -70,17 +61,7 @@ def rereadable(photograph: Photograph) -> Rereadable:
 
 
 def pixels_of(photograph: Photograph) -> np.ndarray:
-    """Read anything that `rereadable` takes.
-
-    Args:
-        photograph: A file or pixels.
-
-    Returns:
-        The upright picture as RGB uint8 (rows, columns, 3).
-
-    Raises:
-        UnreadablePhotograph: It is missing, damaged, too large or no image.
-    """
+    """Any `photograph`, upright, as RGB uint8 (rows, columns, 3)."""
     photograph = rereadable(photograph)
     return photograph if isinstance(photograph, np.ndarray) else read_image(photograph)
 
@@ -88,103 +69,60 @@ def pixels_of(photograph: Photograph) -> np.ndarray:
 class ScalablePicture:
     """A photograph that can be had at a half, a quarter or an eighth of its size. A JPEG is then decoded no larger.
 
-    Args:
-        photograph: What `rereadable` gives.
-
     Attributes:
         size: Its own rows and columns, upright.
-
-    Raises:
-        UnreadablePhotograph: It is missing, damaged, too large or no image.
     """
 
     def __init__(self, photograph: Rereadable) -> None:
-        if not isinstance(photograph, np.ndarray):
-            with opened(photograph) as picture:
-                if picture.format in _JPEG_FORMATS:
-                    self._source: Rereadable = photograph
-                    is_on_its_side = orientation_of(picture) in _SIDEWAYS
-                    self.size = picture.size if is_on_its_side else picture.size[::-1]
-                    return
-        self._source = pixels = pixels_of(photograph)
-        self.size = (pixels.shape[0], pixels.shape[1])
+        self._source = photograph
+        if not isinstance(photograph, np.ndarray) and (header := decoding.header_of(photograph)).is_jpeg:
+            self.size = header.size
+        else:
+            self._source = pixels = pixels_of(photograph)
+            self.size = (pixels.shape[0], pixels.shape[1])
 
     def reduced(self, reduction: int) -> np.ndarray:
         """RGB uint8, in which each pixel is the mean of a square of this side: 1, 2, 4 or 8."""
-        if isinstance(self._source, np.ndarray):
-            rows, columns = (length // reduction for length in self.size)
-            whole_squares = self._source[: rows * reduction, : columns * reduction]
-            return (
-                whole_squares
-                if reduction == 1
-                else cv2.resize(whole_squares, (columns, rows), None, 0, 0, cv2.INTER_AREA)
-            )
-        with opened(self._source) as picture:
-            picture.draft(None, (picture.width // reduction, picture.height // reduction))
-            return _rgb_pixels(upright(picture))
+        if not isinstance(self._source, np.ndarray):
+            with decoded(self._source, reduction) as picture:
+                return _rgb_pixels(picture)
+        if reduction == 1:
+            return self._source
+        rows, columns = (length // reduction for length in self.size)
+        whole_squares = self._source[: rows * reduction, : columns * reduction]
+        return cv2.resize(whole_squares, (columns, rows), interpolation=cv2.INTER_AREA)
 
 
 def megapixels_of(photograph: Rereadable) -> float:
-    """How large a `photograph` is once it is decoded, from its header.
-
-    Raises:
-        UnreadablePhotograph: It is missing, too large or no image.
-    """
-    if isinstance(photograph, np.ndarray):
-        return math.prod(photograph.shape[:2]) / 1e6
-    with opened(photograph) as picture:
-        return picture.width * picture.height / 1e6
+    """How large a `photograph` is once it is decoded, from its header."""
+    size = photograph.shape[:2] if isinstance(photograph, np.ndarray) else decoding.header_of(photograph).size
+    return math.prod(size) / 1e6
 
 
 def check_header(source: Photograph) -> None:
-    """Check a photograph without decoding its file.
-
-    Args:
-        source: A file or pixels.
-
-    Raises:
-        UnreadablePhotograph: It is missing, too large or no image.
-    """
+    """Refuse a photograph that is missing, too large or no image, without decoding its file."""
     megapixels_of(rereadable(source))
 
 
 def read_image(source: Source) -> np.ndarray:
-    """Decode an image file.
-
-    Args:
-        source: Its path, its bytes or the open file.
-
-    Returns:
-        The upright picture as RGB uint8 (rows, columns, 3).
-
-    Raises:
-        UnreadablePhotograph: The message names the file and the cause.
-    """
-    with _opened_upright(source) as picture:
+    """An image file, upright, as RGB uint8 (rows, columns, 3)."""
+    with decoded(source) as picture:
         return _rgb_pixels(picture)
 
 
 def read_grey(source: Source) -> np.ndarray:
     """As `read_image`, but the picture's luma: uint8 (rows, columns)."""
-    with _opened_upright(source) as picture:
+    with decoded(source) as picture:
         return np.asarray(eight_bit(picture).convert("L"))
 
 
 def read_mask(source: Source, label: str | None = None) -> np.ndarray:
-    """Read a mask, whether saved as 0/1, 0/255, 1-bit, palette, RGB, RGBA or JPEG.
+    """A mask saved as 0/1, 0/255, 1-bit, palette, RGB, RGBA or JPEG, as bool (rows, columns).
 
-    Args:
-        source: As for `read_image`.
-        label: The class to take from a mask of several: a number, `#rrggbb`, or `red`, `green` or `blue`.
-
-    Returns:
-        bool (rows, columns).
-
-    Raises:
-        InputError: It cannot be read, or it has several classes and no `label` is given.
+    A mask of several classes needs a `label`: a number, `#rrggbb`, `red`, `green` or `blue`. Without one, it raises
+    an `InputError` that lists them.
     """
-    with opened(source) as stored:
-        picture = upright(stored)
+    with decoded(source) as picture:
         if label is not None:
             return classes.pixels_of_class(picture, label)
         is_deep = picture.mode.startswith(("I", "F"))
@@ -197,14 +135,14 @@ def read_mask(source: Source, label: str | None = None) -> np.ndarray:
             rgb = rgba[..., :3] * (rgba[..., 3:] > 127)
             levels = rgb.max(-1)
             values = levels if np.array_equal(levels, rgb.min(-1)) else classes.packed(rgb)
-        if stored.format not in _JPEG_FORMATS:
+        if picture.format not in decoding.JPEG_FORMATS:
             classes.check_one_class(values, is_colour=values is not levels)
     return levels > levels.max() / 2
 
 
 def read_probability(source: Source, label: str | None = None) -> np.ndarray:
     """As `read_mask`, but a grey map or a mask: float32 (rows, columns) in 0-1. Only several classes take `label`."""
-    with _opened_upright(source) as picture:
+    with decoded(source) as picture:
         levels = _rgb_pixels(picture, may_be_dark=True).max(-1)
     distinct = np.flatnonzero(np.bincount(levels.ravel()))
     if len(distinct) > 2 and not (distinct[-1] < _MAX_MASK_COLOURS and distinct[1] == 1):
@@ -217,39 +155,30 @@ def read_probability(source: Source, label: str | None = None) -> np.ndarray:
         return read_mask(source, label).astype(np.float32)
 
 
-def is_plain_jpeg(source: BinaryIO) -> bool:
-    """Whether the readable image in `source` is an RGB or grey JPEG that is stored upright."""
-    with opened(source) as picture:
-        return picture.format in _JPEG_FORMATS and picture.mode in ("RGB", "L") and orientation_of(picture) == 1
+def is_plain_jpeg(source: Source) -> bool:
+    """Whether TensorFlow decodes a readable image as we do: an RGB or grey JPEG, upright, with its end marker."""
+    with decoding.opened(source) as picture:
+        is_jpeg = picture.format in decoding.JPEG_FORMATS and picture.mode in ("RGB", "L")
+        return is_jpeg and decoding.orientation_of(picture) == 1 and jpeg.has_end_marker(bytes_of(source))
 
 
 def looks_like_mask(source: Source) -> bool:
     """Whether `source` holds just a few flat colours. One that cannot be read is left for its reader to name."""
     try:
-        with _opened_upright(source) as picture:
+        with decoded(source) as picture:
             return picture.convert("RGB").getcolors(_MAX_MASK_COLOURS) is not None
     except UnreadablePhotograph:
         return False
 
 
 def as_rgb(array: np.ndarray) -> np.ndarray:
-    """Check a caller's pixels.
-
-    Args:
-        array: Grey, RGB or RGBA uint8.
-
-    Returns:
-        RGB uint8 (rows, columns, 3).
-
-    Raises:
-        UnreadablePhotograph: It has another type or shape, or is too large.
-    """
+    """Check a caller's grey, RGB or RGBA uint8 pixels, and give them as RGB (rows, columns, 3)."""
     is_picture = array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (1, 3, 4))
     if array.dtype != np.uint8 or not is_picture or not array.size:
         got = f"{array.dtype} {array.shape}"
         raise UnreadablePhotograph(f"expected a uint8 image of shape (rows, columns, 3), got {got}")
     if array.shape[0] * array.shape[1] > MAX_MEGAPIXELS * 1e6:
-        raise PhotographTooLarge(f"cannot take the image: {TOO_LARGE}")
+        raise PhotographTooLarge(f"cannot take the image: {decoding.TOO_LARGE}")
     array = np.atleast_3d(array)
     return np.repeat(array, 3, axis=2) if array.shape[2] == 1 else array[..., :3]
 
@@ -260,15 +189,7 @@ def grey_square(image: np.ndarray, side: int) -> np.ndarray:
 
 
 def write_png(path: Path, pixels: np.ndarray) -> None:
-    """Save a PNG file, whole or not at all.
-
-    Args:
-        path: The file. Its folder is made.
-        pixels: As for `encode_png`.
-
-    Raises:
-        WriteError: The disk is full, or the folder cannot be written to.
-    """
+    """Save `encode_png(pixels)` whole or not at all, or raise `WriteError`. The folder is made."""
     with replacing(path, durable=False) as draft:
         draft.write_bytes(encode_png(pixels))
 
@@ -305,18 +226,11 @@ def _file_content(file: BinaryIO) -> bytes:
     if isinstance(file, io.TextIOBase):
         raise UnreadablePhotograph("the file is open as text: open it with 'rb'")
     try:
-        if hasattr(file, "seekable") and file.seekable():
-            file.seek(0)  # a web framework has often read an upload already
-        return file.read()
+        return bytes_of(file)
     except (OSError, ValueError) as error:
         raise UnreadablePhotograph(f"cannot read the open file: {error}") from None
 
 
-@contextmanager
-def _opened_upright(source: Source) -> Iterator[Image.Image]:
-    with opened(source) as picture:
-        yield upright(picture)
-
-
 def _rgb_pixels(picture: Image.Image, may_be_dark: bool = False) -> np.ndarray:
-    return np.asarray(picture if picture.mode == "RGB" else eight_bit(picture, may_be_dark).convert("RGB"))
+    picture = eight_bit(picture, may_be_dark)
+    return np.asarray(picture if picture.mode == "RGB" else picture.convert("RGB"))

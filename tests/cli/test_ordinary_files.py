@@ -8,6 +8,7 @@ from PIL import Image
 from skimage import data
 
 from sclera_keras import Gallery
+from sclera_keras.datasets import read_dataset
 from sclera_keras.io import images
 from sclera_keras.metrics import Overlap, mask_figures
 
@@ -80,3 +81,12 @@ def test_each_unusable_picture_exits_with_3_and_matches_nothing(run, shoot, phot
 def test_a_whole_face_with_no_detail_is_told_what_to_do(robust, side, advice):
     face = cv2.resize(data.astronaut()[30:190, 145:305], (side, side), interpolation=cv2.INTER_CUBIC)
     assert advice in robust.describe(face).quality.advice
+
+
+def test_thumbnails_and_deleted_files_on_a_nas_are_not_enrolled(run, shoot, tmp_path):
+    for folder in ("", "@eaDir/eye.jpg", "#recycle", "@Recycle", "$RECYCLE.BIN/S-1-5", ".@__thumb", "Thumbnails"):
+        (tmp_path / "@ann" / folder).mkdir(parents=True)
+        (tmp_path / "@ann" / folder / "eye.jpg").write_bytes(shoot(0).jpeg)
+    run("enroll", tmp_path / "eyes.db", "ann", tmp_path / "@ann")
+    assert Gallery(tmp_path / "eyes.db").ids() == {"ann": 1}
+    assert [record.identity for record in read_dataset(tmp_path)] == ["@ann"]

@@ -1,6 +1,7 @@
 import io
 import warnings
 
+import cv2
 import numpy as np
 import pillow_heif
 import pytest
@@ -73,3 +74,21 @@ def test_a_picture_past_the_limit_has_a_code_of_its_own():
     with pytest.raises(PhotographTooLarge) as caught, warnings.catch_warnings(action="ignore"):
         images.check_header(b"P5 12000 12000 255 ")
     assert caught.value.code == "too_large"
+
+
+@pytest.mark.parametrize(
+    ("suffix", "options"), [(".png", []), (".ppm", []), (".tif", []), (".tif", [cv2.IMWRITE_TIFF_COMPRESSION, 1])]
+)
+def test_deep_colour_is_scaled_or_refused_and_never_read_as_black(shoot, suffix, options):
+    image = shoot(0, size=(200, 120)).image
+
+    def stored(levels):
+        return cv2.imencode(suffix, levels[..., ::-1], options)[1].tobytes()
+
+    assert np.array_equal(images.read_image(stored(image * np.uint16(257))), image)
+    assert np.array_equal(images.read_image(stored(image // 8)), image // 8)
+    for bits in (8, 10, 12, 13):
+        content = stored(image.astype(np.uint16) << bits - 8)
+        for photograph in (content, Image.open(io.BytesIO(content))):
+            with pytest.raises(UnreadablePhotograph, match="image: it has 16 bits but uses 14 or fewer"):
+                images.pixels_of(photograph)

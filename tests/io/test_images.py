@@ -125,3 +125,29 @@ def test_a_bad_file_is_named_with_its_cause_in_one_line(tmp_path, content, cause
 def test_an_array_that_is_no_image_is_refused(array):
     with pytest.raises(InputError, match="uint8 image"):
         images.as_rgb(array)
+
+
+@pytest.mark.parametrize(
+    ("mode", "inside", "border", "label"),
+    [
+        ("P", (128, 0, 0), (224, 224, 192), "1"),
+        ("RGB", (128, 0, 0), (224, 224, 192), "#800000"),
+        ("RGB", (255, 255, 255), (224, 224, 192), "white"),
+        ("L", (1, 1, 1), (255, 255, 255), "1"),
+        ("L", (128, 128, 128), (255, 255, 255), "128"),
+    ],
+)
+def test_a_void_border_is_listed_as_a_class_and_a_soft_edge_is_not(shoot, tmp_path, mode, inside, border, label):
+    sclera = shoot(0, size=(200, 120)).sclera
+    rim = cv2.dilate(sclera.astype(np.uint8), np.ones((3, 3))) > sclera
+
+    def saved(rim_colour):
+        picture = Image.fromarray((sclera + 255 * rim).astype(np.uint8))
+        picture.putpalette([0, 0, 0, *inside, *[0] * 759, *rim_colour])
+        picture.convert(mode).save(tmp_path / "mask.png")
+        return tmp_path / "mask.png"
+
+    with pytest.raises(InputError, match="several classes"):
+        images.read_mask(saved(border))
+    assert np.array_equal(images.read_mask(saved(border), label), sclera)
+    assert np.array_equal(images.read_mask(saved([level // 3 for level in inside])), sclera)

@@ -1,16 +1,20 @@
 """Videos are written by PyAV, and read by OpenCV."""
 
 import io
+from fractions import Fraction
 
 import av
+import cv2
 import numpy as np
 import pillow_heif
 import pytest
 from PIL import Image
 
 from experiments.benchmarks.pictures.footage import write_video
+from sclera_keras.datasets import find_photographs
 from sclera_keras.errors import UnreadablePhotograph
 from sclera_keras.io import images, video
+from sclera_keras.pipeline.finder.frames import stills_of
 
 CORNERS = np.kron(np.array([[(250, 0, 0), (0, 250, 0)], [(0, 0, 250), (0, 0, 0)]], np.uint8), np.ones((48, 64, 1), "B"))
 
@@ -96,3 +100,40 @@ def test_a_recording_that_states_no_length_is_read_and_stopped_at_the_limit(monk
     monkeypatch.setattr(video, "MAX_FRAMES", 19)
     with pytest.raises(UnreadablePhotograph, match="over the limit"):
         list(video.read_frames(content))
+
+
+@pytest.mark.parametrize(("aspect", "quarters"), [((2, 1), 0), ((1, 2), 0), ((2, 1), 1), ((4, 3), 2)])
+def test_pixels_that_are_not_square_are_made_so(robust, shoot, tmp_path, monkeypatch, aspect, quarters):
+    image = shoot(0, size=(896, 520)).image
+    turned = np.rot90(image, -quarters)
+    size = [side * min(aspect) // share for side, share in zip(turned.shape[1::-1], aspect, strict=True)]
+    with av.open(tmp_path / "clip.mp4", "w") as container:
+        stream = container.add_stream("libx264", 30, {"crf": "12"}, width=size[0], height=size[1])
+        stream.codec_context.sample_aspect_ratio = Fraction(*aspect)
+        stream.set_display_rotation(90 * quarters)
+        container.mux(stream.encode(av.VideoFrame.from_image(Image.fromarray(turned).resize(size))))
+        container.mux(stream.encode())
+    (frame,) = video.read_frames(tmp_path / "clip.mp4")
+    assert np.abs(frame[..., ::-1].astype(int) - image).mean() < 4
+    assert robust.compare(robust.describe(tmp_path / "clip.mp4"), robust.describe(shoot(0, 1).image)) > 30
+
+    monkeypatch.setattr(video, "MAX_MEGAPIXELS", size[0] * size[1] / 1e6)
+    (shrunk,) = video.read_frames(tmp_path / "clip.mp4")
+    assert shrunk.shape[0] * shrunk.shape[1] < size[0] * size[1]
+    assert shrunk.shape[1] / shrunk.shape[0] == pytest.approx(896 / 520, rel=0.01)
+
+
+@pytest.mark.parametrize("codec", ["MJPG", "XVID"])
+def test_an_avi_as_opencv_writes_it_is_found_and_read(shoot, tmp_path, codec):
+    image = shoot(0).image
+    writer = cv2.VideoWriter(str(tmp_path / "clip.avi"), cv2.VideoWriter.fourcc(*codec), 30, image.shape[1::-1])
+    writer.write(cv2.cvtColor(image, cv2.COLOR_RGB2BGR))
+    writer.release()
+    (found,) = find_photographs([tmp_path], videos=True)
+    (still,) = stills_of(found.path)
+    assert np.abs(still.astype(int) - image).mean() < 4
+
+
+def test_another_container_is_told_which_are_read(shoot, tmp_path):
+    with pytest.raises(UnreadablePhotograph, match="a video may be MP4, MOV, WebM, MKV or AVI"):
+        stills_of(write_video(tmp_path / "clip.flv", [shoot(0).image]))

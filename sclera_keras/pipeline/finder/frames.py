@@ -1,5 +1,6 @@
 """Picking the few frames of a video that are worth reading: sharp, with an open eye, and unlike each other."""
 
+import os
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -9,12 +10,15 @@ import numpy as np
 from sclera_keras.errors import UnreadablePhotograph
 from sclera_keras.io import images, video
 from sclera_keras.io.cutting import reduce
+from sclera_keras.io.decoding import checked_image
 from sclera_keras.io.images import Photograph, Rereadable
+from sclera_keras.io.sources import in_memory
 from sclera_keras.pipeline.finder.finder import find_people
 
 FRAMES_READ = 3
 
-_STRETCHES = 12  # of the video. The sharpest frame of each is a candidate, so a blink or a glance away costs only one.
+# The video is divided into this many parts, and the sharpest frame of each is searched for eyes.
+_STRETCHES = 12
 _MAX_SEARCHED = 5  # candidates with an eye, after which the blurrier ones are not looked at
 _OVERVIEW_SIDE = 400
 _EYE_IRIS = 128  # pixels, at which an eye's sharpness is measured
@@ -25,12 +29,7 @@ _MIN_DIFFERENCE = 1.0  # grey levels on average, between the overviews of two fr
 
 
 class Frame(NamedTuple):
-    """One frame of a video.
-
-    Attributes:
-        number: From 0.
-        pixels: RGB uint8 (rows, columns, 3).
-    """
+    """One frame of a video: its `number` from 0, and its RGB uint8 `pixels`."""
 
     number: int
     pixels: np.ndarray
@@ -43,8 +42,21 @@ class _Candidate(NamedTuple):
     overview: np.ndarray
 
 
+def open_source(source: Photograph) -> Rereadable:
+    """As `check_source`, but keep what was read, so that an image file is not opened or parsed again.
+
+    The result is a photograph of the same `name_of`. It holds a file of up to 24 MB in memory, so a large batch should
+    keep its paths.
+    """
+    source = _held(source)
+    if video.is_video(source):
+        video.check_video(source)
+        return source
+    return _checked_still(source)
+
+
 def check_source(source: Photograph) -> None:
-    """As `images.check_header`, for a photograph or a video."""
+    """Raise `UnreadablePhotograph` if `source` is missing, past a limit, or no photograph or video, by its header."""
     source = images.rereadable(source)
     if video.is_video(source):
         video.check_video(source)
@@ -64,24 +76,13 @@ def megapixels_held(source: Photograph) -> float:
 
 
 def stills_of(source: Photograph, most: int = FRAMES_READ) -> list[Rereadable]:
-    """A photograph as it is, or up to `most` of a video's `best_frames`."""
-    source = images.rereadable(source)
-    return [frame.pixels for frame in best_frames(source, most)] if video.is_video(source) else [source]
+    """A photograph as `open_source` gives it, or up to `most` of a video's `best_frames`."""
+    source = _held(source)
+    return [frame.pixels for frame in best_frames(source, most)] if video.is_video(source) else [_checked_still(source)]
 
 
 def best_frames(source: Rereadable, most: int = FRAMES_READ) -> list[Frame]:
-    """Pick frames of a video. Each is decoded once, and the finder sees only a few.
-
-    Args:
-        source: What `video.is_video` accepts.
-        most: How many at most.
-
-    Returns:
-        At least one, the best first. Where no eye is found, the sharpest frame alone.
-
-    Raises:
-        UnreadablePhotograph: The video is damaged, or past a limit.
-    """
+    """Pick up to `most` frames of a video, the best first. Where no eye is found, only the sharpest frame."""
     candidates = _sharpest_of_each_stretch(video.read_frames(source), video.check_video(source).frames)
     candidates.sort(key=lambda candidate: -candidate.sharpness)
     with_eyes = sorted(_measured_on_the_eye(candidates), key=lambda candidate: -candidate.sharpness)
@@ -94,13 +95,9 @@ def best_frames(source: Rereadable, most: int = FRAMES_READ) -> list[Frame]:
 
 
 def sharpness(grey: np.ndarray) -> float:
-    """The strength of a picture's finest lines, in the direction that has least. A shake blurs only one direction.
+    """The strength in grey levels of a picture's finest lines, to compare pictures of one scene.
 
-    Args:
-        grey: uint8 (rows, columns).
-
-    Returns:
-        In grey levels. It compares only between pictures of one scene.
+    It is taken in the weakest direction, since a shake blurs only one.
     """
     smooth = cv2.GaussianBlur(grey.astype(np.float32), (3, 3), _NOISE_SIGMA)
     padded = cv2.copyMakeBorder(smooth, 1, 1, 1, 1, cv2.BORDER_REPLICATE)
@@ -112,6 +109,18 @@ def sharpness(grey: np.ndarray) -> float:
         return cv2.norm(cv2.addWeighted(before, 0.5, after, 0.5, 0), smooth) / (down**2 + across**2)
 
     return min(curvature(*direction) for direction in ((0, 1), (1, 0), (1, 1), (1, -1))) / np.sqrt(grey.size)
+
+
+def _held(source: Photograph) -> Rereadable:
+    source = images.rereadable(source)
+    return in_memory(source) if isinstance(source, str | os.PathLike) else source
+
+
+def _checked_still(source: Rereadable) -> Rereadable:
+    if isinstance(source, bytes):
+        return checked_image(source)
+    images.check_header(source)
+    return source
 
 
 def _sharpest_of_each_stretch(frames: Iterable[np.ndarray], claimed: int) -> list[_Candidate]:
