@@ -22,8 +22,8 @@ import numpy as np
 from PIL import Image
 
 from sclera_keras import Gallery, Pipeline
-from sclera_keras.benchmarking.evaluation.score_files import read_scores
-from sclera_keras.benchmarking.evaluation.scores import figures_of
+from sclera_keras.benchmarking.figures.scores import figures_of
+from sclera_keras.benchmarking.protocols.score_files import read_scores
 from sclera_keras.datasets import read_dataset
 from sclera_keras.datasets.split_files import Split
 from sclera_keras.errors import CodedError

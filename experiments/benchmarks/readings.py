@@ -10,7 +10,7 @@ import numpy as np
 
 from experiments.rendered_sets import SETS, folder_of
 from sclera_keras import Pipeline
-from sclera_keras.benchmarking.evaluation.protocol import PairScore
+from sclera_keras.benchmarking.protocols.recognition import PairScore
 from sclera_keras.datasets import Record, read_dataset
 from sclera_keras.datasets.synthetic import Identity
 from sclera_keras.eye import Quality

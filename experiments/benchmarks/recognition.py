@@ -11,7 +11,7 @@ import numpy as np
 
 from experiments.benchmarks.readings import Reading, readings, scorers
 from sclera_keras import Pipeline
-from sclera_keras.benchmarking.evaluation.protocol import one_against_one, paper_protocol
+from sclera_keras.benchmarking.protocols.recognition import one_against_one, paper_protocol
 from sclera_keras.cli.console import show
 from sclera_keras.eye import GAZES
 from sclera_keras.pipeline.presets import DEFAULT_PRESET

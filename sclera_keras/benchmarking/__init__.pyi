@@ -1,4 +1,4 @@
-from .evaluation.benchmarks.bench import Options as Options
-from .evaluation.benchmarks.systems import System as System
-from .reports.benchmark import Report as Report
+from .bench import Options as Options
+from .reports.report import Report as Report
 from .run import benchmark as benchmark
+from .systems.system import System as System

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from sclera_keras.benchmarking.evaluation.benchmarks import masks, periocular, recognition
-from sclera_keras.benchmarking.evaluation.benchmarks.bench import Bench, Options
-from sclera_keras.benchmarking.evaluation.benchmarks.systems import named_systems
-from sclera_keras.benchmarking.reports.benchmark import Report
+from sclera_keras.benchmarking.bench import Bench, Options
+from sclera_keras.benchmarking.reports.report import Report
+from sclera_keras.benchmarking.systems.system import named_systems
+from sclera_keras.benchmarking.tasks import masks, periocular, recognition
 from sclera_keras.errors import InputError
 from sclera_keras.io.parallel import Progress, silently
 from sclera_keras.training.runs import reraise

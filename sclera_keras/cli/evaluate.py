@@ -46,8 +46,8 @@ def scores(
 
     FILE is bob.measure's or bob.bio's, or a CSV from `compare` whose paths tell whose eye each photograph is.
     """
-    from sclera_keras.benchmarking.evaluation.score_files import conditions_in, read_one_kind, read_scores
-    from sclera_keras.benchmarking.evaluation.scores import FALSE_ACCEPT_RATES, figures_of
+    from sclera_keras.benchmarking.figures.scores import FALSE_ACCEPT_RATES, figures_of
+    from sclera_keras.benchmarking.protocols.score_files import conditions_in, read_one_kind, read_scores
     from sclera_keras.benchmarking.reports import scores as report
     from sclera_keras.metrics import Scores, Trials
 
@@ -105,7 +105,7 @@ def masks(
 
     Takes two files or two folders. Gives the mean and spread over images, and the figures with all pixels pooled.
     """
-    from sclera_keras.benchmarking.evaluation.segmentation import curve_of, figures_of, pair_masks
+    from sclera_keras.benchmarking.protocols.masks import curve_of, figures_of, pair_masks
     from sclera_keras.benchmarking.reports import masks as report
     from sclera_keras.pipeline.agt import check_window
     from sclera_keras.pipeline.settings import Settings
@@ -164,8 +164,8 @@ def protection(
     """
     import numpy as np
 
-    from sclera_keras.benchmarking.evaluation.protection import MAX_EVALUATED_PHOTOGRAPHS, Photographs, measure_all
-    from sclera_keras.benchmarking.evaluation.vessel_protection import MAX_EVALUATED_EYES, VesselTrial
+    from sclera_keras.benchmarking.figures.protection import MAX_EVALUATED_PHOTOGRAPHS, Photographs, measure_all
+    from sclera_keras.benchmarking.figures.vessel_protection import MAX_EVALUATED_EYES, VesselTrial
     from sclera_keras.benchmarking.reports import protection as report
     from sclera_keras.benchmarking.reports.rebuilt import save_rebuilt
     from sclera_keras.datasets import read_labelled

@@ -104,7 +104,7 @@ def compare(
     Higher is more alike. The score is empty where a photograph is unusable. Of two eyes, or a video's frames, the
     best pair gives it.
     """
-    from sclera_keras.benchmarking.evaluation.pairs import MAX_COMPARED, MAX_DRAWN, Scored, count_pairs, score_pairs
+    from sclera_keras.benchmarking.protocols.pairs import MAX_COMPARED, MAX_DRAWN, Scored, count_pairs, score_pairs
     from sclera_keras.datasets import find_photographs
     from sclera_keras.eye import Description
     from sclera_keras.io.tables import write_table

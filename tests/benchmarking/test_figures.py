@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from sclera_keras.benchmarking.evaluation import scores, segmentation
+from sclera_keras.benchmarking.figures import scores
+from sclera_keras.benchmarking.protocols import masks as segmentation
 from sclera_keras.benchmarking.reports.masks import as_json
 from sclera_keras.benchmarking.reports.scores import in_words
 from sclera_keras.metrics import Scores, overlaps_by_threshold

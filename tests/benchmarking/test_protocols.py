@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import norm
 
-from sclera_keras.benchmarking.evaluation.linkage import across_keys, d_sys
-from sclera_keras.benchmarking.evaluation.protocol import one_against_one, paper_protocol
+from sclera_keras.benchmarking.figures.linkage import across_keys, d_sys
+from sclera_keras.benchmarking.protocols.recognition import one_against_one, paper_protocol
 from sclera_keras.benchmarking.reports.outputs import output_stems
 from sclera_keras.datasets import Record
 from sclera_keras.datasets.search import Found

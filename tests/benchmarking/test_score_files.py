@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sclera_keras import InputError
-from sclera_keras.benchmarking.evaluation.score_files import read_one_kind, read_scores
+from sclera_keras.benchmarking.protocols.score_files import read_one_kind, read_scores
 from sclera_keras.io import images, tables
 from sclera_keras.metrics import Scores, Trials
 

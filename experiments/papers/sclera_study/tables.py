@@ -2,7 +2,7 @@
 
 from experiments.papers.sclera_study.study import Study
 from sclera_keras.benchmarking import System
-from sclera_keras.benchmarking.evaluation.published import NAMES, ROT_RECOGNITION, ROT_SCLERA, ROT_VESSELS
+from sclera_keras.benchmarking.figures.published import NAMES, ROT_RECOGNITION, ROT_SCLERA, ROT_VESSELS
 from sclera_keras.pipeline.presets import DEFAULT_PRESET, Preset
 
 _SHIPPED = System(DEFAULT_PRESET)

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.gridspec import SubplotSpec
 
-from sclera_keras.benchmarking.evaluation.shots import Shot, compare_shots, take_shots
+from sclera_keras.benchmarking.protocols.shots import Shot, compare_shots, take_shots
 from sclera_keras.benchmarking.reports import plots
 from sclera_keras.benchmarking.reports.pictures import overlay, side_by_side
 from sclera_keras.matching import features, geometric

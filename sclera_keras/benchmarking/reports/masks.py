@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sclera_keras.benchmarking.evaluation.segmentation import MaskFigures
+from sclera_keras.benchmarking.protocols.masks import MaskFigures
 
 
 def as_json(figures: MaskFigures) -> dict[str, object]:

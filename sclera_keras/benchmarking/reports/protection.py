@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TypedDict
 
-from sclera_keras.benchmarking.evaluation.conditions import FITTED_ON_BOTH
-from sclera_keras.benchmarking.evaluation.pairs import Scored
-from sclera_keras.benchmarking.evaluation.protection import ProtectionFigures, Result
-from sclera_keras.benchmarking.evaluation.published import RAJA_TABLES
-from sclera_keras.benchmarking.evaluation.vessel_protection import VESSELS
+from sclera_keras.benchmarking.figures.protection import ProtectionFigures, Result
+from sclera_keras.benchmarking.figures.published import RAJA_TABLES
+from sclera_keras.benchmarking.figures.vessel_protection import VESSELS
+from sclera_keras.benchmarking.protocols.pairs import Scored
+from sclera_keras.benchmarking.protocols.periocular import FITTED_ON_BOTH
 from sclera_keras.benchmarking.reports import plots
 from sclera_keras.io.tables import write_table
 from sclera_keras.metrics import Scores

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from matplotlib.figure import Figure
 
-from sclera_keras.benchmarking.evaluation.vessel_protection import VesselTrial
+from sclera_keras.benchmarking.figures.vessel_protection import VesselTrial
 from sclera_keras.benchmarking.reports import plots
 from sclera_keras.matching.code import CELL_SPACING, CELLS, VesselField
 from sclera_keras.protection.keys import HASHERS

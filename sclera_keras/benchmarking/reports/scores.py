@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sclera_keras.benchmarking.evaluation.scores import ScoreFigures, identification_rates
+from sclera_keras.benchmarking.figures.scores import ScoreFigures, identification_rates
 from sclera_keras.metrics import Scores, Trials
 
 

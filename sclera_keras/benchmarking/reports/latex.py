@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Sequence
 
-from sclera_keras.benchmarking.reports.benchmark.tables import Table
+from sclera_keras.benchmarking.reports.tables import Table
 
 _SPELLINGS = {
     **{character: "\\" + character for character in "&%$#_{}"},

@@ -7,8 +7,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from sclera_keras.benchmarking.evaluation.benchmarks.results import Figure, Findings, Row, Setup
-from sclera_keras.benchmarking.reports.benchmark import cases, curves, latex, markdown, page, tables
+from sclera_keras.benchmarking.figures.results import Figure, Findings, Row, Setup
+from sclera_keras.benchmarking.reports import cases, curves, latex, markdown, page, tables
 from sclera_keras.io.files import write_text
 from sclera_keras.io.tables import spreadsheet_text, write_table
 

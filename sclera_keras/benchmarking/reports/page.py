@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from sclera_keras.benchmarking.evaluation.benchmarks.results import Example, Findings, Pair, Row
+from sclera_keras.benchmarking.figures.results import Example, Findings, Pair, Row
 from sclera_keras.benchmarking.reports import plots
-from sclera_keras.benchmarking.reports.benchmark.cases import COLOURS, errors_picture
-from sclera_keras.benchmarking.reports.benchmark.tables import Table
+from sclera_keras.benchmarking.reports.cases import COLOURS, errors_picture
+from sclera_keras.benchmarking.reports.tables import Table
 from sclera_keras.io import images
 
 _CASE_WIDTH = 480  # pixels

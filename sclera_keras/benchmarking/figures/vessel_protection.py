@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sclera_keras.benchmarking.evaluation.conditions import Condition, Photographs, conditions
-from sclera_keras.benchmarking.evaluation.inversion import find_features
-from sclera_keras.benchmarking.evaluation.linkage import across_keys
-from sclera_keras.benchmarking.evaluation.protection import INVERSION_FMR, SCHEMES, Result, accuracy_of, known_secret
+from sclera_keras.benchmarking.figures.inversion import find_features
+from sclera_keras.benchmarking.figures.linkage import across_keys
+from sclera_keras.benchmarking.figures.protection import INVERSION_FMR, SCHEMES, Result, accuracy_of, known_secret
+from sclera_keras.benchmarking.protocols.periocular import Condition, Photographs, conditions
 from sclera_keras.datasets import Record
 from sclera_keras.eye import Description
 from sclera_keras.io.parallel import Progress, silently

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from sclera_keras.benchmarking.evaluation.benchmarks.bench import Bench
-from sclera_keras.benchmarking.evaluation.benchmarks.predictions import match_names
-from sclera_keras.benchmarking.evaluation.benchmarks.systems import Card, System
-from sclera_keras.benchmarking.evaluation.benchmarks.verification import Attempted
-from sclera_keras.benchmarking.evaluation.protocol import trials_of
-from sclera_keras.benchmarking.evaluation.score_files import names_photographs, read_named_scores, read_scores
+from sclera_keras.benchmarking.bench import Bench
+from sclera_keras.benchmarking.figures.verification import Attempted
+from sclera_keras.benchmarking.protocols.names import match_names
+from sclera_keras.benchmarking.protocols.recognition import trials_of
+from sclera_keras.benchmarking.protocols.score_files import names_photographs, read_named_scores, read_scores
+from sclera_keras.benchmarking.systems.system import Card, System
 from sclera_keras.errors import InputError
 from sclera_keras.io.tables import Table
 from sclera_keras.metrics import Scores

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from sclera_keras.benchmarking.evaluation.benchmarks.bench import Bench
-from sclera_keras.benchmarking.evaluation.benchmarks.results import Figure, Pair, Row, ScoreTable
+from sclera_keras.benchmarking.bench import Bench
+from sclera_keras.benchmarking.figures.results import Figure, Pair, Row, ScoreTable
 from sclera_keras.datasets import Record
 from sclera_keras.metrics import Scores, Trials
 from sclera_keras.metrics.intervals import Resampling

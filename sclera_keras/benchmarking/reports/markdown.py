@@ -4,7 +4,7 @@ import html
 import re
 from collections.abc import Iterable, Sequence
 
-from sclera_keras.benchmarking.reports.benchmark.tables import Table
+from sclera_keras.benchmarking.reports.tables import Table
 
 # An underscore inside a word, and brackets with no address after them, mean nothing to Markdown.
 _MARKUP = re.compile(r"[\\`*|~$\n\r]|(?<![^\W_])_|_(?![^\W_])|\](?=[(\[])")

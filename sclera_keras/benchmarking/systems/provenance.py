@@ -3,8 +3,8 @@
 import json
 from collections.abc import Sequence
 
-from sclera_keras.benchmarking.evaluation.benchmarks.bench import Bench
-from sclera_keras.benchmarking.evaluation.benchmarks.systems import Card, System
+from sclera_keras.benchmarking.bench import Bench
+from sclera_keras.benchmarking.systems.system import Card, System
 from sclera_keras.errors import InputError
 from sclera_keras.io.tables import Table
 from sclera_keras.pipeline.graph.own_models import GIVEN_SCALING

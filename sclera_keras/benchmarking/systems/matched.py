@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from sclera_keras.benchmarking.evaluation.benchmarks.bench import Arrays, Bench
-from sclera_keras.benchmarking.evaluation.benchmarks.segmenters import key_of, opened_once
-from sclera_keras.benchmarking.evaluation.benchmarks.systems import Card
+from sclera_keras.benchmarking.bench import Arrays, Bench
+from sclera_keras.benchmarking.systems.segmenters import key_of, opened_once
+from sclera_keras.benchmarking.systems.system import Card
 from sclera_keras.datasets import Record
 from sclera_keras.errors import require
 from sclera_keras.io import images

@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sclera_keras.benchmarking.evaluation.benchmarks import embedders
-from sclera_keras.benchmarking.evaluation.benchmarks.bench import Bench
-from sclera_keras.benchmarking.evaluation.benchmarks.embedders import Embedder
-from sclera_keras.benchmarking.evaluation.benchmarks.given_scores import DISTANCE, GivenScores, is_score_file
-from sclera_keras.benchmarking.evaluation.benchmarks.matched import Matched, Reader
-from sclera_keras.benchmarking.evaluation.benchmarks.provenance import card_of
-from sclera_keras.benchmarking.evaluation.benchmarks.results import Findings, differences_of
-from sclera_keras.benchmarking.evaluation.benchmarks.systems import System, is_keras_model
-from sclera_keras.benchmarking.evaluation.benchmarks.verification import Attempted, rows_of
-from sclera_keras.benchmarking.evaluation.protocol import draw_attempts, trials_of
+from sclera_keras.benchmarking.bench import Bench
+from sclera_keras.benchmarking.figures.results import Findings, differences_of
+from sclera_keras.benchmarking.figures.verification import Attempted, rows_of
+from sclera_keras.benchmarking.protocols.recognition import draw_attempts, trials_of
+from sclera_keras.benchmarking.systems import embedders
+from sclera_keras.benchmarking.systems.embedders import Embedder
+from sclera_keras.benchmarking.systems.given_scores import DISTANCE, GivenScores, is_score_file
+from sclera_keras.benchmarking.systems.matched import Matched, Reader
+from sclera_keras.benchmarking.systems.provenance import card_of
+from sclera_keras.benchmarking.systems.system import System, is_keras_model
 from sclera_keras.errors import InputError
 from sclera_keras.eye import GAZES
 from sclera_keras.matching.matchers import MATCHERS

@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 
 from sclera_keras import __version__
-from sclera_keras.benchmarking.evaluation.benchmarks.results import Setup
+from sclera_keras.benchmarking.figures.results import Setup
 from sclera_keras.datasets import Record, read_dataset
 from sclera_keras.datasets.layouts import root_of
 from sclera_keras.datasets.paper_splits import FEWEST_SUBJECTS, labelled_for_task, split_of

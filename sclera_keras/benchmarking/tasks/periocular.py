@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sclera_keras.benchmarking.evaluation.benchmarks import embedders
-from sclera_keras.benchmarking.evaluation.benchmarks.bench import Arrays, Bench
-from sclera_keras.benchmarking.evaluation.benchmarks.embedders import Embedder
-from sclera_keras.benchmarking.evaluation.benchmarks.given_scores import DISTANCE, GivenScores, is_score_file
-from sclera_keras.benchmarking.evaluation.benchmarks.results import Findings, differences_of
-from sclera_keras.benchmarking.evaluation.benchmarks.systems import Card, System, is_keras_model
-from sclera_keras.benchmarking.evaluation.benchmarks.verification import Attempted, rows_of
-from sclera_keras.benchmarking.evaluation.protection import GMR_FMR, known_secret
-from sclera_keras.benchmarking.evaluation.protocol import trials_of
+from sclera_keras.benchmarking.bench import Arrays, Bench
+from sclera_keras.benchmarking.figures.protection import GMR_FMR, known_secret
+from sclera_keras.benchmarking.figures.results import Findings, differences_of
+from sclera_keras.benchmarking.figures.verification import Attempted, rows_of
+from sclera_keras.benchmarking.protocols.recognition import trials_of
+from sclera_keras.benchmarking.systems import embedders
+from sclera_keras.benchmarking.systems.embedders import Embedder
+from sclera_keras.benchmarking.systems.given_scores import DISTANCE, GivenScores, is_score_file
+from sclera_keras.benchmarking.systems.system import Card, System, is_keras_model
 from sclera_keras.datasets import Record
 from sclera_keras.errors import InputError
 from sclera_keras.metrics import Trials

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sclera_keras.benchmarking.evaluation.benchmarks.results import Example
+from sclera_keras.benchmarking.figures.results import Example
 from sclera_keras.benchmarking.reports import plots
 from sclera_keras.io import images
 

@@ -7,8 +7,8 @@ from pathlib import PurePosixPath
 import numpy as np
 
 from sclera_keras import metrics
-from sclera_keras.benchmarking.evaluation.benchmarks.bench import Arrays, Bench
-from sclera_keras.benchmarking.evaluation.benchmarks.results import (
+from sclera_keras.benchmarking.bench import Arrays, Bench
+from sclera_keras.benchmarking.figures.results import (
     Example,
     Figure,
     Findings,
@@ -17,8 +17,8 @@ from sclera_keras.benchmarking.evaluation.benchmarks.results import (
     ScoreTable,
     differences_of,
 )
-from sclera_keras.benchmarking.evaluation.benchmarks.segmenters import Segmenter, open_segmenter
-from sclera_keras.benchmarking.evaluation.benchmarks.systems import System
+from sclera_keras.benchmarking.systems.segmenters import Segmenter, open_segmenter
+from sclera_keras.benchmarking.systems.system import System
 from sclera_keras.datasets import Record
 from sclera_keras.errors import InputError
 from sclera_keras.io.tables import spreadsheet_text

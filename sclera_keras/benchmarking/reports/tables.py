@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from sclera_keras.benchmarking.evaluation import published
-from sclera_keras.benchmarking.evaluation.benchmarks.results import Figure, Findings, Row, Setup
+from sclera_keras.benchmarking.figures import published
+from sclera_keras.benchmarking.figures.results import Figure, Findings, Row, Setup
 from sclera_keras.metrics.intervals import MIN_SUBJECTS, Interval
 
 TITLES = {

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sclera_keras.benchmarking.evaluation.benchmarks.systems import Card
+from sclera_keras.benchmarking.systems.system import Card
 from sclera_keras.metrics import Scores
 from sclera_keras.metrics.intervals import Interval, Resampling
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from sclera_keras.benchmarking.evaluation.benchmarks.bench import Arrays, Bench
-from sclera_keras.benchmarking.evaluation.benchmarks.predictions import match_names
-from sclera_keras.benchmarking.evaluation.benchmarks.systems import Card, System
+from sclera_keras.benchmarking.bench import Arrays, Bench
+from sclera_keras.benchmarking.protocols.names import match_names
+from sclera_keras.benchmarking.systems.system import Card, System
 from sclera_keras.datasets import Record
 from sclera_keras.errors import InputError
 from sclera_keras.io import images

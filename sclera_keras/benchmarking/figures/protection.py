@@ -11,9 +11,9 @@ from typing import NamedTuple, TypedDict
 
 import numpy as np
 
-from sclera_keras.benchmarking.evaluation.conditions import Condition, Photographs, conditions
-from sclera_keras.benchmarking.evaluation.inversion import closest_photographs, find_features
-from sclera_keras.benchmarking.evaluation.linkage import across_keys
+from sclera_keras.benchmarking.figures.inversion import closest_photographs, find_features
+from sclera_keras.benchmarking.figures.linkage import across_keys
+from sclera_keras.benchmarking.protocols.periocular import Condition, Photographs, conditions
 from sclera_keras.io.parallel import Progress, silently
 from sclera_keras.metrics import Scores
 from sclera_keras.metrics.thresholds import fit_threshold

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sclera_keras.benchmarking.evaluation.protocol import trials_of
+from sclera_keras.benchmarking.protocols.recognition import trials_of
 from sclera_keras.datasets import Record
 from sclera_keras.datasets.layouts import record_of
 from sclera_keras.errors import InputError

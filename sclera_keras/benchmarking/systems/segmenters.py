@@ -9,11 +9,11 @@ from typing import cast
 
 import numpy as np
 
-from sclera_keras.benchmarking.evaluation.benchmarks.bench import Bench
-from sclera_keras.benchmarking.evaluation.benchmarks.predictions import match_names
-from sclera_keras.benchmarking.evaluation.benchmarks.provenance import card_of
-from sclera_keras.benchmarking.evaluation.benchmarks.systems import Card, System, is_keras_model
-from sclera_keras.benchmarking.evaluation.segmentation import masks_in, photograph_stem
+from sclera_keras.benchmarking.bench import Bench
+from sclera_keras.benchmarking.protocols.masks import masks_in, photograph_stem
+from sclera_keras.benchmarking.protocols.names import match_names
+from sclera_keras.benchmarking.systems.provenance import card_of
+from sclera_keras.benchmarking.systems.system import Card, System, is_keras_model
 from sclera_keras.datasets import Record
 from sclera_keras.errors import InputError
 from sclera_keras.io import images

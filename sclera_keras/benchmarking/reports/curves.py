@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 
-from sclera_keras.benchmarking.evaluation.benchmarks.results import Row
+from sclera_keras.benchmarking.figures.results import Row
 from sclera_keras.benchmarking.reports import plots
 from sclera_keras.io.tables import spreadsheet_text, write_table
 from sclera_keras.metrics import THRESHOLDS, Scores, mask_figures

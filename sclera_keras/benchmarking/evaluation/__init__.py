@@ -1,1 +1,0 @@
-"""The papers' protocols, which give figures. `reports` turns those into tables, JSON and plots."""

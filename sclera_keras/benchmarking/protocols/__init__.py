@@ -1,0 +1,1 @@
+"""What is compared with what. `evaluate` and `benchmark` share every protocol."""
