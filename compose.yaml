@@ -32,9 +32,11 @@ services:
   database:
     image: postgres:17
     environment:
-      POSTGRES_USER: sclera
       POSTGRES_DB: eyes
       POSTGRES_PASSWORD: ${PGPASSWORD:?}
+    configs:
+      - source: role
+        target: /docker-entrypoint-initdb.d/role.sql
     healthcheck:
       test: ["CMD", "pg_isready", "--host", "127.0.0.1", "--username", "sclera", "--dbname", "eyes"]
       interval: 3s
@@ -43,6 +45,13 @@ services:
     restart: unless-stopped
 
 configs:
+  # The service's role owns one schema. The superuser then loses the password, and can log in only inside the container.
+  role:
+    content: |
+      \getenv password POSTGRES_PASSWORD
+      CREATE ROLE sclera LOGIN PASSWORD :'password';
+      CREATE SCHEMA sclera_keras AUTHORIZATION sclera;
+      ALTER ROLE postgres PASSWORD NULL;
   caddyfile:
     content: |
       {$$SITE} {

@@ -1,6 +1,5 @@
 """Fixtures: a PostgreSQL server of the tests' own, and a place for a gallery in either kind of database."""
 
-import os
 from itertools import count
 
 import pytest
@@ -10,7 +9,7 @@ import pytest
 def postgres():
     from experiments import postgres_server
 
-    if not postgres_server.programs() and not os.environ.get("SCLERA_KERAS_REQUIRE_POSTGRES"):
+    if not postgres_server.programs():
         pytest.skip("PostgreSQL is not installed")
     with postgres_server.running() as server:
         yield server

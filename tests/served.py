@@ -41,7 +41,7 @@ def as_rest_json(name, value):
 
 
 @pytest.fixture
-def server(predict):
+def server(stand_in, predict):
     """A loopback stand-in for TF Serving's predict API in row format. A test may replace its `answer`."""
 
     def answer(path, request):
@@ -51,6 +51,14 @@ def server(predict):
         outputs = predict(batch, request.get("signature_name", "serving_default"))
         rows = [{name: as_rest_json(name, outputs[name][row]) for name in outputs} for row in range(len(batch))]
         return 200, {"predictions": rows}
+
+    stand_in.answer = answer
+    return stand_in
+
+
+@pytest.fixture
+def stand_in():
+    """The same with no model. A test gives it an `answer`, which takes a path and a request to a status and a body."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
@@ -63,7 +71,7 @@ def server(predict):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as stand_in:
-        stand_in.answer, stand_in.url = answer, f"http://127.0.0.1:{stand_in.server_port}/v1/models/sclera"
+        stand_in.url = f"http://127.0.0.1:{stand_in.server_port}/v1/models/sclera"
         threading.Thread(target=stand_in.serve_forever, args=[0.02], daemon=True).start()
         yield stand_in
         stand_in.shutdown()

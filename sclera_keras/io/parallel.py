@@ -4,8 +4,10 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice
 from typing import Any, TypeVar
 
+import cv2
 import numpy as np
 
 from sclera_keras.errors import InputError, WriteError
@@ -25,8 +27,23 @@ def silently(items: Iterable[Item], total: int, doing: str) -> Iterable[Item]:
 
 
 def cores() -> int:
-    """How many cores this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """How many cores this process may use, under its affinity and its container's quota."""
+    return cv2.getNumberOfCPUs()  # as `joblib.cpu_count`, which takes 0.14 s to import
+
+
+def _keep_libraries_within_quota() -> None:
+    """BLAS, OpenMP and TensorFlow use a thread for each core of the host, whatever a container's quota."""
+    if not hasattr(os, "sched_getaffinity") or cores() >= len(os.sched_getaffinity(0)):
+        return
+    from threadpoolctl import ThreadpoolController
+
+    for library in ThreadpoolController().lib_controllers:
+        library.set_num_threads(min(library.num_threads, cores()))
+    for name in ("OMP_NUM_THREADS", "TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS"):  # for those not yet loaded
+        os.environ.setdefault(name, str(cores()))
+
+
+_keep_libraries_within_quota()
 
 
 def product_on_one_core(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> np.ndarray:
@@ -51,20 +68,23 @@ def ordered_map(
     threads: int | None = None,
     share_of: Callable[[Item], float] = lambda item: 0,
 ) -> Iterator[Result]:
-    """As `map`, on threads. Unlike `Executor.map`, it runs only a few items ahead of its reader.
+    """As `map`, on a thread for each core. Unlike `Executor.map`, it runs only a few items ahead of its reader.
 
-    Args:
-        work: Takes an item to its result.
-        items: The batch.
-        threads: One for each core by default.
-        share_of: How much of the memory an item takes. Those under way or unread take 1 at most, or are only one.
-
-    Yields:
-        The results, in the items' order.
+    `share_of` gives the fraction of the memory that an item takes. Those under way or unread add up to 1 at most,
+    unless there is only one. The reader may stop at any point, and need not close it.
     """
+    items = iter(items)
+    first_two = list(islice(items, 2))
+    if len(first_two) < 2:
+        yield from map(work, first_two)
+        return
+    items = chain(iter(first_two), items)
+    del first_two  # an item may be a large picture
     threads = threads or cores()
     pending: deque[tuple[Future[Result], float]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
+    pool = ThreadPoolExecutor(threads)
+    is_abandoned = False
+    try:
         for item in items:
             share = share_of(item)
             while pending and (len(pending) > threads or share + sum(taken for _, taken in pending) > 1):
@@ -72,23 +92,20 @@ def ordered_map(
             pending.append((pool.submit(work, item), share))
         while pending:
             yield pending.popleft()[0].result()
+    except GeneratorExit:
+        # The garbage collector may be closing this, on any thread and under any lock. A join there can deadlock.
+        is_abandoned = True
+        raise
+    finally:
+        pool.shutdown(wait=not is_abandoned, cancel_futures=True)
 
 
 def each_file(
     work: Callable[[Item], Result], items: Iterable[Item], megapixels: Callable[[Item], float] = lambda item: 12
 ) -> Iterator[Result | InputError]:
-    """As `ordered_map`, but a bad file does not end the batch, and memory is held by the pixels in flight.
+    """As `ordered_map`, with memory shared out by each item's decoded `megapixels`.
 
-    Args:
-        work: Takes an item to its result.
-        items: The batch.
-        megapixels: An item's, once it is decoded. By default, those of a phone's photograph.
-
-    Returns:
-        For each item, its result or the `InputError` that it raised.
-
-    Raises:
-        WriteError: A result cannot be saved, and so no other could.
+    A bad file gives its `InputError` in place of a result. A `WriteError` is raised, since no other could be saved.
     """
 
     def attempt(item: Item) -> Result | InputError:

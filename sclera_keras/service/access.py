@@ -42,7 +42,7 @@ class Tokens:
 
     @classmethod
     def from_environment(cls) -> Self:
-        """Those of the two variables that are set."""
+        """Read `SCLERA_KERAS_ADMIN_TOKEN` and `SCLERA_KERAS_VERIFY_TOKEN`."""
         return cls(*(os.environ.get(name, "").strip() for name in (ADMIN_VARIABLE, VERIFY_VARIABLE)))
 
     @classmethod

@@ -1,6 +1,7 @@
 """Putting the service together."""
 
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from fastapi import FastAPI, HTTPException
@@ -11,6 +12,7 @@ from fastapi.routing import APIRoute
 from sclera_keras import __version__
 from sclera_keras.errors import ServerUnavailable
 from sclera_keras.recogniser import Recogniser
+from sclera_keras.recogniser.gallery.stores import pooled
 from sclera_keras.service.admission import Admission
 from sclera_keras.service.audit import AuditLog
 from sclera_keras.service.gate import Gate
@@ -40,11 +42,20 @@ def create_app(recogniser: Recogniser, settings: Settings) -> FastAPI:
     audit_log = AuditLog(settings.audit_log)
     with suppress(ServerUnavailable):
         recogniser.prepare()  # first, so that a wrong preset leaves no gallery behind
-    recogniser.gallery.create_if_missing()
+    gallery = recogniser.gallery
+    if not gallery.exists():
+        gallery.create_if_missing()
+        logger.warning("%s: there was no such gallery, so an empty one has been made", gallery.path)
     try:
         operations.check_health()
     except ServerUnavailable as error:
         logger.warning("%s", error)
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        """Runs in each worker, after any fork. A removal takes two connections, and health and listing one each."""
+        with pooled(gallery.path, size=2 * settings.threads + 2):
+            yield
 
     admission = Admission(settings.limits, settings.threads)
     metrics = Metrics(lambda: admission.requests)
@@ -55,10 +66,11 @@ def create_app(recogniser: Recogniser, settings: Settings) -> FastAPI:
         docs_url=None,  # both load scripts from another host
         redoc_url=None,
         redirect_slashes=False,
+        lifespan=lifespan,
         generate_unique_id_function=lambda route: route.name,
         exception_handlers=dict.fromkeys(EXPECTED, answer_problem),
     )
-    app.state.service = Service(settings, operations, admission, Health(operations.check_health), metrics)
+    app.state.service = Service(settings, operations, admission, Health(operations.check_health, admission), metrics)
     app.include_router(router)
     _add_page(app, settings)
     app.add_middleware(

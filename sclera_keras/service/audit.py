@@ -12,38 +12,20 @@ from sclera_keras.service.problems import logger
 
 
 class Event(NamedTuple):
-    """One request that has been answered.
-
-    Attributes:
-        method: HTTP's.
-        route: Its path, or `other` for one that is no route of the API.
-        status: HTTP's.
-        outcome: Such as `match`, `no_match`, `refused` or an error's code.
-        seconds: From its headers to its answer.
-        role: Of its token.
-        id: The ID that it named, or that a search found.
-        refusals: The reason for each refusal.
-    """
+    """One request that has been answered."""
 
     method: str
-    route: str
+    route: str  # `other` for a path that is no route of the API
     status: int
-    outcome: str
+    outcome: str  # such as `match`, `no_match`, `refused` or an error's code
     seconds: float
     role: str | None = None
-    id: str | None = None
-    refusals: Sequence[str] = ()
+    id: str | None = None  # that it named, or that a search found
+    refusals: Sequence[str] = ()  # their reasons
 
 
 class AuditLog:
-    """Processes may share a file, and it may be rotated at any time.
-
-    Args:
-        path: The file, which is made for its owner alone. None means standard error.
-
-    Raises:
-        OSError: It cannot be written.
-    """
+    """Appends to a private file, or to standard error. Processes may share the file, and it may be rotated."""
 
     def __init__(self, path: Path | None) -> None:
         self._path = path

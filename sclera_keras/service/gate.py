@@ -22,11 +22,8 @@ _HEADERS = {
 class Gate:
     """ASGI middleware. Routes leave their `outcome`, `id`, `role` and `refusals` in the request's state.
 
-    Args:
-        app: What it guards.
-        origins: Other sites whose pages may call.
-        routes: The paths that events may name. Any other is the caller's text, and is not recorded.
-        recorders: Each hears of every answer, before it is sent.
+    Pages of other `origins` than ours may call only if listed. Each of the `recorders` hears of every answer. A path
+    that is not among the `routes` is the caller's text, and is not recorded.
     """
 
     def __init__(

@@ -12,11 +12,7 @@ _BUCKETS = (0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)  # seconds
 
 
 class Metrics:
-    """Those of one process.
-
-    Args:
-        in_progress: Gives the number of requests that are uploading, queued or being worked on.
-    """
+    """The metrics of one process."""
 
     def __init__(self, in_progress: Callable[[], int]) -> None:
         self._registry = registry = CollectorRegistry()

@@ -14,12 +14,7 @@ from sclera_keras.service.settings import Settings
 
 
 class Operations:
-    """Threads may share it.
-
-    Args:
-        recogniser: Whose gallery exists.
-        settings: The service's.
-    """
+    """Threads may share it. The recogniser's gallery must exist."""
 
     def __init__(self, recogniser: Recogniser, settings: Settings) -> None:
         self._recogniser = recogniser
@@ -32,18 +27,15 @@ class Operations:
         self._gallery.check()
         if self._threshold is None:
             self._gallery.threshold()
-        self._failures.wait("")
+        self._failures.admit("")
         self._recogniser.prepare()
-
-    def check_not_resting(self, eye_id: str) -> None:
-        """Raises `Problem` if there have been too many failures against `eye_id`."""
-        _refuse_for(self._failures.wait(eye_id))
 
     def check(self, photographs: Sequence[bytes]) -> schemas.Checked:
         return schemas.Checked.model_validate(self._recogniser.check(*photographs))
 
     def verify(self, options: schemas.VerifyOptions, photographs: Sequence[bytes], role: Role) -> schemas.Verified:
         is_admin = role == "admin"
+        _refuse_for(self._failures.admit(options.id))
         decision = self._recogniser.verify(options.id, *photographs, threshold=self._threshold, discreet=not is_admin)
         if not decision.reason:  # a refusal was compared with nothing, so it is no failure
             _refuse_for(self._failures.settle(options.id, decision.match))

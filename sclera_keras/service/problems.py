@@ -26,15 +26,7 @@ _RETRY_SECONDS = 5
 
 
 class Problem(Exception):
-    """An answer that is not the one asked for.
-
-    Args:
-        status: HTTP's.
-        code: As docs/service.md lists them.
-        message: One sentence.
-        retry_after: Seconds, after which the same request may work.
-        **details: More for the body.
-    """
+    """An error answer: a `code` from docs/service.md, one sentence, and any `details` for the body."""
 
     def __init__(self, status: int, code: str, message: str, retry_after: float = 0, **details: Any) -> None:
         super().__init__(message)

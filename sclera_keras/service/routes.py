@@ -106,7 +106,6 @@ async def verify(request: Request, service: Shared, role: AnyRole) -> schemas.Ve
     """Say whether the photographs show the person who is enrolled as `id`. They are one attempt."""
     operations = service.operations
     async with _admitted(request, service, schemas.VerifyOptions) as upload:
-        await asyncio.to_thread(operations.check_not_resting, upload.options.id)
         answer = await _in_turn(
             request, service, upload, lambda: operations.verify(upload.options, upload.photographs, role)
         )
@@ -123,7 +122,7 @@ async def enroll(request: Request, service: Shared) -> schemas.Enrolled:
     """Add what is usable of one person under `id`. For the admin."""
     async with _admitted(request, service, schemas.EnrollOptions) as upload:
         answer = await _in_turn(
-            request, service, upload, lambda: service.operations.enroll(upload.options, upload.photographs)
+            request, service, upload, lambda: service.operations.enroll(upload.options, upload.photographs), writes=True
         )
     _note(request, "enrolled", answer.reason)
     request.state.refusals = [refusal.reason for refusal in answer.refusals]
@@ -155,12 +154,14 @@ def list_ids(
 
 
 @router.delete("/v1/ids", dependencies=_ADMIN, responses=_problems(*_OF_ANY, 404))
-def remove(request: Request, service: Shared, eye_id: Annotated[str, Query(alias="id")]) -> schemas.Removed:
+async def remove(request: Request, service: Shared, eye_id: Annotated[str, Query(alias="id")]) -> schemas.Removed:
     """Erase an ID and its templates. For the admin."""
     if len(set(request.query_params.getlist("id"))) > 1:
         raise InputError("remove one `id` at a time")
     _note_id(request, eye_id)
-    answer = service.operations.remove(eye_id)
+    answer = await service.admission.run(
+        lambda: service.operations.remove(eye_id), 0, request.is_disconnected, writes=True
+    )
     _note(request, "removed")
     return answer
 
@@ -176,8 +177,7 @@ async def describe(service: Shared, role: AnyRole) -> schemas.Described:
 @router.head("/healthz", include_in_schema=False)
 @router.get("/healthz", responses=_problems(403, 503))
 async def health(service: Shared) -> schemas.Healthy:
-    """200 only if a verification would work now. It takes no token."""
-    service.admission.check_room()
+    """200 only if a verification would be answered and counted now. It takes no token."""
     await service.health.require()
     return schemas.Healthy()
 
@@ -205,9 +205,11 @@ async def _admitted(request: Request, service: Service, kind: type[OptionsT]) ->
             upload.photographs.clear()  # an error's traceback would hold them until the next collection
 
 
-async def _in_turn(request: Request, service: Service, upload: Upload[Any], work: Callable[[], Result]) -> Result:
+async def _in_turn(
+    request: Request, service: Service, upload: Upload[Any], work: Callable[[], Result], writes: bool = False
+) -> Result:
     megapixels = await asyncio.to_thread(upload.megapixels, service.settings.limits)
-    return await service.admission.run(work, megapixels, request.is_disconnected)
+    return await service.admission.run(work, megapixels, request.is_disconnected, writes)
 
 
 def _note_id(request: Request, eye_id: str) -> None:

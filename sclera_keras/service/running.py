@@ -15,11 +15,7 @@ _BACKLOG = 2048
 
 
 def listen(host: str, port: int) -> socket.socket:
-    """Take an address at once, before the wait for a pipeline. Port 0 takes any that is free.
-
-    Raises:
-        InputError: It is in use, or is not this machine's.
-    """
+    """Bind the address first, so that one in use is reported before the wait for a pipeline."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family, backlog=_BACKLOG)

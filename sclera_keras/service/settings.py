@@ -24,6 +24,7 @@ class Limits:
         waiting: Requests that are uploading or queued, besides those being worked on.
         megabytes_held: Of all those requests. One request alone is never refused for it.
         upload_seconds: For a request's body to arrive.
+        queue_seconds: For its turn to come after that.
     """
 
     megabytes: float = 64
@@ -32,29 +33,22 @@ class Limits:
     waiting: int = 64
     megabytes_held: float = 512
     upload_seconds: float = 60
+    queue_seconds: float = 15
 
 
 class SampleEye(NamedTuple):
-    """A rendered eye that the page offers.
+    """A rendered eye that the page offers."""
 
-    Attributes:
-        name: In its address.
-        label: What the page calls it.
-        use: `verify`, where it is also offered to identify, or `enroll`.
-        id: The ID to try it with.
-        jpeg: The picture.
-    """
-
-    name: str
-    label: str
-    use: str
-    id: str
+    name: str  # in its address
+    label: str  # what the page calls it
+    use: str  # `enroll`, or `verify`, which also offers it to identify
+    id: str  # to try it with
     jpeg: bytes
 
 
 @dataclass(frozen=True)
 class Settings:
-    """All but the recogniser.
+    """How a service behaves.
 
     Attributes:
         tokens: Who may call.

@@ -39,12 +39,7 @@ class Upload(Generic[OptionsT]):
     photographs: list[NamedBytes] = field(repr=False)
 
     def megapixels(self, limits: Limits) -> float:
-        """Check each file's header, and add them up.
-
-        Raises:
-            UnreadablePhotograph: One is no image or video, or is too large.
-            Problem: Together they are past the `limits`.
-        """
+        """Check each file's header, and add up their megapixels. Raises `Problem` past the `limits`."""
         for photograph in self.photographs:
             check_source(photograph)
         total = sum(map(megapixels_held, self.photographs))
@@ -64,19 +59,7 @@ def check_headers(request: Request, limits: Limits) -> None:
 async def read_upload(
     request: Request, kind: type[OptionsT], limits: Limits, hold: Callable[[int], None]
 ) -> Upload[OptionsT]:
-    """Take in a request's body.
-
-    Args:
-        request: One that has passed `check_headers`.
-        kind: Its options.
-        limits: On its bytes, files and time.
-        hold: Hears of the length of each piece.
-
-    Raises:
-        Problem: It is malformed, or past a limit.
-        InputError: It has no file, or an option twice.
-        ValidationError: An option is missing or wrong.
-    """
+    """Read a body that has passed `check_headers`, with this `kind` of options. `hold` hears of each piece's length."""
     form = await _read_form(request, limits, hold)
     try:
         files = [file for file in form.getlist(_FILES) if isinstance(file, UploadFile)]

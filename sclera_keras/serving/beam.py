@@ -1,13 +1,14 @@
 """An Apache Beam transform from files to masks and templates."""
 
 import os
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from sclera_keras.errors import InputError, require
+from sclera_keras.errors import UnreadablePhotograph, require
 from sclera_keras.eye import Quality
 from sclera_keras.io import images
 from sclera_keras.matching.features import extract
@@ -70,7 +71,8 @@ class ReadEyes(beam.PTransform):
             paths: Files, on any file system that Beam knows.
 
         Returns:
-            Two collections: `eyes` of `ReadEye`, and `bad` of `BadFile`. A bad file does not stop the job.
+            Two collections: `eyes` of `ReadEye`, and `bad` of `BadFile`. A missing or damaged file does not stop
+            the job. Storage that cannot be reached fails the bundle, which the runner may retry.
         """
         return paths | beam.ParDo(_Read(self._preset)).with_outputs("bad", main="eyes")
 
@@ -92,7 +94,7 @@ class _Read(beam.DoFn):
         path = str(path)
         try:
             eye = self._pipeline(images.read_image(_content_of(path)))
-        except InputError as error:
+        except UnreadablePhotograph as error:
             message = str(error).removeprefix("image: ")  # what a file with no name is called
             yield beam.pvalue.TaggedOutput("bad", BadFile(path, message))
             return
@@ -110,8 +112,15 @@ class _Read(beam.DoFn):
 
 
 def _content_of(path: str) -> bytes:
+    """Only a fault of this one file is `UnreadablePhotograph`. Any other error must fail the bundle."""
     try:
         with FileSystems.open(path) as file:
             return file.read()
-    except Exception as error:  # each cloud's client has its own kinds
-        raise InputError(str(error) or type(error).__name__) from None
+    except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError, zlib.error) as error:
+        raise UnreadablePhotograph(str(error)) from None
+    except OSError:  # such as a lost mount, on which `exists` would say no
+        raise
+    except Exception as error:  # each cloud's client has its own error for a missing file
+        if FileSystems.exists(path):
+            raise
+        raise UnreadablePhotograph(str(error) or type(error).__name__) from None

@@ -6,7 +6,6 @@ import ipaddress
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -22,6 +21,7 @@ from sclera_keras.pipeline.finding import FindingReader
 from sclera_keras.serving.answers import description_of, eye_of
 
 DEFAULT_MODEL = "sclera"
+_BUSY_OR_DOWN = (408, 429, 502, 503, 504)  # from TF Serving, or from a proxy before it
 _AnswerT = TypeVar("_AnswerT", bound=Description)
 
 
@@ -30,7 +30,7 @@ class ServedPipeline(FindingReader):
 
     The finder runs here. A close-up is sent whole, and of any other picture only the eyes.
 
-    A call raises `ServerUnavailable` if the server cannot be reached in time, and `ServerError` if it fails otherwise.
+    A call raises `ServerUnavailable` if the server is down, busy or too slow, and `ServerError` if it fails otherwise.
 
     Args:
         url: The model's, such as `http://localhost:8501/v1/models/sclera`. A bare host means that model name.
@@ -50,14 +50,17 @@ class ServedPipeline(FindingReader):
         path = parts.path.rstrip("/").removesuffix(":predict") or f"/v1/models/{DEFAULT_MODEL}"
         self._url = parts._replace(path=f"{path}:predict").geturl()
         self._timeout = timeout
-        # A proxy from the environment is no way to this machine, and would see the photographs.
+        # A proxy from the environment cannot reach our loopback, and would see the photographs.
         self._proxies = dict.fromkeys(("http", "https", "all"), "") if _is_loopback(parts.hostname) else None
         self._name = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{path}"  # without any password
+        self._fingerprint = ""
 
-    @cached_property
+    @property
     def fingerprint(self) -> str:
         """Asked once, with no photograph. A model that changes afterwards is refused."""
-        return self._ask("describe", b"", description_of).fingerprint
+        if not self._fingerprint:  # not `cached_property`, under whose lock threads would wait out one timeout each
+            self._fingerprint = self._ask("describe", b"", description_of).fingerprint
+        return self._fingerprint
 
     def ping(self) -> None:
         self._check_preset(self._ask("describe", b"", description_of), self.fingerprint)
@@ -83,6 +86,8 @@ class ServedPipeline(FindingReader):
 
     def _ask(self, signature: str, encoded: bytes, parse: Callable[[Any], _AnswerT]) -> _AnswerT:
         response = self._post({"signature_name": signature, "instances": [{"b64": base64.b64encode(encoded).decode()}]})
+        if response.status_code in _BUSY_OR_DOWN:
+            raise ServerUnavailable(f"{self._name}: HTTP {response.status_code}: the server is busy or down")
         try:
             answer = response.json(object_hook=lambda item: base64.b64decode(item["b64"]) if "b64" in item else item)
             if response.status_code != 200:

@@ -1,8 +1,10 @@
+import errno
 import io
 import pickle
 
 import apache_beam as beam
 import numpy as np
+import pytest
 from apache_beam.io.filesystems import FileSystems
 from apache_beam.options.pipeline_options import PipelineOptions
 
@@ -40,14 +42,46 @@ def test_the_local_runner_agrees_with_segment_loads_once_and_sets_bad_files_apar
         assert eye.features == extract(robust(path).pattern).to_bytes()
 
 
-def test_a_remote_file_that_cannot_be_read_is_set_apart(robust, monkeypatch):
-    def forbidden(path):
-        raise RuntimeError("403 Forbidden")
+class CloudError(Exception):
+    pass
 
+
+def raising(error):
+    def call(*given):
+        raise error
+
+    return call
+
+
+@pytest.fixture
+def reader(robust):
     reader = _Read("robust")
     reader._pipeline = robust
-    (unknown,) = reader.process("nowhere://bucket/eye.jpg")
-    monkeypatch.setattr(FileSystems, "open", forbidden)
-    (refused,) = reader.process("bucket/eye.jpg")
-    assert (unknown.tag, refused.tag, refused.value.error) == ("bad", "bad", "403 Forbidden")
-    assert "apache-beam[gcp]" in unknown.value.error
+    return reader
+
+
+def test_a_remote_file_that_is_missing_is_set_apart(reader, monkeypatch):
+    monkeypatch.setattr(FileSystems, "open", raising(CloudError("404 Not Found")))
+    monkeypatch.setattr(FileSystems, "exists", lambda path: False)
+    (missing,) = reader.process("bucket/eye.jpg")
+    assert (missing.tag, missing.value.error) == ("bad", "404 Not Found")
+
+
+@pytest.mark.parametrize(
+    ("error", "exists"),
+    [
+        (CloudError("503"), raising(CloudError("503"))),
+        (CloudError("503"), lambda path: True),
+        (OSError(errno.ESTALE, "Stale file handle"), lambda path: False),
+    ],
+)
+def test_storage_that_is_down_fails_the_bundle(reader, monkeypatch, error, exists):
+    monkeypatch.setattr(FileSystems, "open", raising(error))
+    monkeypatch.setattr(FileSystems, "exists", exists)
+    with pytest.raises(type(error)):
+        list(reader.process("bucket/eye.jpg"))
+
+
+def test_a_file_system_that_is_not_installed_fails_the_bundle(reader):
+    with pytest.raises(ValueError, match=r"apache-beam\[gcp\]"):
+        list(reader.process("nowhere://bucket/eye.jpg"))

@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 
 from sclera_keras import ServedPipeline, ServerError
+from sclera_keras.errors import ServerUnavailable
 from sclera_keras.io import images
 
 
@@ -75,6 +76,14 @@ def test_an_answer_that_trickles_for_ever_times_out():
         with pytest.raises(ServerError, match=r"no answer within 0\.5 s"):
             ServedPipeline(f"http://127.0.0.1:{listener.getsockname()[1]}", timeout=0.5).ping()
         done.set()
+
+
+@pytest.mark.parametrize("status", [408, 429, 502, 503, 504])
+def test_a_server_that_is_busy_or_down_is_not_taken_for_another_model(stand_in, status):
+    for body in ({"error": "overloaded"}, "<h1>A proxy's page</h1>"):
+        stand_in.answer = lambda path, request, body=body: (status, body)
+        with pytest.raises(ServerUnavailable, match=f"HTTP {status}: the server is busy or down"):
+            ServedPipeline(stand_in.url).ping()
 
 
 def test_each_failure_of_a_server_is_one_line_with_no_password(run, server, photographs, tmp_path):

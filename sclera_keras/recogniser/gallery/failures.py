@@ -1,17 +1,22 @@
 """Failed attempts against each ID, counted where every server that shares a gallery sees them."""
 
 import hashlib
+import secrets
 import time
 import unicodedata
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any
 
 from sclera_keras.recogniser.gallery.stores import Execute, Location, erase_side_rows, side_table
 
 _NAME = "failures"
 _COLUMNS = "digest text PRIMARY KEY, count integer NOT NULL, latest double precision NOT NULL"
+# Changes no row if another server has changed the count since it was read.
+_SET_COUNT = (
+    "INSERT INTO failures VALUES (?, ?, ?) ON CONFLICT (digest)"
+    " DO UPDATE SET count = excluded.count, latest = excluded.latest WHERE failures.count = ?"
+)
 
 
 @dataclass(frozen=True)
@@ -37,62 +42,66 @@ class Backoff:
 
 
 class Failures:
-    """Slows whoever tries eye after eye against one ID. An ID that is not enrolled is counted alike.
-
-    Args:
-        gallery: From `locate`. The counts are kept in a file beside it, or in a table of its database.
-        backoff: The rule.
-        clock: Gives the time in seconds. Servers that share a gallery must agree on it.
-    """
+    """Slows whoever tries eye after eye against one ID, enrolled or not. Servers must agree on the `clock`."""
 
     def __init__(self, gallery: Location, backoff: Backoff, clock: Callable[[], float] = time.time) -> None:
         self._gallery = gallery
         self._backoff = backoff
         self._clock = clock
 
-    def wait(self, eye_id: str) -> float:
-        """The seconds until `eye_id` may be tried again: 0 if it may be now."""
-        with self._table() as execute:
-            return self._standing(execute, eye_id)[1]
+    def admit(self, eye_id: str) -> float:
+        """Before an attempt is judged: the seconds until `eye_id` may be tried, or 0 if it may be now.
 
-    def settle(self, eye_id: str, is_match: bool) -> float:
-        """Count an attempt that has been decided, unless others have brought on a rest since it began.
-
-        Args:
-            eye_id: What it was against.
-            is_match: A match clears the count.
-
-        Returns:
-            0 if it counted. Otherwise the seconds to wait, and its decision must not be told: or else a burst of
-            attempts would all be answered.
+        It writes a trial row, and so raises `GalleryUnavailable` if the attempt could not be counted.
         """
         with self._table() as execute:
-            count, wait = self._standing(execute, eye_id)
-            if wait or (is_match and not count):
-                return wait
-            now = self._clock()
-            execute(
-                "DELETE FROM failures WHERE digest = ? OR latest < ?", [_digest(eye_id), now - self._backoff.memory]
-            )
-            if not is_match:
-                execute("INSERT INTO failures VALUES (?, ?, ?)", [_digest(eye_id), count + 1, now])
+            wait = self._wait(*_row_of(execute, _digest(eye_id)))
+            if not wait:
+                trial = secrets.token_hex(32)
+                execute("INSERT INTO failures VALUES (?, 0, 0)", [trial])
+                execute("DELETE FROM failures WHERE digest = ?", [trial])
+        return wait
+
+    def settle(self, eye_id: str, is_match: bool) -> float:
+        """Before a decision is told: count it, and return 0. A match clears the count.
+
+        If other attempts have brought on a rest meanwhile, it returns the seconds to wait. The decision must then
+        not be told, or every guess of a burst would be answered.
+        """
+        digest = _digest(eye_id)
+        with self._table() as execute:
+            while True:
+                count, latest = _row_of(execute, digest)
+                if wait := self._wait(count, latest):
+                    return wait
+                now = self._clock()
+                in_a_row = 1 if now - latest > self._backoff.memory else count + 1
+                # A match is written too, so that it is never told where a failure could not have been counted.
+                if execute(_SET_COUNT, [digest, 0 if is_match else in_a_row, now, count]).rowcount:
+                    break
+            if is_match:
+                execute("DELETE FROM failures WHERE digest = ? AND count = 0", [digest])
+            else:
+                execute("DELETE FROM failures WHERE latest < ?", [now - self._backoff.memory])
         return 0
 
     def _table(self) -> AbstractContextManager[Execute]:
         return side_table(self._gallery, _NAME, _COLUMNS)
 
-    def _standing(self, execute: Execute, eye_id: str) -> tuple[int, float]:
-        """The count of failures, and the seconds left to wait."""
-        row: Any = execute("SELECT count, latest FROM failures WHERE digest = ?", [_digest(eye_id)]).fetchone()
-        count, latest = row or (0, 0)
+    def _wait(self, count: int, latest: float) -> float:
         since = max(self._clock() - latest, 0)
-        return (0, 0) if since > self._backoff.memory else (count, max(self._backoff.after(count) - since, 0))
+        return 0 if since > self._backoff.memory else max(self._backoff.after(count) - since, 0)
 
 
 def forget(gallery: Location, eye_id: str) -> None:
     """Erase an ID's count and its digest. Raises `GalleryUnavailable` if there are counts that cannot be written."""
     as_typed = hashlib.sha256(eye_id.encode()).hexdigest()  # as a stored table may have it
     erase_side_rows(gallery, _NAME, "digest IN (?, ?)", [_digest(eye_id), as_typed])
+
+
+def _row_of(execute: Execute, digest: str) -> tuple[int, float]:
+    """The count of failures, and the time of the latest."""
+    return execute("SELECT count, latest FROM failures WHERE digest = ?", [digest]).fetchone() or (0, 0)
 
 
 def _digest(eye_id: str) -> str:

@@ -1,6 +1,11 @@
 """What holds for a gallery in any database."""
 
 import random
+import resource
+import sqlite3
+import subprocess
+import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -10,7 +15,7 @@ from experiments.benchmarks import durability
 from sclera_keras import Gallery, Recogniser, errors
 from sclera_keras.protection.bsif import Periocular
 from sclera_keras.protection.keys import Key
-from sclera_keras.recogniser.gallery.stores import locate, transaction
+from sclera_keras.recogniser.gallery.stores import locate, side_table, transaction
 from sclera_keras.traits import Template
 from tests.samples import STORED, rows_of, texture
 
@@ -168,3 +173,75 @@ def test_after_many_removals_a_file_that_was_never_rebuilt_has_no_trace_of_any(t
 
     assert all(traces(*each)[0] in content for each in held.items())
     assert not any(trace in content for each in removed.items() for trace in traces(*each))
+
+
+@pytest.mark.parametrize("room", [0, 50_000, 2_500_000])
+def test_a_copy_that_runs_out_of_room_leaves_no_file(tmp_path, room):
+    source = Gallery(tmp_path / "source.db")
+    source.enroll("ann", texture(0))
+    with transaction(source.path, write=True) as store:  # more than SQLite's cache, so that it spills before the end
+        store.add("bob", [Template(bytes(100_000))] * 40)
+    done = subprocess.run(
+        [sys.executable, "-m", "sclera_keras", "gallery", "copy", source.path, tmp_path / "copy.db"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 2
+    assert "copy.db: cannot use the gallery" in done.stderr
+    assert list(tmp_path.iterdir()) == [source.path]
+
+
+@pytest.mark.parametrize("pauses_until", ["the first has gone", "its lock is free"])
+def test_a_creator_that_fails_costs_a_second_one_nothing(tmp_path, monkeypatch, pauses_until):
+    path, connect = tmp_path / "eyes.db", sqlite3.connect
+    has_opened, may_go_on = threading.Event(), threading.Event()
+
+    def open_and_pause(*given, **how):
+        connection = connect(*given, **how)
+        if threading.current_thread() is not threading.main_thread():
+            has_opened.set()
+            may_go_on.wait(0 if pauses_until == "its lock is free" else 60)
+        return connection
+
+    def create():
+        with transaction(path, create=True) as store:
+            store.add("second", [Template(b"summary")])
+
+    monkeypatch.setattr(sqlite3, "connect", open_and_pause)
+    with ThreadPoolExecutor(1) as threads:
+        with pytest.raises(ZeroDivisionError), transaction(path, create=True):
+            second = threads.submit(create)
+            has_opened.wait(60)
+            raise ZeroDivisionError
+        may_go_on.set()
+        second.result()
+    with transaction(path) as store:
+        assert store.counts() == {"second": 1}
+
+
+def test_a_commit_to_a_file_outlasts_a_power_cut(tmp_path):
+    with transaction(tmp_path / "eyes.db", create=True) as store, side_table(tmp_path / "eyes.db", "t", "c") as beside:
+        extra = (3,)  # which also synchronises the folder once the journal is deleted
+        assert store.execute("PRAGMA synchronous").fetchone() == beside("PRAGMA synchronous").fetchone() == extra
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        *(f"{scheme}://me:" for scheme in ("postgersql", "psql", "mysql", "jdbc:postgresql", " postgresql", "'pg")),
+        *("postgresql//me:", "postgresql:me:", "postgresql;//me:", "potsgres:/me:", "me:", "user=me password="),
+    ],
+)
+def test_a_misspelt_url_makes_no_folder_and_shows_no_password(run, tmp_path, monkeypatch, start):
+    monkeypatch.chdir(tmp_path)
+    result = run("gallery", "create", f"{start}hunter2@127.0.0.1/eyes", status=2)
+    assert "a gallery's URL is postgresql://" in result.stderr
+    assert "hunter2" not in result.output
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_file_may_have_a_colon_or_an_at_sign_in_its_path(tmp_path):
+    (tmp_path / "12:30@door.db").touch()
+    for name in ("C:/eyes.db", "C:\\me@home\\eyes.db", "me@home/12:30.db", "postgres.db", tmp_path / "12:30@door.db"):
+        assert str(locate(name)) == str(name)

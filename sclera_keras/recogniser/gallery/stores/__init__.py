@@ -3,11 +3,12 @@
 import os
 import re
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
+from sclera_keras.errors import InputError
 from sclera_keras.recogniser.gallery.stores import postgres, sqlite
-from sclera_keras.recogniser.gallery.stores.postgres import Database
+from sclera_keras.recogniser.gallery.stores.postgres import MALFORMED_URL, Database
 from sclera_keras.recogniser.gallery.stores.store import FORMAT, Execute, Row, Store
 
 __all__ = ["FORMAT", "Database", "Execute", "Location", "Row", "Store", "Where", "locate", "transaction"]
@@ -15,17 +16,24 @@ __all__ = ["FORMAT", "Database", "Execute", "Location", "Row", "Store", "Where",
 Location = Path | Database  # either may be printed
 Where = str | os.PathLike[str] | Database
 
+_SCHEME = re.compile(r"^[a-z][\w+.-]+:/|^[^/\\]{2,}://", re.IGNORECASE)  # one letter is a Windows drive
+_PASSWORD = re.compile(r":[^/\\]*@|\bpassword\s*=", re.IGNORECASE)
+
 
 def locate(gallery: Where) -> Location:
-    """Tell a `gallery`'s file from a `postgresql://` URL.
+    """Tell a gallery's file from a `postgresql://` URL.
 
     Raises:
-        InputError: It is a malformed URL.
+        InputError: It looks like a URL, but is not one of those. The message does not repeat it.
     """
     if isinstance(gallery, Database):
         return gallery
-    is_url = re.match(r"postgres[\w+]*:/", os.fspath(gallery), re.IGNORECASE)
-    return Database(os.fspath(gallery)) if is_url else Path(gallery)
+    text = os.fspath(gallery)
+    if _SCHEME.search(text):
+        return Database(text)
+    if _PASSWORD.search(text) and not os.path.isfile(text):
+        raise InputError(MALFORMED_URL)
+    return Path(text)
 
 
 def transaction(
@@ -51,18 +59,10 @@ def transaction(
 
 
 def side_table(location: Location, name: str, columns: str) -> AbstractContextManager[Execute]:
-    """Open, for one transaction, a table that goes with a gallery and is no part of its format.
+    """Open a table that goes with a gallery but is no part of its format, making it with `columns` if need be.
 
-    Its users take turns, and do not wait for the gallery's writers. It may be deleted, and a power cut may lose its
-    last changes.
-
-    Args:
-        location: The gallery's.
-        name: The table's. Beside a gallery's file it has a file of its own, `<gallery>-<name>`.
-        columns: As in `CREATE TABLE`, for when there is none.
-
-    Raises:
-        GalleryUnavailable: It cannot be reached or written.
+    Beside a gallery's file it has a file of its own, `<gallery>-<name>`. It may be deleted at any time. Only each
+    single statement is sure to be atomic. Raises `GalleryUnavailable` if it cannot be reached or written.
     """
     if isinstance(location, Database):
         return postgres.side_table(location, name, columns)
@@ -75,3 +75,8 @@ def erase_side_rows(location: Location, name: str, condition: str, values: Seque
         postgres.erase_side_rows(location, name, condition, values)
     else:
         sqlite.erase_side_rows(location, name, condition, values)
+
+
+def pooled(location: Location, size: int) -> AbstractContextManager[None]:
+    """Within the block, this process keeps up to `size` connections to a database open. A file needs none."""
+    return postgres.pooled(location, size) if isinstance(location, Database) else nullcontext()

@@ -1,30 +1,31 @@
 """A gallery in a PostgreSQL database, which many machines may share. It needs the `postgres` extra."""
 
 import json
-import os
 import re
+import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from sclera_keras.errors import DamagedFile, GalleryUnavailable, InputError, NoGallery, check_format, require
+from sclera_keras.recogniser.gallery.stores import store
 from sclera_keras.recogniser.gallery.stores.store import FORMAT, LOCK_TIMEOUT, Execute, LoggedStore, Row
 
 if TYPE_CHECKING:
-    import psycopg
+    from sclera_keras.recogniser.gallery.stores.connections import Connection
 
-_CONNECT_TIMEOUT = 10  # seconds
-_SILENCE_MS = 30_000  # after which a server that acknowledges nothing is taken to have gone
+LONG_TIMEOUT = 600  # seconds for a statement on every row, and for work between two statements, such as a rekey's
 _WRITERS_LOCK = int.from_bytes(b"SCLK")
-_SIDE_TABLES_LOCK = _WRITERS_LOCK + 1
+_DURABLE = "SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'"
 _SUMMARY_BATCH = 5000
-_MALFORMED = (
+MALFORMED_URL = (
     "a gallery's URL is postgresql://user:password@host:port/database, with any @, / or ? in a password percent-encoded"
 )
-_URL = re.compile(r"(postgres(?:ql)?://)(?:([^:@/?]*)(?::[^@/?]*)?@)?([^@?]*)(?:\?[^@]*)?")
-_SCHEMA = (
-    "CREATE SCHEMA IF NOT EXISTS sclera_keras",
+_HOSTS = r"(?:\[[^\]@]*\]|[^\[:@/?]|:\d*(?![^,/?]))*"  # a port that is no number may be a misplaced password
+_URL = re.compile(rf"(postgres(?:ql)?://)(?:([^:@/?]*)(?::[^@/?]*)?@)?({_HOSTS}(?:/[^@?]*)?)(?:\?[^@]*)?")
+_TABLES = (
     "CREATE TABLE format (version integer NOT NULL)",
     f"INSERT INTO format VALUES ({FORMAT})",
     "CREATE TABLE settings (name text PRIMARY KEY, value text NOT NULL)",
@@ -40,17 +41,13 @@ _SCHEMA = (
 
 @dataclass(frozen=True, repr=False)
 class Database:
-    """A database's URL, which prints without its password and options.
-
-    Raises:
-        InputError: It is malformed. The message does not repeat it.
-    """
+    """A database's URL, which prints without its password and options. A malformed one raises `InputError`."""
 
     url: str
 
     def __post_init__(self) -> None:
         if not _URL.fullmatch(self.url):
-            raise InputError(_MALFORMED)
+            raise InputError(MALFORMED_URL)
 
     def __repr__(self) -> str:
         parts = _URL.fullmatch(self.url)
@@ -62,13 +59,21 @@ class Database:
 class PostgresStore(LoggedStore):
     """Its tables are in the schema `sclera_keras`."""
 
-    def __init__(self, connection: "psycopg.Connection") -> None:
-        super().__init__(_execute_on(connection))
+    def __init__(self, connection: "Connection") -> None:
+        super().__init__(lambda text, values=None: connection.execute(text.replace("?", "%s"), values, binary=True))
         self._connection = connection
 
     @property
     def format(self) -> int:
         return self.execute("SELECT max(version) FROM format").fetchone()[0]
+
+    def counts(self) -> dict[str, int]:
+        with self._connection.allowing_silence(LONG_TIMEOUT):
+            return super().counts()
+
+    def clear(self) -> None:
+        with self._connection.allowing_silence(LONG_TIMEOUT):
+            super().clear()
 
     def summaries_after(self, number: int) -> Iterator[Sequence[tuple[int, bytes]]]:
         statement = "SELECT number, summary FROM summaries WHERE number > ? ORDER BY number LIMIT ?"
@@ -92,84 +97,127 @@ class PostgresStore(LoggedStore):
 
 @contextmanager
 def transaction(database: Database, create: bool, write: bool) -> Iterator[PostgresStore]:
-    """See `stores.transaction`. Each has a connection of its own, so one that was lost costs only its own call."""
-    with _transaction(database, _WRITERS_LOCK if write or create else None) as connection:
-        store = PostgresStore(connection)
-        _check_or_create_schema(store, database, create)
-        yield store
+    """See `stores.transaction`."""
+    with _connected(database) as connection:
+        if write or create:
+            _begin_writing(connection)
+        else:  # a reader sees one moment, and waits for nobody
+            connection.execute(f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {_local_settings()}")
+        opened = PostgresStore(connection)
+        _check_or_create_schema(opened, database, create)
+        yield opened
+        connection.execute("COMMIT")
 
 
 @contextmanager
 def side_table(database: Database, name: str, columns: str) -> Iterator[Execute]:
-    """See `stores.side_table`."""
-    with _transaction(database, _SIDE_TABLES_LOCK) as connection:
-        connection.execute("SET LOCAL synchronous_commit TO off")
-        # Asked first, so that a user who may not create tables can use one that is there.
-        statement = "SELECT 1 FROM pg_tables WHERE schemaname = 'sclera_keras' AND tablename = %s"
-        if not connection.execute(statement, [name]).fetchone():
-            connection.execute(f"CREATE TABLE {name} ({columns})")
-        yield _execute_on(connection)
+    """See `stores.side_table`. Each statement commits by itself, so a frozen client never holds a lock."""
+    with _connected(database) as connection:
+        from psycopg.errors import DuplicateObject, DuplicateTable, UniqueViolation
+
+        execute = partial(_execute_alone, connection, "SET LOCAL synchronous_commit TO off")
+        if not _has_table(connection, name):  # asked first, for a role that may not create tables
+            with suppress(DuplicateObject, DuplicateTable, UniqueViolation):  # another server was first
+                execute(f"CREATE TABLE {name} ({columns})")
+        yield execute
 
 
 def erase_side_rows(database: Database, name: str, condition: str, values: Sequence[object]) -> None:
     """See `stores.erase_side_rows`."""
-    with _transaction(database, _SIDE_TABLES_LOCK) as connection:
-        execute = _execute_on(connection)
-        if execute("SELECT 1 FROM pg_tables WHERE schemaname = 'sclera_keras' AND tablename = ?", [name]).fetchone():
-            execute(f"DELETE FROM {name} WHERE {condition}", values)
-
-
-def _execute_on(connection: "psycopg.Connection") -> Execute:
-    return lambda text, values=None: connection.execute(text.replace("?", "%s"), values, binary=True)
+    with _connected(database) as connection:
+        if _has_table(connection, name):
+            _execute_alone(connection, _DURABLE, f"DELETE FROM {name} WHERE {condition}", values)
 
 
 @contextmanager
-def _transaction(database: Database, lock: int | None) -> Iterator["psycopg.Connection"]:
-    """Writers name the `lock` by which they take turns."""
+def pooled(database: Database, size: int) -> Iterator[None]:
+    """See `stores.pooled`."""
+    from sclera_keras.recogniser.gallery.stores import connections
+
+    with connections.pooled(database.url, size):
+        yield
+
+
+@contextmanager
+def _connected(database: Database) -> Iterator["Connection"]:
+    """A connection, with psycopg's errors turned into ours."""
     require("psycopg", "postgres")
+    require("psycopg_pool", "postgres")
     import psycopg
 
+    from sclera_keras.recogniser.gallery.stores.connections import connect
+
     try:
-        with closing(_connect(database)) as connection:
-            # A writer must see what the one before it left. A reader sees one moment, and waits for nobody.
-            isolation = "READ COMMITTED" if lock else "REPEATABLE READ READ ONLY"
-            connection.execute(
-                f"BEGIN ISOLATION LEVEL {isolation}; SET LOCAL search_path TO sclera_keras;"
-                f" SET LOCAL lock_timeout TO '{LOCK_TIMEOUT}s'"
-            )
-            if lock:
-                connection.execute("SELECT pg_advisory_xact_lock(%s)", [lock])
+        psycopg.conninfo.conninfo_to_dict(database.url)
+    except (psycopg.ProgrammingError, UnicodeError):  # whose message may quote the password
+        raise InputError(MALFORMED_URL) from None
+    try:
+        with connect(database.url) as connection:
             yield connection
-            connection.execute("COMMIT")
     except (psycopg.errors.UndefinedTable, psycopg.errors.UndefinedColumn, json.JSONDecodeError) as error:
         raise DamagedFile(f"{database}: not a gallery, or a damaged one ({_first_line(error)})") from None
     except psycopg.Error as error:
         raise GalleryUnavailable(f"{database}: cannot use the gallery: {_first_line(error)}") from None
 
 
-def _connect(database: Database) -> "psycopg.Connection":
-    import psycopg
+def _local_settings() -> str:
+    """For one transaction only, so that they hold behind a pooler such as PgBouncer."""
+    settings = {
+        "search_path": "sclera_keras",
+        "lock_timeout": f"{min(store.ANSWER_TIMEOUT / 2, LOCK_TIMEOUT)}s",
+        "idle_in_transaction_session_timeout": f"{LONG_TIMEOUT}s",  # frees the locks of a client that is frozen
+        "tcp_keepalives_idle": 10,  # and these, sooner, of one whose machine has gone
+        "tcp_keepalives_interval": 5,
+        "tcp_keepalives_count": 4,
+    }
+    return "; ".join(f"SET LOCAL {name} TO '{value}'" for name, value in settings.items())
 
-    try:
-        options = psycopg.conninfo.conninfo_to_dict(database.url)
-    except (psycopg.ProgrammingError, UnicodeError):  # whose message may quote the password
-        raise InputError(_MALFORMED) from None
-    options.setdefault("connect_timeout", os.environ.get("PGCONNECT_TIMEOUT", _CONNECT_TIMEOUT))
-    options.setdefault("tcp_user_timeout", _SILENCE_MS)
-    options["client_encoding"] = "utf8"
-    return psycopg.connect(psycopg.conninfo.make_conninfo(**options), autocommit=True, prepare_threshold=None)  # type: ignore[arg-type]
+
+def _begin_writing(connection: "Connection") -> None:
+    """Wait for the writers' lock in short turns, so that a long wait is not mistaken for a silent server."""
+    from psycopg.errors import LockNotAvailable
+
+    deadline = time.monotonic() + LOCK_TIMEOUT
+    while True:
+        # READ COMMITTED, since a writer must see what the one before it left.
+        connection.execute(f"BEGIN ISOLATION LEVEL READ COMMITTED; {_local_settings()}; {_DURABLE}")
+        try:
+            connection.execute("SELECT pg_advisory_xact_lock(%s)", [_WRITERS_LOCK])
+            return
+        except LockNotAvailable:
+            if time.monotonic() >= deadline:
+                raise
+            connection.execute("ROLLBACK")
 
 
-def _check_or_create_schema(store: PostgresStore, database: Database, create: bool) -> None:
+def _execute_alone(connection: "Connection", setting: str, text: str, values: Sequence[object] = ()) -> Any:
+    """Send a statement and its settings as one message, which the server commits without waiting for the client."""
+    from psycopg import ClientCursor
+
+    cursor = ClientCursor(connection).execute(f"{_local_settings()}; {setting}; {text.replace('?', '%s')}", values)
+    while cursor.nextset():
+        pass
+    return cursor
+
+
+def _has_table(connection: "Connection", name: str) -> bool:
+    statement = "SELECT 1 FROM pg_tables WHERE schemaname = 'sclera_keras' AND tablename = %s"
+    return bool(connection.execute(statement, [name]).fetchone())
+
+
+def _check_or_create_schema(opened: PostgresStore, database: Database, create: bool) -> None:
     # Not `to_regclass`, whose cache may be from before the writer that we waited for.
-    if store.execute("SELECT 1 FROM pg_tables WHERE schemaname = 'sclera_keras'").fetchone():
-        store.execute("SELECT 1 FROM sclera_keras.format")  # says so if this user may not read it
-        check_format(database, "gallery", store.format, FORMAT)
-    elif create:
-        for statement in _SCHEMA:
-            store.execute(statement)
-    else:
+    if opened.execute("SELECT 1 FROM pg_tables WHERE schemaname = 'sclera_keras'").fetchone():
+        opened.execute("SELECT 1 FROM sclera_keras.format")  # says so if this user may not read it
+        check_format(database, "gallery", opened.format, FORMAT)
+        return
+    if not create:
         raise NoGallery(f"{database}: no such gallery")
+    # `IF NOT EXISTS` would need the right to create a schema, even where there is one.
+    if not opened.execute("SELECT 1 FROM pg_namespace WHERE nspname = 'sclera_keras'").fetchone():
+        opened.execute("CREATE SCHEMA sclera_keras")
+    for statement in _TABLES:
+        opened.execute(statement)
 
 
 def _first_line(error: Exception) -> str:

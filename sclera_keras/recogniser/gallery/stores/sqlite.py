@@ -5,7 +5,7 @@ import os
 import sqlite3
 import zlib
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from sclera_keras.errors import DamagedFile, GalleryUnavailable, NoGallery, check_format
@@ -34,20 +34,12 @@ _SCHEMA = (
 
 
 class FileStore(store.Store):
-    """A gallery's file, in any format.
-
-    Args:
-        connection: In a transaction.
-        file_state: Changes when the file does.
-
-    Attributes:
-        needs_rebuilding: Whether rows were deleted. That zeroes each, but not the copies that SQLite left in spare
-            space whenever it moved one.
-    """
+    """A gallery's file, in any format. `file_state` changes whenever the file does."""
 
     def __init__(self, connection: sqlite3.Connection, file_state: Hashable = None) -> None:
         super().__init__(connection.execute)
         self.connection = connection
+        # Deleting a row zeroes it, but not the copies that SQLite left in spare space whenever it moved the row.
         self.needs_rebuilding = False
         self._file_state = file_state
 
@@ -142,29 +134,71 @@ def transaction(path: Path, create: bool = False, write: bool = False, erase: bo
     """See `stores.transaction`."""
     if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
         raise GalleryUnavailable(f"{path}: a gallery needs SQLite 3.37, and this Python has {sqlite3.sqlite_version}")
-    if create:
-        _touch_private(path)
-    elif not path.is_file():
-        raise NoGallery(f"{path}: no such gallery")
-    # Taken before the file is opened, so that a file replaced in between looks changed to the next transaction.
-    status = path.stat()
-    file_state = (status.st_dev, status.st_ino, status.st_mtime_ns, status.st_ctime_ns)
+    is_new = False
     try:
-        with closing(_connect(path)) as connection:
-            connection.execute("BEGIN IMMEDIATE" if write or create or erase else "BEGIN")
-            file_format = _check_or_create_schema(connection, path, create)
-            opened = (Store if file_format == 1 else LoggedFileStore)(connection, file_state)
-            yield opened
-            if opened.needs_rebuilding:
-                opened.update_settings({UNWIPED: True})
-            is_wiping = (erase or opened.needs_rebuilding) and UNWIPED in opened.settings()
-            connection.execute("COMMIT")
-            if is_wiping:
-                _rebuild(connection, path)
+        while True:
+            if create:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                is_new = _touch_private(path)
+            elif not path.is_file():
+                raise NoGallery(f"{path}: no such gallery")
+            # Taken before it is opened, so that a file replaced in between looks changed to the next transaction.
+            file_state = _state_of(path)
+            is_writing = write or create or erase
+            with closing(_connect(path, LOCK_TIMEOUT if is_writing else store.ANSWER_TIMEOUT)) as connection:
+                if not create:
+                    connection.execute("BEGIN IMMEDIATE" if is_writing else "BEGIN")
+                elif not _lock_unless_deleted(connection, path, file_state):
+                    continue  # the creator that we waited for failed, and deleted the file
+                file_format = _check_or_create_schema(connection, path, create)
+                opened = (Store if file_format == 1 else LoggedFileStore)(connection, file_state)
+                yield opened
+                _commit(opened, path, erase)
+                return
     except sqlite3.OperationalError as error:
         raise GalleryUnavailable(f"{path}: cannot use the gallery: {error}") from None
     except (sqlite3.DatabaseError, json.JSONDecodeError) as error:
         raise DamagedFile(f"{path}: not a gallery, or a damaged one ({error})") from None
+    finally:
+        if is_new:
+            _delete_if_empty(path)
+
+
+def _state_of(path: Path) -> tuple[int, ...]:
+    """Its device and inode, and then its times. Empty if there is no such file."""
+    with suppress(FileNotFoundError):
+        status = path.stat()
+        return status.st_dev, status.st_ino, status.st_mtime_ns, status.st_ctime_ns
+    return ()
+
+
+def _lock_unless_deleted(connection: sqlite3.Connection, path: Path, file_state: tuple[int, ...]) -> bool:
+    """Begin writing. Returns False if `path` is no longer the file that was opened."""
+    try:
+        connection.execute("BEGIN IMMEDIATE")
+    except sqlite3.OperationalError:
+        if _state_of(path)[:2] == file_state[:2]:
+            raise
+        return False
+    return _state_of(path)[:2] == file_state[:2]
+
+
+def _commit(opened: FileStore, path: Path, erase: bool) -> None:
+    if opened.needs_rebuilding:
+        opened.update_settings({UNWIPED: True})
+    is_wiping = (erase or opened.needs_rebuilding) and UNWIPED in opened.settings()
+    opened.execute("COMMIT")
+    if is_wiping:
+        _rebuild(opened.connection, path)
+
+
+def _delete_if_empty(path: Path) -> None:
+    """Only under the lock, so never from under another creator. Opening it rolls back what a failed write left."""
+    with suppress(sqlite3.Error, OSError), closing(_connect(path, timeout=0)) as connection:
+        connection.execute("PRAGMA journal_mode = MEMORY")  # the disk may be full
+        connection.execute("BEGIN IMMEDIATE")
+        if not path.stat().st_size:
+            path.resolve().unlink()
 
 
 def _rebuild(connection: sqlite3.Connection, path: Path) -> None:
@@ -182,6 +216,8 @@ def _rebuild(connection: sqlite3.Connection, path: Path) -> None:
 @contextmanager
 def side_table(gallery: Path, name: str, columns: str) -> Iterator[Execute]:
     """See `stores.side_table`."""
+    if not gallery.is_file():
+        raise NoGallery(f"{gallery}: no such gallery")
     with _side_file(_side_path(gallery, name)) as connection:
         connection.execute("BEGIN IMMEDIATE")
         connection.execute(f"CREATE TABLE IF NOT EXISTS {name} ({columns})")
@@ -208,7 +244,7 @@ def _side_path(gallery: Path, name: str) -> Path:
 def _side_file(path: Path) -> Iterator[sqlite3.Connection]:
     try:
         _touch_private(path)
-        with closing(_connect(path)) as connection:
+        with closing(_connect(path, store.ANSWER_TIMEOUT)) as connection:
             yield connection
     except (sqlite3.DatabaseError, OSError) as error:
         raise GalleryUnavailable(
@@ -217,20 +253,22 @@ def _side_file(path: Path) -> Iterator[sqlite3.Connection]:
         ) from None
 
 
-def _connect(path: Path) -> sqlite3.Connection:
-    connection = sqlite3.connect(path.absolute(), timeout=LOCK_TIMEOUT, isolation_level=None)
+def _connect(path: Path, timeout: float) -> sqlite3.Connection:
+    connection = sqlite3.connect(path.absolute(), timeout=timeout, isolation_level=None)
     connection.execute("PRAGMA secure_delete = ON")
     connection.execute("PRAGMA trusted_schema = OFF")
     connection.execute("PRAGMA temp_store = MEMORY")  # or VACUUM would copy it to a folder that others share
     connection.execute("PRAGMA synchronous = EXTRA")  # at FULL, a power cut can bring back the journal and roll back
+    connection.execute("PRAGMA fullfsync = ON")  # macOS would leave it in the drive's cache
     return connection
 
 
-def _touch_private(path: Path) -> None:
-    """SQLite would make the file readable by all. Its journal inherits this mode."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    if not path.exists():
-        os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+def _touch_private(path: Path) -> bool:
+    """Make the file for its owner alone, as SQLite would not, unless it exists. Returns whether it was made."""
+    if path.exists():
+        return False
+    os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+    return True
 
 
 def _check_or_create_schema(connection: sqlite3.Connection, path: Path, create: bool) -> int:

@@ -11,6 +11,7 @@ from sclera_keras.traits import Template
 
 FORMAT = 2
 LOCK_TIMEOUT = 60  # seconds to wait for another writer
+ANSWER_TIMEOUT: float = 10  # seconds for any other wait on a database
 BATCH = 1000  # rows at a time
 UNWIPED = "unwiped"  # a setting, from an erasure until its file has been rebuilt
 
@@ -26,23 +27,14 @@ class Row(NamedTuple):
 
 
 class Update(NamedTuple):
-    """What an index that has fallen behind must do.
+    """What an index that has fallen behind must do."""
 
-    Attributes:
-        removed: The numbers of the templates to forget.
-        after: It must read the summaries whose number is above this.
-    """
-
-    removed: Sequence[int]
-    after: int
+    removed: Sequence[int]  # forget the templates with these numbers
+    after: int  # and read the summaries whose number is above this
 
 
 class Store(ABC):
-    """One transaction on a gallery.
-
-    Args:
-        execute: Runs its statements.
-    """
+    """One transaction on a gallery."""
 
     _IN_USE = "TRUE"  # the condition on `templates` for a row that has not been erased
 
@@ -52,7 +44,7 @@ class Store(ABC):
     @property
     @abstractmethod
     def format(self) -> int:
-        """The gallery's."""
+        """The number of the gallery's format."""
 
     def settings(self) -> dict[str, Any]:
         """The `settings` table, which is empty while the gallery is being made."""
@@ -120,21 +112,12 @@ class Store(ABC):
             for start in range(0, len(numbers), BATCH):
                 yield from (row for _, row in sorted(self.rows(numbers[start : start + BATCH]).items()))
 
-    def template(self, number: int) -> Template:
-        """The template that has this `number`."""
-        return self.rows([number])[number].template
-
-    def summaries(self) -> list[tuple[int, str, bytes]]:
-        """Every template's number, ID and summary."""
-        ids = dict(self.execute("SELECT number, id FROM templates").fetchall())
-        return [(number, ids[number], summary) for batch in self.summaries_after(0) for number, summary in batch]
-
 
 class _Change(NamedTuple):
     """A row of `changes`: the gallery as one change left it."""
 
     sequence: int = 0
-    token: int = 0  # random, to tell this history from that of a backup that was put back and went on otherwise
+    token: int = 0  # random, so that a restored backup with the same sequence number is told apart
     highest: int = 0  # the last number that was given to a template. None is given twice.
     ids: int = 0
 
