@@ -12,7 +12,7 @@ Result = TypeVar("Result")
 
 
 def require_an_image(photographs: Sequence[Path], videos: bool = False) -> None:
-    """If no file has a header that we accept, name each and end there, without the wait for TensorFlow."""
+    """If no file has a readable header, name each and exit, before the wait for a pipeline."""
     from sclera_keras.io.images import check_header
     from sclera_keras.pipeline.finder.frames import check_source
 

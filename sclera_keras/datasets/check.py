@@ -14,25 +14,15 @@ from sclera_keras.io.parallel import Progress, ordered_map, silently
 
 
 class Summary(TypedDict):
-    """What a dataset holds.
+    """What a dataset holds, in counts."""
 
-    Attributes:
-        layout: The names of its layouts, parted by commas.
-        photographs: Their number.
-        subjects: The number of people.
-        eyes: The number of eyes that the paths name.
-        gazes: The number of photographs at each gaze.
-        spectra: The number of photographs in each spectrum.
-        masks: The number of masks of each part.
-    """
-
-    layout: str
+    layout: str  # the names of its layouts, separated by commas
     photographs: int
     subjects: int
     eyes: int
-    gazes: dict[str, int]
-    spectra: dict[str, int]
-    masks: dict[str, int]
+    gazes: dict[str, int]  # photographs at each
+    spectra: dict[str, int]  # photographs in each
+    masks: dict[str, int]  # of each part
 
 
 class _Inspection(NamedTuple):
@@ -41,14 +31,7 @@ class _Inspection(NamedTuple):
 
 
 def summarise(records: Sequence[Record]) -> Summary:
-    """Count what a dataset holds, without opening a file.
-
-    Args:
-        records: From `read_dataset`.
-
-    Returns:
-        The counts.
-    """
+    """Count what a dataset holds, without opening a file."""
     return Summary(
         layout=", ".join(sorted({record.layout for record in records})),
         photographs=len(records),
@@ -61,18 +44,10 @@ def summarise(records: Sequence[Record]) -> Summary:
 
 
 def find_problems(root: Path, records: Sequence[Record], progress: Progress = silently) -> list[str]:
-    """Open every file of a dataset, and name what is wrong.
+    """Open every file of `read_dataset(root)`, and give one line for each problem, beginning with the file.
 
-    That is an unreadable file, a duplicate, a name outside the layout, and a mask that is empty, of the wrong size,
-    without a photograph or missing. Masks are missed only in a dataset that has some.
-
-    Args:
-        root: The dataset's folder.
-        records: From `read_dataset(root)`: at least one.
-        progress: Told of each photograph.
-
-    Returns:
-        One line for each problem, beginning with the file.
+    A problem is an unreadable file, a duplicate, a name outside the layout, or a mask that is empty, of the wrong size
+    or without a photograph. A missing mask is one too, in a dataset that has masks.
     """
     has_masks = any(record.masks for record in records)
     usual_layout, _ = Counter(record.layout for record in records).most_common(1)[0]

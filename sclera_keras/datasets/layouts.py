@@ -33,17 +33,9 @@ MOBIUS_CHANNELS = {"sclera": 0, "iris": 1, "pupil": 2}  # red, green and blue of
 
 
 def read_dataset(root: str | os.PathLike[str], videos: bool = False) -> list[Record]:
-    """Find a dataset's photographs and their masks. docs/data.md lists the layouts.
+    """Read a dataset's folder or manifest, with a record for each photograph. docs/data.md lists the layouts.
 
-    Args:
-        root: The dataset's folder, or its manifest.
-        videos: Take those too.
-
-    Returns:
-        A record for every photograph below it, in natural order.
-
-    Raises:
-        InputError: The folder is missing, or holds no photograph.
+    Raises `InputError` if it is missing, or holds no photograph.
     """
     root = Path(root)
     if root.is_file():
@@ -74,19 +66,10 @@ def root_of(data: str | os.PathLike[str]) -> Path:
 
 
 def read_labelled(root: str | os.PathLike[str], ids: Collection[str] = (), videos: bool = False) -> list[Record]:
-    """Read a dataset in which every photograph's eye must be known.
+    """As `read_dataset`, but it raises `InputError` for a photograph whose eye is not known.
 
-    Args:
-        root: The dataset's folder, or its manifest.
-        ids: A gallery's IDs. A folder that is named for one, as it is or percent-encoded, gives that ID whatever its
-            files are called.
-        videos: Take those too.
-
-    Returns:
-        What `read_dataset` does, with no `identity` None.
-
-    Raises:
-        InputError: The folder is missing or holds no photograph, or a path does not tell whose eye it shows.
+    A folder named for one of a gallery's `ids`, as it is or percent-encoded, gives that ID whatever its files are
+    called.
     """
     records = []
     for record in read_dataset(root, videos):
@@ -105,15 +88,10 @@ def read_labelled(root: str | os.PathLike[str], ids: Collection[str] = (), video
 
 
 def record_of(path: Path, root: Path | None = None) -> Record:
-    """Read what a photograph's path says of it. The file need not exist.
+    """What a photograph's `path` says of it, without masks. The file need not exist.
 
-    Args:
-        path: The photograph.
-        root: A folder above it, for a path that follows no known layout. Each sub-folder of `root` is then one eye,
-            and the topmost its subject. By default, the photograph's own folder is the eye.
-
-    Returns:
-        Its record, without masks.
+    In no known layout, each sub-folder of `root` is one eye, and the topmost is its subject. With no `root`, the
+    photograph's own folder is the eye.
     """
     without_suffix = path.absolute().with_suffix("").as_posix()
     for layout, pattern in _PATTERNS.items():

@@ -21,18 +21,7 @@ _MASK_COLUMNS = {
 
 
 def read_manifest(file: Path) -> list[Record]:
-    """Read a manifest. docs/data.md describes its columns.
-
-    Args:
-        file: A table with a `path` and a `subject` for each photograph. Paths are below its own folder, or absolute.
-
-    Returns:
-        A record for each row, in the file's order.
-
-    Raises:
-        InputError: The file cannot be read or is empty, or a row names a missing file, a photograph a second time, or
-            an unknown gaze or spectrum.
-    """
+    """A record for each row, in order. docs/data.md describes the columns. A bad row raises `InputError`."""
     table = Table(file)
     records: dict[str, Record] = {}
     for line, row in table.columns("path", "subject"):

@@ -20,21 +20,11 @@ FEWEST_SUBJECTS = 2
 
 
 def paper_split(task: str, records: Sequence[Record], seed: int = 0) -> Split:
-    """Divide a dataset in the paper's proportions for one task. No test subject is in another part.
+    """Divide the records that are `labelled_for_task` in the paper's proportions. Test subjects are in no other part.
 
-    Under one seed, whoever a task tests is also tested by each task that tests more. So the stages of a cascade have
-    seen as few of a later stage's test subjects as these proportions allow.
-
-    Args:
-        task: `sclera`, `vessels`, `recognition` or `periocular`, whose training part is the one that chooses settings.
-        records: The whole dataset.
-        seed: For the choice.
-
-    Returns:
-        The photographs that have the task's mask, or a known eye. With very few, the validation part may be empty.
-
-    Raises:
-        InputError: Fewer than two subjects have those.
+    Under one seed, a subject that one task tests is also tested by each task with a larger test share. So the early
+    stages of a cascade train on as few of a later stage's test subjects as possible. For `periocular`, the training
+    part is the one that chooses settings. With very few records, the validation part may be empty.
     """
     labelled = labelled_for_task(task, records)
     present = {record.subject for record in labelled}
@@ -59,11 +49,7 @@ def paper_split(task: str, records: Sequence[Record], seed: int = 0) -> Split:
 
 
 def labelled_for_task(task: str, records: Sequence[Record]) -> list[Record]:
-    """Those of the `records` that have the mask that a `task` needs, or else a known eye.
-
-    Raises:
-        InputError: The task is unknown, or none has.
-    """
+    """The `records` with the mask or the known eye that a `task` needs. Raises `InputError` if there is none."""
     if task not in TEST_SHARES:
         raise InputError(f"unknown task {task!r}: expected one of {', '.join(TEST_SHARES)}")
     if task in ("sclera", "vessels"):

@@ -20,27 +20,14 @@ _MID_LEVEL = 127  # of an 8-bit channel
 
 @dataclass(frozen=True)
 class MaskFile:
-    """A mask on disk.
-
-    Attributes:
-        path: The image file.
-        channel: 0, 1 or 2 for red, green or blue, where one picture holds several masks.
-        label: Its class in such a picture, as `read_mask` takes one.
-    """
+    """A mask on disk."""
 
     path: Path
-    channel: int | None = None
-    label: str | None = None
+    channel: int | None = None  # 0, 1 or 2 for red, green or blue, where one picture holds several masks
+    label: str | None = None  # its class in a picture of several, as `read_mask` takes one
 
     def read(self) -> np.ndarray:
-        """Read the mask.
-
-        Returns:
-            bool (rows, columns).
-
-        Raises:
-            InputError: The file cannot be read as an image.
-        """
+        """bool (rows, columns). Raises `InputError` if the file cannot be read."""
         if self.channel is None or self.label is not None:
             return images.read_mask(self.path, self.label)
         return images.read_image(self.path)[..., self.channel] > _MID_LEVEL
@@ -48,25 +35,15 @@ class MaskFile:
 
 @dataclass(frozen=True)
 class Record:
-    """A photograph, and what its path says of it.
-
-    Attributes:
-        path: The image file.
-        layout: The naming that it follows: "SBVPI", "MOBIUS", "Cross-Eyed", "UTIRIS", "plain" or "manifest".
-        subject: The person. A split keeps each subject whole.
-        identity: The eye, such as "7L", or None where the path does not tell.
-        gaze: One of `eye.GAZES`, or None where the path does not tell.
-        spectrum: "visible" or "infrared".
-        masks: Its masks by part of the eye, such as "sclera" and "vessels". They play no part in equality.
-    """
+    """A photograph, and what its path or manifest says of it."""
 
     path: Path
-    layout: str
-    subject: str
-    identity: str | None = None
-    gaze: str | None = None
-    spectrum: str = "visible"
-    masks: Mapping[str, MaskFile] = field(default_factory=dict, compare=False)
+    layout: str  # "SBVPI", "MOBIUS", "Cross-Eyed", "UTIRIS", "plain" or "manifest"
+    subject: str  # the person. A split keeps each subject whole.
+    identity: str | None = None  # the eye, such as "7L"
+    gaze: str | None = None  # one of `eye.GAZES`
+    spectrum: str = "visible"  # or "infrared"
+    masks: Mapping[str, MaskFile] = field(default_factory=dict, compare=False)  # by part, such as "sclera"
 
     def file_stamps(self) -> list[tuple[str, int, int]]:
         """The path, size and time of last change of the photograph and of each of its masks."""
@@ -84,19 +61,7 @@ class Record:
         return Path(os.path.relpath(self.path, root)).as_posix()
 
     def read_mask(self, part: str, shape: tuple[int, ...]) -> np.ndarray:
-        """Read one mask, and check its size.
-
-        Args:
-            part: A key of `masks`.
-            shape: The photograph's (rows, columns, ...).
-
-        Returns:
-            bool (rows, columns).
-
-        Raises:
-            KeyError: The photograph has no mask of that part.
-            InputError: The file cannot be read, or has another size.
-        """
+        """The mask of a `part`, as bool. Raises `InputError` if it is unreadable or not of the photograph's `shape`."""
         file = self.masks[part]
         mask = file.read()
         if mask.shape != shape[:2]:

@@ -17,17 +17,8 @@ from sclera_keras.io.sources import could_be_path
 # What may follow a photograph's stem in the name of its mask.
 MASK_PARTS = ("sclera", "vessels", "iris", "pupil", "canthus", "eyelashes", "periocular", "overlay", "mask")
 # Folders that hold masks and no photographs.
-MASK_FOLDERS = (
-    "masks",
-    "labels",
-    "annotations",
-    "predictions",
-    "binarised",
-    "mask",
-    "gt",
-    "ground_truth",
-    "groundtruth",
-)
+_TRUTH_FOLDERS = ("masks", "mask", "labels", "annotations", "gt", "ground_truth", "groundtruth")
+MASK_FOLDERS = (*_TRUTH_FOLDERS, "predictions", "binarised")
 PHOTOGRAPH_FOLDERS = ("images", "photographs", "photos")
 # Where a NAS, an operating system or an album keeps thumbnails, old versions and deleted files.
 _CLUTTER_FOLDERS = (
@@ -41,26 +32,14 @@ _OTHER_SUFFIXES = video.SUFFIXES | _RAW_SUFFIXES | {".3gp", ".eps", ".jxl", ".mt
 
 
 class Found(NamedTuple):
-    """A photograph that a search found.
-
-    Attributes:
-        path: The file.
-        relative: Its path below the folder that was searched; its bare name, if it was asked for by itself.
-    """
+    """A photograph that a search found."""
 
     path: Path
-    relative: Path
+    relative: Path  # to the folder that was searched; the bare name of a file that was given by itself
 
 
 def natural_order(path: Path) -> list[list[int | str]]:
-    """Make a sort key under which 2 comes before 10.
-
-    Args:
-        path: Any path.
-
-    Returns:
-        For each part of the path, its text and its numbers by turns.
-    """
+    """A sort key under which 2 comes before 10."""
     return [_text_and_numbers(part) for part in path.parts]
 
 
@@ -70,17 +49,9 @@ def _text_and_numbers(name: str) -> list[int | str]:
 
 
 def image_files(folder: Path, videos: bool = False) -> list[Path]:
-    """List the images in a folder, to any depth. Hidden files and folders are passed over.
+    """The images below a `folder`, in natural order. Links are followed, and hidden files and clutter skipped.
 
-    Args:
-        folder: Where to look. Links are followed.
-        videos: List those too.
-
-    Returns:
-        Every file with an image's suffix, in natural order. An `InputWarning` names any other picture or video.
-
-    Raises:
-        OSError: A folder cannot be listed.
+    An `InputWarning` names each picture or video that is left out for its format.
     """
     suffixes = SUFFIXES | video.SUFFIXES if videos else SUFFIXES
     files = sorted(_walk(folder, ancestors=frozenset()), key=natural_order)
@@ -110,48 +81,24 @@ def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
 
 
 def split_mask_name(path: Path) -> tuple[str, str | None]:
-    """Take apart a name such as `1L_s_1_sclera.png`.
-
-    Args:
-        path: Any image file.
-
-    Returns:
-        The stem of the photograph that the file is named after, and one of `MASK_PARTS`. Where the name ends in
-        none of those, its own stem and None.
-    """
+    """Split `1L_s_1_sclera.png` into its photograph's stem and one of `MASK_PARTS`. Any other name has None."""
     stem, _, ending = path.stem.rpartition("_")
     if stem and ending.lower() in MASK_PARTS:
         return stem, ending.lower()
     return path.stem, None
 
 
-def in_mask_folder(path: Path, root: Path) -> bool:
-    """Tell whether a file is kept among masks.
-
-    Args:
-        path: A file below `root`.
-        root: The folder that was searched. Its own name does not count.
-
-    Returns:
-        Whether a folder between the two is one of `MASK_FOLDERS`.
-    """
+def _in_mask_folder(path: Path, root: Path) -> bool:
+    """Whether a folder between `root` and the file is one of `MASK_FOLDERS`."""
     return any(folder.lower() in MASK_FOLDERS for folder in path.relative_to(root).parts[:-1])
 
 
 def photographs_among(files: list[Path], root: Path) -> list[Path]:
-    """Leave out the masks. A name alone is not enough: `eye_with_vessels.png` may well be a photograph.
-
-    Args:
-        files: Image files below `root`.
-        root: The folder that was searched.
-
-    Returns:
-        Those that are not masks, in the same order.
-    """
+    """Leave out the masks. A name alone is not enough: `eye_with_vessels.png` may well be a photograph."""
     stems = {path.with_suffix("") for path in files}
 
     def is_mask(path: Path) -> bool:
-        if in_mask_folder(path, root):
+        if _in_mask_folder(path, root):
             return True
         stem, part = split_mask_name(path)
         if part is None:
@@ -164,18 +111,9 @@ def photographs_among(files: list[Path], root: Path) -> list[Path]:
 
 
 def find_photographs(paths: Iterable[str | os.PathLike[str]], videos: bool = False) -> list[Found]:
-    """Expand files and folders into photographs.
+    """Expand files and folders into photographs, each once, in order. Raises `InputError` if there is none.
 
-    Args:
-        paths: A folder gives its photographs, to any depth. Anything else is taken as it is, so a missing file is
-            left for its reader to name.
-        videos: A folder gives its videos too.
-
-    Returns:
-        Each photograph once, in the order of `paths`, and in natural order within a folder.
-
-    Raises:
-        InputError: There is none.
+    What is not a folder is taken as it is, so a missing file is left for its reader to name.
     """
     roots = [Path(path) for path in paths]
     if not all(map(could_be_path, roots)):

@@ -20,13 +20,7 @@ _PART_ALIASES = {"train": "training", "val": "validation", "valid": "validation"
 
 
 class Split(NamedTuple):
-    """A dataset in three parts. No test subject is in either of the others.
-
-    Attributes:
-        training: The photographs to learn from.
-        validation: Those to choose weights and settings by.
-        test: Those to report on.
-    """
+    """A dataset in three parts. No test subject is in either of the others."""
 
     training: list[Record]
     validation: list[Record]
@@ -36,21 +30,9 @@ class Split(NamedTuple):
     def draw(
         cls, records: Sequence[Record], seed: int = 0, test: float = TEST_SHARE, validation: float = VALIDATION_SHARE
     ) -> "Split":
-        """Divide the subjects at random.
+        """Divide the subjects at random: a `test` share of them, and a `validation` share of the others.
 
-        Those with vessel masks, which are few, are shared out in the same proportions as the rest.
-
-        Args:
-            records: The dataset.
-            seed: For the choice.
-            test: The share of subjects to test on, in 0-1.
-            validation: The share of the others to validate on, in 0-1.
-
-        Returns:
-            A split with at least one subject in each part, and none in two.
-
-        Raises:
-            InputError: There are fewer than three subjects.
+        Each part gets at least one subject. The few who have vessel masks are shared out in the same proportions.
         """
         subjects = grouped(records, lambda record: record.subject)
         if len(subjects) < len(cls._fields):
@@ -69,19 +51,9 @@ class Split(NamedTuple):
 
     @classmethod
     def read(cls, file: Path, root: Path, records: Sequence[Record]) -> "Split":
-        """Read a split file. A photograph that it does not list is left out.
+        """Read a table of `path` and `part`, for the `records` of `read_dataset(root)`. Those not listed are left out.
 
-        Args:
-            file: A table with the columns `path` and `part`.
-            root: The dataset's folder, which the paths are below.
-            records: From `read_dataset(root)`.
-
-        Returns:
-            The split, with each part in the order of `records`.
-
-        Raises:
-            InputError: The file cannot be read, names an unknown photograph or part, puts a photograph in two parts,
-                or has a test subject in another part.
+        Raises `InputError` for an unknown photograph or part, a photograph in two parts, or a test subject in another.
         """
         table = Table(file)
         record_at = {_portable(record.name_below(root)): record for record in records}
@@ -106,15 +78,7 @@ class Split(NamedTuple):
         return split
 
     def write(self, file: Path, root: Path) -> None:
-        """Write the file that `read` takes.
-
-        Args:
-            file: The CSV file.
-            root: The dataset's folder. Paths are written below it, with `/` on every system.
-
-        Raises:
-            WriteError: The file cannot be written.
-        """
+        """Write the CSV file that `read` takes, with paths relative to `root` and `/` on every system."""
         rows = [
             (PurePosixPath(record.name_below(root)), part)
             for part, records in self._asdict().items()

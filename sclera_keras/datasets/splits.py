@@ -12,15 +12,7 @@ Parts = tuple[list[Record], list[Record]]  # kept, and held out
 
 
 def grouped(records: Sequence[Record], key: Callable[[Record], object]) -> list[list[Record]]:
-    """Gather the records that have equal keys.
-
-    Args:
-        records: Any records.
-        key: Gives a record's key, which must be hashable.
-
-    Returns:
-        The groups, in the order in which their keys first appear.
-    """
+    """Gather the records that have equal keys, in the order in which the keys first appear."""
     groups = defaultdict(list)
     for record in records:
         groups[key(record)].append(record)
@@ -28,19 +20,7 @@ def grouped(records: Sequence[Record], key: Callable[[Record], object]) -> list[
 
 
 def hold_out_subjects(records: Sequence[Record], share: float, seed: int) -> Parts:
-    """Hold out whole subjects. Where there is only one, hold out some of its photographs.
-
-    Args:
-        records: The photographs to divide.
-        share: Of the subjects, in 0-1. At least one is held out, and at least one is kept.
-        seed: For the choice.
-
-    Returns:
-        The kept and the held-out records, each in the order of `records`.
-
-    Raises:
-        InputError: There are fewer than two photographs.
-    """
+    """Hold out a `share` of the subjects, but neither none nor all. Of a single subject, hold out photographs."""
     groups = grouped(records, lambda record: record.subject)
     return _hold_out(records, groups, share, seed) if len(groups) > 1 else hold_out_share(records, share, seed)
 
@@ -60,18 +40,9 @@ def _hold_out(records: Sequence[Record], groups: Sequence[Sequence[Record]], sha
 
 
 def hold_out_photographs(records: Sequence[Record], share: float, seed: int) -> Parts:
-    """Hold out some photographs of each eye, since a softmax can be validated only on the eyes that it knows.
+    """Hold out a `share` of each eye's photographs, since a softmax can be validated only on eyes that it knows.
 
-    Args:
-        records: The photographs to divide.
-        share: Of each eye's photographs, in 0-1. At least one is held out, but never the eye's last.
-        seed: For the choice.
-
-    Returns:
-        The kept and the held-out records, each in the order of `records`.
-
-    Raises:
-        InputError: No eye has two photographs.
+    At least one of each eye is held out, but never its last. Raises `InputError` if no eye has two.
     """
     rng = np.random.default_rng(seed)
     held_out: set[Record] = set()

@@ -14,7 +14,7 @@ import numpy as np
 
 PlaceT = TypeVar("PlaceT", complex, np.ndarray)
 
-_MAX_SAMPLES = 4  # each way, for a pixel of the result. So the cost of a cut does not depend on the picture's size.
+_MAX_SAMPLES = 4  # each way, for a pixel of the result, so that a cut costs the same in any picture
 _PIXELS_PER_SAMPLE = 1.5  # a bilinear sample spans about this many
 _SKIPPED = 1.3  # `reduce` takes a sample for every 1.3 to 2.6 pixels
 
@@ -41,17 +41,11 @@ def reduce(picture: np.ndarray, size: tuple[int, int]) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Cut:
-    """A rectangle in a picture.
+    """A rectangle in a picture, at any angle and scale."""
 
-    Attributes:
-        centre: Its centre's place in the picture.
-        step: The way in the picture from one pixel of the cut to the next on its right.
-        size: Its own rows and columns.
-    """
-
-    centre: complex
-    step: complex
-    size: tuple[int, int]
+    centre: complex  # in the picture
+    step: complex  # the vector in the picture from one pixel of the cut to the next on its right
+    size: tuple[int, int]  # its own rows and columns
 
     @property
     def tilt(self) -> float:
@@ -67,15 +61,7 @@ class Cut:
         return (place - self.centre) / self.step + complex(*self.size[::-1]) / 2
 
     def of(self, picture: np.ndarray, border: int = cv2.BORDER_CONSTANT) -> np.ndarray:
-        """Take the cut.
-
-        Args:
-            picture: (rows, columns), with up to four channels.
-            border: OpenCV's name for what lies beyond the picture: black by default.
-
-        Returns:
-            An array of the cut's size, and of the picture's dtype and channels.
-        """
+        """Cut it out of a `picture` of up to four channels. OpenCV's `border` fills what lies beyond: black."""
         rows, columns = self.size
         samples = min(math.ceil(abs(self.step) / _PIXELS_PER_SAMPLE), _MAX_SAMPLES)
         fine = Cut(self.centre, self.step / samples, (rows * samples, columns * samples))
@@ -84,15 +70,7 @@ class Cut:
         return sampled if samples == 1 else cv2.resize(sampled, (columns, rows), interpolation=cv2.INTER_AREA)
 
     def restore(self, plane: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-        """Undo `of`.
-
-        Args:
-            plane: (rows, columns), of the cut's size.
-            size: The picture's rows and columns.
-
-        Returns:
-            A plane of that size, which is 0 outside the cut.
-        """
+        """Undo `of`: put a `plane` of the cut's size in zeros of the picture's `size`, as (rows, columns)."""
         rows, columns = self.size
         corners = np.array([self.to_picture(complex(x, y)) for x in (0, columns) for y in (0, rows)])
         points = np.column_stack([corners.real, corners.imag])

@@ -72,18 +72,9 @@ def write_text(path: Path, text: str) -> None:
 
 
 def read_arrays(path: Path, kind: str = "weights file") -> dict[str, np.ndarray]:
-    """Read an .npz file, running no code from it.
+    """An .npz file's arrays by name. It runs no code from the file.
 
-    Args:
-        path: The file.
-        kind: What it should be, for messages.
-
-    Returns:
-        Its arrays by name.
-
-    Raises:
-        InputError: There is no such file.
-        DamagedFile: It is damaged, holds pickled objects or is another kind of file.
+    A missing file raises `InputError`, and a damaged or pickled one `DamagedFile`. Messages call it a `kind`.
     """
     if not path.is_file():
         raise InputError(f"{path}: no such {kind}")

@@ -31,6 +31,8 @@ class NamedBytes(bytes):
     def __repr__(self) -> str:
         return f"<the bytes of {self.name}>"
 
+    __str__ = __repr__
+
 
 def name_of(photograph: object) -> str:
     """What a message calls a photograph: its path or name, or else "image". Never its contents."""

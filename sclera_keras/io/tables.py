@@ -25,24 +25,17 @@ _BYTE_ORDER_MARK = "\ufeff"
 _DOS_END_OF_FILE = "\x1a"
 _SPECIAL_FIRST_CHARACTERS = "=+-@#\t\r "  # they begin a formula or a comment, or are stripped
 
-# The delimiter is guessed from the last rows among the last lines of the last characters.
+# The delimiter is guessed from the file's end. csv.Sniffer and CleverCSV both split some files at decimal commas.
 _TAIL_CHARACTERS = 4000
 _TAIL_LINES = 20
 _TAIL_ROWS = 10
 
 
 class Table:
-    """A file of cells, parted by tabs, semicolons, commas or blanks. Empty rows and `#` comments are passed over.
+    """A text file of cells, separated by tabs, semicolons, commas or spaces. Empty rows and `#` comments are skipped.
 
-    Args:
-        path: A text file. UTF-8, -16 and -32 are told apart; a byte that fits none is read as U+FFFD.
-
-    Attributes:
-        path: The file.
-        delimiter: The character that was found to part its cells.
-
-    Raises:
-        InputError: The file is missing, is over `MAX_MEGABYTES`, or is not text.
+    It may be in UTF-8, -16 or -32. A byte that fits none is read as U+FFFD. Every fault raises an `InputError` that
+    names the file, and the line where there is one.
     """
 
     def __init__(self, path: Path) -> None:
@@ -51,14 +44,7 @@ class Table:
         self.delimiter = _guess_delimiter(self._text)
 
     def __iter__(self) -> Iterator[tuple[int, list[str]]]:
-        """Read every row.
-
-        Yields:
-            A row's line number, from 1, and its cells, less the empty ones at its end.
-
-        Raises:
-            InputError: A row cannot be parsed.
-        """
+        """Each row's line number, from 1, and its cells, less the empty ones at its end."""
         lines = (line.lstrip(_BYTE_ORDER_MARK) for line in io.StringIO(self._text, newline=None))
         rows = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
         try:
@@ -72,16 +58,9 @@ class Table:
             raise self.fault(rows.line_num, str(error)) from None
 
     def columns(self, *names: str) -> Iterator[tuple[int, dict[str, str]]]:
-        """Read the rows below a header.
+        """Each row below the header that has these lower-case `names`: its line number, and its cells by column.
 
-        Args:
-            *names: The columns that the header must have, in lower case. The file's own case does not matter.
-
-        Yields:
-            A row's line number, and its cells under each of the header's names in lower case. A missing cell is empty.
-
-        Raises:
-            InputError: There is no such header, it has one of `names` twice, or a row is wider than it.
+        The file's own case does not matter. A missing cell is empty.
         """
         rows = iter(self)
         header = self._skip_to_header(rows, names)
@@ -94,18 +73,7 @@ class Table:
             yield line, dict(zip(header, cells + padding, strict=True))
 
     def number(self, line: int, cell: str) -> float:
-        """Read a number, with a decimal point or a decimal comma.
-
-        Args:
-            line: The cell's line, for the message.
-            cell: Its text.
-
-        Returns:
-            The number. NaN where the cell is empty or says that there is none, as `n/a` does.
-
-        Raises:
-            InputError: The cell holds anything else.
-        """
+        """Read a `cell` with a decimal point or a decimal comma. An empty cell, or one such as `n/a`, is NaN."""
         text = normalise_cell(cell)
         if text in _NO_VALUE:
             return math.nan
@@ -114,15 +82,7 @@ class Table:
         return float(text.replace(",", "."))
 
     def fault(self, line: int, cause: str) -> InputError:
-        """Make the error for a bad row.
-
-        Args:
-            line: The row's line number.
-            cause: What is wrong with it.
-
-        Returns:
-            An error that names the file and the line, for the caller to raise.
-        """
+        """An error that names the file and the `line`, for the caller to raise."""
         return InputError(f"{self.path}, line {line}: {cause}")
 
     def _skip_to_header(self, rows: Iterator[tuple[int, list[str]]], names: Sequence[str]) -> list[str]:
@@ -139,26 +99,12 @@ class Table:
 
 
 def normalise_cell(cell: str) -> str:
-    """Spell a number or a label one way.
-
-    Args:
-        cell: Its text.
-
-    Returns:
-        The text in lower case, with a hyphen for a typeset minus sign.
-    """
+    """A number or a label in lower case, with a hyphen for a typeset minus sign."""
     return cell.lower().replace("−", "-")
 
 
 def is_number(cell: str) -> bool:
-    """Tell whether `Table.number` takes a cell.
-
-    Args:
-        cell: Its text.
-
-    Returns:
-        True for a number, and for a cell that says that there is none.
-    """
+    """Whether `Table.number` takes the `cell`."""
     text = normalise_cell(cell)
     return text in _NO_VALUE or bool(_NUMBER.fullmatch(text))
 
@@ -182,7 +128,7 @@ def _guess_delimiter(text: str) -> str:
     if header:
         return header["delimiter"]
 
-    # A title may stand above the rows, so the last of them say how cells are parted.
+    # A title may stand above the rows, so the last of them say how cells are separated.
     tail = text[-_TAIL_CHARACTERS:].splitlines()[-_TAIL_LINES:]
     rows = [line.strip(" ") for line in tail if line.strip() and not line.startswith("#")]
     rows = [_QUOTED.sub("_", row) for row in rows[-_TAIL_ROWS:]]
@@ -195,7 +141,7 @@ def _guess_delimiter(text: str) -> str:
 
 
 def _has_blanks_and_decimal_commas(rows: Sequence[str]) -> bool:
-    """Whether the rows are like `-1 0,25`, where the comma parts nothing."""
+    """Whether the rows are like `-1 0,25`, where the comma is a decimal one."""
     if any(";" in row or row.count(",") > 1 for row in rows):
         return False
     return any(_DECIMAL_COMMA_AFTER_BLANKS.fullmatch(row) for row in rows if "\t" not in row)
@@ -203,14 +149,7 @@ def _has_blanks_and_decimal_commas(rows: Sequence[str]) -> bool:
 
 @lru_cache(maxsize=4096)  # a score file repeats each path in many rows
 def spreadsheet_path(path: PurePath) -> str:
-    """Spell a path so that a spreadsheet reads no formula or number into it, nor `Table` a comment.
-
-    Args:
-        path: Any path.
-
-    Returns:
-        The same path, with `./` before it where it could be misread.
-    """
+    """The `path`, with `./` before it where it could be read as a formula, a number or a comment."""
     text = str(path)
     has_file_suffix = path.suffix[1:2].isalpha()
     could_be_number = not has_file_suffix and not path.is_absolute()
@@ -225,16 +164,7 @@ def spreadsheet_text(text: str) -> str:
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Write a UTF-8 CSV file, whole or not at all.
-
-    Args:
-        path: The file. Its folder is made.
-        columns: The header's names.
-        rows: The cells. None is left empty, and a path is spelt by `spreadsheet_path`.
-
-    Raises:
-        WriteError: The file cannot be written.
-    """
+    """Write a UTF-8 CSV file, as `replacing` does. None is left empty, and paths go through `spreadsheet_path`."""
     with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8", errors="surrogateescape") as file:
         writer = csv.writer(file)
         writer.writerow(columns)

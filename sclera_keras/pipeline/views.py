@@ -15,19 +15,12 @@ _REDUCTIONS = (8, 4, 2, 1)  # those that a JPEG decoder makes as it goes
 
 @dataclass(frozen=True)
 class View:
-    """What is read of a photograph.
+    """A decoded photograph, perhaps at a reduced size, and the people in it."""
 
-    Attributes:
-        pixels: RGB uint8 (rows, columns, 3).
-        people: Those in it, in its own pixels.
-        size: The photograph's own rows and columns.
-        reduction: The photograph's pixels to one of these.
-    """
-
-    pixels: np.ndarray
-    people: list[Person]
-    size: tuple[int, int]
-    reduction: int = 1
+    pixels: np.ndarray  # RGB uint8 (rows, columns, 3)
+    people: list[Person]  # placed in `pixels`
+    size: tuple[int, int]  # the photograph's own rows and columns
+    reduction: int = 1  # the photograph's pixels to one of `pixels`, each way
 
     @classmethod
     def whole(cls, photograph: Rereadable) -> "View":
@@ -36,7 +29,7 @@ class View:
 
     @classmethod
     def reduced(cls, photograph: Rereadable) -> "View":
-        """A large close-up at a half of its size or less, where the window loses nothing. Any other is `whole`."""
+        """Decode a large close-up at the least size that keeps its iris `WINDOW_IRIS` wide. Any other is `whole`."""
         picture = images.ScalablePicture(photograph)
         reduction = _most_reduction(min(max(picture.size) / _MIN_REDUCED_SIDE, min(picture.size) / WINDOW_IRIS))
         while reduction > 1:

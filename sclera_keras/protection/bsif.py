@@ -26,20 +26,13 @@ _BIT_VALUES = 2 ** np.arange(_PAIRS, dtype=np.uint16)
 
 @dataclass(frozen=True, eq=False)
 class Periocular:
-    """The texture around one eye.
-
-    Attributes:
-        features: float32 (10240,): five histograms of 2,048 codes, each summing to 1.
-        fingerprint: Of the filters that read it.
-        blank: Whether the picture had next to no contrast.
-        quality: What was measured of the picture. A sample that was made without one is not judged by it.
-    """
+    """The texture around one eye."""
 
     trait: ClassVar[str] = "periocular"
-    features: np.ndarray = field(repr=False)
-    fingerprint: str
-    blank: bool = False
-    quality: TextureQuality | None = field(default=None, repr=False)
+    features: np.ndarray = field(repr=False)  # float32 (10240,): five histograms of 2,048 codes, each summing to 1
+    fingerprint: str  # of the filters that read it
+    blank: bool = False  # the picture had next to no contrast
+    quality: TextureQuality | None = field(default=None, repr=False)  # without one, only `blank` refuses it
 
     @property
     def fault(self) -> str:
@@ -47,28 +40,14 @@ class Periocular:
         return self.quality.reason if self.quality else ""
 
     def require_usable(self) -> Self:
-        """Refuse a picture that could match a stranger's for what the two share, such as blur or a watermark.
-
-        Returns:
-            This sample.
-
-        Raises:
-            UnusablePhotograph: With the reason `blank`, or a key of `quality.ADVICE`.
-        """
+        """This sample, or `UnusablePhotograph`. Strangers who share a blur or a watermark could match each other."""
         self.require_contrast()
         if self.fault:
             raise UnusablePhotograph(ADVICE[self.fault], reason=self.fault)
         return self
 
     def require_contrast(self) -> Self:
-        """Refuse a blank picture, since those would all match each other.
-
-        Returns:
-            This sample.
-
-        Raises:
-            UnusablePhotograph: With the reason `blank`.
-        """
+        """This sample, or `UnusablePhotograph` for a blank picture, since those would all match each other."""
         if self.blank:
             raise UnusablePhotograph(
                 "the picture is blank: photograph the eye and the skin around it, in good light", reason="blank"

@@ -8,15 +8,7 @@ _BLOCK = 16  # rows at a time, to stay in the processor's cache
 
 
 def chi2(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The χ² distance Σ (a − b)² / (a + b) between every two rows.
-
-    Args:
-        first: float (m, length), with no negative value.
-        second: float (n, length), likewise, with at least one row.
-
-    Returns:
-        float64 (m, n), from 0 up, to the precision of float32.
-    """
+    """Σ (a − b)² / (a + b) between every two rows of values from 0 up: float64 (m, n), to float32's precision."""
     # (a − b)² / (a + b) = a + b − 4 / (1/a + 1/b): half the work, and an empty bin takes care of itself.
     with np.errstate(divide="ignore", over="ignore"):
         first_reciprocals = 1 / np.asarray(first, np.float32)
@@ -41,15 +33,7 @@ def chi2(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def agreement(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The share of equal bits, which is 1 less the normalised Hamming distance, between every two rows.
-
-    Args:
-        first: Packed bits, uint8 (m, bytes).
-        second: Packed bits, uint8 (n, bytes).
-
-    Returns:
-        float64 (m, n), from 0 to 1. Unrelated templates give about 0.5.
-    """
+    """The share of equal bits between every two rows of packed bits: float64 (m, n). Unrelated rows give about 0.5."""
     first_signs = _unpack_signs(first)
     second_signs = _unpack_signs(second)
     bits = first_signs.shape[1]
@@ -61,16 +45,7 @@ def _unpack_signs(packed: np.ndarray) -> np.ndarray:
 
 
 def nearest(template: np.ndarray, templates: np.ndarray, count: int) -> np.ndarray:
-    """Search templates by Hamming distance, exactly.
-
-    Args:
-        template: Packed bits, uint8 (bytes,).
-        templates: Packed bits, uint8 (n, bytes).
-        count: How many to find.
-
-    Returns:
-        The numbers of the closest rows, closest first: int64 (min(count, n),).
-    """
+    """The indices of the `count` rows of packed bits that are closest by Hamming distance, the closest first."""
     return nearest_to_any(template[None], templates, count)
 
 

@@ -20,16 +20,9 @@ Banks = list[np.ndarray]  # one (size, size, BITS) array for each of SIZES
 
 
 def learn_bank(pictures: Sequence[np.ndarray], size: int, patches: int = 50_000, seed: int = 0) -> np.ndarray:
-    """Learn filters as Kannala and Rahtu 2012 do: by ICA on patches, each less its mean, whitened down to `BITS`.
+    """Learn (size, size, BITS) filters from grey `pictures`, as Kannala and Rahtu 2012 do.
 
-    Args:
-        pictures: Grey natural pictures, each (rows, columns).
-        size: The filters' width in pixels.
-        patches: How many to cut, shared equally among the pictures. The default is the authors'.
-        seed: For the choice of patches and the start of ICA.
-
-    Returns:
-        float64 (size, size, BITS). Each filter sums to 0.
+    That is ICA on `patches`, each less its mean, whitened down to `BITS` dimensions.
     """
     from sklearn.decomposition import FastICA
     from sklearn.feature_extraction.image import extract_patches_2d
@@ -45,28 +38,14 @@ def learn_bank(pictures: Sequence[np.ndarray], size: int, patches: int = 50_000,
 
 
 def shipped_banks() -> Banks:
-    """Read the project's own filters.
-
-    Returns:
-        One float (size, size, BITS) array for each of `SIZES`.
-    """
+    """The project's own filters."""
     weights = Path(str(resources.files("sclera_keras.weights")))
     arrays = read_arrays(weights / "bsif" / "filters.npz")
     return [arrays[f"size{size}"] for size in SIZES]
 
 
 def read_mat_banks(folder: str | os.PathLike[str]) -> Banks:
-    """Read the authors' filters.
-
-    Args:
-        folder: Holds `ICAtextureFilters_<size>x<size>_11bit.mat` for each of `SIZES`.
-
-    Returns:
-        One float64 (size, size, BITS) array for each of `SIZES`.
-
-    Raises:
-        InputError: A file is missing, is no such MATLAB file, or holds filters of another shape.
-    """
+    """Read the authors' five .mat files. Raises `InputError` if one is missing, damaged or of another shape."""
     return [_read_mat_bank(Path(folder), size) for size in SIZES]
 
 

@@ -80,14 +80,7 @@ class Hasher(TransformerMixin, BaseEstimator, ABC):
 
     @abstractmethod
     def project(self, samples: np.ndarray) -> np.ndarray:
-        """Work out the values whose signs are the templates.
-
-        Args:
-            samples: Descriptors, float32 (samples, length). They are not checked.
-
-        Returns:
-            float (samples, bits).
-        """
+        """The values whose signs are the templates: from unchecked float32 (samples, length) to (samples, bits)."""
 
     @abstractmethod
     def _fit(self, samples: np.ndarray, identities: np.ndarray) -> None:
@@ -108,11 +101,7 @@ class Hasher(TransformerMixin, BaseEstimator, ABC):
         return {}
 
     def public_params(self) -> dict[str, int | float | str]:
-        """List what may be shown.
-
-        Returns:
-            The constructor's parameters by name, less the secret.
-        """
+        """The constructor's parameters by name, less the secret."""
         return {name: value for name, value in self.get_params().items() if name != "secret"}
 
     def __repr__(self, N_CHAR_MAX: int = 0) -> str:
@@ -127,25 +116,11 @@ class Hasher(TransformerMixin, BaseEstimator, ABC):
 
 
 def in_chunks(samples: np.ndarray) -> Iterator[np.ndarray]:
-    """Go through samples in bounded memory.
-
-    Args:
-        samples: (samples, length).
-
-    Returns:
-        Views of up to `CHUNK` rows each, in order.
-    """
+    """Views of up to `CHUNK` rows each, in order."""
     return (samples[start : start + CHUNK] for start in range(0, len(samples), CHUNK))
 
 
 def membership(identities: np.ndarray) -> csr_array:
-    """Make the matrix that sums rows by identity.
-
-    Args:
-        identities: Each sample's identity, int (samples,), numbered from 0.
-
-    Returns:
-        Sparse float32 (identities, samples), with a 1 where a sample is of an identity.
-    """
+    """Sparse float32 (identities, samples), which sums rows by identity. `identities` are numbered from 0."""
     count = len(identities)
     return csr_array((np.ones(count, np.float32), (identities, np.arange(count))))

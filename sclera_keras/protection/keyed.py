@@ -77,12 +77,7 @@ class KeyedHasher(Hasher):
 
 
 class RotationHasher(Hasher):
-    """Keeps the signs of a keyed `Rotation`. It learns nothing, so it is for descriptors whose mean is already 0.
-
-    Args:
-        bits: A template's length, a multiple of 8.
-        secret: 32 bytes, or None for a new secret at each `fit`.
-    """
+    """Keeps the signs of a keyed `Rotation`. It learns nothing, so it is for descriptors whose mean is already 0."""
 
     STORED = ()
 
@@ -110,12 +105,5 @@ class RotationHasher(Hasher):
 
 
 def signed_root(samples: np.ndarray) -> np.ndarray:
-    """Take square roots, and keep the signs. Between histograms, squared distance after this is close to χ².
-
-    Args:
-        samples: float, of any shape.
-
-    Returns:
-        A new array of the same shape and dtype.
-    """
+    """Square roots, with their signs kept. Between histograms, squared distance after this is close to χ²."""
     return np.copysign(np.sqrt(np.abs(samples)), samples)

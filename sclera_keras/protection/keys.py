@@ -21,7 +21,7 @@ from sclera_keras.protection.hasher import Hasher
 from sclera_keras.protection.keyed import KeyedHasher, RotationHasher
 from sclera_keras.protection.ksh import KernelHasher
 
-FORMAT = 2  # which adds the trait. A key for the periocular trait is saved in format 1, so the first release reads it.
+FORMAT = 2  # It adds the trait. A key for the periocular trait needs none, and is saved in format 1.
 HASHERS: dict[str, type[Hasher]] = {"ksh": KernelHasher, "keyed": KeyedHasher}
 _OTHER_HASHERS: dict[tuple[str, str], type[Hasher]] = {("sclera", "keyed"): RotationHasher}  # by trait and scheme
 
@@ -113,7 +113,7 @@ class Key:
 
     @cached_property
     def fingerprint(self) -> str:
-        """16 hexadecimal digits that tell keys apart, and tell nothing of them. Galleries store it."""
+        """16 hexadecimal digits of the key's SHA-256, by which a gallery knows its key."""
         content = b"".join(array.tobytes() for array in self._arrays().values())
         return hashlib.sha256(content).hexdigest()[:_FINGERPRINT_DIGITS]
 
@@ -144,7 +144,7 @@ class Key:
         """Read a key file. It holds plain arrays, and can run no code.
 
         Args:
-            path: A file that `save` wrote, in this release or an earlier one.
+            path: A file that `save` wrote, in any format.
 
         Returns:
             The key, with the fingerprint that it was saved with.
@@ -154,7 +154,7 @@ class Key:
             DamagedFile: It is damaged, or is not a key.
             NewerFormat: A later release wrote it.
         """
-        arrays = _read_key_file(Path(path))
+        arrays = read_arrays(Path(path), "key file")
         try:
             header: _Header = json.loads(str(arrays["header"]))
             check_format(path, "key", header["format"], FORMAT)
@@ -165,12 +165,9 @@ class Key:
             for name in hasher.STORED:
                 setattr(hasher, name, arrays[name][()])  # a scalar comes back out of its array
             threshold = Threshold(*header["threshold"])
-            has_threshold = (
-                all(type(each) in (int, float) and 0 <= each < math.inf for each in threshold) and threshold.value
-            )
-            if not (
-                hasher.is_whole() and has_threshold and isinstance(trait, str) and isinstance(header["filters"], str)
-            ):
+            are_numbers = all(type(each) in (int, float) and 0 <= each < math.inf for each in threshold)
+            are_names = isinstance(trait, str) and isinstance(header["filters"], str)
+            if not (hasher.is_whole() and are_numbers and threshold.value and are_names):
                 raise ValueError
             return cls(header["scheme"], hasher, header["filters"], threshold, trait)
         except InputError:
@@ -192,15 +189,6 @@ def check_scheme(scheme: str) -> str:
     if scheme not in HASHERS:
         raise InputError(f"unknown scheme {scheme!r}: expected one of {', '.join(HASHERS)}")
     return scheme
-
-
-def _read_key_file(path: Path) -> dict[str, np.ndarray]:
-    try:
-        return read_arrays(path, "key file")
-    except InputError as error:
-        if path.is_file():
-            raise DamagedFile(str(error)) from None
-        raise
 
 
 def _threshold_for_newcomers(hasher_class: type[Hasher], features: np.ndarray, eyes: np.ndarray) -> Threshold:

@@ -58,11 +58,7 @@ class KernelHasher(Hasher):
         self.secret = secret
 
     def project(self, samples: np.ndarray) -> np.ndarray:
-        """Project the samples' centred kernel values. Shapes are as in `Hasher.project`.
-
-        Raises:
-            InputError: The kernel is χ², and a value is negative.
-        """
+        """Project the samples' centred kernel values. Under χ², a negative value raises `InputError`."""
         return (self._kernel_values(self._distances(samples)) - self.kernel_means_) @ self.projections_
 
     def _fit(self, samples: np.ndarray, identities: np.ndarray) -> None:
@@ -125,13 +121,9 @@ class KernelHasher(Hasher):
 
 
 class Residue:
-    """R = r·S − HHᵀ, where S is +1 within an identity and −1 elsewhere, and H holds the bits found so far.
+    """R = r·S − HHᵀ for r `bits`. S is +1 within an identity and −1 elsewhere, and H holds the bits found so far.
 
-    It is applied, as `residue @ y` for y of shape (samples,) or (samples, columns), and never written out.
-
-    Args:
-        identities: Each sample's identity, int (samples,), numbered from 0.
-        bits: r, the number of bits to be found.
+    It is never written out, only applied: `residue @ y`, for y of shape (samples,) or (samples, columns).
     """
 
     def __init__(self, identities: np.ndarray, bits: int) -> None:
@@ -148,26 +140,15 @@ class Residue:
         return self._bits * s_times_y - codes.T @ (codes @ y.astype(np.float32))
 
     def subtract(self, code: np.ndarray) -> None:
-        """Account for one more bit: R −= hhᵀ.
-
-        Args:
-            code: h, ±1 for each sample, (samples,).
-        """
+        """Account for one more bit, R −= hhᵀ, where the `code` h is ±1 for each sample."""
         self._codes[self._found] = code
         self._found += 1
 
 
 def learn_projections(kernel: np.ndarray, identities: np.ndarray, bits: int, steps: int) -> np.ndarray:
-    """Learn one bit at a time, by spectral relaxation and then sigmoid smoothing.
+    """Learn one bit at a time, by spectral relaxation and then up to `steps` steps of sigmoid smoothing.
 
-    Args:
-        kernel: K, float (samples, anchors), each column with mean 0.
-        identities: Each sample's identity, int (samples,), numbered from 0.
-        bits: How many to learn.
-        steps: The most steps of smoothing for each. 0 leaves the spectral solution.
-
-    Returns:
-        A, float (anchors, bits). The bits are the signs of KA.
+    From the centred `kernel` K (samples, anchors), it gives A (anchors, bits). The bits are the signs of KA.
     """
     # In an orthonormal basis U of K's columns, KᵀRK a = λ KᵀK a is a plain eigenproblem, even if anchors repeat.
     left_vectors, singular_values, right_vectors = linalg.svd(kernel, full_matrices=False)

@@ -1,7 +1,7 @@
-"""Whether a picture's periocular texture is its owner's own: measured by `measure`, and judged by `TextureQuality`.
+"""Refusing periocular pictures whose texture comes from a fault, and not from the skin.
 
 BSIF histograms count whatever is in the picture. Blur, noise or a watermark moves every eye's histograms the same way,
-so strangers who share one look alike, and more so under a key, which measures from the mean of sound pictures.
+so strangers who share one look alike. A key makes that worse, since it measures from the mean of good pictures.
 """
 
 import math
@@ -30,24 +30,14 @@ _DIM = 40  # a mean grey level. It refuses nothing: it only names the cause of a
 
 @dataclass(frozen=True)
 class TextureQuality:
-    """What was measured of a periocular picture. The first four are a network's estimates.
+    """What was measured of a periocular picture. The first four are a network's, and weights/bsif defines them."""
 
-    Attributes:
-        eye: The probability that it shows one eye, or a blanked eye opening.
-        shared_texture: How far its faults move any eye's histograms one and the same way, as a squared distance
-            between their square roots. Two strangers are about 1.3 apart.
-        convergence: The share of the squared distance between two strangers that its faults take away.
-        cause: The likeliest fault, if there is any: `blurred`, `noisy` or `overlaid`.
-        brightness: The mean grey level, from 0 to 255.
-        burnt: The share of the pixels that are white. A flat area gets the same code on every face.
-    """
-
-    eye: float
-    shared_texture: float
-    convergence: float
-    cause: str
-    brightness: float
-    burnt: float
+    eye: float  # a probability
+    shared_texture: float  # a squared distance between root histograms, by which two strangers are about 1.3 apart
+    convergence: float  # the share of that distance between two strangers which the faults take away
+    cause: str  # the likeliest fault, if there is one: `blurred`, `noisy` or `overlaid`
+    brightness: float  # the mean grey level
+    burnt: float  # the share of white pixels. A flat area gets the same code on every face.
 
     @property
     def reason(self) -> str:
@@ -64,14 +54,7 @@ class TextureQuality:
 
 
 def measure(grey: np.ndarray) -> TextureQuality:
-    """Measure a picture.
-
-    Args:
-        grey: uint8 (128, 128), as `Bsif` reads it.
-
-    Returns:
-        Its measures, which do not depend on the BSIF filters in use.
-    """
+    """Measure a uint8 (128, 128) picture, as `Bsif` reads it. The result does not depend on the BSIF filters."""
     outputs = predict(grey)
     return TextureQuality(
         eye=(1 + math.tanh(outputs["eye"] / 2)) / 2,

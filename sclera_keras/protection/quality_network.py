@@ -21,14 +21,9 @@ _CONTRAST_FLOOR = 0.3  # grey levels: about what rounding leaves
 
 
 def input_planes(grey: np.ndarray) -> np.ndarray:
-    """Prepare a picture for the network.
+    """From uint8 (128, 128) to float32 (128, 128, 2): the standardised picture, and its detail at an even contrast.
 
-    Args:
-        grey: uint8 (128, 128).
-
-    Returns:
-        float32 (128, 128, 2): the standardised picture, and its fine detail at an even contrast. BSIF keeps only
-        signs, so to it a faint pattern on smooth skin is as plain as a strong one.
+    BSIF keeps only signs, so it responds to a faint pattern on smooth skin as it does to a strong one.
     """
     levels = grey.astype(np.float32)
     detail = levels - cv2.GaussianBlur(levels, (0, 0), _DETAIL_SIGMA)
@@ -38,14 +33,7 @@ def input_planes(grey: np.ndarray) -> np.ndarray:
 
 
 def predict(grey: np.ndarray) -> dict[str, float]:
-    """Run the shipped network.
-
-    Args:
-        grey: uint8 (128, 128).
-
-    Returns:
-        Each of `OUTPUTS`: the log odds of an eye, the logarithms of the two measures, and a logit for each cause.
-    """
+    """The `OUTPUTS` of uint8 (128, 128): the log odds of an eye, the logs of two measures, and each cause's logit."""
     weights = _shipped_weights()
     maps = input_planes(grey)
     for index, (side, stride, channels) in enumerate(LAYERS):

@@ -14,13 +14,9 @@ _ROUNDS = 3
 
 
 class Rotation:
-    """Projects descriptors on keyed directions, which are orthonormal within each block.
+    """Projects descriptors of this `length` on `bits` keyed directions. Each `purpose` has its own.
 
-    Args:
-        secret: 32 bytes.
-        purpose: Each has directions of its own.
-        length: A descriptor's. A block has the next power of 4.
-        bits: How many directions there are.
+    The directions come in orthonormal blocks, whose size is the first power of 4 that holds a descriptor.
     """
 
     def __init__(self, secret: bytes, purpose: str, length: int, bits: int) -> None:

@@ -47,7 +47,8 @@ def album(shoot, tmp_path_factory):
 def test_every_form_is_segmented_alike(run, album, shoot, tmp_path):
     run("segment", album, "--out", tmp_path / "眼")
     masks, truth = list(tmp_path.rglob("*_sclera.png")), shoot(0, size=(600, 350)).sclera
-    assert len(masks) == 18 and all(mask_figures(Overlap.of(images.read_mask(m), truth))[2] > 0.85 for m in masks)
+    assert len(masks) == 18
+    assert all(mask_figures(Overlap.of(images.read_mask(m), truth))[2] > 0.85 for m in masks)
 
 
 def test_every_form_is_enrolled_checked_and_recognised(run, album, photographs, tmp_path):
@@ -58,7 +59,8 @@ def test_every_form_is_enrolled_checked_and_recognised(run, album, photographs, 
 
     pairs = run("compare", album, photographs / "bob" / "0.jpg", "--trait", "periocular", "--json").json["pairs"]
     own, other = ([pair["score"] for pair in pairs if ("bob" in pair["probe"]) == side] for side in (False, True))
-    assert len(own) == 18 * 17 / 2 and min(own) > max(other)
+    assert len(own) == 18 * 17 / 2
+    assert min(own) > max(other)
 
 
 def test_each_unusable_picture_exits_with_3_and_matches_nothing(run, shoot, photographs, tmp_path):

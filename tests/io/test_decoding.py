@@ -34,7 +34,8 @@ def test_each_listed_format_is_read_and_any_damage_to_it_is_one_line(kind):
             with warnings.catch_warnings(action="ignore"):
                 assert images.read_image(NamedBytes.of(damaged, "upload")).ndim == 3
         except UnreadablePhotograph as error:
-            assert str(error).startswith("upload: ") and "\n" not in str(error)
+            assert str(error).startswith("upload: ")
+            assert "\n" not in str(error)
 
 
 @pytest.mark.parametrize("kind", ["EPS", "PCX", "TGA", "ICO"])

@@ -46,6 +46,8 @@ def test_a_jpeg_that_lost_pixels_is_refused(content):
     for length in [*before_markers[-20:], *at_random, *range(len(content) - 20, len(content) - 2)]:
         with pytest.raises(UnreadablePhotograph):
             images.read_image(content[:length])
+    with pytest.raises(UnreadablePhotograph):
+        images.read_image(content[: len(content) // 2] + TRAILERS["motion photo"])
 
 
 def test_a_served_model_gets_no_jpeg_without_its_end_marker(shoot):

@@ -71,7 +71,7 @@ def test_an_opened_close_up_is_not_opened_or_parsed_again(robust, photographs, o
     source = open_source(path)
     assert megapixels_held(source) == 900 * 520 / 1e6
     assert images.name_of(source) == str(path)
-    assert len(repr(source)) < 200
+    assert f"{source}" == repr(source) == f"<the bytes of {path}>"
     (still,) = stills_of(source)
     first = robust.describe(still)
     assert openings == ["file", "header"]

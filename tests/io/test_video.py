@@ -32,7 +32,8 @@ def test_each_container_is_read_from_its_path_or_its_bytes(tmp_path, name, codec
     )
     for source in (path, path.read_bytes()):
         frames = list(video.read_frames(source))
-        assert video.is_video(source) and len(frames) == video.check_video(source).frames == 6
+        assert video.is_video(source)
+        assert len(frames) == video.check_video(source).frames == 6
         assert np.abs(frames[0][..., ::-1].astype(int) - CORNERS).mean() < 12
 
 
@@ -96,7 +97,8 @@ def test_a_recording_that_states_no_length_is_read_and_stopped_at_the_limit(monk
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame)))
         container.mux(stream.encode())
     content = recording.getvalue()
-    assert video.check_video(content).frames == 0 and len(list(video.read_frames(content))) == 20
+    assert video.check_video(content).frames == 0
+    assert len(list(video.read_frames(content))) == 20
     monkeypatch.setattr(video, "MAX_FRAMES", 19)
     with pytest.raises(UnreadablePhotograph, match="over the limit"):
         list(video.read_frames(content))

@@ -3,8 +3,8 @@
 Lengths on the face are in mm, with x towards the nose and y down. Sizes are (width, height), unlike the cascade's.
 Pictures are painted in linear light, as planes: (3, rows, columns).
 
-Neither paper has a renderer. docs/data.md compares its pictures with real close-ups. The measured figures
-depend on what each seed gives: on every number here, and on the order of the random draws.
+Neither paper has a renderer. The manual's figures depend on the picture that each seed gives, and so on every
+number here and on the order of the random draws.
 
 Example:
     >>> import numpy as np

@@ -15,128 +15,69 @@ _MAX_ROLL = 15  # degrees
 
 @dataclass(frozen=True)
 class Pose:
-    """Where the eye is and where it looks. Angles are in degrees.
+    """Where the eye is and where it looks. Angles are in degrees."""
 
-    Args:
-        size: The frame's (width, height), in pixels.
-        iris_width: In pixels.
-        centre: The eyeball's (x, y), in pixels.
-        roll: The whole face's rotation in the frame, clockwise.
-        yaw: The gaze, towards the picture's right.
-        pitch: The gaze, upwards.
-        torsion: The eyeball's rotation about its line of sight.
-        opening: Of the lids: 1 is relaxed, and 0 closed.
-        lid_shift: (x, y) in mm: how far the turn of the head moves the lids over the eyeball.
-        pupil: Its share of the iris's radius.
-        lid_pull: In mm: how far a finger pulls the lower lid down.
-        slide: (x, y) in mm: how far the conjunctiva, with the surface vessels, has slid over the sclera.
-    """
-
-    size: tuple[int, int]
-    iris_width: float
-    centre: tuple[float, float]
-    roll: float
-    yaw: float
-    pitch: float
-    torsion: float
-    opening: float
-    lid_shift: tuple[float, float]
-    pupil: float
-    lid_pull: float = 0.0
-    slide: tuple[float, float] = (0.0, 0.0)
+    size: tuple[int, int]  # the frame's width and height, in pixels
+    iris_width: float  # pixels
+    centre: tuple[float, float]  # the eyeball's x and y, in pixels
+    roll: float  # of the whole face, clockwise
+    yaw: float  # of the gaze, towards the picture's right
+    pitch: float  # of the gaze, upwards
+    torsion: float  # of the eyeball, about its line of sight
+    opening: float  # of the lids: 1 is relaxed, and 0 closed
+    lid_shift: tuple[float, float]  # mm by which the turn of the head moves the lids over the eyeball
+    pupil: float  # its share of the iris's radius
+    lid_pull: float = 0.0  # mm by which a finger pulls the lower lid down
+    slide: tuple[float, float] = (0.0, 0.0)  # mm by which the conjunctiva, with its vessels, has slid over the sclera
 
 
 @dataclass(frozen=True)
 class Light:
-    """One main light over an even fill.
+    """One main light over an even fill."""
 
-    Args:
-        direction: A unit vector (3,) towards the light: x towards the nose, y down, z to the camera.
-        fill: The share of the light that comes from everywhere, in 0-1.
-        size: Its angular half-width: a flash is small, a window large.
-        glare: Multiplies the reflections.
-        lid_shadow: How much light the upper lid takes from the eyeball below it, in 0-1.
-        lash_shadow: Multiplies the length of the lashes' shadows.
-    """
-
-    direction: np.ndarray
-    fill: float
-    size: float
-    glare: float
-    lid_shadow: float
-    lash_shadow: float = 1.0
+    direction: np.ndarray  # a unit vector towards the light: x towards the nose, y down, z to the camera
+    fill: float  # the share of the light that comes from everywhere
+    size: float  # its angular half-width: a flash is small, and a window large
+    glare: float  # multiplies the reflections
+    lid_shadow: float  # the share of light that the upper lid takes from the eyeball below it
+    lash_shadow: float = 1.0  # multiplies the length of the lashes' shadows
 
 
 @dataclass(frozen=True)
 class Camera:
-    """From light to 8-bit pixels.
+    """From light to 8-bit pixels."""
 
-    Args:
-        exposure: In stops. The sclera burns out from about +0.7.
-        white_balance: (3,): the gains of red, green and blue.
-        contrast: 1 is neutral.
-        saturation: 1 is neutral, and 0 grey.
-        defocus: A Gaussian's σ, as a share of the iris's width.
-        depth_blur: The same, added away from the part of the frame that is in focus.
-        shake: The length of a motion streak, as a share of the iris's width.
-        noise: Its σ at mid grey, in grey levels.
-        sharpening: The amount of unsharp masking; 0 for none.
-        jpeg_quality: From 1 to 100.
-        lash_blur: As `defocus`, added on the lashes, which stand in front of the eye.
-    """
-
-    exposure: float
-    white_balance: np.ndarray
-    contrast: float
-    saturation: float
-    defocus: float
-    depth_blur: float
-    shake: float
-    noise: float
-    sharpening: float
+    exposure: float  # stops. The sclera burns out from about +0.7.
+    white_balance: np.ndarray  # the gains of red, green and blue
+    contrast: float  # 1 is neutral
+    saturation: float  # 1 is neutral, and 0 grey
+    defocus: float  # a Gaussian's σ, in iris widths
+    depth_blur: float  # as `defocus`, added away from the part of the frame that is in focus
+    shake: float  # the length of a motion streak, in iris widths
+    noise: float  # its σ at mid grey, in grey levels
+    sharpening: float  # the amount of unsharp masking
     jpeg_quality: int
-    lash_blur: float = 0.0
+    lash_blur: float = 0.0  # as `defocus`, added on the lashes, which stand in front of the eye
 
 
 @dataclass(frozen=True)
 class Capture:
-    """One photograph's circumstances.
+    """One photograph's circumstances."""
 
-    Args:
-        gaze: The label: one of `GAZES`. What is rendered follows `pose`.
-        pose: Where the eye is and where it looks.
-        light: What lights it.
-        camera: What records it.
-        seed: Decides its reflections, its blur and its noise.
-        redness: Multiplies the blood in the sclera on that day.
-        wetness: From 0 to 1: how much the tear film sparkles on the sclera.
-        spectacles: Whether they are worn.
-    """
-
-    gaze: str
+    gaze: str  # only a label, one of `GAZES`. What is rendered follows `pose`.
     pose: Pose
     light: Light
     camera: Camera
-    seed: int
-    redness: float = 1.0
-    wetness: float = 0.0
+    seed: int  # for its reflections, blur and noise
+    redness: float = 1.0  # multiplies the blood in the sclera on that day
+    wetness: float = 0.0  # from 0 to 1: how much the tear film sparkles on the sclera
     spectacles: bool = False
 
     @classmethod
     def draw(cls, rng: np.random.Generator, gaze: str, size: tuple[int, int] = FRAME, harsh: bool = False) -> "Capture":
-        """Draw a random capture.
+        """Draw a capture whose iris takes from a sixth to a half of the frame's width.
 
-        Args:
-            rng: Decides all of it.
-            gaze: One of `GAZES`.
-            size: The frame's (width, height), in pixels.
-            harsh: Widen the faults: blur, noise, glare, exposure, roll and narrowed lids.
-
-        Returns:
-            A capture whose iris takes from a sixth to a half of the frame's width.
-
-        Raises:
-            KeyError: `gaze` is unknown.
+        `harsh` widens the faults: blur, noise, glare, exposure, roll and narrowed lids.
         """
         return cls(
             gaze=gaze,
@@ -147,17 +88,7 @@ class Capture:
         )
 
     def with_pose(self, **changes: object) -> "Capture":
-        """Change some of the pose.
-
-        Args:
-            **changes: Fields of `Pose`, such as `opening=0.0`.
-
-        Returns:
-            A copy that is otherwise the same.
-
-        Raises:
-            TypeError: `Pose` has no such field.
-        """
+        """A copy with some fields of its `Pose` changed, such as `opening=0.0`."""
         return replace(self, pose=replace(self.pose, **changes))  # type: ignore[arg-type]
 
 

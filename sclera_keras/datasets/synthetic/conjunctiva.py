@@ -14,18 +14,10 @@ _HAZE = colour([1, 0.85, 0.55])
 
 
 def blemishes(view: View, capture: Capture, u: np.ndarray, v: np.ndarray) -> np.ndarray:
-    """Paint the folds along the lower lid and in the corners, pigment spots, and the blue haze of the limbus.
+    """The optical densities (3, rows, columns) of folds, pigment spots and the limbus's blue haze.
 
-    The folds are pink lines in the same place in everyone, which a vessel network must learn to leave out.
-
-    Args:
-        view: The eye in its frame.
-        capture: Its seed is read, since the folds change with each blink.
-        u: Where each pixel lies on the eyeball, in mm across.
-        v: Likewise, down.
-
-    Returns:
-        Optical densities (3, rows, columns).
+    `u` and `v` place each pixel on the eyeball, in mm. The folds are pink lines along the lower lid and in the corners.
+    Everyone has them, so a vessel network must learn to leave them out.
     """
     rng = np.random.default_rng([view.identity.seed, IdentityStream.BLEMISHES])
     x, y = view.xy
@@ -45,15 +37,7 @@ def blemishes(view: View, capture: Capture, u: np.ndarray, v: np.ndarray) -> np.
 
 
 def wet_glare(view: View, capture: Capture) -> np.ndarray:
-    """Paint the sparkle of the tear film, in one patch that faces the light and in the corners.
-
-    Args:
-        view: The eye in its frame.
-        capture: Its wetness and its seed are read.
-
-    Returns:
-        Linear light (rows, columns), to be added.
-    """
+    """The tear film's sparkle in one patch and in the corners, as light (rows, columns) to be added."""
     rng = np.random.default_rng([capture.seed, CaptureStream.WET_GLARE])
     x, y = view.xy
     grain = rng.uniform(1, 4)

@@ -19,49 +19,23 @@ Shoot = Callable[[np.random.Generator, str, tuple[int, int], bool], Capture]  # 
 
 _MARKED_JPEG_QUALITY = 95
 _MARKER = ".rendered"
-_CAPTURE_STREAM = 1  # ends a generator's seed, to part these draws from others with the same numbers
+_CAPTURE_STREAM = 1  # ends a generator's seed, so that these draws differ from others with the same numbers
 
 
 def is_rendered(folder: Path) -> bool:
-    """Tell a rendered dataset from SBVPI, whose file names it has. A report must not take one for the other.
-
-    Args:
-        folder: A dataset's root.
-
-    Returns:
-        Whether `write_eye` wrote there.
-    """
+    """Whether `write_eye` wrote there. Its files have SBVPI's names, and a report must not take them for SBVPI's."""
     return (folder / _MARKER).exists()
 
 
 def subject_and_side(index: int) -> tuple[int, str]:
-    """Say whose eye a number stands for.
-
-    Args:
-        index: From 0: the left, then the right, of subjects 1, 2 and so on.
-
-    Returns:
-        The subject, and "L" or "R".
-    """
+    """Eyes are numbered from 0: the "L" and then the "R" of subjects 1, 2 and so on."""
     return index // 2 + 1, "LR"[index % 2]
 
 
 def captures_of(
     seed: int, index: int, per_gaze: int, size: tuple[int, int] = FRAME, harsh: bool = False, draw: Shoot = Capture.draw
 ) -> Iterator[tuple[str, Capture]]:
-    """Draw the captures of one eye.
-
-    Args:
-        seed: The dataset's.
-        index: The eye, as for `subject_and_side`.
-        per_gaze: How many at each of `GAZES`. Asking for more leaves the earlier ones as they were.
-        size: The frame's (width, height), in pixels.
-        harsh: As for `Capture.draw`.
-        draw: Gives each capture.
-
-    Yields:
-        A file's stem, such as "1L_s_2", and its capture.
-    """
+    """Each file stem, such as "1L_s_2", and capture of eye `index`. A larger `per_gaze` keeps the earlier ones."""
     subject, side = subject_and_side(index)
     for number in range(1, per_gaze + 1):
         for gaze_index, gaze in enumerate(GAZES):
@@ -82,23 +56,10 @@ def write_eye(
     draw: Shoot = Capture.draw,
     mark: Mark | None = None,
 ) -> None:
-    """Write one eye's photographs as `<subject>/<stem>.jpg`, each with its `_sclera`, `_iris` and `_vessels` mask.
+    """Write eye `index` as `<subject>/<stem>.jpg`, each photograph with its `_sclera`, `_iris` and `_vessels` mask.
 
-    Args:
-        folder: The dataset's root, which is made if need be.
-        index: The eye, as for `subject_and_side`.
-        seed: The dataset's.
-        per_gaze: How many photographs at each gaze.
-        size: Their (width, height), in pixels.
-        harsh: As for `Capture.draw`.
-        cast: Gives the identity.
-        gazes: Which of `GAZES` to write. Leaving one out does not change the others.
-        draw: Gives each capture. `lifelike.capture` goes with the `cast` `lifelike.identity`.
-        mark: Goes on every photograph, and on no mask.
-
-    Raises:
-        OSError: The folder cannot be made.
-        WriteError: A file cannot be written.
+    `cast` gives the identity, and `draw` each capture. Leaving out one of the `gazes` does not change the others. A
+    `mark` goes on every photograph, and on no mask.
     """
     subject, side = subject_and_side(index)
     folder.mkdir(parents=True, exist_ok=True)

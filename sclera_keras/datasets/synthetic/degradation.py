@@ -12,25 +12,15 @@ _SHARPENING_SIGMA = 1.3  # pixels
 
 @dataclass(frozen=True)
 class Degradation:
-    """The steps, in the order in which they are taken. Lengths are in pixels of the result.
+    """The steps, in the order in which they are taken. Lengths are in pixels of the result."""
 
-    Attributes:
-        zoom: Multiplies the picture's size; at most 1.
-        blur: A Gaussian's σ.
-        noise: Its σ in grey levels, in each channel.
-        grain: The σ over which noise is correlated, as demosaicing leaves it.
-        denoising: The contrast in grey levels that a phone's noise filter smooths away.
-        sharpening: The amount of unsharp masking.
-        jpeg_quality: From 1 to 100, or None for no compression.
-    """
-
-    zoom: float = 1.0
-    blur: float = 0.0
-    noise: float = 0.0
-    grain: float = 0.0
-    denoising: float = 0.0
-    sharpening: float = 0.0
-    jpeg_quality: int | None = None
+    zoom: float = 1.0  # multiplies the picture's size; at most 1
+    blur: float = 0.0  # a Gaussian's σ
+    noise: float = 0.0  # its σ in grey levels, in each channel
+    grain: float = 0.0  # the σ over which noise is correlated, as demosaicing leaves it
+    denoising: float = 0.0  # the contrast in grey levels that a phone's noise filter smooths away
+    sharpening: float = 0.0  # the amount of unsharp masking
+    jpeg_quality: int | None = None  # None for no compression
 
     @classmethod
     def draw(cls, rng: np.random.Generator, zoom: float) -> "Degradation":
@@ -47,15 +37,7 @@ class Degradation:
         )
 
     def apply(self, image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Degrade a picture.
-
-        Args:
-            image: RGB uint8 (rows, columns, 3).
-            rng: Decides the noise.
-
-        Returns:
-            RGB uint8, `zoom` times the size.
-        """
+        """Degrade an RGB uint8 `image`. The result is `zoom` times its size."""
         rows, columns = (max(1, round(length * self.zoom)) for length in image.shape[:2])
         reduced = cv2.resize(image.astype(np.float32), (columns, rows), interpolation=cv2.INTER_AREA)
         levels = blur(reduced, self.blur) + self.noise * self._unit_noise(reduced.shape, rng)

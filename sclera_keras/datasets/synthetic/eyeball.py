@@ -24,16 +24,7 @@ _CORNEA_OFFSET = 5.7  # mm from the eyeball's centre to the centre of that curva
 
 
 def paint_eyeball(view: View, capture: Capture, lash_shadow: np.ndarray) -> np.ndarray:
-    """Paint the eyeball over a whole view, as if there were no lids to hide it.
-
-    Args:
-        view: The eye in its frame.
-        capture: Its light and its seed are read.
-        lash_shadow: (rows, columns) in 0-1, from `paint_hair`.
-
-    Returns:
-        Linear light: floats (3, rows, columns), from 0 up.
-    """
+    """Paint the eyeball over a whole view, as if no lids hid it. `lash_shadow` is from `paint_hair`."""
     rng = np.random.default_rng([view.identity.seed, IdentityStream.EYEBALL])
     x, y = view.xy
     z = np.sqrt(np.maximum(EYEBALL_RADIUS**2 - x * x - y * y, 1))

@@ -28,16 +28,9 @@ def _tile(rough: bool) -> np.ndarray:
 
 
 def noise(x: np.ndarray, y: np.ndarray, seed: int, rough: bool = False) -> np.ndarray:
-    """Read a fixed texture, whose finest bumps are about one unit wide.
+    """Read a fixed texture of mean 0 and variance 1, at an `x` and `y` that broadcast to (rows, columns).
 
-    Args:
-        x: Where to read it, across. It broadcasts with `y` to (rows, columns).
-        y: Where to read it, down.
-        seed: Picks a part of the texture.
-        rough: Mix in bumps of every larger size.
-
-    Returns:
-        float32 (rows, columns). The whole texture has mean 0 and variance 1.
+    Its bumps are about one unit wide, and `rough` mixes in larger ones. The `seed` picks a part of it.
     """
     left, top = np.random.default_rng(seed).uniform(0, _TILE_SIDE, 2).tolist()
     u, v = np.broadcast_arrays(x * _TEXELS_PER_BUMP + left, y * _TEXELS_PER_BUMP + top)
@@ -49,82 +42,34 @@ def _wrap(texels: np.ndarray) -> np.ndarray:
 
 
 def ramp(value: np.ndarray, start: float, end: float) -> np.ndarray:
-    """Step smoothly from 0 to 1.
-
-    Args:
-        value: Floats, of any shape.
-        start: Where the result is 0.
-        end: Where it is 1. If this is the smaller, the step falls.
-
-    Returns:
-        Floats in 0-1, of the same shape and dtype.
-    """
+    """Step smoothly from 0 at `start` to 1 at `end`. Either may be the larger."""
     t = np.clip((value - float(start)) * float(1 / (end - start)), 0, 1)
     return t * t * (3 - 2 * t)
 
 
 def bump(value: np.ndarray, width: float) -> np.ndarray:
-    """Evaluate a Gaussian of height 1 around 0.
-
-    Args:
-        value: Floats, of any shape.
-        width: Its σ.
-
-    Returns:
-        Floats in 0-1, of the same shape and dtype.
-    """
+    """A Gaussian of height 1 around 0, whose σ is `width`."""
     exponent = value * value * float(-0.5 / width**2)
     return np.exp(np.maximum(exponent, _MIN_EXPONENT))
 
 
 def blur(image: np.ndarray, sigma: float) -> np.ndarray:
-    """Blur with a Gaussian.
-
-    Args:
-        image: (rows, columns) or (rows, columns, channels).
-        sigma: In pixels.
-
-    Returns:
-        The same shape and dtype. For a σ of 0.2 or less, `image` itself.
-    """
+    """Blur with a Gaussian of `sigma` pixels. One that is too narrow to matter gives `image` itself."""
     return cv2.GaussianBlur(image, (0, 0), float(sigma)) if sigma > _MIN_SIGMA else image
 
 
 def colour(rgb: ArrayLike) -> np.ndarray:
-    """Shape a colour to broadcast over a picture's planes.
-
-    Args:
-        rgb: Three numbers.
-
-    Returns:
-        float32 (3, 1, 1).
-    """
+    """Three numbers as float32 (3, 1, 1), to broadcast over a picture's planes."""
     return np.asarray(rgb, np.float32).reshape(3, 1, 1)
 
 
 def mix(under: np.ndarray | float, over: np.ndarray | float, alpha: np.ndarray | float) -> np.ndarray:
-    """Lay one picture or value on another.
-
-    Args:
-        under: What shows where `alpha` is 0.
-        over: What shows where it is 1.
-        alpha: In 0-1.
-
-    Returns:
-        An array, of the shape to which the three broadcast.
-    """
+    """Blend from `under`, where `alpha` is 0, to `over`, where it is 1."""
     return np.asarray(under + (over - under) * alpha)
 
 
 def strokes(canvas: np.ndarray, lines: np.ndarray, value: tuple[float, ...], width: int) -> None:
-    """Draw polylines with sub-pixel ends, and no antialiasing.
-
-    Args:
-        canvas: uint8 (rows, columns) or (rows, columns, channels). It is changed in place.
-        lines: Floats (lines, points, 2): x and y in pixels.
-        value: One level in 0-255 for each channel.
-        width: OpenCV's thickness, from `stroke_width`.
-    """
+    """Draw `lines` (lines, points, 2) on a uint8 `canvas`, with sub-pixel ends and no antialiasing."""
     points = np.round(lines * 2**_SUBPIXEL_BITS).astype(np.int32)
     cv2.polylines(  # type: ignore[call-overload]
         canvas, points, isClosed=False, color=value, thickness=width, lineType=cv2.LINE_8, shift=_SUBPIXEL_BITS
@@ -132,14 +77,7 @@ def strokes(canvas: np.ndarray, lines: np.ndarray, value: tuple[float, ...], wid
 
 
 def stroke_width(wanted: float) -> tuple[int, float]:
-    """Find the nearest width that OpenCV can draw.
-
-    Args:
-        wanted: In pixels.
-
-    Returns:
-        The thickness to ask for, and the width in pixels that it really draws.
-    """
+    """The thickness to ask of OpenCV for a `wanted` width in pixels, and the width that it really draws."""
     half = round((wanted - 1) / 2)
     if half < 1:
         return 1, 1.0
@@ -147,13 +85,5 @@ def stroke_width(wanted: float) -> tuple[int, float]:
 
 
 def supersampled(points: np.ndarray, factor: int) -> np.ndarray:
-    """Place points on a finer canvas over the same frame.
-
-    Args:
-        points: Floats (..., 2) in pixels, with whole numbers at the pixels' centres.
-        factor: The canvas's pixels to one of the frame's, each way.
-
-    Returns:
-        The same points in the canvas's pixels.
-    """
+    """Place `points` (..., 2) on a canvas that is `factor` times as fine. Whole numbers are pixels' centres."""
     return (points + 0.5) * factor - 0.5

@@ -11,16 +11,7 @@ _COATINGS = ([1, 1, 1], [0.3, 1, 0.5], [0.5, 0.4, 1], [0.9, 0.4, 1])  # the colo
 
 
 def with_spectacles(light: np.ndarray, view: View, capture: Capture) -> np.ndarray:
-    """Put a lens and its rim in front of the eye. The lens dims and reflects, and does not refract.
-
-    Args:
-        light: Linear light (3, rows, columns).
-        view: The eye in its frame. Its identity decides the pair.
-        capture: Its seed decides how they sit, and what they reflect.
-
-    Returns:
-        Linear light, of the same shape.
-    """
+    """Put a lens and its rim in front of the eye. The lens dims and reflects, and does not refract."""
     pair = np.random.default_rng([view.identity.seed, IdentityStream.SPECTACLES])
     rng = np.random.default_rng([capture.seed, CaptureStream.SPECTACLES])
     x, y = view.xy
@@ -43,16 +34,7 @@ def with_spectacles(light: np.ndarray, view: View, capture: Capture) -> np.ndarr
 
 
 def with_finger(light: np.ndarray, view: View, capture: Capture) -> np.ndarray:
-    """Put a fingertip on the skin below the lower lid.
-
-    Args:
-        light: Linear light (3, rows, columns).
-        view: The eye in its frame.
-        capture: Its seed is read.
-
-    Returns:
-        Linear light, of the same shape.
-    """
+    """Put a fingertip on the skin below the lower lid."""
     rng = np.random.default_rng([capture.seed, CaptureStream.FINGER])
     x, y = view.xy
     half_width = rng.uniform(6, 8.5)

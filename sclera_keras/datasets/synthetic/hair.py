@@ -25,15 +25,7 @@ class _Hairs(NamedTuple):
 
 
 def paint_hair(view: View, capture: Capture) -> tuple[np.ndarray, np.ndarray]:
-    """Paint the lashes and the brow.
-
-    Args:
-        view: The eye in its frame.
-        capture: Its light is read.
-
-    Returns:
-        The hairs' cover, and the shadow that the upper lashes cast on the eyeball: each float32 (rows, columns) in 0-1.
-    """
+    """The cover of the lashes and brow, and the upper lashes' shadow on the eyeball: each (rows, columns) in 0-1."""
     rng = np.random.default_rng([view.identity.seed, IdentityStream.HAIR])
     thickness = rng.uniform(0.07, 0.17)
     upper = _Hairs(_lashes(view, rng, upper=True), thickness)

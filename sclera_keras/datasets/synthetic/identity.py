@@ -18,88 +18,46 @@ _IRIS_PALETTE = np.array(
 
 @dataclass(frozen=True)
 class Lids:
-    """The outline of the open eye. x runs towards the nose and y down, from the eyeball's centre.
-
-    Args:
-        outer_corner: Its (x, y).
-        inner_corner: Its (x, y).
-        upper: The upper lid's height above the line between the corners.
-        lower: The lower lid's depth below it.
-        upper_skew: Below 1 moves the upper lid's apex outwards.
-        lower_skew: Likewise for the lower lid.
-        fullness: Low is round, and high is almond.
-        pinch: How far the lids close in around the caruncle, in 0-1.
-        caruncle: The x at which the white ends.
-        margin: The width of the lower lid's wet rim.
-        crease: The height of the fold above the upper lid.
-        crease_depth: How marked that fold is, in 0-1.
-    """
+    """The outline of the open eye. x runs towards the nose and y down, from the eyeball's centre."""
 
     outer_corner: tuple[float, float]
     inner_corner: tuple[float, float]
-    upper: float
-    lower: float
-    upper_skew: float
+    upper: float  # the upper lid's height above the line between the corners
+    lower: float  # the lower lid's depth below it
+    upper_skew: float  # below 1 moves the lid's apex outwards
     lower_skew: float
-    fullness: float
-    pinch: float
-    caruncle: float
-    margin: float
-    crease: float
-    crease_depth: float
+    fullness: float  # low is round, and high is almond
+    pinch: float  # from 0 to 1: how far the lids close in around the caruncle
+    caruncle: float  # the x at which the white ends
+    margin: float  # the width of the lower lid's wet rim
+    crease: float  # the height of the fold above the upper lid
+    crease_depth: float  # from 0 to 1
 
 
 @dataclass(frozen=True)
 class Identity:
-    """One eye. Each colour is an albedo: floats (3,) in 0-1.
+    """One eye. Each colour is an albedo: floats (3,) in 0-1."""
 
-    Args:
-        side: "L" or "R", the subject's own.
-        skin_tone: From 0, the lightest, to 1, the darkest.
-        skin: Its colour.
-        sclera: Its colour, where it is bare.
-        iris: Its colour outside the collarette.
-        iris_centre_colour: Its colour around the pupil.
-        iris_radius: In mm.
-        lids: The outline of the opening.
-        vessels: Those of the sclera.
-        seed: Decides its textures, lashes and brow.
-        pigment: How strongly blood and melanin in the skin absorb; less in the infrared.
-        redness: Multiplies the blood in the sclera.
-        blemishes: From 0 to 1: the strength of the sclera's folds and pigment spots, and of the limbus's haze.
-        lash_droop: From 0 to 1: how far the upper lashes hang in front of the eye.
-    """
-
-    side: str
-    skin_tone: float
+    side: str  # "L" or "R", the subject's own
+    skin_tone: float  # from 0, the lightest, to 1, the darkest
     skin: np.ndarray
     sclera: np.ndarray
-    iris: np.ndarray
+    iris: np.ndarray  # the colour outside the collarette
     iris_centre_colour: np.ndarray
     iris_radius: float
     lids: Lids
     vessels: Vessels
-    seed: int
-    pigment: float = 1.0
-    redness: float = 1.0
-    blemishes: float = 0.0
-    lash_droop: float = 0.0
+    seed: int  # for its textures, lashes and brow
+    pigment: float = 1.0  # how strongly blood and melanin in the skin absorb; less in the infrared
+    redness: float = 1.0  # multiplies the blood in the sclera
+    blemishes: float = 0.0  # from 0 to 1: the strength of the sclera's folds and spots, and of the limbus's haze
+    lash_droop: float = 0.0  # from 0 to 1: how far the upper lashes hang in front of the eye
 
     @classmethod
     def draw(cls, seed: int, subject: int, side: str = "R", vessels: Vessels | None = None) -> "Identity":
-        """Draw an eye of a subject. The two sides share their colours and shape, and differ in vessels and texture.
+        """Draw an eye of one `subject` of the population that `seed` names. Given `vessels` change nothing else.
 
-        Args:
-            seed: Names a population; from 0 up.
-            subject: One person in it; from 0 up.
-            side: "L" or "R".
-            vessels: Replaces the eye's own, and changes nothing else.
-
-        Returns:
-            The same eye for the same arguments.
-
-        Raises:
-            ValueError: `side` is neither, or a number is negative.
+        The two sides share their colours and shape, and differ in vessels and texture.
         """
         subject_rng = np.random.default_rng([seed, subject])
         side_rng = np.random.default_rng([seed, subject, 1 + "LR".index(side)])

@@ -1,8 +1,4 @@
-"""Eyes and captures that are as hard as real close-ups.
-
-`Identity.draw` and `Capture.draw` give red, sharp, evenly exposed eyes, and keep the pictures that their seeds were
-released with. These draw the rest of what real photographs show. docs/data.md sets the scores of both beside real ones.
-"""
+"""Eyes and captures that are as hard as real close-ups. Plain ones are redder, sharper and evenly exposed."""
 
 from dataclasses import replace
 
@@ -13,7 +9,7 @@ from sclera_keras.datasets.synthetic.identity import Identity
 from sclera_keras.datasets.synthetic.streams import IdentityStream
 from sclera_keras.datasets.synthetic.vessels import Vessels
 
-_TYPICAL_REDNESS = 0.5  # of the released eyes'
+_TYPICAL_REDNESS = 0.5  # as a share of a plain eye's
 _SLIDE_PER_DEGREE = 0.012  # mm: the conjunctiva lags behind the turning eyeball
 # Shares of the captures.
 _FLASH = 0.5
@@ -22,17 +18,7 @@ _LID_PULLED = 0.06
 
 
 def identity(seed: int, subject: int, side: str = "R", vessels: Vessels | None = None) -> Identity:
-    """Draw an eye with faint and deep vessels, a blemished sclera, and lashes that may hang in front of it.
-
-    Args:
-        seed: Names a population; from 0 up.
-        subject: One person in it; from 0 up.
-        side: "L" or "R".
-        vessels: Replaces the eye's own, and changes nothing else.
-
-    Returns:
-        The same eye for the same arguments.
-    """
+    """As `Identity.draw`, with faint and deep vessels, a blemished sclera, and lashes that may hang in front of it."""
     plain = Identity.draw(seed, subject, side, Vessels.none())
     rng = np.random.default_rng([seed, subject, 0, IdentityStream.LIFELIKE])
     whiteness = rng.uniform()
@@ -47,17 +33,7 @@ def identity(seed: int, subject: int, side: str = "R", vessels: Vessels | None =
 
 
 def capture(rng: np.random.Generator, gaze: str, size: tuple[int, int] = FRAME, harsh: bool = False) -> Capture:
-    """Draw a capture with the day's redness, wet glare, a flash or shallow focus, at times spectacles or a finger.
-
-    Args:
-        rng: Decides all of it.
-        gaze: One of `GAZES`.
-        size: The frame's (width, height), in pixels.
-        harsh: As for `Capture.draw`.
-
-    Returns:
-        A capture whose iris takes from a sixth to a half of the frame's width.
-    """
+    """As `Capture.draw`, with the day's redness, wet glare, a flash, shallow focus, at times spectacles or a finger."""
     plain = Capture.draw(rng, gaze, size, harsh)
     flash = rng.random() < _FLASH
     return replace(

@@ -12,17 +12,11 @@ from sclera_keras.datasets.synthetic.mark_patterns import PATTERNS, SIDE, Patter
 
 @dataclass(frozen=True)
 class Ink:
-    """How a pattern shows in a photograph.
+    """How a pattern shows in a photograph."""
 
-    Attributes:
-        colour: RGB in 0-255.
-        opacity: From 0 to 1.
-        blend: "over" covers the picture as paint does, "multiply" filters it, and "add" is a reflection.
-    """
-
-    colour: tuple[float, float, float]
+    colour: tuple[float, float, float]  # RGB in 0-255
     opacity: float
-    blend: Literal["over", "multiply", "add"] = "over"
+    blend: Literal["over", "multiply", "add"] = "over"  # as paint, as a filter, or as a reflection
 
     @classmethod
     def draw(cls, rng: np.random.Generator) -> "Ink":
@@ -45,15 +39,7 @@ class Ink:
         return cls(colour, opacity, "over" if rng.random() < 0.8 else "multiply")
 
     def apply(self, image: np.ndarray, cover: np.ndarray) -> np.ndarray:
-        """Put the ink on a picture.
-
-        Args:
-            image: RGB in 0-255 (rows, columns, 3).
-            cover: float32 (rows, columns) in 0-1: where it goes.
-
-        Returns:
-            RGB uint8.
-        """
+        """Put the ink on an RGB `image` in 0-255, where `cover` (rows, columns) in 0-1 says. It gives uint8."""
         under = image.astype(np.float32)
         colour = np.array(self.colour, np.float32)
         if self.blend == "over":
@@ -67,32 +53,14 @@ class Ink:
 
 @dataclass(frozen=True, eq=False)
 class Mark:
-    """A pattern that stays with the frame.
+    """A pattern that stays with the frame. `Mark.draw(rng, "text").apply(image)` watermarks a picture."""
 
-    Attributes:
-        cover: uint8 (SIDE, SIDE). It spans the longer side of a photograph, from the top left corner.
-        ink: How it shows.
-
-    Example:
-        >>> mark = Mark.draw(np.random.default_rng(0), "text")
-        >>> mark.apply(np.full((170, 300, 3), 200, np.uint8)).shape
-        (170, 300, 3)
-    """
-
-    cover: np.ndarray
+    cover: np.ndarray  # uint8 (SIDE, SIDE). It spans a photograph's longer side, from the top left corner.
     ink: Ink
 
     @classmethod
     def draw(cls, rng: np.random.Generator, kind: str | None = None) -> "Mark":
-        """Draw a mark, sharp or soft, at any angle.
-
-        Args:
-            rng: Decides all of it.
-            kind: One of `PATTERNS`. By default, any.
-
-        Raises:
-            KeyError: `kind` is unknown.
-        """
+        """Draw a mark, sharp or soft, at any angle. Its `kind` is one of `PATTERNS`, by default any."""
         pattern = PATTERNS[kind or str(rng.choice(list(PATTERNS)))]
         softness = rng.choice([0.6, rng.uniform(0.6, 3.5)])
         degrees = rng.choice([0, rng.uniform(-90, 90)])
@@ -100,15 +68,7 @@ class Mark:
 
     @classmethod
     def of(cls, pattern: Pattern, ink: Ink, rng: np.random.Generator, softness: float, degrees: float = 0) -> "Mark":
-        """Make a mark from its parts.
-
-        Args:
-            pattern: Draws its shape.
-            ink: How it shows.
-            rng: For `pattern`.
-            softness: A Gaussian's σ, in pixels of the canvas.
-            degrees: Its rotation.
-        """
+        """Make a mark from its parts. `softness` is a Gaussian's σ, in pixels of the canvas."""
         canvas = np.zeros((SIDE, SIDE), np.uint8)
         pattern(canvas, rng)
         rotation = cv2.getRotationMatrix2D((SIDE / 2, SIDE / 2), degrees, 1)
@@ -116,14 +76,7 @@ class Mark:
         return cls(blur(turned, softness), ink)
 
     def apply(self, image: np.ndarray) -> np.ndarray:
-        """Mark a photograph.
-
-        Args:
-            image: RGB uint8 (rows, columns, 3).
-
-        Returns:
-            A marked copy.
-        """
+        """A marked copy of an RGB uint8 `image`."""
         rows, columns = image.shape[:2]
         side = max(rows, columns)
         cover = cv2.resize(self.cover, (side, side), interpolation=cv2.INTER_AREA if side < SIDE else cv2.INTER_LINEAR)

@@ -1,6 +1,5 @@
 """One identity and one capture to a photograph with its exact masks."""
 
-import io
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -21,25 +20,17 @@ from sclera_keras.io import images
 
 @dataclass(frozen=True)
 class Rendering:
-    """A rendered photograph, and its masks.
-
-    Attributes:
-        jpeg: The file that the camera would store.
-        sclera: bool (rows, columns). Lashes in front of the sclera do not cut it.
-        iris: bool (rows, columns), with the pupil.
-        vessel_cover: float32 (rows, columns) in 0-1: the share of each sclera pixel that a vessel covers. It is 0
-            behind a lash.
-    """
+    """A rendered photograph, and its masks, which are (rows, columns)."""
 
     jpeg: bytes
-    sclera: np.ndarray
-    iris: np.ndarray
-    vessel_cover: np.ndarray
+    sclera: np.ndarray  # bool. Lashes in front of the sclera do not cut it.
+    iris: np.ndarray  # bool, with the pupil
+    vessel_cover: np.ndarray  # the share of each sclera pixel that a vessel covers; 0 behind a lash
 
     @property
     def image(self) -> np.ndarray:
         """RGB uint8 (rows, columns, 3), decoded anew at each use."""
-        return images.read_image(io.BytesIO(self.jpeg))
+        return images.read_image(self.jpeg)
 
     @property
     def vessels(self) -> np.ndarray:
@@ -48,48 +39,24 @@ class Rendering:
 
 
 class RawRendering(NamedTuple):
-    """A `Rendering` that has not been compressed.
+    """A `Rendering` that has not been compressed."""
 
-    Attributes:
-        image: RGB uint8 (rows, columns, 3).
-        sclera: As in `Rendering`.
-        iris: Likewise.
-        vessel_cover: Likewise.
-        vessel_density: float32 (rows, columns): the vessels' optical density in green light.
-    """
-
-    image: np.ndarray
+    image: np.ndarray  # RGB uint8
     sclera: np.ndarray
     iris: np.ndarray
     vessel_cover: np.ndarray
-    vessel_density: np.ndarray
+    vessel_density: np.ndarray  # the vessels' optical density in green light
 
 
 def render(identity: Identity, capture: Capture) -> Rendering:
-    """Photograph an eye. The same arguments always give the same picture.
-
-    Args:
-        identity: The eye, as from `Identity.draw`.
-        capture: The pose, light and camera, as from `Capture.draw`.
-
-    Returns:
-        The photograph and its masks, of the size `capture.pose.size`.
-    """
+    """Photograph an eye, at the size `capture.pose.size`. The same arguments always give the same picture."""
     raw = render_raw(identity, capture)
     jpeg = images.encode_jpeg(raw.image, capture.camera.jpeg_quality)
     return Rendering(jpeg, raw.sclera, raw.iris, raw.vessel_cover)
 
 
 def render_raw(identity: Identity, capture: Capture) -> RawRendering:
-    """As `render`, for a picture that is to be degraded before it is stored.
-
-    Args:
-        identity: The eye.
-        capture: The pose, light and camera.
-
-    Returns:
-        The photograph before compression, and its masks.
-    """
+    """As `render`, for a picture that is to be degraded before it is stored."""
     view = View(identity, capture.pose)
     light = paint_skin(view, capture)
     hair, lash_shadow = paint_hair(view, capture)

@@ -16,15 +16,7 @@ _SHARPENING_SIGMA = 1.3
 
 
 def develop(light: np.ndarray, capture: Capture) -> np.ndarray:
-    """Apply the camera's blur, exposure, tone curve, noise and sharpening.
-
-    Args:
-        light: Linear light: floats (3, rows, columns), from 0 up.
-        capture: Its camera, its pose and its seed are read.
-
-    Returns:
-        RGB uint8 (rows, columns, 3), not yet compressed.
-    """
+    """Apply the camera's blur, exposure, tone curve, noise and sharpening. It gives RGB uint8 (rows, columns, 3)."""
     camera = capture.camera
     rng = np.random.default_rng([capture.seed, CaptureStream.SENSOR])
     light = _defocus(light, capture, rng)

@@ -16,15 +16,7 @@ _EYELINER_PROBABILITY = 0.2
 
 
 def paint_skin(view: View, capture: Capture) -> np.ndarray:
-    """Paint skin over a whole view, the eye's opening included.
-
-    Args:
-        view: The eye in its frame.
-        capture: Its light is read.
-
-    Returns:
-        Linear light: float32 (3, rows, columns), from 0 up.
-    """
+    """Paint skin over a whole view, the eye's opening included."""
     identity = view.identity
     light = capture.light
     rng = np.random.default_rng([identity.seed, IdentityStream.SKIN])

@@ -14,18 +14,11 @@ from sclera_keras.io import images
 
 FRAME = (900, 800)  # width, height
 _MM_ACROSS = 62  # of the face, in the frame's width
-_PAIR_STREAM = 2  # ends a generator's seed, to part these draws from others with the same numbers
+_PAIR_STREAM = 2  # ends a generator's seed, so that these draws differ from others with the same numbers
 
 
 def in_infrared(identity: Identity) -> Identity:
-    """Show an eye near 850 nm, where melanin and blood absorb little.
-
-    Args:
-        identity: The eye in visible light.
-
-    Returns:
-        The same eye in grey. Skins grow alike, dark irises light, and vessels fade.
-    """
+    """The same eye near 850 nm, where melanin and blood absorb little: skins grow alike, and vessels fade."""
     return replace(
         identity,
         skin=np.full(3, 0.55 - 0.17 * identity.skin_tone),
@@ -38,16 +31,7 @@ def in_infrared(identity: Identity) -> Identity:
 
 
 def paired_captures(identity: Identity, rng: np.random.Generator, size: tuple[int, int]) -> tuple[Capture, Capture]:
-    """Draw one instant on a rig with two sensors. The subject sits at much the same place each time.
-
-    Args:
-        identity: The eye. Only its iris's radius is read.
-        rng: Decides both captures.
-        size: The frame's (width, height), in pixels.
-
-    Returns:
-        The visible capture, and the infrared one.
-    """
+    """Draw one instant on a rig with a visible and an infrared sensor. The subject's position varies little."""
     drawn = Capture.draw(rng, "straight", size)
     scale = size[0] / _MM_ACROSS * np.exp(rng.normal(0, 0.04))  # pixels per mm
     x, y = np.array(size) * (0.5, 0.6) + scale * rng.normal(0, 1.5, 2)
@@ -80,18 +64,7 @@ def paired_captures(identity: Identity, rng: np.random.Generator, size: tuple[in
 def write_periocular_eye(
     folder: Path, index: int, seed: int = 0, count: int = 8, size: tuple[int, int] = FRAME
 ) -> None:
-    """Write one eye's pairs as `<L|R>/<subject>/<VW|NIR>/<number>.png`, with the eye's opening blanked.
-
-    Args:
-        folder: The dataset's root, which is made if need be.
-        index: The eye, as for `subject_and_side`.
-        seed: The dataset's.
-        count: How many pairs. The visible picture is RGB, and the infrared one grey.
-        size: Their (width, height), in pixels.
-
-    Raises:
-        WriteError: A file cannot be written.
-    """
+    """Write `count` pairs of eye `index` as `<L|R>/<subject>/<VW|NIR>/<number>.png`, with its opening blanked."""
     subject, side = subject_and_side(index)
     identity = Identity.draw(seed, subject, side)
     eye_folder = folder / side / f"{subject:03}"

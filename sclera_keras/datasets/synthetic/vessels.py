@@ -25,19 +25,12 @@ _FORK_SPACINGS = (2.6, 1.9, 1.5)  # mm; the last generation does not fork
 
 @dataclass(frozen=True)
 class Vessels:
-    """Short straight pieces of vessel, in the eyeball's own frame (z through the pupil).
+    """Short straight pieces of vessel, in the eyeball's own frame (z through the pupil)."""
 
-    Args:
-        ends: Floats (pieces, 2, 3), in mm.
-        width: Floats (pieces,), in mm.
-        density: Floats (pieces,): the optical density in green light.
-        deep: bool (pieces,): episcleral, so faint and blurred.
-    """
-
-    ends: np.ndarray
-    width: np.ndarray
-    density: np.ndarray
-    deep: np.ndarray
+    ends: np.ndarray  # (pieces, 2, 3), in mm
+    width: np.ndarray  # mm
+    density: np.ndarray  # optical, in green light
+    deep: np.ndarray  # bool: episcleral, so faint and blurred
 
     @classmethod
     def none(cls) -> "Vessels":
@@ -46,14 +39,7 @@ class Vessels:
 
     @classmethod
     def grow(cls, rng: np.random.Generator) -> "Vessels":
-        """Grow a new network.
-
-        Args:
-            rng: Decides all of it.
-
-        Returns:
-            Sharp surface vessels over faint deep ones.
-        """
+        """Grow sharp surface vessels over faint deep ones."""
         richness = rng.uniform(0.75, 1.3)
         redness = rng.uniform(0.75, 1.5)
         tortuosity = rng.uniform(0.7, 1.4)
@@ -68,14 +54,7 @@ class Vessels:
 
     @classmethod
     def grow_lifelike(cls, rng: np.random.Generator) -> "Vessels":
-        """Grow a network as close-ups show them: a few clear vessels, among many that are barely seen.
-
-        Args:
-            rng: Decides all of it.
-
-        Returns:
-            Surface vessels and the limbus's fine arcade, over deep veins and a few winding ciliary arteries.
-        """
+        """Grow a few clear vessels among many faint ones, with the limbus's arcade and winding ciliary arteries."""
         richness = rng.uniform(0.55, 1.2)
         tortuosity = rng.uniform(0.7, 1.6)
         surface = _grow_trees(rng, trunks=int(28 * richness), calibre=0.065, tortuosity=tortuosity, generations=4)
@@ -91,14 +70,7 @@ class Vessels:
         return cls(_onto_sphere(ends), width, np.clip(density, 0.03, 1.5), is_deep)
 
     def slid(self, slide: tuple[float, float]) -> np.ndarray:
-        """Move the surface vessels with the conjunctiva, which is fixed at the limbus and wrinkles further out.
-
-        Args:
-            slide: (x, y) in mm, at the fornix.
-
-        Returns:
-            As `ends`.
-        """
+        """The `ends`, once the conjunctiva has slid by (x, y) mm. It is fixed at the limbus, and wrinkles beyond."""
         shift = complex(*slide)
         if not shift:
             return self.ends
@@ -127,11 +99,7 @@ class _Sprouts(NamedTuple):
 
 
 def _join(parts: list[_Pieces]) -> _Pieces:
-    return _Pieces(
-        ends=np.concatenate([part.ends for part in parts]),
-        width=np.concatenate([part.width for part in parts]),
-        darkness=np.concatenate([part.darkness for part in parts]),
-    )
+    return _Pieces(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _grow_trees(rng: np.random.Generator, trunks: int, calibre: float, tortuosity: float, generations: int) -> _Pieces:

@@ -17,43 +17,27 @@ _LIMBUS_ASPECT = 1.04  # the limbus is a little wider than it is high
 _CLOSING = 0.6  # the opening below which the upper lid comes down to meet the lower
 _EVERSION = 0.8  # mm of the lid's inner face that show, for each mm that it is pulled
 # Vessels are drawn on a uint8 canvas.
-_CANVAS_PER_MM = 70  # the pixels wanted, which 2 to 4 times the frame's come near
+_CANVAS_PER_MM = 70  # pixels, as near as 2 to 4 times the frame's resolution comes
 _LEVELS_PER_DENSITY = 160
 _BINS_PER_LOG = 6  # widths and densities are rounded to so many steps for each factor of e
 _LID_OVERLAP = 0.6  # mm behind the lids, within which vessels are still drawn
 
 
 class IrisPlane(NamedTuple):
-    """Where each pixel's ray meets the plane of the limbus. Each is float32 (rows, columns), in iris radii.
+    """Where each pixel's ray meets the plane of the limbus: float32 (rows, columns), in iris radii from its centre."""
 
-    Attributes:
-        u: Across, from the iris's centre.
-        v: Down.
-        radius: The distance from that centre, which is 1 all round the limbus.
-    """
-
-    u: np.ndarray
-    v: np.ndarray
-    radius: np.ndarray
+    u: np.ndarray  # across
+    v: np.ndarray  # down
+    radius: np.ndarray  # 1 all round the limbus
 
 
 class View:
-    """Maps the face's plane (mm; x towards the nose, y down) to pixels.
+    """Maps the face's plane (mm; x towards the nose, y down) to pixels, by the affine `matrix`.
 
     Smooth fields are worked out on a coarse grid over the face (`grid_*`), and `to_frame` resamples them. The other
-    fields are (rows, columns) of the frame. Distances are in mm.
-
-    Args:
-        identity: The eye.
-        pose: Where it is and where it looks.
-
-    Attributes:
-        scale: Pixels per mm.
-        matrix: (2, 3): the affine map from the face's plane to pixels.
-        rotation: float32 (3, 3): from the eyeball's frame to the face's. Its last column is the line of sight.
-        iris_depth: The distance from the eyeball's centre to the plane of the limbus.
-        grid_x: float32 (1, columns): the x of the coarse grid's points.
-        grid_y: float32 (rows, 1): their y.
+    fields are (rows, columns) of the frame. `scale` is in pixels per mm. `rotation` goes from the eyeball's frame to
+    the face's, so its last column is the line of sight. `iris_depth` is from the eyeball's centre to the limbus's
+    plane.
     """
 
     def __init__(self, identity: Identity, pose: Pose) -> None:
@@ -79,25 +63,11 @@ class View:
         self.grid_y = np.arange(y.min() - 1, y.max() + 1, self._grid_step, dtype=np.float32)[:, None]
 
     def to_pixels(self, points: np.ndarray) -> np.ndarray:
-        """Place points of the face in the frame.
-
-        Args:
-            points: Floats (..., 2): x and y in mm.
-
-        Returns:
-            float64 (..., 2): x and y in pixels.
-        """
+        """Take `points` (..., 2) of the face, in mm, to the frame's pixels."""
         return points @ self.matrix[:, :2].T + self.matrix[:, 2]
 
     def to_frame(self, field: np.ndarray) -> np.ndarray:
-        """Resample a field at every pixel.
-
-        Args:
-            field: Floats that broadcast to the coarse grid.
-
-        Returns:
-            float32 (rows, columns).
-        """
+        """Resample a `field` that broadcasts to the coarse grid, at every pixel."""
         grid_origin = [[0, 0, self.grid_x[0, 0]], [0, 0, self.grid_y[0, 0]]]
         pixels_to_grid = (self._inverse - grid_origin) / self._grid_step
         whole_grid = np.broadcast_to(field, (self.grid_y.size, self.grid_x.size))
@@ -105,15 +75,7 @@ class View:
         return cv2.warpAffine(source, pixels_to_grid, self.pose.size, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
 
     def lid(self, x: np.ndarray, upper: bool) -> np.ndarray:
-        """Trace a lid's edge. Lids follow the gaze, and beyond the corners they stay at the corners' height.
-
-        Args:
-            x: Floats in mm, of any shape.
-            upper: The upper lid, or the lower.
-
-        Returns:
-            The edge's y in mm: float32, of the same shape.
-        """
+        """The y of a lid's edge at each `x`. Lids follow the gaze, and keep a corner's height beyond it."""
         lids = self.identity.lids
         opening = self.pose.opening
         shift_x, shift_y = self.pose.lid_shift
@@ -229,14 +191,7 @@ class View:
         return ramp(self.gap, softness, -softness)
 
     def opening_box(self, border: float = 0.5) -> tuple[int, int, int, int]:
-        """Enclose the opening.
-
-        Args:
-            border: What to add all round, in mm.
-
-        Returns:
-            Left, top, right and bottom in pixels, cut to the frame. The box is never empty.
-        """
+        """Left, top, right and bottom in pixels, with a `border` in mm. It is cut to the frame, and never empty."""
         x = np.linspace(*self.corners, 40)
         upper_edge = np.stack([x, self.lid(x, upper=True)], axis=1)
         lower_edge = np.stack([x, self.lid(x, upper=False)], axis=1)
