@@ -88,7 +88,7 @@ def split_mask_name(path: Path) -> tuple[str, str | None]:
     return path.stem, None
 
 
-def _in_mask_folder(path: Path, root: Path) -> bool:
+def in_mask_folder(path: Path, root: Path) -> bool:
     """Whether a folder between `root` and the file is one of `MASK_FOLDERS`."""
     return any(folder.lower() in MASK_FOLDERS for folder in path.relative_to(root).parts[:-1])
 
@@ -98,7 +98,7 @@ def photographs_among(files: list[Path], root: Path) -> list[Path]:
     stems = {path.with_suffix("") for path in files}
 
     def is_mask(path: Path) -> bool:
-        if _in_mask_folder(path, root):
+        if in_mask_folder(path, root):
             return True
         stem, part = split_mask_name(path)
         if part is None:

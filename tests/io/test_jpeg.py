@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from sclera_keras.errors import UnreadablePhotograph
-from sclera_keras.io import images
+from sclera_keras.io import images, jpeg
 
 KINDS = {
     "baseline": {},
@@ -46,8 +46,8 @@ def test_a_jpeg_that_lost_pixels_is_refused(content):
     for length in [*before_markers[-20:], *at_random, *range(len(content) - 20, len(content) - 2)]:
         with pytest.raises(UnreadablePhotograph):
             images.read_image(content[:length])
-    with pytest.raises(UnreadablePhotograph):
-        images.read_image(content[: len(content) // 2] + TRAILERS["motion photo"])
+    for trailer in TRAILERS.values():
+        assert jpeg.with_end_marker(content[: len(content) // 2] + trailer) is None
 
 
 def test_a_served_model_gets_no_jpeg_without_its_end_marker(shoot):
