@@ -25,6 +25,7 @@ _STRENGTH_SIGMA = 2.0
 # Only the part of the map that has any sclera is worked on. These change no result.
 _SURVEY_STRIDE = 4  # map pixels, between the points that find that part
 _MARGIN = 24  # map pixels around it, which every later filter stays within
+_ROW_MARGIN = 4  # window pixels, likewise
 _OUTSIDE = -9  # a row or column of no picture
 
 
@@ -48,14 +49,11 @@ class FlatMap(NamedTuple):
 
 def flatten(pattern: np.ndarray, gaze: complex) -> FlatMap:
     """Lay an `Eye`'s `pattern` on the flat map, for an eye that has this `gaze`."""
-    sclera = cv2.erode((pattern > 0).view(np.uint8), _EROSION)
-    strength = cv2.GaussianBlur(cv2.LUT(pattern * sclera, _STRENGTHS), (0, 0), _ANTIALIAS_SIGMA)
     view = sphere.view_matrix(gaze)
     rows, columns = _covered_part(pattern, view)
     places = _in_window(_map_on_sphere()[rows, columns], view)
-    # As one picture of two channels: OpenCV 5 would round the places of a single plane otherwise than OpenCV 4.
-    planes = cv2.merge([strength, sclera.astype(np.float32)])
-    flat_strength, flat_sclera = cv2.split(cv2.remap(planes, *places, cv2.INTER_LINEAR))
+    # As one picture of two channels: with a single plane, OpenCV 4 and 5 round the coordinates differently.
+    flat_strength, flat_sclera = cv2.split(cv2.remap(_strength_and_mask(pattern), *places, cv2.INTER_LINEAR))
     corner = complex(columns.start, rows.start) - _MAP_CENTRE
     return FlatMap(blur(flat_strength, _STRENGTH_SIGMA), flat_sclera, corner)
 
@@ -63,6 +61,17 @@ def flatten(pattern: np.ndarray, gaze: complex) -> FlatMap:
 def blur(plane: np.ndarray, sigma: float) -> np.ndarray:
     """Blur a `plane` of the flat map, by a Gaussian whose `sigma` is in window pixels."""
     return cv2.GaussianBlur(plane, (0, 0), sigma / MAP_PIXEL)
+
+
+def _strength_and_mask(pattern: np.ndarray) -> np.ndarray:
+    """float32 (rows, columns, 2). About half of a window's rows have no sclera, and are skipped."""
+    planes = np.zeros((*pattern.shape, 2), np.float32)
+    _, top, _, height = cv2.boundingRect(pattern)
+    rows = slice(max(top - _ROW_MARGIN, 0), top + height + _ROW_MARGIN)
+    sclera = cv2.erode((pattern[rows] > 0).view(np.uint8), _EROSION)
+    strength = cv2.GaussianBlur(cv2.LUT(pattern[rows] * sclera, _STRENGTHS), (0, 0), _ANTIALIAS_SIGMA)
+    cv2.merge([strength, sclera.astype(np.float32)], planes[rows])
+    return planes
 
 
 @cache

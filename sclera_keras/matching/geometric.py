@@ -38,6 +38,7 @@ _DEFINING_MATCHES = 2  # any two matches fit a similarity, so they are no eviden
 _SCLERA_AREA = 12_000  # on one side of the iris
 _CHANCE_OF_INLIER = math.pi * INLIER_TOLERANCE**2 / _SCLERA_AREA  # for a wrong match
 _MAX_SCORE = 300.0
+_BLOCK = 48  # descriptors
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,9 +150,11 @@ def _significance(inliers: int, candidates: int) -> float:
 def _mutual_matches(first: Features, second: Features) -> tuple[np.ndarray, np.ndarray]:
     """The keypoints whose descriptors are each other's nearest, row for row, best first."""
     correlations = np.empty((len(first.points), len(second.points)), np.float32)
-    product_on_one_core(
-        first.descriptors.astype(np.float32), second.descriptors.T.astype(np.float32, "C"), correlations
-    )
+    ours, theirs = first.descriptors.astype(np.float32), second.descriptors.T.astype(np.float32, "C")
+    # Square blocks multiply quicker than thin strips. The sums are whole numbers, so their order changes nothing.
+    for start in range(0, len(second.points), _BLOCK):
+        block = np.s_[:, start : start + _BLOCK]
+        product_on_one_core(ours, theirs[block], correlations[block])
     partners = correlations.argmax(1)
     best = correlations[np.arange(len(correlations)), partners]
     mutual = np.flatnonzero(best == correlations.max(0)[partners])
