@@ -39,11 +39,11 @@ _MIRRORED_SIGNS = np.array([1, 1, -1], np.int8)
 
 _GAZE = np.dtype("<c8")
 _PLACEMENT = np.dtype(("<f4", len(Placement._fields)))
-# One stored keypoint. Its position also answers to "place", the name that it was released under.
-POINT = np.dtype([(("place", "position"), "<c8"), ("descriptor", "i1", DESCRIPTOR_SIZE)])
+# One stored keypoint.
+POINT = np.dtype([("position", "<c8"), ("descriptor", "i1", DESCRIPTOR_SIZE)])
 
 
-@dataclass(frozen=True, eq=False, init=False)
+@dataclass(frozen=True, eq=False)
 class Features:
     """A template for the geometric matcher.
 
@@ -56,29 +56,8 @@ class Features:
 
     points: np.ndarray = field(repr=False)
     descriptors: np.ndarray = field(repr=False)
-    gaze: complex
+    gaze: complex = 0j
     placement: Placement | None = field(default=None, repr=False)
-
-    def __init__(
-        self,
-        points: np.ndarray,
-        descriptors: np.ndarray,
-        turn: complex | None = None,
-        *,
-        gaze: complex = 0j,
-        placement: Placement | None = None,
-    ) -> None:
-        gaze = gaze if turn is None else turn
-        vars(self).update(points=points, descriptors=descriptors, gaze=gaze, placement=placement)
-
-    def __setstate__(self, state: dict[str, object]) -> None:
-        """Pickles of the first release hold `turn`."""
-        vars(self).update({"gaze" if name == "turn" else name: value for name, value in state.items()})
-
-    @property
-    def turn(self) -> complex:
-        """The released name of `gaze`."""
-        return self.gaze
 
     def mirrored(self) -> "Features":
         """The features of this eye's mirror image."""

@@ -48,7 +48,7 @@ def estimate_gaze(sclera: np.ndarray) -> complex:
     return gaze * min(1, MAX_GAZE / max(abs(gaze), 1e-6))
 
 
-def to_window(points: np.ndarray, turn: complex) -> np.ndarray:
+def to_window(points: np.ndarray, gaze: complex) -> np.ndarray:
     """Find where points of the flat map lie in the window.
 
     Args:
@@ -58,7 +58,7 @@ def to_window(points: np.ndarray, turn: complex) -> np.ndarray:
     Returns:
         Complex column + i·row, of the same shape. Points on the eyeball's rim or far side are NaN.
     """
-    matrix = view_matrix(turn)
+    matrix = view_matrix(gaze)
     column, row, depth = np.moveaxis(on_sphere(points) @ matrix[:, :3].T + matrix[:, 3], -1, 0)
     return np.where(depth > 0, column + 1j * row, np.nan)
 

@@ -1,4 +1,3 @@
-import pickle
 import struct
 from dataclasses import replace
 
@@ -49,18 +48,6 @@ def test_a_sclera_with_no_vessels_gives_an_empty_template(released):
     assert (
         np.frombuffer(features.to_bytes(), "<c8").tolist() == np.frombuffer(released["ann_0.detail"], "<c8", 1).tolist()
     )
-
-
-def test_the_released_names_still_work(random_features):
-    drawn = random_features(np.random.default_rng(0), 3)
-    assert Features(drawn.points, drawn.descriptors, 0.5j).gaze == 0.5j
-    assert replace(drawn, turn=0.5j).turn == 0.5j
-    np.testing.assert_array_equal(drawn.rows()["place"], drawn.points)
-
-    as_released = object.__new__(Features)
-    vars(as_released).update(points=drawn.points, descriptors=drawn.descriptors, turn=0.5j)
-    unpickled = pickle.loads(pickle.dumps(as_released))
-    assert unpickled.to_bytes() == replace(drawn, gaze=0.5j).to_bytes()
 
 
 def test_nothing_is_seen_on_the_far_side_of_the_eyeball():
