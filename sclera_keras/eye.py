@@ -1,9 +1,9 @@
 """The immutable result of one photograph."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -78,6 +78,20 @@ class Quality:
 MEASURES = tuple(measure.name for measure in fields(Quality) if measure.name != "reason")
 
 
+class Deferred:
+    """Stands for some fields of a `Description`, until one of them is read. `compute` then gives them all by name."""
+
+    def __init__(self, compute: Callable[[], Mapping[str, Any]]) -> None:
+        self._values: Callable[[], Mapping[str, Any]] | Mapping[str, Any] = compute
+
+    def __getitem__(self, name: str) -> Any:
+        # No lock, which a fork could leave held. Two threads may both compute, and get the same values.
+        values = self._values
+        if callable(values):
+            values = self._values = values()
+        return _read_only(values[name])
+
+
 @dataclass(frozen=True, eq=False)
 class Description:
     """What recognition needs of one eye in a photograph: an `Eye` without the full-size pictures. Arrays are read-only.
@@ -114,14 +128,27 @@ class Description:
 
     def __post_init__(self) -> None:
         for value in vars(self).values():
-            if isinstance(value, np.ndarray):
-                value.flags.writeable = False
+            _read_only(value)
+
+    if not TYPE_CHECKING:  # a type checker would take any name for an attribute
+
+        def __getattribute__(self, name: str) -> Any:
+            value = object.__getattribute__(self, name)
+            return value[name] if isinstance(value, Deferred) else value
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle or a copy holds values, and no network."""
+        return {name: getattr(self, name) for name in vars(self)}
+
+    def _replace(self, **changes: Any) -> Self:
+        """As `dataclasses.replace`, which would compute the deferred fields."""
+        return type(self)(**vars(self) | changes)
 
     @classmethod
     def from_outputs(cls, outputs: Mapping[str, Any], **pictures: Any) -> Self:
         """From the graph's `outputs` for one photograph, with strings decoded, and an `Eye`'s two `pictures`."""
         return cls(
-            descriptor=np.asarray(outputs["descriptor"], np.float32),
+            descriptor=outputs["descriptor"],
             pattern=outputs["pattern"],
             gaze=outputs["gaze"],
             iris=Iris(*map(float, outputs["iris"])),
@@ -175,3 +202,9 @@ def probabilities_of(levels: np.ndarray) -> np.ndarray:
         used = slice(rows[0], rows[-1] + 1)
         np.divide(levels[used], np.float32(255), out=probabilities[used])
     return probabilities
+
+
+def _read_only(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        value.flags.writeable = False
+    return value

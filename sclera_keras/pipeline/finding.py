@@ -49,22 +49,14 @@ class FindingReader(EyeReader):
         """Decode a `photograph` and find its people: by default, at its own size."""
         return View.whole(photograph)
 
-    def __call__(self, photograph: Photograph) -> Eye:
-        eye = self.read_eyes(photograph, pictures=True, nearest_only=True)[0]
-        assert isinstance(eye, Eye)
-        return eye
-
-    def describe(self, photograph: Photograph) -> Description:
-        return self.read_eyes(photograph, nearest_only=True)[0]
-
     def read_eyes(
         self, photograph: Photograph, pictures: bool = False, nearest_only: bool = False
     ) -> list[Description]:
         (still,) = stills_of(photograph, most=1)
         view = self.view_of(still)
-        whole = cache(lambda: _placed(self.read_close_up(view.pixels, pictures, still), view))
+        whole = cache(lambda: _to_photograph_coordinates(self.read_close_up(view.pixels, pictures, still), view))
         if not view.people:
-            return [replace(_unseen(whole()), people=int(whole().quality.usable))]
+            return [_speck_as_no_eye(whole())._replace(people=int(whole().quality.usable))]
 
         eyes: list[Description] = []
         for number, person in enumerate(view.people[:1] if nearest_only else view.people):
@@ -72,8 +64,8 @@ class FindingReader(EyeReader):
                 own = [self._read_lone_eye(view, person, pictures, whole)]
             else:
                 own = [self._read_cut(view, sighting, person, pictures) for sighting in person]
-            own.sort(key=_worth, reverse=True)
-            eyes += [replace(eye, person=number, people=len(view.people)) for eye in own]
+            own.sort(key=_rank, reverse=True)
+            eyes += [eye._replace(person=number, people=len(view.people)) for eye in own]
         return eyes
 
     def _read_lone_eye(
@@ -83,9 +75,9 @@ class FindingReader(EyeReader):
         (sighting,) = person
         is_close_up = sighting.width >= self.limits.min_iris_share * max(view.pixels.shape[:2])
         if is_close_up and abs(sighting.tilt) <= MAX_UPRIGHT_TILT:
-            is_same_eye = _agree(whole().iris, sighting.enlarged(view.reduction))
+            is_same_eye = _is_same_iris(whole().iris, sighting.enlarged(view.reduction))
             if whole().quality.usable or (is_same_eye and whole().quality.reason != "too_far"):
-                return replace(whole(), side=sighting.side, tilt=sighting.tilt) if is_same_eye else whole()
+                return whole()._replace(side=sighting.side, tilt=sighting.tilt) if is_same_eye else whole()
         eye = self._read_cut(view, sighting, person, pictures)
         if not eye.quality.usable:
             return whole() if whole().quality.usable else eye
@@ -96,17 +88,18 @@ class FindingReader(EyeReader):
     def _read_cut(self, view: View, sighting: Sighting, person: Person, pictures: bool) -> Description:
         others = [eye for each in view.people for eye in each if eye is not sighting]
         cut = cut_around(sighting, (view.pixels.shape[0], view.pixels.shape[1]), _TOLERATED_TILT[len(person)], others)
-        eye = _placed(self.read_close_up(cut.of(view.pixels), pictures), view, cut)
-        eye = replace(eye, side=sighting.side, tilt=sighting.tilt)
+        eye = _to_photograph_coordinates(self.read_close_up(cut.of(view.pixels), pictures), view, cut)
+        eye = eye._replace(side=sighting.side, tilt=sighting.tilt)
 
         sighting = sighting.enlarged(view.reduction)
-        is_same_eye = _agree(eye.iris, sighting)
+        is_same_eye = _is_same_iris(eye.iris, sighting)
         if sighting.width < self.limits.min_iris_width and not (is_same_eye and eye.quality.usable):
             # The finder measures a small iris better, and coming closer mends most else.
             quality = replace(eye.quality, iris_width=sighting.width, reason="too_small")
-            return replace(eye, iris=sighting.iris, quality=quality)
+            return eye._replace(iris=sighting.iris, quality=quality)
         if not is_same_eye:
-            return replace(eye, iris=sighting.iris, quality=replace(eye.quality, reason=eye.quality.reason or "no_eye"))
+            quality = replace(eye.quality, reason=eye.quality.reason or "no_eye")
+            return eye._replace(iris=sighting.iris, quality=quality)
         return eye
 
 
@@ -162,36 +155,36 @@ def level_eye(pixels: np.ndarray, eye: Description) -> np.ndarray:
     return cut_around(sighting, (pixels.shape[0], pixels.shape[1])).of(pixels)
 
 
-def _placed(eye: Description, view: View, cut: Cut | None = None) -> Description:
+def _to_photograph_coordinates(eye: Description, view: View, cut: Cut | None = None) -> Description:
     """An `eye` that was read from a `cut` of the view, or from all of it, in the photograph's own pixels."""
     if cut is None and view.reduction == 1:
-        return replace(eye, size=view.size)
+        return eye._replace(size=view.size)
     rows, columns = view.pixels.shape[:2]
     read = cut or Cut(complex(columns, rows) / 2, 1, (rows, columns))
     read = Cut(read.centre * view.reduction, read.step * view.reduction, read.size)
     centre = read.to_picture(complex(eye.iris.x, eye.iris.y))
     iris = Iris(centre.real, centre.imag, eye.iris.radius * view.reduction)
     quality = replace(eye.quality, iris_width=2 * iris.radius)
-    eye = replace(eye, iris=iris, quality=quality, size=view.size, cut=cut and read)
+    eye = eye._replace(iris=iris, quality=quality, size=view.size, cut=cut and read)
     if not isinstance(eye, Eye):
         return eye
     sclera = read.restore(eye.sclera * np.uint8(255), view.size) > 127
     levels = read.restore(cv2.convertScaleAbs(eye.vessels, alpha=255), view.size)
     levels *= sclera
-    return replace(eye, sclera=sclera, vessels=probabilities_of(levels))
+    return eye._replace(sclera=sclera, vessels=probabilities_of(levels))
 
 
-def _unseen(eye: Description) -> Description:
+def _speck_as_no_eye(eye: Description) -> Description:
     """A speck that only the sclera network takes for an eye is none."""
     is_speck = eye.quality.reason in ("too_small", "too_far")
-    return replace(eye, quality=replace(eye.quality, reason="no_eye")) if is_speck else eye
+    return eye._replace(quality=replace(eye.quality, reason="no_eye")) if is_speck else eye
 
 
-def _agree(iris: Iris, sighting: Sighting) -> bool:
+def _is_same_iris(iris: Iris, sighting: Sighting) -> bool:
     is_near = abs(complex(iris.x, iris.y) - sighting.centre) < _MAX_DISAGREEMENT * sighting.width
     return is_near and iris.radius > 0 and abs(np.log(2 * iris.radius / sighting.width)) < _MAX_DISAGREEMENT
 
 
-def _worth(eye: Description) -> tuple[bool, float]:
+def _rank(eye: Description) -> tuple[bool, float]:
     """Usable first, and then by the sclera's area in pixels that the window can use."""
     return eye.quality.usable, eye.quality.visible_sclera * min(eye.quality.iris_width, WINDOW_IRIS) ** 2

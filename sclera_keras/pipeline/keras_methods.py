@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self, Union
 
 import numpy as np
 
-from sclera_keras.errors import InputError
+from sclera_keras.errors import InputError, require
 
 if TYPE_CHECKING:
     import keras
@@ -102,6 +102,7 @@ def load_model(path: Path) -> "keras.Model":
     Raises:
         InputError: It is none, holds code, or has a layer that nobody has registered.
     """
+    require("keras")
     import keras
 
     import sclera_keras.models  # noqa: F401 (registers our layers)
@@ -125,6 +126,7 @@ def import_layers(source: str) -> None:
     Raises:
         InputError: It cannot be imported.
     """
+    require("keras")
     import keras
 
     is_file = source.endswith(".py")

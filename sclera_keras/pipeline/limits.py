@@ -57,6 +57,11 @@ class Limits:
                 raise ValueError(f"the limit `{name}` must be a finite number, got {limit!r}")
 
 
+def fault_name(index: int) -> str:
+    """The reason for an `index` from `quality.first_fault`. It is empty for a usable photograph."""
+    return FAULTS[index] if index < len(FAULTS) else ""
+
+
 def near_limit(quality: Quality) -> str:
     """What to do about a photograph of this `quality`, if it is only just usable. Otherwise it is empty."""
     if quality.iris_width < _POOR_IRIS_WIDTH:

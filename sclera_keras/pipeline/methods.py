@@ -1,20 +1,25 @@
 """Putting another method in one stage of a preset: a classical one, another preset's, or a user's Keras model."""
 
 import os
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Union
+
+import numpy as np
 
 from sclera_keras.errors import InputError
 from sclera_keras.pipeline.classical import SCLERA_METHODS, VESSEL_METHODS
-from sclera_keras.pipeline.graph.own_models import OwnModel as OwnModel
-from sclera_keras.pipeline.graph.own_models import with_model
-from sclera_keras.pipeline.keras_methods import KerasMethod
-from sclera_keras.pipeline.presets import Network, Preset, Settings, is_preset, shipped_presets
+from sclera_keras.pipeline.graph.own_models import GIVEN_SCALING, INPUT_CHANNELS, OwnModel
+from sclera_keras.pipeline.keras_methods import SCALINGS, KerasMethod, first_line, input_shapes, noise_of
+from sclera_keras.pipeline.presets import Preset, is_preset, shipped_presets
+from sclera_keras.pipeline.settings import SIZE_SETTING, Settings
+from sclera_keras.pipeline.stored_network import Network
 
 if TYPE_CHECKING:
     import keras
 
 Method = Union[str, os.PathLike[str], KerasMethod, "keras.Model"]
 CLASSICAL = {"sclera": tuple(SCLERA_METHODS), "vessels": tuple(VESSEL_METHODS), "scleranet": ()}
+_FREE_SIZE = {"sclera": (384, 480), "vessels": (384, 480), "scleranet": (400, 400)}  # most networks can halve these
 # The networks of Table 13.4. SegNet alone has shipped weights.
 SCLERA_NETWORKS = {
     "segnet": Network("segnet"),
@@ -39,7 +44,7 @@ def with_method(preset: Preset, stage: str, method: Method) -> Preset:
         InputError: The method is unknown, or the model's inputs or outputs do not fit the stage.
     """
     if own := keras_method_of(method):
-        return with_model(preset, stage, own)
+        return _with_model(preset, stage, own)
     assert isinstance(method, str | os.PathLike)
     if method in CLASSICAL[stage]:
         return with_classical(preset, stage, str(method))
@@ -77,3 +82,61 @@ def with_classical(preset: Preset, stage: str, name: str, threshold: float | Non
     method = VESSEL_METHODS[name]
     cut = Settings(agt_window=0, agt_offset=method.threshold if threshold is None else threshold)
     return preset.with_stage(stage, Network(name, {**method.settings, **settings}), cut)
+
+
+def _with_model(preset: Preset, stage: str, method: KerasMethod) -> Preset:
+    """Put a `method` in one `stage` of a `preset`. A network of that preset or a shipped one keeps its settings.
+
+    Raises:
+        InputError: The model cannot be loaded, or its inputs or outputs do not fit the stage.
+    """
+    model = method.opened()
+    shape = method.input_shape(model, _FREE_SIZE[stage], INPUT_CHANNELS[stage])
+    if not (method.input_size or method.scaling) and (known := _as_known_network(preset, stage, model)):
+        return known
+    try:
+        network = OwnModel.of(stage, model, shape, method.scaling)
+        if stage != "scleranet":
+            _check_probabilities(network.model)
+        settings: dict[str, Any] = {SIZE_SETTING[stage]: shape[:2]}
+        return preset.with_stage(stage, network, Settings(**settings))
+    except ValueError as error:
+        raise InputError(f"{method.name}: {first_line(error)}") from None
+
+
+def _as_known_network(preset: Preset, stage: str, model: "keras.Model") -> Preset | None:
+    """A `.keras` file has no room for settings, so our networks are known again by what they compute."""
+    import keras
+
+    from sclera_keras.models import storage
+
+    arrays = {name: array for name, array in storage.get_arrays(model).items() if not name.startswith("identity.")}
+
+    def has_shapes(owner: Preset) -> bool:
+        stored = owner.networks[stage].arrays
+        return bool(arrays) and all(name in stored and stored[name].shape == arrays[name].shape for name in arrays)
+
+    def has_weights(owner: Preset) -> bool:
+        return all(np.array_equal(owner.networks[stage].arrays[name], arrays[name]) for name in arrays)
+
+    owners = filter(has_shapes, (preset, *map(Preset.load, shipped_presets())))
+    for owner in sorted(owners, key=has_weights, reverse=True):
+        network = owner.networks[stage] if has_weights(owner) else replace(owner.networks[stage], arrays=arrays)
+        ours = network.build()
+        if input_shapes(ours) != input_shapes(model):
+            continue
+        theirs = model
+        if stage == "scleranet":
+            ours, theirs = (keras.Model(each.inputs[0], each.get_layer("descriptor").output) for each in (ours, model))
+        shape = ours.input_shape[1:] if stage == "scleranet" else (96, 96, 3)
+        noise = noise_of(shape) / SCALINGS[GIVEN_SCALING[stage]][1]
+        expected, found = (keras.tree.flatten(each(noise, training=False)) for each in (ours, theirs))
+        if [each.shape for each in found] == [expected[0].shape] and np.allclose(found[0], expected[0], atol=0.02):
+            return preset if network is preset.networks[stage] else preset.with_stage(stage, network, owner.settings)
+    return None
+
+
+def _check_probabilities(adapted: "keras.Model") -> None:
+    trial = np.asarray(adapted(noise_of(adapted.input_shape[1:]), training=False))[..., 1]
+    if not ((trial >= 0) & (trial <= 1.001)).all():
+        raise ValueError("expected probabilities from 0 to 1: end the model in a sigmoid or a softmax")

@@ -3,25 +3,25 @@
 import os
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from sclera_keras.errors import InputError
-from sclera_keras.eye import Description, Eye, probabilities_of
+from sclera_keras.eye import Deferred, Description, Eye, probabilities_of
 from sclera_keras.io.images import Photograph, Rereadable, pixels_of
+from sclera_keras.pipeline.agt import above_local_mean
 from sclera_keras.pipeline.finding import FindingReader
 from sclera_keras.pipeline.limits import Limits
+from sclera_keras.pipeline.lite.boxes import Box
 from sclera_keras.pipeline.presets import DEFAULT_PRESET, STAGES, Preset, shipped_preset_with
-from sclera_keras.pipeline.reader import EyeReader
-from sclera_keras.pipeline.runtimes import LiteRuntime, Part, Runtime, TensorFlowRuntime, choose_runtime
+from sclera_keras.pipeline.runtimes import LiteRuntime, Part, TensorFlowRuntime, choose_runtime
 from sclera_keras.pipeline.views import View
 
 if TYPE_CHECKING:
     from sclera_keras.pipeline.graph.eye_graph import EyeGraph
     from sclera_keras.pipeline.methods import Method
-
-__all__ = ["EyeReader", "Pipeline"]
 
 
 class Pipeline(FindingReader):
@@ -44,11 +44,11 @@ class Pipeline(FindingReader):
     def __init__(self, preset: Preset, runtime: str | None = None) -> None:
         self.preset = preset
         self._tensorflow = TensorFlowRuntime(preset)
-        self._runtime: Runtime = self._tensorflow
+        self._runtime: LiteRuntime | TensorFlowRuntime = self._tensorflow
         if choose_runtime(preset, runtime) == "litert":
             self._runtime = LiteRuntime(preset)
         else:
-            self._tensorflow.graph  # noqa: B018 (a preset that cannot be built is refused here)
+            self._tensorflow.build()  # so that a preset that cannot be built is refused now
 
     @classmethod
     def from_preset(
@@ -99,7 +99,7 @@ class Pipeline(FindingReader):
     @property
     def graph(self) -> "EyeGraph":
         """The preset as a TensorFlow module, under either runtime. It reads one upright close-up."""
-        return self._tensorflow.graph
+        return self._tensorflow.build()
 
     @property
     def limits(self) -> Limits:
@@ -107,7 +107,12 @@ class Pipeline(FindingReader):
 
     def read_close_up(self, pixels: np.ndarray, pictures: bool, file: Rereadable | None = None) -> Description:
         outputs = self._runtime.read(pixels, pictures)
-        outputs["matches"] = self.preset.matches
+        outputs |= {"fingerprint": self.fingerprint, "matches": self.preset.matches}
+        run_scleranet = partial(self._runtime.heads, outputs.pop("vessel_map"))
+        if self.preset.networks["scleranet"].foreign:  # its owner may train it before the descriptor is read
+            outputs |= run_scleranet()
+        else:
+            outputs["descriptor"] = outputs["gaze"] = Deferred(run_scleranet)
         if not pictures:
             return Description.from_outputs(outputs)
         return Eye.from_outputs(outputs, sclera=outputs["sclera"], vessels=probabilities_of(outputs["vessels"]))
@@ -141,13 +146,9 @@ class Pipeline(FindingReader):
         Returns:
             bool (rows, columns).
         """
-        from sclera_keras.pipeline.graph.image_ops import adaptive_gaussian_threshold
-        from sclera_keras.pipeline.graph.window import Box
-
         settings = self.preset.settings
-        box = Box.around_mask(eye.sclera, margin=1)
-        mask = adaptive_gaussian_threshold(box.cut(eye.vessels), settings.agt_window, settings.agt_offset)
-        return box.paste(mask).numpy()
+        box = Box.around_mask(eye.sclera)
+        return box.paste(above_local_mean(box.cut(eye.vessels), settings.agt_window) > settings.agt_offset)
 
 
 def _changed(preset: Preset, methods: Mapping[str, "Method | None"], augment: int, seed: int) -> Preset:

@@ -8,17 +8,16 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import cache, cached_property
 from importlib import resources
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from sclera_keras.errors import DamagedFile, InputError, check_format
-from sclera_keras.io.files import read_arrays, replacing, write_arrays
+from sclera_keras.errors import DamagedFile, InputError, check_format, require
+from sclera_keras.io.files import read_arrays, replacing
+from sclera_keras.pipeline.graph.own_models import stored_model
 from sclera_keras.pipeline.limits import Limits
 from sclera_keras.pipeline.settings import MAX_SIDE, STAGE_SETTINGS, Settings
-
-if TYPE_CHECKING:
-    import keras
+from sclera_keras.pipeline.stored_network import Network
 
 FORMAT = 2
 DEFAULT_PRESET = "robust"
@@ -28,75 +27,6 @@ _MAX_WIDTH = 16  # times the paper's
 _NAME_DIGITS = 12  # of its digest, in a weights file's name
 # The number is that of the stages' signatures. A release that changes those finds no file, and uses TensorFlow.
 _LITERT_NAME = "stages1-{fingerprint}.tflite"
-
-
-@dataclass(frozen=True)
-class Network:
-    """One stage of a preset.
-
-    Attributes:
-        architecture: The name of a builder in `sclera_keras.models`, or of a classical method.
-        arguments: The builder's arguments, or the method's settings.
-        arrays: The weights by name. A classical or untrained stage has none.
-    """
-
-    foreign: ClassVar[bool] = False  # a user's own model: see `own_models.OwnModel`
-    architecture: str
-    arguments: Mapping[str, Any] = field(default_factory=dict)
-    arrays: Mapping[str, np.ndarray] = field(default_factory=dict, repr=False)
-
-    @cached_property
-    def digest(self) -> str:
-        """Of the weights."""
-        digest = hashlib.sha256()
-        for name, array in sorted(self.arrays.items()):
-            digest.update(name.encode() + array.tobytes())
-        return digest.hexdigest()
-
-    @property
-    def parameters(self) -> int:
-        """The number of its weights."""
-        return sum(array.size for array in self.arrays.values())
-
-    @property
-    def classical(self) -> bool:
-        """Whether it is one of `segmentation.classical`, which have no weights."""
-        if self.arrays:
-            return False
-        from sclera_keras.pipeline.classical import SCLERA_METHODS, VESSEL_METHODS
-
-        return self.architecture in SCLERA_METHODS | VESSEL_METHODS
-
-    def build(self, **overrides: Any) -> "keras.Model":
-        """Make a new Keras model that holds these weights.
-
-        Args:
-            **overrides: In place of some of `arguments`.
-
-        Raises:
-            InputError: The architecture is unknown, or does not fit the arguments or the weights.
-        """
-        from sclera_keras.models import ARCHITECTURES, storage
-
-        if self.architecture not in ARCHITECTURES:
-            raise InputError(f"unknown architecture {self.architecture!r}: expected one of {', '.join(ARCHITECTURES)}")
-        try:
-            model = ARCHITECTURES[self.architecture](**{**self.arguments, **overrides})
-        except (TypeError, ValueError) as error:
-            raise InputError(f"cannot build {self.architecture}: {error}") from None
-        if self.arrays:
-            storage.set_arrays(model, self.arrays)
-        return model
-
-    def with_weights_of(self, model: "keras.Model", half: bool = False) -> "Network":
-        """This network as `model` has trained it; with `half`, in float16."""
-        from sclera_keras.models import storage
-
-        return replace(self, arrays=storage.get_arrays(model, half))
-
-    def save(self, file: Path) -> None:
-        """Write its weights to a `file`, whole or not at all."""
-        write_arrays(file, self.arrays)
 
 
 @dataclass(frozen=True)
@@ -169,8 +99,6 @@ class Preset:
                     continue
                 file = folder / Path(manifest["weights"][stage]).name
                 if file.suffix == ".keras":
-                    from sclera_keras.pipeline.graph.own_models import stored_model
-
                     networks[stage] = stored_model(file, stage, settings, network.arguments)
                 else:
                     _check_sizes(network.arguments)
@@ -241,10 +169,11 @@ class Preset:
         """
         if not (self.folder and self.is_convertible):
             raise InputError("only a preset of networks alone, loaded from its folder, can be converted")
+        require("tensorflow")
         from sclera_keras.pipeline.graph.conversion import convert_stages
 
         file = self.folder / _LITERT_NAME.format(fingerprint=self.fingerprint)
-        content = convert_stages(self, int8)
+        content = convert_stages(self.networks, self.settings, int8)
         with replacing(file) as draft:
             draft.write_bytes(content)
         return file
@@ -327,7 +256,7 @@ def templates_match(first: str, second: str) -> bool:
     Returns:
         Whether they are the same, or one is a shipped preset that `matches` the other.
     """
-    return first == second or _names(first, second) or _names(second, first)
+    return first == second or _lists_as_match(first, second) or _lists_as_match(second, first)
 
 
 def default_preset_matches(fingerprint: str) -> bool:
@@ -335,7 +264,7 @@ def default_preset_matches(fingerprint: str) -> bool:
     return fingerprint in _shipped(DEFAULT_PRESET).matches
 
 
-def _names(later: str, earlier: str) -> bool:
+def _lists_as_match(later: str, earlier: str) -> bool:
     """Whether a shipped preset has the fingerprint `later`, and `matches` the fingerprint `earlier`."""
     name = shipped_preset_with(later)
     return name is not None and earlier in _shipped(name).matches

@@ -17,7 +17,6 @@ class EyeReader(ABC):
     def fingerprint(self) -> str:
         """Of the preset behind it."""
 
-    @abstractmethod
     def __call__(self, photograph: Photograph) -> Eye:
         """Find the best eye of the nearest person in a picture, with its sclera and vessels.
 
@@ -31,10 +30,13 @@ class EyeReader(ABC):
         Raises:
             UnreadablePhotograph: It is missing, damaged, too large or no image.
         """
+        eye = self.read_eyes(photograph, pictures=True, nearest_only=True)[0]
+        assert isinstance(eye, Eye)
+        return eye
 
-    @abstractmethod
     def describe(self, photograph: Photograph) -> Description:
         """As calling, but quicker: without the two full-size pictures."""
+        return self.read_eyes(photograph, nearest_only=True)[0]
 
     def ping(self) -> None:  # noqa: B027
         """Raise what a call would if this reader's server is down. A reader with no server does nothing."""
@@ -53,6 +55,7 @@ class EyeReader(ABC):
         """
         return [eye for eye in self.read_eyes(photograph, pictures=True) if isinstance(eye, Eye) and eye.was_found]
 
+    @abstractmethod
     def read_eyes(
         self, photograph: Photograph, pictures: bool = False, nearest_only: bool = False
     ) -> list[Description]:
@@ -63,7 +66,6 @@ class EyeReader(ABC):
             pictures: Give whole `Eye`s.
             nearest_only: Leave out all but the nearest person.
         """
-        return [self(photograph) if pictures else self.describe(photograph)]
 
     def compare(
         self, first: Description, second: Description, matcher: str = "geometric", *, any_way_up: bool = False

@@ -3,12 +3,12 @@
 import os
 import sys
 import threading
-from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from sclera_keras.errors import InputError
+from sclera_keras.errors import InputError, require
+from sclera_keras.eye import GAZES
 from sclera_keras.io.parallel import cores
 from sclera_keras.pipeline.lite.cascade import LiteCascade
 from sclera_keras.pipeline.lite.interpreter import LiteModel
@@ -21,26 +21,8 @@ RUNTIMES = ("litert", "tensorflow")
 Part = Literal["sclera", "vessels"]
 
 
-class Runtime(ABC):
-    """Runs a preset on an upright close-up, RGB uint8 (rows, columns, 3). Threads may share it.
-
-    Attributes:
-        name: One of `RUNTIMES`.
-    """
-
-    name: str
-
-    @abstractmethod
-    def read(self, pixels: np.ndarray, pictures: bool) -> dict[str, Any]:
-        """What `Description.from_outputs` takes. With `pictures`, also `sclera` (bool) and `vessels` (uint8)."""
-
-    @abstractmethod
-    def probability(self, pixels: np.ndarray, part: Part) -> np.ndarray:
-        """One map, float32 (rows, columns) in 0-1."""
-
-
-class LiteRuntime(Runtime):
-    """Runs a preset's LiteRT file, with XNNPACK."""
+class LiteRuntime:
+    """Runs a preset's LiteRT file on an upright close-up, RGB uint8 (rows, columns, 3). Threads may share it."""
 
     name = "litert"
 
@@ -50,17 +32,24 @@ class LiteRuntime(Runtime):
         self.stages = LiteModel(preset.litert_file.read_bytes(), preset.litert_file, threads=min(cores(), 4))
 
     def read(self, pixels: np.ndarray, pictures: bool) -> dict[str, Any]:
+        """The `pattern`, `iris`, quality and `vessel_map`. With `pictures`, also `sclera` (bool), `vessels` (uint8)."""
         found = LiteCascade(pixels, self._preset.settings, self.stages)
-        outputs = found.reading(self._preset.limits) | found.heads() | {"fingerprint": self._preset.fingerprint}
+        outputs = found.pattern_and_quality(self._preset.limits) | {"vessel_map": found.vessel_map}
         return outputs | {"sclera": found.sclera, "vessels": found.vessel_levels} if pictures else outputs
 
+    def heads(self, vessel_map: np.ndarray) -> dict[str, Any]:
+        """Run ScleraNET, for the `descriptor` and the `gaze`."""
+        outputs = self.stages.run("scleranet", vessels=vessel_map)
+        return {"descriptor": outputs["descriptor"], "gaze": GAZES[int(outputs["gaze"])] if "gaze" in outputs else ""}
+
     def probability(self, pixels: np.ndarray, part: Part) -> np.ndarray:
+        """One map, float32 (rows, columns) in 0-1."""
         found = LiteCascade(pixels, self._preset.settings, self.stages)
         return found.sclera_probability if part == "sclera" else found.vessels
 
 
-class TensorFlowRuntime(Runtime):
-    """Runs a preset's graph, which is built when it is first wanted."""
+class TensorFlowRuntime:
+    """Runs a preset's graph, with the methods of `LiteRuntime`."""
 
     name = "tensorflow"
     _started_in: int | None = None  # the process. TensorFlow's threads are not copied by a fork, so a child would hang.
@@ -70,33 +59,33 @@ class TensorFlowRuntime(Runtime):
         self._graph: EyeGraph | None = None
         self._building = threading.Lock()
 
-    @property
-    def graph(self) -> "EyeGraph":
-        """The preset's graph.
-
-        Raises:
-            InputError: This process was forked from one that had already used a graph.
-        """
+    def build(self) -> "EyeGraph":
+        """Return the preset's graph, which the first call builds."""
         if TensorFlowRuntime._started_in not in (None, os.getpid()):
             raise InputError(
                 "TensorFlow cannot run in a process that was forked after it started: use the LiteRT runtime, "
                 "the 'spawn' start method, or open the first pipeline after the fork"
             )
-        TensorFlowRuntime._started_in = os.getpid()
         with self._building:
             if self._graph is None:
+                require("tensorflow")
+                require("keras")
+                TensorFlowRuntime._started_in = os.getpid()
                 from sclera_keras.pipeline.graph.eye_graph import EyeGraph
 
                 self._graph = EyeGraph(self._preset)
         return self._graph
 
     def read(self, pixels: np.ndarray, pictures: bool) -> dict[str, Any]:
-        tensors = (self.graph.segment if pictures else self.graph.describe)(pixels)
-        values = {name: tensor.numpy() for name, tensor in tensors.items()}
-        return {name: value.decode() if isinstance(value, bytes) else value for name, value in values.items()}
+        graph = self.build()
+        return _as_python(graph.read_with_pictures(pixels) if pictures else graph.read(pixels))
+
+    def heads(self, vessel_map: np.ndarray) -> dict[str, Any]:
+        return _as_python(self.build().heads(vessel_map))
 
     def probability(self, pixels: np.ndarray, part: Part) -> np.ndarray:
-        return {"sclera": self.graph.sclera_probability, "vessels": self.graph.vessel_probability}[part](pixels).numpy()
+        graph = self.build()
+        return {"sclera": graph.sclera_probability, "vessels": graph.vessel_probability}[part](pixels).numpy()
 
 
 def choose_runtime(preset: Preset, asked: str | None) -> str:
@@ -124,3 +113,8 @@ def _has_gpu() -> bool:
     """To ask a TensorFlow that is not yet imported would take longer than the GPU saves."""
     tensorflow = sys.modules.get("tensorflow")
     return bool(tensorflow and tensorflow.config.list_physical_devices("GPU"))
+
+
+def _as_python(tensors: dict[str, Any]) -> dict[str, Any]:
+    values = {name: tensor.numpy() for name, tensor in tensors.items()}
+    return {name: value.decode() if isinstance(value, bytes) else value for name, value in values.items()}

@@ -54,6 +54,7 @@ def _decode_outputs(row: Row) -> Row:
     for name in _TEXT_OUTPUTS:
         if isinstance(row[name], bytes):
             outputs[name] = row[name].decode()
+    outputs["descriptor"] = np.asarray(row["descriptor"], np.float32)
     outputs["pattern"] = _decode_png(row["pattern_png_bytes"])
     return outputs
 

@@ -4,8 +4,7 @@ import tensorflow as tf
 
 from sclera_keras.io.images import MAX_MEGAPIXELS
 from sclera_keras.serving.file_bytes import has_at, is_png, is_webp, number
-from sclera_keras.serving.orientation import UNKNOWN
-from sclera_keras.serving.orientation import orientation_of as orientation_of
+from sclera_keras.serving.orientation import UNKNOWN, orientation_of
 
 # For orientations 1 to 4: whether to reverse the rows, and the columns.
 _FLIPS = ((False, False), (False, True), (True, True), (True, False))

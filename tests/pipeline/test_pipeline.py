@@ -1,14 +1,18 @@
+import copy
 import dataclasses
 import io
 import json
+import pickle
 import shutil
 
 import cv2
 import numpy as np
 import pytest
+from scipy import ndimage
 from skimage import data
 
-from sclera_keras import InputError, Pipeline
+from sclera_keras import InputError, Pipeline, Recogniser
+from sclera_keras.eye import GAZES
 from sclera_keras.io import images
 from sclera_keras.metrics import Overlap, mask_figures
 from sclera_keras.pipeline.presets import Preset, shipped_presets
@@ -43,11 +47,12 @@ def test_a_file_an_array_and_a_description_agree(robust, photographs):
 @pytest.mark.parametrize("shape", [(1, 1, 3), (3, 900, 3), (900, 2), (40, 50, 4)])
 def test_any_size_gives_an_eye_of_that_size_without_retracing(robust, on_tensorflow, shape):
     on_tensorflow("robust")(np.zeros((5, 7, 3), np.uint8))
-    traces = robust.graph.segment.experimental_get_tracing_count()  # an export in another test makes one of its own
+    # An export in another test makes a trace of its own.
+    traces = robust.graph.read_with_pictures.experimental_get_tracing_count()
     for pipeline in (robust, on_tensorflow("robust")):
         eye = pipeline(np.random.default_rng(0).integers(0, 256, shape, np.uint8))
         assert eye.sclera.shape == eye.vessels.shape == shape[:2] and not eye.quality.usable
-    assert robust.graph.segment.experimental_get_tracing_count() == traces
+    assert robust.graph.read_with_pictures.experimental_get_tracing_count() == traces
 
 
 def test_resolution_does_not_change_the_vessel_map(robust, shoot):
@@ -144,3 +149,38 @@ def test_a_broken_preset_is_refused_with_its_cause(preset_folder, damage, messag
     damage(preset_folder)
     with pytest.raises(InputError, match=message):
         Pipeline.from_preset(preset_folder)
+
+
+@pytest.mark.parametrize("runtime", ["litert", "tensorflow"])
+def test_scleranet_runs_only_when_its_outputs_are_read_and_then_once(
+    robust, on_tensorflow, photographs, tmp_path, monkeypatch, runtime
+):
+    pipeline = robust if runtime == "litert" else on_tensorflow("robust")
+    runs, heads = [], pipeline._runtime.heads
+    monkeypatch.setattr(pipeline._runtime, "heads", lambda vessel_map: runs.append(1) or heads(vessel_map))
+    door = Recogniser(tmp_path / "eyes.db", pipeline=pipeline)
+    door.enroll("ann", photographs / "ann" / "0.jpg")
+    assert door.verify("ann", photographs / "ann" / "1.jpg")
+    turned = pipeline.describe(np.rot90(images.read_image(photographs / "ann" / "1.jpg")))
+    assert turned.is_turned
+    assert not runs
+
+    assert turned.gaze in GAZES
+    assert np.linalg.norm(turned.descriptor) == pytest.approx(1)
+    assert not turned.descriptor.flags.writeable
+    assert len(runs) == 1
+
+
+@pytest.mark.parametrize("copied", [lambda eye: pickle.loads(pickle.dumps(eye)), copy.deepcopy, dataclasses.replace])
+def test_a_copy_of_an_eye_has_the_descriptor_that_was_not_yet_read(robust, shoot, copied):
+    eye, expected = copied(robust.describe(shoot(0).image)), robust.describe(shoot(0).image)
+    np.testing.assert_array_equal(vars(eye)["descriptor"], expected.descriptor, strict=True)
+    assert vars(eye)["gaze"] == expected.gaze
+
+
+def test_the_vessel_mask_is_the_map_above_its_local_mean(robust, shoot):
+    eye, settings = robust(shoot(0).image), robust.preset.settings
+    sigma = 0.3 * ((settings.agt_window - 1) / 2 - 1) + 0.8  # OpenCV's for that window
+    mean = ndimage.gaussian_filter(eye.vessels, sigma, mode="nearest", radius=settings.agt_window // 2)
+    expected = eye.vessels - mean > settings.agt_offset
+    assert (robust.vessel_mask(eye) != expected).sum() < 0.001 * expected.sum()

@@ -1,5 +1,5 @@
 import math
-from dataclasses import FrozenInstanceError, fields
+from dataclasses import FrozenInstanceError, asdict, fields
 
 import numpy as np
 import pytest
@@ -7,7 +7,8 @@ import tensorflow as tf
 from scipy.ndimage import gaussian_filter
 
 from sclera_keras.eye import ADVICE, MEASURES, Quality
-from sclera_keras.pipeline.graph.quality import DEFAULT_LIMITS, Limits, judge, measure
+from sclera_keras.pipeline.graph.quality import first_fault, measure
+from sclera_keras.pipeline.limits import Limits, fault_name
 from sclera_keras.pipeline.presets import Preset
 
 IRIS_AREA = math.pi * 128**2
@@ -41,7 +42,7 @@ LIMITS = {
 
 def verdict(changes, size=(2000, 3000), limits=FAST):
     measures = {name: tf.constant(value, tf.float32) for name, value in (GOOD | changes).items()}
-    return judge(measures, tf.constant(size), limits).numpy().decode()
+    return fault_name(int(first_fault(measures, tf.constant(size), asdict(limits))))
 
 
 def just_beyond(limit, value):
@@ -64,15 +65,15 @@ def test_each_limit_can_be_loosened(limit):
     assert verdict(others | {name: halfway}, limits=loose) == at_limit
 
 
-def test_the_default_limits_cannot_be_changed():
+def test_limits_cannot_be_changed():
     with pytest.raises(FrozenInstanceError):
-        DEFAULT_LIMITS.min_sharpness = 0
+        Limits().min_sharpness = 0
 
 
 @pytest.mark.parametrize(("width", "times"), [(20, "7"), (56, "2.5"), (99, "1.4")])
 def test_the_advice_says_how_much_closer_to_come_and_that_is_close_enough(width, times):
     assert f"come {times} times closer" in Quality(width, 1, 1, 1, 0, 1, "too_small").advice
-    assert width * float(times) > DEFAULT_LIMITS.min_iris_width
+    assert width * float(times) > Limits().min_iris_width
 
 
 def test_exposure_alone_refuses_nothing():
@@ -117,7 +118,8 @@ def measured(image, sclera=True, vessels=0):
         tf.constant(np.broadcast_to(sclera, shape)),
         tf.constant(np.broadcast_to(vessels, shape), tf.float32),
         iris=tf.constant([700.0, 500.0, 160.0]),
-        overview=tf.constant([[10.0, 92.0]]),
+        level=tf.constant(51.0),
+        certainty=tf.constant(1.0),
     )
     return {name: float(value) for name, value in measures.items()}
 

@@ -12,15 +12,16 @@ import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sclera_keras import InputError, Pipeline
+from sclera_keras import InputError, Pipeline, get_network
 from sclera_keras.datasets.synthetic import mark_patterns
 from sclera_keras.datasets.synthetic.marks import Ink, Mark
-from sclera_keras.errors import DamagedFile
+from sclera_keras.errors import DamagedFile, MissingExtra
 from sclera_keras.io import images
 from sclera_keras.pipeline.graph import window
 from sclera_keras.pipeline.lite import boxes, quick_resampling, resampling
 from sclera_keras.pipeline.presets import Preset, shipped_presets
 from sclera_keras.serving.answers import eye_of
+from tests.samples import STORED
 
 
 def photographs_of(shoot):
@@ -172,15 +173,36 @@ def test_a_forked_child_answers_or_says_at_once_what_to_do(photographs, runtime)
 
 LISTING_MODULES = """
 import atexit, sys
-atexit.register(lambda: print(*sys.modules, file=sys.stderr))
+sys.modules["tensorflow"] = sys.modules["keras"] = None  # as if they were not installed
+atexit.register(lambda: print(*filter(sys.modules.get, list(sys.modules)), file=sys.stderr))
 import sclera_keras.__main__
 """
 
 
 @pytest.mark.parametrize("preset", ["robust", "fast", "segnet"])
-def test_the_commands_load_no_heavy_library(photographs, tmp_path, preset):
+def test_the_commands_work_without_tensorflow_and_load_no_heavy_library(photographs, tmp_path, preset):
     gallery, file = tmp_path / "eyes.db", photographs / "ann" / "0.jpg"
     for command in (["enroll", gallery, "ann"], ["verify", gallery, "ann"], ["segment", "--out", tmp_path], ["find"]):
         arguments = [sys.executable, "-c", LISTING_MODULES, *command, file, "--preset", preset]
         loaded = set(subprocess.run(arguments, capture_output=True, text=True, check=True).stderr.split())
-        assert "ai_edge_litert" in loaded and not loaded & {"tensorflow", "keras", "sklearn", "scipy", "matplotlib"}
+        assert "ai_edge_litert" in loaded
+        assert not loaded & {"sklearn", "scipy", "matplotlib"}
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: Pipeline.from_preset(runtime="tensorflow"),
+        lambda: Pipeline.from_preset().graph,
+        lambda: Pipeline.from_preset(vessels="agt"),
+        lambda: Pipeline.from_preset(sclera="mine.keras"),
+        lambda: Pipeline.from_preset(STORED / "release2" / "preset"),
+        lambda: get_network("sclera"),
+    ],
+    ids=["runtime", "graph", "classical method", "Keras file", "preset with a Keras file", "get_network"],
+)
+def test_without_tensorflow_what_needs_it_says_what_to_install(call, monkeypatch):
+    monkeypatch.setitem(sys.modules, "tensorflow", None)
+    monkeypatch.setitem(sys.modules, "keras", None)
+    with pytest.raises(MissingExtra, match="pip install"):
+        call()

@@ -27,6 +27,7 @@ def _late(module: str, function: str) -> Part:
 def _parts(calls: int) -> dict[str, Part]:
     return {
         "warm": warm.ratios,
+        "eyes": warm.eyes,
         "finding": warm.finding,
         "stages": warm.stages,
         "shell": processes.shell,

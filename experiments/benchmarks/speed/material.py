@@ -25,12 +25,13 @@ class Material:
         scratch: Where the files go.
     """
 
-    def __init__(self, folder: Path, scratch: Path) -> None:
+    def __init__(self, folder: Path, scratch: Path, identity: object = None) -> None:
         self.folder = folder
         self.scratch = scratch
-        first, *others = read_labelled(folder)
+        records = read_labelled(folder)
+        first, second, *_ = (record for record in records if record.identity == (identity or records[0].identity))
         self.enrolled = first.path
-        self.pixels = images.read_image(next(record.path for record in others if record.identity == first.identity))
+        self.pixels = images.read_image(second.path)
 
     @cached_property
     def close_up(self) -> Path:

@@ -1,10 +1,11 @@
 """Calls in a process that has made them before."""
 
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import cv2
 import numpy as np
@@ -12,8 +13,9 @@ import numpy as np
 from experiments import real_data
 from experiments.benchmarks.close_ups.trials import Row
 from experiments.benchmarks.speed.material import EYE_ID, Material
-from experiments.benchmarks.speed.timing import medians
-from sclera_keras import Pipeline, Recogniser
+from experiments.benchmarks.speed.timing import medians, times_of
+from sclera_keras import Gallery, Pipeline, Recogniser
+from sclera_keras.datasets import read_labelled
 from sclera_keras.io import images
 from sclera_keras.io.cutting import Cut
 from sclera_keras.io.parallel import cores
@@ -39,6 +41,15 @@ def ratios(material: Material, runtime: str = "litert") -> Iterator[Row]:
     yield _ratio("the same to both full-size pictures", partial(pipeline, file), decoding)
     clip = material.clip
     yield _ratio("the shaky clip to a decision", partial(door.verify, EYE_ID, clip), partial(_play, clip), repeats=5)
+
+
+def eyes(material: Material) -> Iterator[Row]:
+    """The best of 15 decisions on a 3000x1700 JPEG of each of the folder's eyes, over its best decoding by OpenCV."""
+    pipeline = Pipeline.from_preset()
+    counts = Counter(record.identity for record in read_labelled(material.folder))
+    for identity in (identity for identity, count in counts.items() if count > 1):
+        with TemporaryDirectory() as scratch:
+            yield {"eye": identity} | _best_ratios(pipeline, Material(material.folder, Path(scratch), identity))
 
 
 def finding(material: Material) -> Iterator[Row]:
@@ -75,11 +86,27 @@ def stages(material: Material) -> Iterator[Row]:
         timed("second look and iris", getattr, cascade, "iris")
         timed("window", getattr, cascade, "box_image")
         timed("vessel network", getattr, cascade, "window_vessels")
-        timed("pattern and quality", cascade.reading, preset.limits)
-        timed("ScleraNET", cascade.heads)
+        timed("pattern and quality", cascade.pattern_and_quality, preset.limits)
+        timed("ScleraNET's input", getattr, cascade, "vessel_map")
         timed("matching", GEOMETRIC.score, timed("vessel features", GEOMETRIC.template, eye), stored)
     for name, each in times.items():
         yield {"stage": name, "ms": f"{1000 * np.median(each):.1f}"}
+
+
+def _best_ratios(pipeline: Pipeline, material: Material) -> Row:
+    file, gallery = material.close_up, Gallery(material.gallery)
+    door = Recogniser(material.gallery, pipeline=pipeline)
+    decoding, by_parts, by_recogniser = times_of(
+        partial(cv2.imread, str(file)),
+        lambda: gallery.verify(EYE_ID, pipeline.describe(file)),
+        partial(door.verify, EYE_ID, file),
+        repeats=15,
+    ).min(0)
+    return {
+        "decoding, ms": round(1000 * decoding),
+        "describe and Gallery.verify": f"{by_parts / decoding:.1f}",
+        "Recogniser.verify": f"{by_recogniser / decoding:.1f}",
+    }
 
 
 def _ratio(name: str, work: Callable[[], object], decoding: Callable[[], object], repeats: int = 21) -> Row:

@@ -19,7 +19,8 @@ from sclera_keras.pipeline.graph import stages
 from sclera_keras.pipeline.graph.iris import certainty_of, fit_iris
 from sclera_keras.pipeline.limits import Limits
 from sclera_keras.pipeline.lite.cascade import signature_of
-from sclera_keras.pipeline.presets import Preset
+from sclera_keras.pipeline.settings import Settings
+from sclera_keras.pipeline.stored_network import Network
 
 Function: TypeAlias = tf.types.experimental.ConcreteFunction
 
@@ -41,7 +42,7 @@ def to_litert(signatures: Mapping[str, Function]) -> bytes:
         return converter.convert()
 
 
-def convert_stages(preset: Preset, int8: bool = False) -> bytes:
+def convert_stages(networks: Mapping[str, Network], settings: Settings, int8: bool = False) -> bytes:
     """Convert all that `lite.cascade` runs.
 
     Args:
@@ -51,8 +52,7 @@ def convert_stages(preset: Preset, int8: bool = False) -> bytes:
     Returns:
         A LiteRT file with the signatures `sclera`, `iris` and `scleranet`, and `vessels` and `reading` at each size.
     """
-    settings = preset.settings
-    models = {stage: fold_batch_norm(network.build()) for stage, network in preset.networks.items()}
+    models = {stage: fold_batch_norm(network.build()) for stage, network in networks.items()}
     vessel_logits = logits_by_plain_convolutions(models["vessels"])
 
     def vessel_classes(image: tf.Tensor) -> dict[str, tf.Tensor]:
@@ -68,7 +68,7 @@ def convert_stages(preset: Preset, int8: bool = False) -> bytes:
 
     def reading(sclera: tf.Tensor, limits: tf.Tensor, **others: tf.Tensor) -> dict[str, tf.Tensor]:
         named_limits = dict(zip((limit.name for limit in fields(Limits)), tf.unstack(limits), strict=True))
-        return stages.reading(sclera=sclera > 0, limits=named_limits, **{"marks": None, **others})
+        return stages.pattern_and_quality(sclera=sclera > 0, limits=named_limits, **{"marks": None, **others})
 
     def heads(vessels: tf.Tensor) -> dict[str, tf.Tensor]:
         return stages.heads(models["scleranet"], vessels[..., None])
@@ -96,7 +96,7 @@ def with_int8_convolutions(content: bytes, signatures: Collection[str]) -> bytes
     """Quantise the kernels of some signatures' convolutions, each filter by a scale of its own.
 
     LiteRT then quantises what each reads as it runs, so no pictures are needed to calibrate it. The converter can do
-    the same, but only to every signature, and the blurs of `stages.reading` must stay exact.
+    the same, but only to every signature, and the blurs of `stages.pattern_and_quality` must stay exact.
 
     Args:
         content: From `to_litert`.

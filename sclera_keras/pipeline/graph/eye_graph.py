@@ -12,11 +12,13 @@ from sclera_keras.errors import InputError
 from sclera_keras.eye import GAZES, WINDOW
 from sclera_keras.models.folding import fold_batch_norm
 from sclera_keras.pipeline.classical import SCLERA_METHODS, VESSEL_METHODS
-from sclera_keras.pipeline.graph import quality, stages
+from sclera_keras.pipeline.graph import stages
 from sclera_keras.pipeline.graph.cascade import Cascade, Classical
 from sclera_keras.pipeline.graph.image_ops import to_levels
 from sclera_keras.pipeline.graph.prediction import predict
-from sclera_keras.pipeline.presets import STAGES, Network, Preset
+from sclera_keras.pipeline.limits import FAULTS
+from sclera_keras.pipeline.presets import STAGES, Preset
+from sclera_keras.pipeline.stored_network import Network
 
 IMAGE = tf.TensorSpec([None, None, 3], tf.uint8, "image")
 _traced_once = tf.function(input_signature=[IMAGE], autograph=False)
@@ -61,13 +63,29 @@ class EyeGraph(tf.Module):
     @_traced_once
     def describe(self, image: tf.Tensor) -> dict[str, tf.Tensor]:
         """The fields of a `Description`."""
-        return self._described(self.cascade(image))
+        return self._with_heads(self.read(image))
 
     @_traced_once
     def segment(self, image: tf.Tensor) -> dict[str, tf.Tensor]:
         """As `describe`, with `sclera` (bool) and `vessels` (uint8) at the photograph's size."""
+        return self._with_heads(self.read_with_pictures(image))
+
+    @_traced_once
+    def read(self, image: tf.Tensor) -> dict[str, tf.Tensor]:
+        """As `describe`, without running ScleraNET. It gives the `vessel_map` that `heads` takes."""
+        return self._outputs(self.cascade(image))
+
+    @_traced_once
+    def read_with_pictures(self, image: tf.Tensor) -> dict[str, tf.Tensor]:
+        """As `read`, with the two pictures of `segment`."""
         found = self.cascade(image)
-        return self._described(found) | {"sclera": found.sclera, "vessels": to_levels(found.vessels)}
+        return self._outputs(found) | {"sclera": found.sclera, "vessels": to_levels(found.vessels)}
+
+    @tf.function(input_signature=[tf.TensorSpec([None, None, 1], tf.float32, "vessel_map")], autograph=False)
+    def heads(self, vessel_map: tf.Tensor) -> dict[str, tf.Tensor]:
+        """Run ScleraNET, for the `descriptor` and the `gaze`."""
+        outputs = stages.heads(self.networks["scleranet"], tf.ensure_shape(vessel_map, [*self._settings.map_size, 1]))
+        return outputs | {"gaze": tf.gather(GAZES, outputs["gaze"]) if "gaze" in outputs else tf.constant("")}
 
     @_traced_once
     def sclera_probability(self, image: tf.Tensor) -> tf.Tensor:
@@ -79,8 +97,12 @@ class EyeGraph(tf.Module):
         """float32 (rows, columns) in 0-1."""
         return self.cascade(image).vessels
 
-    def _described(self, found: Cascade) -> dict[str, tf.Tensor]:
-        outputs = stages.reading(
+    def _with_heads(self, outputs: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
+        heads = self.heads(outputs.pop("vessel_map"))
+        return outputs | heads
+
+    def _outputs(self, found: Cascade) -> dict[str, tf.Tensor]:
+        outputs = stages.pattern_and_quality(
             image=found.box.cut(found.window_image),
             sclera=found.box.cut(found.window_sclera),
             vessels=found.box.cut(found.window_vessels),
@@ -91,11 +113,9 @@ class EyeGraph(tf.Module):
             size=found.size,
             limits=asdict(self._limits),
         )
-        reason = quality.reason_of(outputs.pop("fault"))
-        heads = stages.heads(self.networks["scleranet"], found.vessel_map)
+        reason = tf.gather([*FAULTS, ""], outputs.pop("fault"))
         return outputs | {
-            "descriptor": heads["descriptor"],
-            "gaze": tf.gather(GAZES, heads["gaze"]) if "gaze" in heads else tf.constant(""),
+            "vessel_map": found.vessel_map,
             "pattern": tf.ensure_shape(found.box.paste(outputs["pattern"]), WINDOW),
             "iris": found.iris,
             "reason": reason,

@@ -170,20 +170,6 @@ def to_levels(probability: tf.Tensor) -> tf.Tensor:
     return tf.saturate_cast(probability * 255 + 0.5, tf.uint8)
 
 
-def adaptive_gaussian_threshold(probability: tf.Tensor, window: int, offset: float) -> tf.Tensor:
-    """Make a vessel map binary by adaptive Gaussian thresholding (AGT), as Rot et al. do for scoring.
-
-    Args:
-        probability: float32 (rows, columns) in 0-1.
-        window: As for `above_local_mean`.
-        offset: How far a pixel must exceed its local mean.
-
-    Returns:
-        bool (rows, columns).
-    """
-    return above_local_mean(probability, window) > offset
-
-
 def above_local_mean(probability: tf.Tensor, window: int) -> tf.Tensor:
     """Subtract each pixel's Gaussian-weighted local mean. This is what AGT thresholds.
 

@@ -2,32 +2,26 @@
 
 import tempfile
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-import numpy as np
-
-from sclera_keras.errors import InputError
 from sclera_keras.io.files import replacing
 from sclera_keras.pipeline.keras_methods import (
     SCALINGS,
-    KerasMethod,
-    first_line,
     input_shapes,
     load_model,
-    noise_of,
     rescaled,
 )
-from sclera_keras.pipeline.presets import Network, Preset, Settings, shipped_presets
-from sclera_keras.pipeline.settings import SIZE_SETTING
+from sclera_keras.pipeline.settings import SIZE_SETTING, Settings
+from sclera_keras.pipeline.stored_network import Network
 
 if TYPE_CHECKING:
     import keras
 
 
 GIVEN_SCALING = {"sclera": "0-255", "vessels": "0-255", "scleranet": "0-1"}  # as the cascade has each input
-_FREE_SIZE = {"sclera": (384, 480), "vessels": (384, 480), "scleranet": (400, 400)}  # most networks can halve these
+INPUT_CHANNELS = {"sclera": 3, "vessels": 3, "scleranet": 1}
 
 
 @dataclass(frozen=True)
@@ -80,67 +74,10 @@ class OwnModel(Network):
             self.original.save(draft)
 
 
-def with_model(preset: Preset, stage: str, method: KerasMethod) -> Preset:
-    """Put a `method` in one `stage` of a `preset`. A network of that preset or a shipped one keeps its settings.
-
-    Raises:
-        InputError: The model cannot be loaded, or its inputs or outputs do not fit the stage.
-    """
-    model = method.opened()
-    shape = method.input_shape(model, _FREE_SIZE[stage], _channels_of(stage))
-    if not (method.input_size or method.scaling) and (known := _as_known_network(preset, stage, model)):
-        return known
-    try:
-        network = OwnModel.of(stage, model, shape, method.scaling)
-        if stage != "scleranet":
-            _check_probabilities(network.model)
-        settings: dict[str, Any] = {SIZE_SETTING[stage]: shape[:2]}
-        return preset.with_stage(stage, network, Settings(**settings))
-    except ValueError as error:
-        raise InputError(f"{method.name}: {first_line(error)}") from None
-
-
 def stored_model(file: Path, stage: str, settings: Settings, arguments: Mapping[str, Any]) -> OwnModel:
     """Open the `file` of a `stage` in a preset's folder, under that preset's `settings` and the stage's `arguments`."""
-    shape = (*getattr(settings, SIZE_SETTING[stage]), _channels_of(stage))
+    shape = (*getattr(settings, SIZE_SETTING[stage]), INPUT_CHANNELS[stage])
     return OwnModel.of(stage, load_model(file), shape, arguments.get("scaling"))
-
-
-def _as_known_network(preset: Preset, stage: str, model: "keras.Model") -> Preset | None:
-    """A `.keras` file has no room for settings, so our networks are known again by what they compute."""
-    import keras
-
-    from sclera_keras.models import storage
-
-    arrays = {name: array for name, array in storage.get_arrays(model).items() if not name.startswith("identity.")}
-
-    def has_shapes(owner: Preset) -> bool:
-        stored = owner.networks[stage].arrays
-        return bool(arrays) and all(name in stored and stored[name].shape == arrays[name].shape for name in arrays)
-
-    def has_weights(owner: Preset) -> bool:
-        return all(np.array_equal(owner.networks[stage].arrays[name], arrays[name]) for name in arrays)
-
-    owners = filter(has_shapes, (preset, *map(Preset.load, shipped_presets())))
-    for owner in sorted(owners, key=has_weights, reverse=True):
-        network = owner.networks[stage] if has_weights(owner) else replace(owner.networks[stage], arrays=arrays)
-        ours = network.build()
-        if input_shapes(ours) != input_shapes(model):
-            continue
-        theirs = model
-        if stage == "scleranet":
-            ours, theirs = (keras.Model(each.inputs[0], each.get_layer("descriptor").output) for each in (ours, model))
-        noise = (
-            noise_of((96, 96, 3) if stage != "scleranet" else ours.input_shape[1:]) / SCALINGS[GIVEN_SCALING[stage]][1]
-        )
-        expected, found = (keras.tree.flatten(each(noise, training=False)) for each in (ours, theirs))
-        if [each.shape for each in found] == [expected[0].shape] and np.allclose(found[0], expected[0], atol=0.02):
-            return preset if network is preset.networks[stage] else preset.with_stage(stage, network, owner.settings)
-    return None
-
-
-def _channels_of(stage: str) -> int:
-    return 1 if stage == "scleranet" else 3
 
 
 def _heads(model: "keras.Model", maps: "keras.KerasTensor") -> dict[str, "keras.KerasTensor"]:
@@ -165,9 +102,3 @@ def _two_classes(model: "keras.Model", images: "keras.KerasTensor") -> "keras.Ke
         raise ValueError(f"expected one output of (batch, rows, columns, classes) at the input's size: {found.shape}")
     wanted = found if found.shape[3] == 1 else found[..., 1:2]
     return keras.ops.cast(keras.ops.concatenate([1 - wanted, wanted], -1), "float32")
-
-
-def _check_probabilities(adapted: "keras.Model") -> None:
-    trial = np.asarray(adapted(noise_of(adapted.input_shape[1:]), training=False))[..., 1]
-    if not ((trial >= 0) & (trial <= 1.001)).all():
-        raise ValueError("expected probabilities from 0 to 1: end the model in a sigmoid or a softmax")

@@ -6,7 +6,6 @@ The paper has no such step. The numbers here are part of every stored template; 
 import numpy as np
 import tensorflow as tf
 
-from sclera_keras.pipeline.graph.cascade import Cascade
 from sclera_keras.pipeline.graph.image_ops import colour_planes, masked_mean, ramp, separable
 from sclera_keras.pipeline.graph.marks import are_many_and_bloody, bloodless_lines, unmix
 from sclera_keras.pipeline.graph.ridges import ridge_strength
@@ -22,12 +21,6 @@ MIN_MARKED_SCLERA = 0.02  # with less, the photograph is read as it is: unmixing
 LEFT_OF_MARK = 0.01  # about what unmixing leaves of a mark's ridges
 NEARBY_SIGMA = 8.0
 CROWDED = 1 / 6  # the marked share of a neighbourhood in which the network's map counts only by its mean
-
-
-def vessel_pattern(found: Cascade) -> tf.Tensor:
-    """The `pattern_of` what the cascade `found` in one photograph, at the window's size."""
-    image, mask, vessels = map(found.box.cut, (found.window_image, found.window_sclera, found.window_vessels))
-    return found.box.paste(pattern_of(image, mask, vessels, found.marks))
 
 
 def pattern_of(image: tf.Tensor, mask: tf.Tensor, vessels: tf.Tensor, marks: tf.Tensor | None) -> tf.Tensor:

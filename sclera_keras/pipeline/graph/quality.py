@@ -2,14 +2,12 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import asdict
-from typing import TypedDict
 
 import tensorflow as tf
 
 from sclera_keras.eye import WINDOW_IRIS
 from sclera_keras.pipeline.graph.image_ops import blur, colour_planes
-from sclera_keras.pipeline.limits import FAULTS, Limits
+from sclera_keras.pipeline.limits import FAULTS
 
 _IRIS_AREA = math.pi * (WINDOW_IRIS / 2) ** 2  # window pixels
 _BURNT_OUT_LEVEL = 250  # of 255, in green
@@ -22,39 +20,14 @@ _COARSE_SIGMA = 4.0
 _MIN_SHARE_IN_FRAME = 0.995  # of the weight under the coarse blur
 
 
-class Measures(TypedDict):
-    """What is measured of a photograph, as float32 scalars. `eye.Quality` has the same fields.
-
-    Attributes:
-        iris_width: In the photograph's pixels.
-        visible_sclera: The sclera's area, in areas of the iris.
-        sharpness: The amplitude of fine detail over that of coarse detail, or 0 where there is none.
-        brightness: From 0 to 1: of the sclera's brightest channel, or of the whole picture where there is no sclera.
-        burnt_out: The share of the sclera that is overexposed.
-        vessel_content: The area of the vessels, and of any marks that may hide some, in areas of the iris.
-        certainty: How surely the sclera network saw an eye, from 0 to 1: see `iris.certainty_of`.
-    """
-
-    iris_width: tf.Tensor
-    visible_sclera: tf.Tensor
-    sharpness: tf.Tensor
-    brightness: tf.Tensor
-    burnt_out: tf.Tensor
-    vessel_content: tf.Tensor
-    certainty: tf.Tensor
-
-
-DEFAULT_LIMITS = Limits()
-
-
 def measure(
     image: tf.Tensor,
     sclera: tf.Tensor,
     vessels: tf.Tensor,
     iris: tf.Tensor,
-    overview: tf.Tensor,
-    certainty: tf.Tensor | float = 1.0,
-) -> Measures:
+    level: tf.Tensor,
+    certainty: tf.Tensor,
+) -> dict[str, tf.Tensor]:
     """Measure a photograph. The first three are one part of the window, so resolution does not move the measures.
 
     Args:
@@ -77,16 +50,16 @@ def measure(
     def sclera_mean(plane: tf.Tensor) -> tf.Tensor:
         return tf.math.divide_no_nan(tf.reduce_sum(tf.cast(plane, tf.float32) * sclera), sclera_area)
 
-    mean_level = tf.where(sclera_area > 0, sclera_mean(brightest), tf.reduce_mean(overview))
-    return Measures(
-        iris_width=2 * iris[2],
-        visible_sclera=sclera_area / _IRIS_AREA,
-        sharpness=_sharpness(green),
-        brightness=mean_level / 255,
-        burnt_out=sclera_mean(green > _BURNT_OUT_LEVEL),
-        vessel_content=vessel_area / _IRIS_AREA,
-        certainty=tf.cast(certainty, tf.float32),
-    )
+    mean_level = tf.where(sclera_area > 0, sclera_mean(brightest), level)
+    return {
+        "iris_width": 2 * iris[2],
+        "visible_sclera": sclera_area / _IRIS_AREA,
+        "sharpness": _sharpness(green),
+        "brightness": mean_level / 255,
+        "burnt_out": sclera_mean(green > _BURNT_OUT_LEVEL),
+        "vessel_content": vessel_area / _IRIS_AREA,
+        "certainty": certainty,
+    }
 
 
 def _sharpness(green: tf.Tensor) -> tf.Tensor:
@@ -102,28 +75,9 @@ def _sharpness(green: tf.Tensor) -> tf.Tensor:
     return tf.sqrt(tf.math.divide_no_nan(fine_energy, coarse_energy))
 
 
-def judge(measures: Measures, size: tf.Tensor, limits: Limits = DEFAULT_LIMITS) -> tf.Tensor:
-    """Name the first fault of a photograph.
-
-    A refusal is a miss, so exposure alone refuses nothing: it only explains why no eye or no vessels were found.
-
-    Args:
-        measures: From `measure`.
-        size: The photograph's rows and columns, int (2,).
-        limits: Where to draw the lines. A measure that is exactly at its limit passes.
-
-    Returns:
-        A string scalar: a key of `eye.ADVICE`, or empty if the photograph is usable.
-    """
-    return reason_of(first_fault(measures, size, asdict(limits)))
-
-
-def reason_of(fault: tf.Tensor) -> tf.Tensor:
-    """The string for a `first_fault`."""
-    return tf.gather([*FAULTS, ""], fault)
-
-
-def first_fault(measures: Measures, size: tf.Tensor, limits: Mapping[str, tf.Tensor | float]) -> tf.Tensor:
+def first_fault(
+    measures: Mapping[str, tf.Tensor], size: tf.Tensor, limits: Mapping[str, tf.Tensor | float]
+) -> tf.Tensor:
     """As `judge`, in numbers alone: `limits` by name, to an index into `FAULTS`, or their number if there is none."""
     limit = {name: tf.cast(value, tf.float32) for name, value in limits.items()}
     iris_width = measures["iris_width"]
@@ -132,7 +86,7 @@ def first_fault(measures: Measures, size: tf.Tensor, limits: Mapping[str, tf.Ten
 
     no_eye = (iris_width < limit["min_found_iris_width"]) | (visible_sclera < limit["min_found_sclera"])
     # A distant eye is uncertain too, and has advice of its own.
-    no_eye |= (measures.get("certainty", 1.0) < limit["min_certainty"]) & (iris_width >= limit["min_iris_width"])
+    no_eye |= (measures["certainty"] < limit["min_certainty"]) & (iris_width >= limit["min_iris_width"])
     no_vessels = measures["vessel_content"] < limit["min_vessel_content"]
     min_sharpness = tf.where(no_vessels, limit["min_sharpness_without_vessels"], limit["min_sharpness"])
     faults = {

@@ -12,7 +12,7 @@ from sclera_keras.pipeline.graph import quality
 from sclera_keras.pipeline.graph.pattern import pattern_of
 
 
-def reading(
+def pattern_and_quality(
     image: tf.Tensor,
     sclera: tf.Tensor,
     vessels: tf.Tensor,

@@ -83,7 +83,7 @@ class Box:
         self.size = last - first
 
     @classmethod
-    def around_mask(cls, mask: tf.Tensor, margin: int = BOX_MARGIN) -> "Box":
+    def around_mask(cls, mask: tf.Tensor) -> "Box":
         """Enclose a mask.
 
         Args:
@@ -99,8 +99,8 @@ class Box:
         empty_before = tf.stack([_first_true(used_rows), _first_true(used_columns)])
         empty_after = tf.stack([_first_true(used_rows[::-1]), _first_true(used_columns[::-1])])
 
-        first = tf.maximum(empty_before - margin, 0) // CORNER_STEP * CORNER_STEP
-        size = shape - empty_after + margin - first
+        first = tf.maximum(empty_before - BOX_MARGIN, 0) // CORNER_STEP * CORNER_STEP
+        size = shape - empty_after + BOX_MARGIN - first
         rounding_up = -size % SIZE_STEP
         return cls(shape, first, tf.minimum(first + size + rounding_up, shape))
 

@@ -8,8 +8,8 @@ from typing import Any, Generic, TypeVar
 import cv2
 import numpy as np
 
-from sclera_keras.eye import GAZES, WINDOW, WINDOW_IRIS
-from sclera_keras.pipeline.limits import FAULTS, Limits
+from sclera_keras.eye import WINDOW, WINDOW_IRIS
+from sclera_keras.pipeline.limits import Limits, fault_name
 from sclera_keras.pipeline.lite import quick_resampling, resampling
 from sclera_keras.pipeline.lite.boxes import Box
 from sclera_keras.pipeline.lite.interpreter import LiteModel
@@ -138,7 +138,7 @@ class LiteCascade:
         in_focus = self.focus.cut(self.vessels) if is_patches else self._vessels_in_focus()
         return self.focus.paste(cv2.convertScaleAbs(in_focus, alpha=255))
 
-    def reading(self, limits: Limits) -> dict[str, Any]:
+    def pattern_and_quality(self, limits: Limits) -> dict[str, Any]:
         """The `pattern`, the `iris`, the quality's measures, and the `reason` that these `limits` give."""
         is_unmasked = self._settings.tracing == "unmasked"
         part = self.box if is_unmasked else Box.whole(WINDOW)
@@ -155,14 +155,14 @@ class LiteCascade:
             size=self.size,
             limits=astuple(limits),
         )
-        reason = (*FAULTS, "")[int(outputs.pop("fault"))]
+        reason = fault_name(int(outputs.pop("fault")))
         return outputs | {"pattern": part.paste(outputs["pattern"]), "iris": self.iris, "reason": reason}
 
-    def heads(self) -> dict[str, Any]:
-        """ScleraNET's `descriptor` and `gaze`."""
+    @_step
+    def vessel_map(self) -> np.ndarray:
+        """ScleraNET's input."""
         vessels = self.window_vessels if self._settings.map_view == "window" else self.vessels
-        outputs = self._stages.run("scleranet", vessels=self._resize(vessels, self._settings.map_size))
-        return {"descriptor": outputs["descriptor"], "gaze": GAZES[int(outputs["gaze"])] if "gaze" in outputs else ""}
+        return self._resize(vessels, self._settings.map_size)
 
     @_step
     def _final_fit(self) -> dict[str, np.ndarray]:

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from sclera_keras.eye import WINDOW, WINDOW_IRIS
+from sclera_keras.pipeline.agt import above_local_mean
 from sclera_keras.pipeline.graph import image_ops, patches, perturb
 from sclera_keras.pipeline.graph.iris import fit_iris
 from sclera_keras.pipeline.graph.window import Box, Window
@@ -64,7 +65,7 @@ def test_perturbed_copies_are_warped_back_before_averaging():
 def test_adaptive_threshold_agrees_with_opencv():
     levels = np.round(255 * smooth_picture((90, 130), 2)).astype(np.uint8)
     theirs = cv2.adaptiveThreshold(levels, 1, cv2.ADAPTIVE_THRESH_GAUSSIAN_C, cv2.THRESH_BINARY, 31, -20) > 0
-    ours = image_ops.adaptive_gaussian_threshold(levels / np.float32(255), 31, 20.5 / 255).numpy()
+    ours = above_local_mean(levels / np.float32(255), 31) > 20.5 / 255
     assert 0.1 < theirs.mean() < 0.5 and (ours != theirs).mean() < 0.001
 
 
