@@ -1,4 +1,4 @@
-"""`export` and `convert`."""
+"""The commands `export` and `convert`."""
 
 from pathlib import Path
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from sclera_keras.cli import console, options
+from sclera_keras.errors import InputError
 
 
 @click.command()
@@ -28,13 +29,13 @@ def export(out: Path, version: int | None, network: str | None, as_json: bool, *
     options.start_tensorflow()
     from sclera_keras.serving.export import export_pipeline
     from sclera_keras.serving.networks import export_network
-    from sclera_keras.serving.versions import preset_to_keep, warning_for
+    from sclera_keras.serving.versions import check_swap, preset_to_keep
 
     with console.without_native_noise():
         preset = choice["preset"] or preset_to_keep(out)
     pipeline = options.ReaderChoice(**choice, runtime="tensorflow").open_preset(preset)
     with console.without_native_noise():
-        warning = "" if network else warning_for(out, pipeline.fingerprint)
+        warning = "" if network else check_swap(out, pipeline.fingerprint, was_named=any(choice.values()))
         if network:
             folder = export_network(pipeline.preset, network, out, version)
         else:
@@ -51,14 +52,15 @@ def export(out: Path, version: int | None, network: str | None, as_json: bool, *
 def convert(folder: Path, int8: bool, as_json: bool) -> None:
     """Give a preset's folder its LiteRT file.
 
-    `train` does so itself. This is for a preset of the first release, or one that was saved from Python.
+    `train` does so itself. This is for a preset that has none, such as one that was saved from Python.
     """
-    from sclera_keras.errors import InputError
     from sclera_keras.pipeline.presets import Preset
 
     preset = Preset.load(folder)
     if not preset.is_convertible:
-        raise InputError(f"{folder}: LiteRT cannot run a classical method, or the run-time augmentation")
+        raise InputError(
+            f"{folder}: LiteRT cannot run your own Keras model, a classical method, or the run-time augmentation"
+        )
     options.start_tensorflow()
     with console.without_native_noise():
         file = preset.convert(int8)

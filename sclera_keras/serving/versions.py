@@ -11,7 +11,7 @@ from sclera_keras.serving.sessions import served_from
 
 _NOTE = Path("assets.extra", "sclera_keras.json")  # TF Serving passes over files there that it does not know
 _NOTE_FORMAT = 1
-_FIRST_DEFAULT = "fast"  # the first release wrote no note
+_DEFAULT_WITHOUT_NOTE = "fast"  # it was the default while exports had no note
 
 
 def latest_version(out: Path) -> int | None:
@@ -27,23 +27,16 @@ def note_preset(folder: Path, preset: Preset) -> None:
 
 
 def preset_to_keep(out: Path) -> str:
-    """Choose the preset for an export that names none. A live server swaps to it, so it is the one that is there.
+    """The preset for an export that names none: that of the latest version, since a live server will swap to it.
 
-    Args:
-        out: The folder of versions.
-
-    Returns:
-        The name of the latest version's preset, or of the default one if there is no version.
-
-    Raises:
-        InputError: That preset is not a shipped one, so only the caller knows where it is.
+    An empty folder gets the default. If the preset is not a shipped one, only the user knows where it is.
     """
     version = latest_version(out)
     if version is None:
         return DEFAULT_PRESET
     folder = out / str(version)
     if not (folder / _NOTE).exists():
-        return shipped_preset_with(_served_fingerprint(folder)) or _FIRST_DEFAULT
+        return shipped_preset_with(_served_fingerprint(folder)) or _DEFAULT_WITHOUT_NOTE
     try:
         name = str(json.loads((folder / _NOTE).read_bytes())["preset"])
     except (ValueError, KeyError, TypeError):
@@ -53,8 +46,11 @@ def preset_to_keep(out: Path) -> str:
     return name
 
 
-def warning_for(out: Path, fingerprint: str) -> str:
-    """What a new version with this `fingerprint` would do to those who use the folder `out`. Empty if nothing."""
+def check_swap(out: Path, fingerprint: str, was_named: bool) -> str:
+    """Return a warning if a new version with this `fingerprint` would change the preset that `out` serves.
+
+    If galleries would then refuse the server, it raises `InputError`, unless the user named the new preset.
+    """
     version = latest_version(out)
     if version is None:
         return ""
@@ -65,15 +61,21 @@ def warning_for(out: Path, fingerprint: str) -> str:
         served = _served_fingerprint(folder)
     if served in ("", fingerprint):
         return ""
-    galleries = "can still use it" if templates_match(served, fingerprint) else "will refuse it"
+    is_compatible = templates_match(served, fingerprint)
+    if not (is_compatible or was_named):
+        raise InputError(
+            f"nothing was exported: {folder} holds other weights ({served}), and their galleries would refuse the new "
+            "version. Give the options that it was exported with, or --preset to replace it"
+        )
     return (
         f"version {version} holds another preset ({served}). TF Serving swaps to the highest version, so running "
-        f"clients must restart, and galleries of that preset {galleries}. To go back, delete the new version"
+        f"clients must restart, and galleries of that preset {'can still use' if is_compatible else 'will refuse'} it. "
+        "To go back, delete the new version"
     )
 
 
 def _served_fingerprint(folder: Path) -> str:
-    """Empty for a model of one network, or a folder that holds no model."""
+    """Ask a version for its fingerprint. It is empty for a single network, or a folder that holds no model."""
     try:
         with served_from(folder) as run:
             return str(run({"image_bytes": [b""]})["fingerprint"][0].decode())

@@ -7,6 +7,7 @@ import pytest
 import tensorflow as tf
 
 from sclera_keras import InputError
+from sclera_keras.pipeline.methods import with_method
 from sclera_keras.pipeline.presets import Preset
 from sclera_keras.serving.versions import note_preset, preset_to_keep
 
@@ -60,3 +61,12 @@ def test_an_export_of_another_preset_warns_of_the_swap(run, tmp_path, monkeypatc
     assert run("export", "--out", tmp_path).stderr == ""
     assert "will refuse it" in run("export", "--out", tmp_path, "--preset", "segnet").stderr
     assert "can still use it" in run("export", "--out", tmp_path, "--preset", "robust").stderr
+
+
+def test_an_export_with_no_options_does_not_replace_weights_that_galleries_depend_on(run, tmp_path):
+    first_release_export(tmp_path / "1", "of a user's preset")
+    assert "nothing was exported" in run("export", "--out", tmp_path, status=2).stderr
+    (tmp_path / "2").mkdir()
+    note_preset(tmp_path / "2", with_method(Preset.load("robust"), "sclera", "segnet"))
+    assert "nothing was exported" in run("export", "--out", tmp_path, status=2).stderr
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["1", "2"]
