@@ -16,7 +16,7 @@ GAZES = ("left", "right", "straight", "up")  # left and right are the subject's 
 WINDOW = (512, 768)  # rows, columns
 WINDOW_IRIS = 256  # the iris's width in it
 MAX_UPRIGHT_TILT = 25.0  # degrees. A close-up that is tilted by no more is read as it is.
-GOOD_IRIS_WIDTH = 140  # pixels, from which real owners were no longer missed
+GOOD_IRIS_WIDTH = 140  # pixels. No real owner was missed at this width or more.
 
 # Why a photograph is refused, and what to do about it.
 ADVICE = {
@@ -43,7 +43,18 @@ class Iris(NamedTuple):
 
 @dataclass(frozen=True)
 class Quality:
-    """What was measured of a photograph, and the verdict. `pipeline.quality` defines both."""
+    """What was measured of a photograph, and the verdict. The preset's `limits` decide it.
+
+    Attributes:
+        iris_width: In the photograph's pixels.
+        visible_sclera: The sclera's area, divided by the iris's.
+        sharpness: The amplitude of fine detail, divided by that of coarse detail.
+        brightness: From 0 to 1: of the sclera's brightest channel, or of the whole picture if there is no sclera.
+        burnt_out: The share of the sclera that is overexposed.
+        vessel_content: The area of the vessels, and of any marks that may hide some, divided by the iris's.
+        reason: Why it is refused: a key of `ADVICE`. Empty if it is usable.
+        certainty: How sure the sclera network is that this is an eye, from 0 to 1.
+    """
 
     iris_width: float
     visible_sclera: float
@@ -52,7 +63,7 @@ class Quality:
     burnt_out: float
     vessel_content: float
     reason: str  # a key of ADVICE, or empty
-    certainty: float = 1.0  # a model that the first release exported does not give it
+    certainty: float = 1.0  # older exports do not give it
 
     @property
     def usable(self) -> bool:
@@ -94,19 +105,21 @@ class Deferred:
 
 @dataclass(frozen=True, eq=False)
 class Description:
-    """What recognition needs of one eye in a photograph: an `Eye` without the full-size pictures. Arrays are read-only.
+    """What recognition needs of one eye in a photograph: an `Eye` without the full-size pictures.
+
+    Its arrays are read-only. ScleraNET runs when `descriptor` or `gaze` is first read, or the eye is copied or pickled.
 
     Attributes:
         descriptor: ScleraNET's: float32 (512,), of length 1.
-        pattern: uint8 `WINDOW`: 0 off the sclera; on it, from 1 up with the vessels' strength.
-        gaze: One of `GAZES`. Empty under a descriptor model that has no gaze head.
+        pattern: uint8 (512, 768): 0 off the sclera; on it, from 1 up with the vessels' strength.
+        gaze: `left`, `right`, `straight` or `up`. Empty if the descriptor model has no gaze head.
         iris: Where the iris is in the photograph.
         quality: Whether the photograph is usable, and if not, why.
         fingerprint: Of the preset that read it.
-        matches: That preset's `matches`, where a pipeline in this process read it.
-        side: `left` or `right`: the subject's own, if the picture is not mirrored. Empty where it cannot be told.
+        matches: The fingerprints of other presets whose templates that one can match. Empty from a served model.
+        side: `left` or `right`: the subject's own, if the picture is not mirrored. Empty if it is unknown.
         person: Whose eye it is, from 0 for the person nearest to the camera.
-        people: How many were found in the photograph. It is 0 where this is no eye, but only a reason.
+        people: How many were found in the photograph. With 0 there is no eye, and `quality` says why.
         size: The photograph's rows and columns.
         tilt: The eye's, in degrees clockwise from upright.
         cut: The part of the photograph that was read, turned upright. None if all of it was read as it is.
@@ -146,7 +159,7 @@ class Description:
 
     @classmethod
     def from_outputs(cls, outputs: Mapping[str, Any], **pictures: Any) -> Self:
-        """From the graph's `outputs` for one photograph, with strings decoded, and an `Eye`'s two `pictures`."""
+        """Build one from the graph's outputs for a photograph. An `Eye` also needs its two `pictures`."""
         return cls(
             descriptor=outputs["descriptor"],
             pattern=outputs["pattern"],
@@ -171,7 +184,7 @@ class Description:
         return self.cut is not None and abs(self.cut.tilt) > MAX_UPRIGHT_TILT
 
     def require_usable(self) -> Self:
-        """This eye.
+        """Return this eye if it is usable.
 
         Raises:
             UnusablePhotograph: It is refused. The error has the quality's `reason` and `advice`.
@@ -183,7 +196,7 @@ class Description:
 
 @dataclass(frozen=True, eq=False)
 class Eye(Description):
-    """All that was found of one eye: a `Description`, and two pictures of the photograph's size, after its tag.
+    """All that was found of one eye: a `Description`, and two pictures of the upright photograph's size.
 
     Attributes:
         sclera: bool (rows, columns).
@@ -195,7 +208,7 @@ class Eye(Description):
 
 
 def probabilities_of(levels: np.ndarray) -> np.ndarray:
-    """An `Eye`'s `vessels`, from uint8 `levels` (rows, columns). Empty rows are not written, so take no memory."""
+    """Divide uint8 `levels` (rows, columns) by 255. Empty rows are not written, so they take no memory."""
     probabilities = np.zeros(levels.shape, np.float32)
     (rows,) = np.nonzero(levels.any(1))
     if len(rows):

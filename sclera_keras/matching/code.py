@@ -1,7 +1,7 @@
 """The vessel code: a descriptor of fixed length, which can be hashed and searched.
 
-It is the line channels of the flat map, on a fixed grid of cells. A stored code says nothing of its mask or pose, so
-the probe is tried in many poses, and each side of the iris in its own.
+It samples the flat map's line channels on a fixed grid of cells. A stored code holds neither mask nor pose, so the
+probe is tried in many poses, with a separate shift for each side of the iris.
 
 Stored templates depend on every number here. Lengths are in window pixels, where the iris is 256 wide.
 """
@@ -18,11 +18,11 @@ from sclera_keras.matching import sphere
 from sclera_keras.matching.features import line_channels
 from sclera_keras.matching.flat_map import MAP_PIXEL, blur, flatten
 
-_COMPRESSION = 0.45  # the power of its strength that a cell is divided by, so that faint vessels count
+_COMPRESSION = 0.45  # a cell is divided by its strength to this power, so that faint vessels count
 _RIM_SIGMA = 4.0
 _LOCAL_MEAN_SIGMA = 30.0  # takes out what all eyes share, such as vessels that run towards the iris
-_PARALLAX = 30.0  # by which the sclera slides past the iris's outline, for each unit of gaze
-_MIN_OVERLAP = 0.05  # of the usual: a pose with less gains nothing by agreeing
+_PARALLAX = 30.0  # how far the sclera slides past the iris's outline, for each unit of gaze
+_MIN_OVERLAP = 0.05  # a share of the mean overlap, added to each variance so that a tiny overlap cannot score high
 
 
 def _cells(spacing: float) -> np.ndarray:
@@ -44,16 +44,16 @@ CODE_LENGTH = 3 * CELLS.size
 _ROTATIONS = (-12, -8, -4, 0, 4, 8, 12)  # degrees
 _SHIFTS = _shifts(*2 * [(-12, -6, 0, 6, 12)])
 
-# The coarse code of each side is blurred, so that few poses find it. A search goes by these.
+# A search uses a coarse code of each side. It is blurred, so that a few poses are enough to find it.
 _COARSE_CELLS = _cells(15.5)
 COARSE_LENGTH = 3 * _COARSE_CELLS.shape[1]
 _COARSE_SIGMA = 5.5
 _COARSE_SHIFTS = _shifts((-8, 0, 8), (0,))
-_OF_OTHER_SIDE = 0.2  # mixed in, out of order, so that the bits do not tell of a side that is hidden
+_OF_OTHER_SIDE = 0.2  # of the other side is mixed in, reversed, so that the bits do not reveal a hidden side
 
 
 def level_pattern(eye: Description) -> np.ndarray:
-    """The `pattern` of an `eye`, turned by whatever tilt it was read at."""
+    """An eye's `pattern`, turned so that the eye is level."""
     tilt = eye.tilt - (eye.cut.tilt if eye.cut else 0)
     return Cut(complex(*WINDOW[::-1]) / 2, turn(tilt), WINDOW).of(eye.pattern)
 
@@ -64,11 +64,7 @@ def other_ways_up(pattern: np.ndarray) -> list[np.ndarray]:
 
 
 class VesselField:
-    """One eye's line channels, from which its code is read in any pose.
-
-    Args:
-        pattern: From `level_pattern`.
-    """
+    """The line channels of one `level_pattern`, from which its code is sampled in any pose."""
 
     def __init__(self, pattern: np.ndarray) -> None:
         gaze = sphere.estimate_gaze(pattern > 0)
@@ -90,22 +86,17 @@ class VesselField:
         return _of_length_1(posed.reshape(-1, CODE_LENGTH))
 
     def coarse_code(self) -> np.ndarray:
-        """float32 (2, `COARSE_LENGTH`). In a mirror image the two sides change places, and nothing else changes."""
+        """A blurred code for each side of the iris: float32 (2, `COARSE_LENGTH`). A mirror image swaps the two."""
         return self._coarse([0], np.zeros(1))
 
     def coarse_poses(self, shifted: bool = True) -> np.ndarray:
-        """Either side's `coarse_code` as a search tries it, turned and perhaps `shifted`: (n, `COARSE_LENGTH`)."""
+        """Both sides' `coarse_code` in the poses that a search tries: (n, `COARSE_LENGTH`)."""
         return self._coarse(_ROTATIONS, _COARSE_SHIFTS if shifted else np.zeros(1))
 
     def scores(self, codes: np.ndarray) -> np.ndarray:
-        """Score this eye against stored codes.
+        """Score this eye against stored `codes` (n, `CODE_LENGTH`), which need not be normalised.
 
-        Args:
-            codes: float32 (n, `CODE_LENGTH`), each of any length.
-
-        Returns:
-            float (n,): the best pose's correlation, over what chance gives for the cells that both eyes have. Strangers
-            score about 4.5.
+        A score is the best pose's correlation, divided by its standard deviation by chance. Strangers score about 4.5.
         """
         stored = codes.reshape(len(codes), *CELLS.shape, 3)
         products = np.zeros((len(_ROTATIONS), 1, len(codes)))
@@ -119,7 +110,7 @@ class VesselField:
         return (products / np.sqrt(variances + floor)).max((0, 1))
 
     def strength_at(self, places: np.ndarray) -> np.ndarray:
-        """The flat map's vessel strength at complex `places` (rows, columns), in the terms of `CELLS`."""
+        """The flat map's vessel strength at an array of complex `places`, in the coordinates of `CELLS`."""
         pixels = (self._origin + places / MAP_PIXEL).astype(np.complex64)
         return cv2.remap(self._strength, pixels.real.copy(), pixels.imag.copy(), cv2.INTER_LINEAR)
 
@@ -156,7 +147,7 @@ def _correlate(poses: np.ndarray, stored: np.ndarray) -> tuple[np.ndarray, np.nd
 
 
 def _local_mean(channels: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """It is so smooth that a quarter of the size will do."""
+    """The weighted local mean. It is so smooth that it is computed at a quarter of the size."""
     rows, columns = weights.shape
     weighted = np.dstack([channels * weights[..., None], weights])
     small = blur(cv2.resize(weighted, (columns // 4, rows // 4), interpolation=cv2.INTER_AREA), _LOCAL_MEAN_SIGMA / 4)

@@ -50,8 +50,8 @@ class Features:
     Attributes:
         points: The keypoints on the flat map, strongest first, complex64 (n,).
         descriptors: One for each, int8 (n, 87), of length about 127.
-        gaze: The gaze under which the map was flattened. It may be given or read as `turn`, its released name.
-        placement: Where the eye was in the photograph. Templates of version 1 do not say.
+        gaze: The gaze under which the map was flattened.
+        placement: Where the eye was in the photograph. Templates of version 1 do not have it.
     """
 
     points: np.ndarray = field(repr=False)
@@ -70,39 +70,20 @@ class Features:
         )
 
     def rows(self) -> np.ndarray:
-        """Pair each keypoint with its descriptor.
-
-        Returns:
-            A `POINT` array (n,), strongest first.
-        """
+        """The keypoints with their descriptors, as a `POINT` array (n,)."""
         rows = np.empty(len(self.points), POINT)
         rows["position"] = self.points
         rows["descriptor"] = self.descriptors
         return rows
 
     def to_bytes(self) -> bytes:
-        """Encode the template as galleries store it.
-
-        Returns:
-            The gaze as a little-endian complex64, then the `rows`: 8 + 95·n bytes. Any `placement` follows, as five
-            little-endian float32.
-        """
+        """The stored form, little-endian: the gaze as complex64, the `rows`, and any `placement` as five float32."""
         placement = np.array(self.placement or (), _PLACEMENT.base)
         return np.array(self.gaze, _GAZE).tobytes() + self.rows().tobytes() + placement.tobytes()
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> "Features":
-        """Decode a stored template.
-
-        Args:
-            stored: From `to_bytes`.
-
-        Returns:
-            The template, with arrays of its own.
-
-        Raises:
-            DamagedFile: No template has that length.
-        """
+        """Undo `to_bytes`, or raise `DamagedFile`."""
         count, beside_rows = divmod(len(stored), POINT.itemsize)
         if beside_rows not in (_GAZE.itemsize, _GAZE.itemsize + _PLACEMENT.itemsize):
             raise DamagedFile("a stored template is damaged")
@@ -114,15 +95,7 @@ class Features:
 
 
 def extract(pattern: np.ndarray, placement: Placement | None = None) -> Features:
-    """Find and describe the keypoints of one eye.
-
-    Args:
-        pattern: An `Eye`'s pattern, uint8 (512, 768): 0 off the sclera, and from 1 up with vessel strength on it.
-        placement: The same `Eye`'s. Without it, `frame.shared_mark` can tell nothing.
-
-    Returns:
-        Up to `MAX_KEYPOINTS` features; none where no vessel shows.
-    """
+    """Find and describe up to `MAX_KEYPOINTS` keypoints in an `Eye`'s pattern. `frame` needs the `placement`."""
     gaze = sphere.estimate_gaze(pattern > 0)
     flat = flatten(pattern, gaze)
     on_vessels = (flat.strength > _MIN_STRENGTH).astype(np.uint8)
@@ -141,11 +114,7 @@ def extract(pattern: np.ndarray, placement: Placement | None = None) -> Features
 
 
 def line_channels(strength: np.ndarray, sclera: np.ndarray) -> np.ndarray:
-    """Describe the lines of a `FlatMap`, from its `strength` and `sclera`.
-
-    Returns:
-        (rows, columns, 3), pooled over a cell: the amount of line, and the cosine and sine of twice its direction.
-    """
+    """(rows, columns, 3): the amount of line around each pixel, and the cosine and sine of twice its angle."""
     xx = cv2.Sobel(strength, -1, 2, 0)
     yy = cv2.Sobel(strength, -1, 0, 2)
     xy = cv2.Sobel(strength, -1, 1, 1)
@@ -153,7 +122,7 @@ def line_channels(strength: np.ndarray, sclera: np.ndarray) -> np.ndarray:
     # Twice the larger magnitude of the Hessian's two eigenvalues.
     curvature = np.abs(xx + yy) + np.sqrt((xx - yy) ** 2 + 4 * xy**2)
     weight = 2 * line / (curvature + 1e-6)
-    # Less its local mean, the amount is 0 on average on the sclera and off it, so the mask's shape matches nothing.
+    # With its local mean subtracted, the amount averages 0 on and off the sclera, so the mask's shape cannot match.
     local_mean = sclera * blur(line, _LOCAL_MEAN_SIGMA) / (blur(sclera, _LOCAL_MEAN_SIGMA) + 1e-3)
     return blur(cv2.merge([line - local_mean, (xx - yy) * weight, 2 * xy * weight]), _CELL_SIGMA)
 

@@ -1,4 +1,4 @@
-"""A vessel pattern, laid on the flat map of `sphere`.
+"""Projecting a vessel pattern onto the flat map of `sphere`.
 
 Stored templates depend on every number here. Lengths are in window pixels, unless they say otherwise.
 """
@@ -48,7 +48,7 @@ class FlatMap(NamedTuple):
 
 
 def flatten(pattern: np.ndarray, gaze: complex) -> FlatMap:
-    """Lay an `Eye`'s `pattern` on the flat map, for an eye that has this `gaze`."""
+    """Project an `Eye`'s pattern onto the flat map, for an eye that has this `gaze`."""
     view = sphere.view_matrix(gaze)
     rows, columns = _covered_part(pattern, view)
     places = _in_window(_map_on_sphere()[rows, columns], view)
@@ -88,7 +88,7 @@ def _in_window(on_sphere: np.ndarray, view: np.ndarray) -> tuple[np.ndarray, np.
 
 
 def _covered_part(pattern: np.ndarray, view: np.ndarray) -> tuple[slice, slice]:
-    """What erosion leaves of the sclera lies in pieces wide enough for the survey to meet."""
+    """The map's rows and columns that have any sclera. No piece that survives erosion fits between the samples."""
     survey = np.ascontiguousarray(_map_on_sphere()[::_SURVEY_STRIDE, ::_SURVEY_STRIDE])
     covered = cv2.remap(pattern, *_in_window(survey, view), cv2.INTER_NEAREST)
     left, top, width, height = _SURVEY_STRIDE * np.array(cv2.boundingRect(covered))

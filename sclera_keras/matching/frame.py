@@ -1,7 +1,7 @@
-"""Matches that stay with the frame while the eye moves in it: those of a watermark, or of lint on the lens.
+"""Detecting matches on a watermark or lens dirt: they stay at the same pixels of the frame while the eye moves.
 
-An owner on a chin rest stays with the frame too. But then the iris has not moved either, and nearly every match agrees,
-where strangers agree only on the mark. Lengths are in window pixels, where the iris is 256 wide.
+The matches of an owner on a chin rest stay put too. But then the iris has not moved either, and nearly every match is
+an inlier, while strangers agree only on the mark. Lengths are in window pixels, where the iris is 256 wide.
 """
 
 from typing import NamedTuple
@@ -21,11 +21,11 @@ _QUARTER_TURNS = np.array([1, 1j, -1, -1j])
 
 
 class SharedMark(NamedTuple):
-    """Matches that are likely to be a mark's.
+    """Matches that probably lie on a mark.
 
     Attributes:
-        matches: bool (n,): all that stay with the frame.
-        doubt: From 0 to 1: the share of their score that they keep, in case they are a still owner's.
+        matches: bool (n,): those that did not move in the frame.
+        doubt: From 0 to 1: the share of their score that they keep, in case they are an owner's who held still.
     """
 
     matches: np.ndarray
@@ -35,23 +35,15 @@ class SharedMark(NamedTuple):
 def shared_mark(
     first: Features, second: Features, first_points: np.ndarray, second_points: np.ndarray, inliers: np.ndarray
 ) -> SharedMark | None:
-    """Tell whether the best motion between two photographs is that of a mark on both.
+    """Check whether the `inliers` among matched points (n,) lie on a mark that both photographs have.
 
-    Args:
-        first: One eye's template.
-        second: The other's.
-        first_points: The matched keypoints of `first`, complex (n,).
-        second_points: Their partners.
-        inliers: bool (n,): those that follow the best motion.
-
-    Returns:
-        None unless most inliers stay with the frame, and where either template does not say where its iris was.
+    It gives None unless most inliers did not move in the frame, and if either template has no placement.
     """
     if first.placement is None or second.placement is None:
         return None
     ours = sphere.to_window(first_points, first.gaze) - sphere.IRIS_CENTRE
     theirs = sphere.to_window(second_points, second.gaze) - sphere.IRIS_CENTRE
-    # A picture that was saved on its side took its mark with it.
+    # If a picture was saved on its side, its mark turned too.
     gaps = first.placement.in_frame(ours) - _QUARTER_TURNS[:, None] * second.placement.in_frame(theirs)
     by_turn = np.abs(gaps) * WINDOW_IRIS / (first.placement.radius + second.placement.radius)
     quarter_turns = int((inliers & (by_turn < STILL)).sum(1).argmax())

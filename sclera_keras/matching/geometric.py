@@ -1,4 +1,4 @@
-"""The geometric matcher: local vessel matches count only where they agree on one plausible motion of the eyeball.
+"""The geometric matcher: it counts the keypoint matches that fit one plausible motion of the eyeball.
 
 Points are complex numbers on the flat map of `sphere`, where that motion is close to a similarity: z ↦ a·z + b.
 
@@ -43,13 +43,7 @@ _BLOCK = 48  # descriptors
 
 @dataclass(frozen=True, eq=False)
 class Match:
-    """A score with its evidence.
-
-    Attributes:
-        score: As `score` gives it.
-        first: The inliers' x and y in the first eye's window, float (n, 2).
-        second: Their partners in the second eye's window, row for row.
-    """
+    """A score, with the inliers' x and y in each eye's window: two float arrays (n, 2), row for row."""
 
     score: float
     first: np.ndarray = field(repr=False)
@@ -57,34 +51,20 @@ class Match:
 
 
 def score(first: Features, second: Features) -> float:
-    """Score two eyes. Their order makes no difference.
+    """−log₁₀ of the chance that so many matches agree by luck, from 0 to 300. Symmetric.
 
-    Args:
-        first: From `features.extract`.
-        second: Likewise.
-
-    Returns:
-        −log₁₀ of the chance that so many candidate matches would be inliers if they fell independently: from 0 to
-        300, and higher is more alike. They are not quite independent, so it is a scale and no probability.
+    Matches are not quite independent, so the score is a scale and not a true probability.
     """
     return _compare(first, second).score
 
 
 def score_any_way_up(first: Features, second: Features) -> float:
-    """As `score`, but one eye may be turned by any angle, and may be mirrored. Strangers get more chances too."""
+    """As `score`, but one eye may be turned by any angle, or mirrored. Strangers score a little higher too."""
     return max(_compare(each, second, max_rotation=math.inf).score for each in (first, first.mirrored()))
 
 
 def match(first: Features, second: Features) -> Match:
-    """Score two eyes, and show which keypoints matched.
-
-    Args:
-        first: From `features.extract`.
-        second: Likewise.
-
-    Returns:
-        The `score`, and the inliers in each eye's window.
-    """
+    """As `score`, with the keypoints that matched."""
     value, first_inliers, second_inliers = _compare(first, second)
     return Match(value, _window_xy(first_inliers, first.gaze), _window_xy(second_inliers, second.gaze))
 
@@ -178,15 +158,9 @@ def _spread_out(first_points: np.ndarray, second_points: np.ndarray) -> tuple[np
 def find_inliers(
     reference_points: np.ndarray, probe_points: np.ndarray, max_rotation: float = MAX_ROTATION
 ) -> np.ndarray:
-    """Find the matches that follow the best plausible motion. This is RANSAC with a fixed choice of samples.
+    """Which matches (n,), given best first, fit the best plausible motion. It is RANSAC with a fixed choice of samples.
 
-    Args:
-        reference_points: Distinct points of one flat map, complex (n,), the best match first.
-        probe_points: Their distinct partners on the other, complex (n,).
-        max_rotation: Of a plausible motion, in radians.
-
-    Returns:
-        bool (n,). None is true where no pair among the best matches proposes a plausible motion.
+    `max_rotation` is in radians. If no pair of the best matches proposes a plausible motion, there are no inliers.
     """
     support = _support_of_similarities(reference_points, probe_points, max_rotation)
     most_supported = np.argsort(-support.sum(1), kind="stable")[:_REFINED_PROPOSALS]

@@ -36,17 +36,7 @@ class Descriptor:
     on_grid: bool = False
 
     def describe(self, vessels: np.ndarray) -> np.ndarray:
-        """Describe a vessel map.
-
-        Args:
-            vessels: float (rows, columns) from 0 to 1, of any size.
-
-        Returns:
-            float32 (keypoints, values), each row of length 1 at most. There may be no rows.
-
-        Raises:
-            MissingExtra: This is SURF, and mahotas is not installed.
-        """
+        """Describe a vessel map in 0-1: float32 (keypoints, values), each row of length 1 at most. It may be empty."""
         width_and_height = np.round(np.array(vessels.shape[::-1]) * SIDE / max(vessels.shape))
         size = np.maximum(width_and_height, _MIN_SIDE).astype(int)
         resized = cv2.resize(vessels, size.tolist(), interpolation=cv2.INTER_AREA)
@@ -54,15 +44,7 @@ class Descriptor:
         return self.find(levels).astype(np.float32)
 
     def scores(self, one: np.ndarray, others: Sequence[np.ndarray]) -> np.ndarray:
-        """Score one map against many. A grid's keypoints match by position, and others where they are mutually nearest.
-
-        Args:
-            one: From `describe`.
-            others: Likewise.
-
-        Returns:
-            float (len(others),), from −`farthest` to 0.
-        """
+        """Score one map against many. A grid's keypoints match by position, and others if they are mutually nearest."""
         return -np.array([self._distance(one, other) for other in others])
 
     def _distance(self, first: np.ndarray, second: np.ndarray) -> float:

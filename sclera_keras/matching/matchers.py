@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -40,11 +41,7 @@ class Matcher(Generic[SampleT, TemplateT]):
         return float(self.scores(first, [second])[0])
 
     def any_way_up(self) -> "Matcher[SampleT, TemplateT]":
-        """This matcher, for eyes that may be turned or mirrored.
-
-        Raises:
-            InputError: It cannot match those.
-        """
+        """This matcher, for eyes that may be turned or mirrored. It raises `InputError` if it cannot match those."""
         if self.scores_any_way_up is None:
             raise InputError("only the geometric and code matchers match a mirror image")
         return replace(self, scores=self.scores_any_way_up)
@@ -63,12 +60,8 @@ class Matcher(Generic[SampleT, TemplateT]):
 Matchers = Mapping[str, Matcher[Any, Any]]  # by name, the default first
 
 
-def _geometric_scores(probe: Features, references: Sequence[Features]) -> np.ndarray:
-    return np.array([geometric.score(probe, reference) for reference in references])
-
-
-def _geometric_scores_any_way_up(probe: Features, references: Sequence[Features]) -> np.ndarray:
-    return np.array([geometric.score_any_way_up(probe, reference) for reference in references])
+def _each_score(score: Callable[..., float], probe: Features, references: Sequence[Features]) -> np.ndarray:
+    return np.array([score(probe, reference) for reference in references])
 
 
 class Coded(NamedTuple):
@@ -79,12 +72,10 @@ class Coded(NamedTuple):
 
     @classmethod
     def of(cls, eye: Description) -> "Coded":
-        """Of an `eye`."""
         return cls.of_pattern(level_pattern(eye))
 
     @classmethod
     def of_pattern(cls, pattern: np.ndarray) -> "Coded":
-        """Of a `pattern` that is level already."""
         return cls(pattern, VesselField(pattern).code())
 
 
@@ -107,9 +98,9 @@ def _baseline(descriptor: keypoints.Descriptor) -> Matcher[Eye, np.ndarray]:
 
 GEOMETRIC: Matcher[Description, Features] = Matcher(
     lambda eye: extract(eye.pattern, Placement.of(eye)),
-    _geometric_scores,
+    partial(_each_score, geometric.score),
     crosses_presets=True,
-    scores_any_way_up=_geometric_scores_any_way_up,
+    scores_any_way_up=partial(_each_score, geometric.score_any_way_up),
 )
 CODE = Matcher(Coded.of, _code_scores, crosses_presets=True, scores_any_way_up=_code_scores_any_way_up)
 SCLERANET: Matcher[Description, np.ndarray] = Matcher(lambda eye: eye.descriptor, _cosines)
@@ -123,19 +114,7 @@ MATCHERS: dict[str, Matcher[Any, Any]] = {
 
 
 def choose_matcher(matchers: Matchers, name: str | None, trait: str) -> str:
-    """Check a matcher's name.
-
-    Args:
-        matchers: Those on offer.
-        name: The one asked for, or None for the default.
-        trait: Whose they are, for the message.
-
-    Returns:
-        A key of `matchers`.
-
-    Raises:
-        InputError: There is no such matcher.
-    """
+    """Return `name` if it is one of a trait's `matchers`, or the default's name for None. Else raise `InputError`."""
     if name is None:
         return next(iter(matchers))
     if name not in matchers:

@@ -29,7 +29,6 @@ class Placement(NamedTuple):
 
     @classmethod
     def of(cls, eye: Description) -> "Placement":
-        """That of `eye`."""
         rows, columns = eye.size
         x, y, radius = eye.iris
         tilt = eye.cut.tilt if eye.cut else 0.0
@@ -45,5 +44,5 @@ class Placement(NamedTuple):
         return complex(self.x, self.y) + on_eye * turn(self.tilt) * 2 * self.radius / WINDOW_IRIS
 
     def mirrored(self) -> "Placement":
-        """In the photograph's mirror image."""
+        """The placement in the photograph's mirror image."""
         return Placement(-self.x, self.y, self.radius, -self.tilt, -self.leftness)

@@ -18,14 +18,7 @@ _CHUNK = 64  # eyes at a time, to stay in the processor's cache
 
 
 def landmarks(features: Features) -> bytes:
-    """Summarise a template by its strongest few keypoints, well spread.
-
-    Args:
-        features: From `features.extract`.
-
-    Returns:
-        `LANDMARKS` rows of `POINT`, strongest first, padded with zeros: always 4,560 bytes.
-    """
+    """A template's strongest few keypoints, well spread: `LANDMARKS` rows of `POINT`, padded to 4,560 bytes."""
     chosen: list[int] = []
     suppressed = np.zeros(len(features.points), bool)
     while len(chosen) < LANDMARKS and not suppressed.all():
@@ -38,17 +31,10 @@ def landmarks(features: Features) -> bytes:
 
 
 def rough_scores(probe: Features, summaries: np.ndarray, any_rotation: bool = False) -> np.ndarray:
-    """Score a probe against many summaries.
+    """Score a probe against one or more rows of `landmarks`, uint8 (templates, 4560), from 0 to about `LANDMARKS`.
 
-    Each landmark, with its nearest descriptor in the probe, votes for a scale and a rotation about the iris.
-
-    Args:
-        probe: From `features.extract`.
-        summaries: One row of `landmarks` for each template, uint8 (templates, 4560). There must be at least one.
-        any_rotation: Take every rotation as plausible.
-
-    Returns:
-        The weight of the votes around the best plausible motion, float (templates,), up to about `LANDMARKS`.
+    Each landmark, with its nearest descriptor in the probe, votes for a scale and a rotation about the iris. The
+    score is the weight of the votes around the best plausible motion.
     """
     if not len(probe.points):
         return np.zeros(len(summaries))

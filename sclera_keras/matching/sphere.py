@@ -25,14 +25,9 @@ _MIN_DEPTH = 0.1  # of the radius, towards the camera; the surface is seen edge-
 
 
 def estimate_gaze(sclera: np.ndarray) -> complex:
-    """Tell where the eye looks, from how far the iris lies off the middle of the eye's opening.
+    """Estimate the gaze from the window's bool `sclera`, by how far the iris lies off the middle of the eye's opening.
 
-    Args:
-        sclera: The mask in the window, bool (rows, columns).
-
-    Returns:
-        The gaze, of length `MAX_GAZE` at most. x grows to the picture's right, and y is negative for an upward gaze
-        and never positive. An empty mask gives 0.
+    Its length is at most `MAX_GAZE`. x grows to the picture's right. y is negative for an upward gaze, and else 0.
     """
     rows, columns = np.nonzero(sclera[::_MASK_STRIDE, ::_MASK_STRIDE])
     if not len(rows):
@@ -49,15 +44,7 @@ def estimate_gaze(sclera: np.ndarray) -> complex:
 
 
 def to_window(points: np.ndarray, gaze: complex) -> np.ndarray:
-    """Find where points of the flat map lie in the window.
-
-    Args:
-        points: Complex, of any shape.
-        turn: The gaze, of length below 1.
-
-    Returns:
-        Complex column + i·row, of the same shape. Points on the eyeball's rim or far side are NaN.
-    """
+    """Map complex points of the flat map to the window's column + i·row. Those on the far side become NaN."""
     matrix = view_matrix(gaze)
     column, row, depth = np.moveaxis(on_sphere(points) @ matrix[:, :3].T + matrix[:, 3], -1, 0)
     return np.where(depth > 0, column + 1j * row, np.nan)

@@ -11,62 +11,31 @@ LOGITS_DTYPE = "float32"
 
 
 def scaled(filters: int, width: float) -> int:
-    """Count a layer's filters in a narrower or wider network than the paper's.
-
-    Args:
-        filters: The paper's count.
-        width: What to multiply it by.
-
-    Returns:
-        The nearest whole number, and at least 1.
-
-    Raises:
-        ValueError: `width` is not above 0.
-    """
+    """The filters of a layer that has `filters` in the paper, in a network `width` times as wide. At least 1."""
     if not width > 0:
         raise ValueError(f"`width` must be above 0, got {width}")
     return max(1, round(filters * width))
 
 
 def photograph_input(shape: Shape) -> tuple[Tensor, Tensor]:
-    """Begin a network that takes photographs. Scaling inside the model leaves callers none to get wrong.
-
-    Args:
-        shape: (rows, columns, 3). None allows any length.
-
-    Returns:
-        The model's input, RGB in 0-255, and the same scaled to -1 to 1.
-    """
+    """A model's input of RGB in 0-255, and the same scaled to -1 to 1, so that callers need not scale it."""
     image = keras.Input(shape, name="image")
     return image, layers.Rescaling(1 / 127.5, offset=-1, name="scale")(image)
 
 
 def conv_bn(x: Tensor, filters: int, name: str, size: int = 3, stride: int = 1, relu: bool = True) -> Tensor:
-    """Apply a padded convolution, batch normalisation and ReLU.
-
-    Args:
-        x: (batch, rows, columns, channels).
-        filters: The channels of the result.
-        name: The ReLU's name. The layers with weights are `<name>_conv` and `<name>_bn`.
-        size: The kernel's side.
-        stride: Divides the rows and columns, rounding up.
-        relu: False leaves the ReLU out, as before a sum.
-
-    Returns:
-        (batch, rows / stride, columns / stride, filters).
-    """
+    """A padded convolution, batch normalisation and ReLU. The layers with weights are `<name>_conv` and `<name>_bn`."""
     x = layers.Conv2D(filters, size, strides=stride, padding="same", use_bias=False, name=f"{name}_conv")(x)
     x = layers.BatchNormalization(momentum=BATCH_NORM_MOMENTUM, name=f"{name}_bn")(x)
     return layers.ReLU(name=name)(x) if relu else x
 
 
+def residual_unit(x: Tensor, name: str) -> Tensor:
+    """Add one `conv_bn` of `x` to `x`, and apply ReLU."""
+    branch = conv_bn(x, x.shape[-1], name, relu=False)
+    return layers.ReLU()(layers.Add()([x, branch]))
+
+
 def probabilities(logits: Tensor) -> Tensor:
-    """End a network with a softmax.
-
-    Args:
-        logits: (..., classes).
-
-    Returns:
-        Probabilities of the same shape, which stay float32 under mixed precision.
-    """
+    """End a network with a softmax, which stays float32 under mixed precision."""
     return layers.Activation("softmax", dtype="float32", name="probabilities")(logits)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import keras
 from keras import layers, ops
 
-from sclera_keras.models.blocks import LOGITS_DTYPE, conv_bn
+from sclera_keras.models.blocks import LOGITS_DTYPE, conv_bn, residual_unit
 from sclera_keras.models.layers import Shape, Tensor
 
 _SCAN_OUTPUTS = 4
@@ -15,27 +15,18 @@ _BLACK_LEVEL = 6.0  # added before the logarithm, so that noise in the shadows i
 
 
 def eye_scanner(input_shape: Shape = (None, None, 3), filters: Sequence[int] = (16, 24, 40)) -> keras.Model:
-    """Build the network that proposes eyes, at any tilt, with random weights.
+    """Build the network that proposes eyes: RGB in 0-255 to `SCAN_OUTPUTS` (batch, rows / 4, columns / 4, 4).
 
-    Args:
-        input_shape: (rows, columns, 3), each a multiple of 8. None allows any such length.
-        filters: The channels at a half, a quarter and an eighth of the input's size.
-
-    Returns:
-        A model from RGB in 0-255 (batch, rows, columns, 3) to `SCAN_OUTPUTS` (batch, rows / 4, columns / 4, 4).
-
-    Example:
-        >>> eye_scanner((96, 128, 3)).output.shape
-        (None, 24, 32, 4)
+    Rows and columns are multiples of 8. `filters` are the channels at a half, a quarter and an eighth of the size.
     """
     half, quarter, eighth = filters
     image, x = _logarithmic_input(input_shape)
     x = conv_bn(x, half, "down1", size=4, stride=2)
     x = conv_bn(x, quarter, "down2", stride=2)
-    skip = _residual(x, "encoder2")
+    skip = residual_unit(x, "encoder2")
     x = conv_bn(skip, eighth, "down3", stride=2)
     for unit in range(1, 4):
-        x = _residual(x, f"encoder3_{unit}")
+        x = residual_unit(x, f"encoder3_{unit}")
     x = layers.Conv2DTranspose(quarter, 2, strides=2, use_bias=False, name="up")(x)
     x = conv_bn(layers.Add()([skip, x]), quarter, "decoder")
     outputs = layers.Conv2D(_SCAN_OUTPUTS, 1, dtype=LOGITS_DTYPE, name="outputs")(x)
@@ -43,25 +34,16 @@ def eye_scanner(input_shape: Shape = (None, None, 3), filters: Sequence[int] = (
 
 
 def eye_inspector(filters: Sequence[int] = (24, 48, 64, 96), units: int = 192) -> keras.Model:
-    """Build the network that judges and measures one proposal, with random weights.
+    """Build the network that measures one proposal: RGB in 0-255 (batch, 64, 64, 3) to `INSPECTION_OUTPUTS` (batch, 9).
 
-    Args:
-        filters: One count for each level. Each level has half the size of the one before.
-        units: Of the layer before the last.
-
-    Returns:
-        A model from RGB in 0-255 (batch, 64, 64, 3) to `INSPECTION_OUTPUTS` (batch, 9).
-
-    Example:
-        >>> eye_inspector().output.shape
-        (None, 9)
+    Each level has one count of `filters`, and half the size of the one before. The last hidden layer has `units`.
     """
     image, x = _logarithmic_input((_CROP_SIDE, _CROP_SIDE, 3))
     x = conv_bn(x, filters[0], "down1", size=4, stride=2)
     for level, count in enumerate(filters[1:], start=2):
         x = conv_bn(x, count, f"down{level}", stride=2)
         for unit in range(1, 2 if level == 2 else 3):
-            x = _residual(x, f"encoder{level}_{unit}")
+            x = residual_unit(x, f"encoder{level}_{unit}")
     # A dense layer with no normalisation loses nearly all of its units in the first steps.
     x = conv_bn(layers.Reshape((1, 1, -1))(x), units, "summary", size=1)
     outputs = layers.Dense(_INSPECTION_OUTPUTS, dtype=LOGITS_DTYPE, name="outputs")(layers.Flatten()(x))
@@ -72,7 +54,3 @@ def _logarithmic_input(shape: Shape) -> tuple[Tensor, Tensor]:
     """In logarithms, an eye has the same contrast in a dim room as in a studio."""
     image = keras.Input(shape, name="image")
     return image, ops.log(image + _BLACK_LEVEL) - 4
-
-
-def _residual(x: Tensor, name: str) -> Tensor:
-    return layers.ReLU()(layers.Add()([x, conv_bn(x, x.shape[-1], name, relu=False)]))

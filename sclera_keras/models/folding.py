@@ -8,14 +8,7 @@ from sclera_keras.models.layers import Shape, Tensor
 
 
 def fold_batch_norm(model: keras.Model) -> keras.Model:
-    """Make a network faster for prediction. The result is not for training.
-
-    Args:
-        model: One of this package's networks. In them, only a convolution feeds a normalisation.
-
-    Returns:
-        A model with no normalisations, which shares the layers that did not change; `model` itself if it had none.
-    """
+    """Fold each batch normalisation into the convolution before it, for prediction only. Other layers are shared."""
     norm_by_input = {id(layer.input): layer for layer in model.layers if isinstance(layer, layers.BatchNormalization)}
     if not norm_by_input:
         return model
@@ -45,14 +38,9 @@ def _apply_as_one(conv: layers.Conv2D, norm: layers.BatchNormalization, x: Tenso
 
 
 def logits_by_plain_convolutions(model: keras.Model) -> keras.Model:
-    """Make a segmenter quicker under LiteRT, which is slow at transposed convolutions and at a softmax of few classes.
+    """Rewrite a segmenter for LiteRT, which is slow at transposed convolutions and at a softmax of few classes.
 
-    Args:
-        model: One of this package's segmenters.
-
-    Returns:
-        A model that ends before the softmax. Each transposed convolution that only doubles the size has become a 1×1
-        convolution to four times the channels, which are then laid side by side.
+    The result gives logits. Each 2×2 transposed convolution becomes a 1×1 convolution and a depth-to-space.
     """
 
     def call_plain(layer: keras.Layer, *inputs: Tensor, **options: object) -> Tensor:

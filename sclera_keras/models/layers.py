@@ -1,4 +1,4 @@
-"""The networks' own layers, on keras.ops alone, so that it runs under XLA and on any back end."""
+"""The networks' own layers, on keras.ops alone, so that they run under XLA and on any back end."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -12,27 +12,12 @@ Shape = tuple[int | None, ...]
 
 @keras.saving.register_keras_serializable("sclera_keras")
 class MaxPoolWithIndices(keras.layers.Layer):
-    """2x2 max-pooling that records where each maximum was, for `MaxUnpool`.
+    """2x2 max-pooling that gives `(maxima, indices)`, for `MaxUnpool`. Odd sizes are rounded up.
 
-    Example:
-        >>> x = keras.Input((45, 60, 8))
-        >>> maxima, indices = MaxPoolWithIndices()(x)
-        >>> maxima.shape
-        (None, 23, 30, 8)
-        >>> MaxUnpool()([maxima, indices, x]).shape
-        (None, 45, 60, 8)
+    An index is int8 from 0 to 3: the position within its own window, row by row. Of equal values the first wins.
     """
 
     def call(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        """Pool, rounding odd sizes up.
-
-        Args:
-            inputs: Floats (batch, rows, columns, channels).
-
-        Returns:
-            The maxima and their int8 indices, each (batch, rows / 2, columns / 2, channels). An index is 0-3: the
-            position within its own window, row by row. Of equal values the first wins.
-        """
         batch, rows, columns, channels = ops.shape(inputs)
         padded = ops.pad(inputs, [[0, 0], [0, rows % 2], [0, columns % 2], [0, 0]], constant_values=float("-inf"))
         # A window's two columns lie side by side in the last axis.
@@ -50,14 +35,6 @@ class MaxPoolWithIndices(keras.layers.Layer):
         return maxima, indices
 
     def compute_output_spec(self, inputs: keras.KerasTensor) -> tuple[keras.KerasTensor, keras.KerasTensor]:
-        """Tell Keras the shapes and dtypes that `call` gives.
-
-        Args:
-            inputs: Symbolic (batch, rows, columns, channels).
-
-        Returns:
-            Symbolic maxima and indices. An unknown length stays unknown.
-        """
         batch, *size, channels = inputs.shape
         halved = [None if length is None else (length + 1) // 2 for length in size]
         shape = (batch, *halved, channels)
@@ -66,18 +43,12 @@ class MaxPoolWithIndices(keras.layers.Layer):
 
 @keras.saving.register_keras_serializable("sclera_keras")
 class MaxUnpool(keras.layers.Layer):
-    """SegNet's upsampling: each value goes back to where `MaxPoolWithIndices` found its maximum."""
+    """SegNet's upsampling: each value goes back to where `MaxPoolWithIndices` found its maximum, among zeros.
+
+    It takes `[values, indices, before]`, where `before` is the tensor that was pooled, and gives the output's size.
+    """
 
     def call(self, inputs: Sequence[Tensor]) -> Tensor:
-        """Unpool, with zeros at the other three positions of each window.
-
-        Args:
-            inputs: `[values, indices, before]`. The first two are (batch, rows, columns, channels). The third is the
-                tensor that was pooled, of which only the size is read.
-
-        Returns:
-            The channels of `values`, at the size of `before`.
-        """
         values, indices, before = inputs
         batch, rows, columns, channels = ops.shape(values)
         indices = ops.cast(indices, values.dtype)  # LiteRT cannot compare int8
@@ -89,43 +60,19 @@ class MaxUnpool(keras.layers.Layer):
         return _crop(unpooled, before)
 
     def compute_output_shape(self, input_shape: Sequence[Shape]) -> Shape:
-        """Tell Keras the shape that `call` gives.
-
-        Args:
-            input_shape: The shapes of `[values, indices, before]`.
-
-        Returns:
-            The shape of `before`, with the channels of `values`.
-        """
         values, _, before = input_shape
         return (*before[:3], values[3])
 
 
 @keras.saving.register_keras_serializable("sclera_keras")
 class CropLike(keras.layers.Layer):
-    """Drops the last rows and columns that upsampling adds where a size was rounded up."""
+    """Takes `[tensor, reference]`, and crops the first at its bottom and right to the size of the second."""
 
     def call(self, inputs: Sequence[Tensor]) -> Tensor:
-        """Crop at the bottom and the right.
-
-        Args:
-            inputs: `[tensor, reference]`, each (batch, rows, columns, channels). The first is at least as large.
-
-        Returns:
-            `tensor`, at the size of `reference`.
-        """
         tensor, reference = inputs
         return _crop(tensor, reference)
 
     def compute_output_shape(self, input_shape: Sequence[Shape]) -> Shape:
-        """Tell Keras the shape that `call` gives.
-
-        Args:
-            input_shape: The shapes of `[tensor, reference]`.
-
-        Returns:
-            The shape of `reference`, with the channels of `tensor`.
-        """
         tensor, reference = input_shape
         return (*reference[:3], tensor[3])
 
@@ -134,7 +81,8 @@ class CropLike(keras.layers.Layer):
 class LocalContrast(keras.layers.Layer):
     """Brings out faint detail. A real vessel is often two or three grey levels deep, on a sclera near white.
 
-    It has no weights. Keep it in floats when the rest of a network is quantised.
+    From RGB in 0-255 it gives six channels: RGB in -1 to 1, and the local contrast in green, red over green and blue
+    over green. It has no weights. Keep it in floats when the rest of a network is quantised.
     """
 
     _BLACK = 8.0  # grey levels, added before the logarithm, so that noise in the shadows is not magnified
@@ -144,14 +92,6 @@ class LocalContrast(keras.layers.Layer):
     _GAIN = 4.0
 
     def call(self, inputs: Tensor) -> Tensor:
-        """Measure each pixel against its neighbourhood.
-
-        Args:
-            inputs: RGB in 0-255 (batch, rows, columns, 3).
-
-        Returns:
-            (batch, rows, columns, 6): RGB in -1 to 1, and the contrast in green, red over green and blue over green.
-        """
         opponents = ops.matmul(ops.log(inputs + self._BLACK), ops.array(self._OPPONENTS, inputs.dtype))
         coarse = ops.average_pool(opponents, 2 * self._STRIDE, self._STRIDE, "same")
         _, rows, columns, _ = ops.shape(inputs)
@@ -160,32 +100,19 @@ class LocalContrast(keras.layers.Layer):
         return ops.concatenate([inputs / 127.5 - 1, compressed], axis=-1)
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
-        """Tell Keras the shape that `call` gives.
-
-        Args:
-            input_shape: That of the photographs.
-
-        Returns:
-            The same, with six channels.
-        """
         return (*input_shape[:3], 6)
 
 
 @keras.saving.register_keras_serializable("sclera_keras")
 class EvenStrength(keras.layers.Layer):
-    """Brings vessel maps to one strength, since that changes with the camera and the day. It has no weights."""
+    """Divides each vessel map by its root mean square, which changes with the camera and the day. It has no weights.
+
+    A logarithm follows, so that one strong vessel does not drown the rest.
+    """
 
     _FAINTEST = 0.002  # a root mean square. A fainter map is noise, and is not magnified further.
 
     def call(self, inputs: Tensor) -> Tensor:
-        """Divide each map by its root mean square, and compress it so that one strong vessel does not drown the rest.
-
-        Args:
-            inputs: In 0-1 (batch, rows, columns, 1).
-
-        Returns:
-            The same shape, from 0 to about 3.
-        """
         strength = ops.sqrt(ops.mean(ops.square(inputs), (1, 2), keepdims=True) + self._FAINTEST**2)
         return ops.log(1 + ops.relu(inputs) / strength)
 

@@ -11,15 +11,7 @@ _serialisable = keras.saving.register_keras_serializable("sclera_keras")
 
 
 def wanted_class(y_true: Tensor, y_pred: Tensor) -> tuple[Tensor, Tensor]:
-    """Class 1 of a segmentation: where it is, and its probability.
-
-    Args:
-        y_true: Class numbers (batch, rows, columns), with or without a last axis of 1.
-        y_pred: (batch, rows, columns, classes) from a softmax, or one channel from a sigmoid.
-
-    Returns:
-        Two float32 (batch, rows, columns).
-    """
+    """The true mask of class 1 and its predicted probability, as two float32 (batch, rows, columns)."""
     y_pred = ops.cast(y_pred, "float32")
     probability = y_pred[..., 0 if y_pred.shape[-1] == 1 else 1]
     return ops.cast(ops.equal(_without_channel(y_true), 1), "float32"), probability
@@ -32,7 +24,10 @@ def _without_channel(y_true: Tensor) -> Tensor:
 
 @_serialisable
 class PixelCrossEntropy(keras.losses.Loss):
-    """The loss of the paper's two SegNets: each image's mean cross-entropy. See `wanted_class` for the shapes.
+    """The loss of the paper's two SegNets: each image's mean cross-entropy.
+
+    The truth is class numbers (batch, rows, columns), with or without a last axis of 1. The prediction is a softmax
+    (batch, rows, columns, classes), or one channel from a sigmoid.
 
     Example:
         >>> model.compile("adam", PixelCrossEntropy(), metrics=[ImageF1()])
@@ -47,10 +42,10 @@ class PixelCrossEntropy(keras.losses.Loss):
 
 @_serialisable
 class DiceLoss(keras.losses.Loss):
-    """One less each image's soft F1 of class 1. It suits vessels, which are few. See `wanted_class` for the shapes.
+    """One minus each image's soft F1 of class 1. It suits thin vessels. Shapes are as for `PixelCrossEntropy`.
 
     Args:
-        smoothing: Pixels added above and below, so that finding nothing in an empty image costs nothing.
+        smoothing: Pixels added to numerator and denominator, so that finding nothing in an empty image costs nothing.
         **kwargs: Those of `keras.losses.Loss`.
     """
 
@@ -82,31 +77,13 @@ class KnownLabelCrossEntropy(keras.losses.Loss):
 
 
 def dice_loss(probabilities: Tensor, truth: Tensor, smoothing: float = 30.0) -> Tensor:
-    """One less a soft F1, with squares in the denominator. It is taken by picture, as the reported F1 is.
-
-    Args:
-        probabilities: (batch, rows, columns) in 0-1.
-        truth: Of the same shape, in 0-1.
-        smoothing: Pixels added above and below, so that finding nothing in an empty picture costs nothing. The
-            default is that of the shipped presets.
-
-    Returns:
-        Each example's loss, from 0 to 1.
-    """
+    """Each picture's `DiceLoss`, with squares in the denominator. Both inputs are (batch, rows, columns) in 0-1."""
     overlap = ops.sum(2 * probabilities * truth, (1, 2))
     total = ops.sum(ops.square(probabilities) + ops.square(truth), (1, 2))
     return 1 - (overlap + smoothing) / (total + smoothing)
 
 
 def known_label_cross_entropy(probabilities: Tensor, labels: Tensor) -> Tensor:
-    """Cross-entropy of a classifier whose labels may be missing.
-
-    Args:
-        probabilities: (batch, classes), from a softmax.
-        labels: (batch,) class numbers, and -1 where the class is unknown.
-
-    Returns:
-        Each example's loss, which is 0 for an unknown class.
-    """
+    """Each example's cross-entropy of a softmax (batch, classes). A label of -1 is unknown, and costs 0."""
     losses = ops.sparse_categorical_crossentropy(ops.maximum(labels, 0), probabilities)
     return losses * ops.cast(labels >= 0, losses.dtype)

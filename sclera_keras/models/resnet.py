@@ -21,19 +21,7 @@ _BATCH_NORM_KEYS = ("weight", "bias", "running_mean", "running_var")  # in the o
 
 
 def resnet_stages(image: Tensor, depth: int, width: float) -> list[Tensor]:
-    """Apply a ResNet without its classifier.
-
-    Args:
-        image: RGB in 0-255 (batch, rows, columns, 3).
-        depth: 50 or 101.
-        width: Multiplies every layer's filters.
-
-    Returns:
-        The features at 1/4, 1/8, 1/16 and 1/32 of the image's size. At `width` 1 they have 256 to 2,048 channels.
-
-    Raises:
-        ValueError: `depth` is neither of the two, or `width` is not above 0.
-    """
+    """Apply a ResNet to RGB in 0-255, and return its features at 1/4, 1/8, 1/16 and 1/32 of the size."""
     if depth not in _UNITS:
         raise ValueError(f"`depth` must be 50 or 101, got {depth}")
     scale = 1 / 255 / _IMAGENET_STD
@@ -93,16 +81,7 @@ def _batch_norm(x: Tensor, name: str, gamma_initializer: str = "ones") -> Tensor
 
 
 def load_encoder(model: keras.Model, file: str | os.PathLike[str]) -> None:
-    """Give the ResNet within a model its ImageNet weights.
-
-    Args:
-        model: A network built on `resnet_stages`, such as a RefineNet.
-        file: A `.safetensors` file, with the weights named as timm and torchvision name them.
-
-    Raises:
-        DamagedFile: The file cannot be read, or its weights do not fit.
-        MissingExtra: The `baselines` extra is not installed.
-    """
+    """Load ImageNet weights into a model's ResNet, from a `.safetensors` file with timm's and torchvision's names."""
     require("safetensors", "baselines")
     import safetensors.numpy
 

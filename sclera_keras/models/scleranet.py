@@ -88,18 +88,7 @@ def scleranet(
 
 
 def with_identity_head(model: keras.Model, identities: int) -> keras.Model:
-    """Make a ScleraNET ready to train on a new set of eyes.
-
-    Args:
-        model: From `scleranet`, with or without an identity head.
-        identities: How many eyes there are.
-
-    Returns:
-        A model with the outputs "identity" and "gaze" (eq. 13.4). The identity head is new; the rest is shared.
-
-    Raises:
-        ValueError: `identities` is under 2.
-    """
+    """Give a ScleraNET a new head for so many `identities`. The result shares its weights, and outputs gaze too."""
     if identities < 2:
         raise ValueError(f"`identities` must be at least 2, got {identities}")
     descriptor = model.get_layer("descriptor").output

@@ -9,14 +9,9 @@ from sclera_keras.errors import DamagedFile
 
 
 def get_arrays(model: keras.Model, half: bool = False) -> dict[str, np.ndarray]:
-    """Copy a network's weights.
+    """Copy a network's weights as float32, named `<layer>.<weight>`.
 
-    Args:
-        model: One of this package's networks.
-        half: Keep kernels as float16. Variances and biases are few and need their range, so they stay float32.
-
-    Returns:
-        The arrays by `<layer>.<weight>`, such as "logits.kernel"; float32 unless `half` says otherwise.
+    With `half`, kernels are float16. Variances and biases are few and need their range, so they stay float32.
     """
     arrays = {}
     for name, variable in _named_variables(model).items():
@@ -26,15 +21,7 @@ def get_arrays(model: keras.Model, half: bool = False) -> dict[str, np.ndarray]:
 
 
 def set_arrays(model: keras.Model, arrays: Mapping[str, np.ndarray]) -> None:
-    """Give every weight of a network its stored value.
-
-    Args:
-        model: A network, built as the one that was stored.
-        arrays: From `get_arrays`. Those that the network lacks are ignored.
-
-    Raises:
-        DamagedFile: An array is missing, or has another shape.
-    """
+    """Undo `get_arrays`. Spare arrays are ignored, and a missing or misshapen one raises `DamagedFile`."""
     for name, variable in _named_variables(model).items():
         shape = tuple(variable.shape)
         if name not in arrays or arrays[name].shape != shape:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import keras
 from keras import layers
 
-from sclera_keras.models.blocks import LOGITS_DTYPE, conv_bn, photograph_input, probabilities, scaled
+from sclera_keras.models.blocks import LOGITS_DTYPE, conv_bn, photograph_input, probabilities, residual_unit, scaled
 from sclera_keras.models.layers import CropLike, LocalContrast, Shape, Tensor
 
 # The original's filters.
@@ -61,22 +61,10 @@ def light_unet(
     filters: Sequence[int] = (24, 48, 80, 128, 160),
     stride: int = 2,
 ) -> keras.Model:
-    """Build a UNet for a CPU, with random weights. It is not in the paper.
+    """Build a UNet for a CPU, with the inputs and outputs of `unet`. It is not in the paper.
 
-    Its levels are strided and residual, its skips are added, and the way up has one 3x3 convolution a level.
-
-    Args:
-        input_shape: (rows, columns, 3). None allows any length.
-        classes: How many there are, with the background.
-        filters: One count for each level. Each level has half the size of the one before.
-        stride: The first level works at 1/`stride` of the input's size.
-
-    Returns:
-        A model from RGB in 0-255 (batch, rows, columns, 3) to float32 probabilities (batch, rows, columns, classes).
-
-    Example:
-        >>> light_unet((128, 160, 3), classes=4, filters=(8, 16, 32)).output.shape
-        (None, 128, 160, 4)
+    Its levels are strided and residual, and its skips are added. Each level has one count of `filters`. The first
+    works at 1/`stride` of the input's size, and each later one at half the size of the one before.
     """
     image, x = photograph_input(input_shape)
     skips = []
@@ -104,22 +92,7 @@ def light_unet(
 def contrast_unet(
     input_shape: Shape = (None, None, 3), classes: int = 3, filters: Sequence[int] = (24, 32, 48, 64, 80)
 ) -> keras.Model:
-    """Build a `light_unet` for faint vessels, with random weights. It is not in the paper.
-
-    It starts from `LocalContrast`, works at half the input's size and below, and learns its upsampling.
-
-    Args:
-        input_shape: (rows, columns, 3). None allows any length.
-        classes: How many there are, with the background.
-        filters: One count for each level. Each level has half the size of the one before.
-
-    Returns:
-        A model from RGB in 0-255 (batch, rows, columns, 3) to float32 probabilities (batch, rows, columns, classes).
-
-    Example:
-        >>> contrast_unet((96, 160, 3), filters=(8, 16, 32)).output.shape
-        (None, 96, 160, 3)
-    """
+    """Build a `light_unet` for faint vessels. It starts from `LocalContrast`, and learns its upsampling."""
     image = keras.Input(input_shape, name="image")
     x = LocalContrast(dtype="float32", name="contrast")(image)
     skips = []
@@ -141,9 +114,7 @@ def _residual_units(x: Tensor, level: int) -> Tensor:
     """Depth is cheap where the map is small, and widens what each pixel sees."""
     units = 2 if level > 2 else 1
     for unit in range(1, units + 1):
-        residual = conv_bn(x, x.shape[-1], f"encoder{level}_{unit}", relu=False)
-        x = layers.Add()([x, residual])
-        x = layers.ReLU()(x)
+        x = residual_unit(x, f"encoder{level}_{unit}")
     return x
 
 

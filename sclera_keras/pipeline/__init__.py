@@ -1,4 +1,4 @@
-"""A photograph to an `Eye`: presets, the graph that runs them, and the verdict on quality."""
+"""From a picture to an `Eye`: the finder, the presets, and the two runtimes that run them."""
 
 from sclera_keras.pipeline.pipeline import Pipeline
 from sclera_keras.pipeline.reader import EyeReader

@@ -1,4 +1,4 @@
-"""Reading any picture with a reader of close-ups: the finder says where each eye is, and it is cut out and turned."""
+"""Reading any picture: the finder locates each eye, which is cut out, turned upright and read as a close-up."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable
@@ -17,32 +17,29 @@ from sclera_keras.pipeline.limits import Limits
 from sclera_keras.pipeline.reader import EyeReader
 from sclera_keras.pipeline.views import View
 
-_SURROUNDINGS = 2.3 + 1.7j  # iris widths from its centre, across and down, that a cut takes
-# A quarter turn resamples nothing, so it is taken where it leaves no more tilt than this. A pair's tilt is surer.
+_SURROUNDINGS = 2.3 + 1.7j  # how far a cut reaches from the iris's centre, across and down, in iris widths
+# A quarter turn needs no resampling, so it is preferred if it leaves at most this tilt. Two eyes give a surer tilt.
 _TOLERATED_TILT = {1: MAX_UPRIGHT_TILT, 2: 10.0}  # degrees, by the number of eyes
 _STRIP = 1.25  # iris widths. The finder can take the edges of a narrower picture for lids, and so see a false tilt.
 _MAX_DISAGREEMENT = 0.5  # between two fits of one iris: in its widths, and in the logarithm of their ratio
 
 
 class FindingReader(EyeReader):
-    """An `EyeReader` for any picture, made of one for upright close-ups.
+    """An `EyeReader` for any picture. A subclass only has to read upright close-ups.
 
-    An upright close-up is read whole, exactly as if there were no finder, and so is a picture in which none is found.
+    An upright close-up is read whole, as if there were no finder. So is a picture in which no eye is found.
     """
 
     @property
     def limits(self) -> Limits:
-        """Those of the preset, where it is known."""
+        """The preset's quality limits, or the default ones if the preset is on a server."""
         return Limits()
 
     @abstractmethod
     def read_close_up(self, pixels: np.ndarray, pictures: bool, file: Rereadable | None = None) -> Description:
-        """Read a picture as one upright close-up, with no finder.
+        """Read RGB uint8 `pixels` as one upright close-up. With `pictures`, return a whole `Eye`.
 
-        Args:
-            pixels: RGB uint8 (rows, columns, 3).
-            pictures: Give a whole `Eye`.
-            file: What the pixels were decoded from, if they are all of it.
+        `file` is what the pixels were decoded from, if they are all of it.
         """
 
     def view_of(self, photograph: Rereadable) -> View:
@@ -71,7 +68,7 @@ class FindingReader(EyeReader):
     def _read_lone_eye(
         self, view: View, person: Person, pictures: bool, whole: Callable[[], Description]
     ) -> Description:
-        """The finder may be wrong about a close-up, so the whole picture has its chance too."""
+        """The finder can be wrong about a close-up, so for a single eye the whole picture is tried too."""
         (sighting,) = person
         is_close_up = sighting.width >= self.limits.min_iris_share * max(view.pixels.shape[:2])
         if is_close_up and abs(sighting.tilt) <= MAX_UPRIGHT_TILT:
@@ -94,7 +91,7 @@ class FindingReader(EyeReader):
         sighting = sighting.enlarged(view.reduction)
         is_same_eye = _is_same_iris(eye.iris, sighting)
         if sighting.width < self.limits.min_iris_width and not (is_same_eye and eye.quality.usable):
-            # The finder measures a small iris better, and coming closer mends most else.
+            # The finder measures a small iris better, and coming closer also mends most other faults.
             quality = replace(eye.quality, iris_width=sighting.width, reason="too_small")
             return eye._replace(iris=sighting.iris, quality=quality)
         if not is_same_eye:
@@ -106,21 +103,14 @@ class FindingReader(EyeReader):
 def cut_around(
     sighting: Sighting, size: tuple[int, int], tolerated_tilt: float = 0, others: Iterable[Sighting] = ()
 ) -> Cut:
-    """Choose what to cut out of a picture as an eye's close-up.
+    """Choose the upright close-up of an eye, within a picture of this `size` (rows, columns) and at its scale.
 
-    Args:
-        sighting: The eye.
-        size: The picture's rows and columns.
-        tolerated_tilt: In degrees. If a whole number of quarter turns leaves no more, those are all that is turned.
-        others: Eyes to stop halfway to, since a close-up is of one eye.
-
-    Returns:
-        A cut at the picture's own scale, in which the eye is upright. It reaches no further than the picture does.
+    If quarter turns leave at most `tolerated_tilt` degrees, the cut is turned no further. It stops halfway to `others`.
     """
     quarter_turns = round(sighting.tilt / 90)
     is_square_on = abs(sighting.tilt - 90 * quarter_turns) <= tolerated_tilt
     step = 1j**quarter_turns if is_square_on else turn(sighting.tilt)
-    # In the turned picture, whose pixels fall on the picture's own under a quarter turn.
+    # From here on, coordinates are in the turned picture.
     corners = np.array([0, size[1], 1j * size[0], complex(size[1], size[0])]) / step
     centre = sighting.centre / step
     low = centre - sighting.width * _SURROUNDINGS
@@ -142,21 +132,13 @@ def cut_around(
 
 
 def level_eye(pixels: np.ndarray, eye: Description) -> np.ndarray:
-    """Cut an eye out of its photograph, and turn it level.
-
-    Args:
-        pixels: The photograph, RGB uint8 (rows, columns, 3).
-        eye: What was found in it.
-
-    Returns:
-        RGB uint8, at the photograph's scale. It is black beyond the photograph's edges.
-    """
+    """Cut an `eye` out of its photograph's `pixels`, and turn it level. It is black beyond the photograph's edges."""
     sighting = Sighting(complex(eye.iris.x, eye.iris.y), 2 * eye.iris.radius, eye.tilt)
     return cut_around(sighting, (pixels.shape[0], pixels.shape[1])).of(pixels)
 
 
 def _to_photograph_coordinates(eye: Description, view: View, cut: Cut | None = None) -> Description:
-    """An `eye` that was read from a `cut` of the view, or from all of it, in the photograph's own pixels."""
+    """Move an `eye` that was read from a `cut` of the view, or from all of it, to the photograph's pixels."""
     if cut is None and view.reduction == 1:
         return eye._replace(size=view.size)
     rows, columns = view.pixels.shape[:2]
@@ -175,7 +157,7 @@ def _to_photograph_coordinates(eye: Description, view: View, cut: Cut | None = N
 
 
 def _speck_as_no_eye(eye: Description) -> Description:
-    """A speck that only the sclera network takes for an eye is none."""
+    """If the finder saw no eye, a tiny one that the sclera network reports is a false alarm."""
     is_speck = eye.quality.reason in ("too_small", "too_far")
     return eye._replace(quality=replace(eye.quality, reason="no_eye")) if is_speck else eye
 
@@ -186,5 +168,5 @@ def _is_same_iris(iris: Iris, sighting: Sighting) -> bool:
 
 
 def _rank(eye: Description) -> tuple[bool, float]:
-    """Usable first, and then by the sclera's area in pixels that the window can use."""
+    """Usable eyes rank highest, and then those with the most pixels of sclera that the window can use."""
     return eye.quality.usable, eye.quality.visible_sclera * min(eye.quality.iris_width, WINDOW_IRIS) ** 2

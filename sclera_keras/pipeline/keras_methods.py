@@ -73,19 +73,15 @@ class KerasMethod:
 
     @property
     def name(self) -> str:
-        """For messages."""
+        """The file's path or the model's name, for messages."""
         return os.fspath(self.model) if isinstance(self.model, str | os.PathLike) else self.model.name
 
     def opened(self) -> "keras.Model":
-        """The model itself. It raises as `load_model` does."""
+        """Return the model, loading it if it is a file."""
         return load_model(Path(self.model)) if isinstance(self.model, str | os.PathLike) else self.model
 
     def input_shape(self, model: "keras.Model", free_size: tuple[int, int], channels: int) -> tuple[int, int, int]:
-        """What the opened `model` is to be given: its own size, or else the stated one, or else `free_size`.
-
-        Raises:
-            InputError: It does not take one picture of so many `channels`, or not of the stated size.
-        """
+        """The shape to give `model`: its own size, or else `input_size`, or else `free_size`."""
         shapes = input_shapes(model) or [(None, None, None, channels)]  # a subclass does not say
         if len(shapes) != 1 or len(shapes[0]) != 4 or shapes[0][3] != channels:
             raise InputError(f"{self.name}: expected one input of (batch, rows, columns, {channels}), not {shapes}")
@@ -97,11 +93,7 @@ class KerasMethod:
 
 
 def load_model(path: Path) -> "keras.Model":
-    """Open the `.keras` file at `path`, running no code from it.
-
-    Raises:
-        InputError: It is none, holds code, or has a layer that nobody has registered.
-    """
+    """Open a `.keras` file without running code from it, or raise `InputError`."""
     require("keras")
     import keras
 
@@ -121,11 +113,7 @@ def load_model(path: Path) -> "keras.Model":
 
 
 def import_layers(source: str) -> None:
-    """Run a module or a `.py` file, `source`, and let Keras find the layers and functions that it defines.
-
-    Raises:
-        InputError: It cannot be imported.
-    """
+    """Import a module or a `.py` file, and register the layers and functions that it defines with Keras."""
     require("keras")
     import keras
 
@@ -144,7 +132,7 @@ def import_layers(source: str) -> None:
 
 
 def behaviour_of(model: "keras.Model", shape: tuple[int, ...]) -> str:
-    """A digest of a `model`'s weights and of its answers to noise of this `shape`. A layer's code is in the latter."""
+    """Hash a model's weights and its outputs for fixed noise, so that a change to a layer's code shows too."""
     import keras
 
     answers = [keras.tree.flatten(model(noise_of(shape) / top, training=False)) for top in (1, 255)]
@@ -153,16 +141,12 @@ def behaviour_of(model: "keras.Model", shape: tuple[int, ...]) -> str:
 
 
 def input_shapes(model: "keras.Model") -> list[tuple[int | None, ...]]:
-    """Of each input that a `model` declares."""
+    """The shape of each input that a model declares."""
     return [tensor.shape for tensor in getattr(model, "inputs", None) or ()]
 
 
 def rescaled(levels: "Tensor", scaling: str) -> "Tensor":
-    """Bring `levels` of 0-255 to a `scaling`.
-
-    Raises:
-        InputError: It is for colour, and they are grey.
-    """
+    """Bring `levels` of 0-255 to one of `SCALINGS`."""
     mean, spread = SCALINGS[scaling]
     if np.size(mean) > levels.shape[-1]:
         raise InputError(f"the scaling {scaling} is for three channels")
@@ -170,10 +154,10 @@ def rescaled(levels: "Tensor", scaling: str) -> "Tensor":
 
 
 def noise_of(shape: tuple[int, ...]) -> np.ndarray:
-    """A batch of one picture of this `shape`, in 0-255, which is the same at every call."""
+    """A batch of one picture of noise in 0-255, the same at every call."""
     return np.random.default_rng(0).uniform(0, 255, (1, *shape)).astype(np.float32)
 
 
 def first_line(error: Exception) -> str:
-    """Of an `error` from Keras, whose messages run to pages."""
+    """The start of an error's message. Those of Keras run to pages."""
     return str(error).strip().partition("\n")[0][:300]

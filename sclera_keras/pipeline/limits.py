@@ -1,4 +1,4 @@
-"""Where a preset draws the line between a usable photograph and a refused one."""
+"""The limits by which a preset accepts or refuses a photograph."""
 
 import math
 from dataclasses import dataclass
@@ -18,14 +18,12 @@ _POOR_VESSEL_CONTENT = 0.002
 
 @dataclass(frozen=True)
 class Limits:
-    """Where `quality.judge` draws its lines, in the units of `quality.Measures`.
-
-    The defaults are the first release's, which a preset of format 1 has.
+    """The limits on each measure of `eye.Quality`. A preset of format 1 states none, and gets these defaults.
 
     Attributes:
         min_found_iris_width: Below it, there is `no_eye`.
         min_found_sclera: Below it, there is `no_eye`.
-        min_certainty: Below it, what seems a large enough eye is `no_eye`. It goes with one sclera network.
+        min_certainty: Below it, an eye that is large enough is `no_eye`. The value depends on the sclera network.
         min_iris_width: Below it, the eye is `too_small`.
         min_iris_share: Of the photograph's longer side. Below it, an eye that is large enough is `too_far`.
         min_visible_sclera: Below it, there is `little_sclera`.
@@ -34,9 +32,6 @@ class Limits:
         min_sharpness_without_vessels: Below it, vessels are missing because the photograph is `blurred`.
         min_brightness: Below it, the eye or its vessels are missing because it is `too_dark`.
         max_burnt_out: Above it, vessels are missing because the sclera is `burnt_out`.
-
-    Raises:
-        ValueError: A limit is no finite number.
     """
 
     min_found_iris_width: float = 4.0
@@ -63,7 +58,7 @@ def fault_name(index: int) -> str:
 
 
 def near_limit(quality: Quality) -> str:
-    """What to do about a photograph of this `quality`, if it is only just usable. Otherwise it is empty."""
+    """Advice for a photograph that is only just usable. It is empty for a good one."""
     if quality.iris_width < _POOR_IRIS_WIDTH:
         return quality.how_much_closer
     if quality.sharpness < _POOR_SHARPNESS or quality.vessel_content < _POOR_VESSEL_CONTENT:

@@ -30,18 +30,9 @@ SCLERA_NETWORKS = {
 
 
 def with_method(preset: Preset, stage: str, method: Method) -> Preset:
-    """Replace one stage of a preset, together with the settings that go with that stage.
+    """Return a preset with one stage replaced, and with the settings that go with the new stage.
 
-    Args:
-        preset: It is left as it is.
-        stage: One of `STAGES`.
-        method: A classical method's name, a preset's name or folder, or what `keras_method_of` takes.
-
-    Returns:
-        A new preset, with another fingerprint.
-
-    Raises:
-        InputError: The method is unknown, or the model's inputs or outputs do not fit the stage.
+    `method` is a classical method's name, a preset's name or folder, or whatever `keras_method_of` accepts.
     """
     if own := keras_method_of(method):
         return _with_model(preset, stage, own)
@@ -58,25 +49,14 @@ def with_method(preset: Preset, stage: str, method: Method) -> Preset:
 
 
 def keras_method_of(method: Method) -> KerasMethod | None:
-    """A `method` that is a Keras model, its `.keras` file with any options, or a `KerasMethod`. None for any other."""
+    """Accept a Keras model, its `.keras` file with any options, or a `KerasMethod`. Anything else gives None."""
     if isinstance(method, str | os.PathLike):
         return KerasMethod.parse(os.fspath(method))
     return method if isinstance(method, KerasMethod) else KerasMethod(method)
 
 
 def with_classical(preset: Preset, stage: str, name: str, threshold: float | None = None, **settings: Any) -> Preset:
-    """Replace one stage of a preset with a classical method.
-
-    Args:
-        preset: It is left as it is.
-        stage: `sclera` or `vessels`.
-        name: One of `CLASSICAL[stage]`.
-        threshold: Where a vessel method's map is cut into a mask, in place of the shipped value.
-        **settings: In place of some of a vessel method's shipped ones.
-
-    Returns:
-        A new preset.
-    """
+    """Return a preset with a classical method as one stage. `threshold` and `settings` override a vessel method's."""
     if stage == "sclera":
         return preset.with_stage(stage, Network(name), Settings())
     method = VESSEL_METHODS[name]
@@ -85,11 +65,7 @@ def with_classical(preset: Preset, stage: str, name: str, threshold: float | Non
 
 
 def _with_model(preset: Preset, stage: str, method: KerasMethod) -> Preset:
-    """Put a `method` in one `stage` of a `preset`. A network of that preset or a shipped one keeps its settings.
-
-    Raises:
-        InputError: The model cannot be loaded, or its inputs or outputs do not fit the stage.
-    """
+    """Return a preset with a Keras model as one stage. One of our own networks keeps its settings."""
     model = method.opened()
     shape = method.input_shape(model, _FREE_SIZE[stage], INPUT_CHANNELS[stage])
     if not (method.input_size or method.scaling) and (known := _as_known_network(preset, stage, model)):
@@ -105,7 +81,7 @@ def _with_model(preset: Preset, stage: str, method: KerasMethod) -> Preset:
 
 
 def _as_known_network(preset: Preset, stage: str, model: "keras.Model") -> Preset | None:
-    """A `.keras` file has no room for settings, so our networks are known again by what they compute."""
+    """A `.keras` file cannot hold settings, so our own networks are recognised by their shapes and outputs."""
     import keras
 
     from sclera_keras.models import storage

@@ -82,7 +82,7 @@ class Pipeline(FindingReader):
         changed = _changed(loaded, methods, augment, seed)
         if changed is loaded:
             return cls(loaded, runtime)
-        # The same call may have filled a gallery while an earlier preset was the default.
+        # A gallery may have been filled with the same changes made to a preset that this one matches.
         earlier = [Preset.load(name) for name in map(shipped_preset_with, loaded.matches) if name]
         matches = tuple(_changed(other, methods, augment, seed).fingerprint for other in earlier)
         return cls(replace(changed, matches=matches), runtime)
@@ -93,7 +93,7 @@ class Pipeline(FindingReader):
 
     @property
     def runtime(self) -> str:
-        """The name of the one in use."""
+        """The runtime in use: `litert` or `tensorflow`."""
         return self._runtime.name
 
     @property
@@ -123,11 +123,11 @@ class Pipeline(FindingReader):
         return View.whole(photograph) if needs_every_pixel else View.reduced(photograph)
 
     def probability(self, photograph: Photograph, part: Part) -> np.ndarray:
-        """Run the cascade as far as one map, on the whole of an upright close-up. The finder has no part in it.
+        """Compute one probability map of an upright close-up. The finder is not used.
 
         Args:
             photograph: As for calling the pipeline.
-            part: Which map.
+            part: `sclera` or `vessels`.
 
         Returns:
             float32 (rows, columns) in 0-1, before any threshold.
@@ -138,7 +138,7 @@ class Pipeline(FindingReader):
         return self._runtime.probability(pixels_of(photograph), part)
 
     def vessel_mask(self, eye: Eye) -> np.ndarray:
-        """Cut the vessel map by adaptive Gaussian thresholding, to score it. Recognition takes the probability.
+        """Make the vessel map binary by adaptive Gaussian thresholding, to score it against a true mask.
 
         Args:
             eye: From this pipeline.
@@ -152,7 +152,7 @@ class Pipeline(FindingReader):
 
 
 def _changed(preset: Preset, methods: Mapping[str, "Method | None"], augment: int, seed: int) -> Preset:
-    """With other methods by stage, and the run-time augmentation. It is `preset` itself if nothing changes."""
+    """Apply other methods and the run-time augmentation. It returns `preset` itself if nothing changes."""
     for stage, method in methods.items():
         if method is not None:
             from sclera_keras.pipeline.methods import with_method  # it brings the classical methods, and SciPy

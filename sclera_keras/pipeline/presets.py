@@ -25,7 +25,7 @@ STAGES = ("sclera", "vessels", "scleranet")
 MANIFEST = "preset.json"
 _MAX_WIDTH = 16  # times the paper's
 _NAME_DIGITS = 12  # of its digest, in a weights file's name
-# The number is that of the stages' signatures. A release that changes those finds no file, and uses TensorFlow.
+# Raise the number when the stages' signatures change. Older files are then ignored, and TensorFlow is used.
 _LITERT_NAME = "stages1-{fingerprint}.tflite"
 
 
@@ -34,11 +34,11 @@ class Preset:
     """Everything that decides what `Eye` a photograph gives.
 
     Attributes:
-        name: For people. It is no part of the fingerprint.
+        name: For people. It is not part of the fingerprint.
         settings: The sizes and thresholds that the networks were trained for.
         networks: One for each of `STAGES`.
-        limits: Which photographs it refuses. They change no template, so they are no part of the fingerprint.
-        matches: The fingerprints of earlier presets whose vessel templates were measured to match its own.
+        limits: Which photographs it refuses. They change no template, so they are not part of the fingerprint.
+        matches: The fingerprints of other presets whose vessel templates were measured to match its own.
         folder: Where it was loaded from, if it was.
     """
 
@@ -68,22 +68,13 @@ class Preset:
 
     @property
     def litert_file(self) -> Path | None:
-        """Its converted stages, if its folder has them for these very weights and settings."""
+        """Its LiteRT file, if its folder has one for exactly these weights and settings."""
         file = self.folder and self.folder / _LITERT_NAME.format(fingerprint=self.fingerprint)
         return file if file and file.is_file() else None
 
     @classmethod
     def load(cls, source: str | os.PathLike[str] = DEFAULT_PRESET) -> "Preset":
-        """Open a preset of this format or any earlier one.
-
-        Args:
-            source: A shipped preset's name, or a folder that `train` wrote.
-
-        Raises:
-            InputError: It is neither.
-            DamagedFile: Its manifest or weights are damaged.
-            NewerFormat: A later release wrote it.
-        """
+        """Open a shipped preset by name, or a folder of any format. It raises `InputError` or a subclass."""
         is_shipped = isinstance(source, str) and source in shipped_presets()
         folder = shipped_presets()[str(source)] if is_shipped else Path(source)
         read = _copy_of_shipped_arrays if is_shipped else read_arrays
@@ -113,16 +104,9 @@ class Preset:
             raise DamagedFile(f"{folder / MANIFEST}: the preset is damaged ({type(error).__name__}: {error})") from None
 
     def save(self, folder: Path) -> None:
-        """Write a folder that `load` accepts.
+        """Write a folder that `load` accepts, with a copy of any `litert_file`.
 
-        Weights are named for their contents and the manifest comes last, so a preset there is replaced in one step.
-        A `litert_file` is copied, and `convert` makes one.
-
-        Args:
-            folder: It is made if it is missing.
-
-        Raises:
-            WriteError: The disk is full, or the folder cannot be written to.
+        Weights are named by their hash and the manifest is written last, so a preset there is replaced in one step.
         """
         weights = {
             stage: f"{stage}-{network.digest[:_NAME_DIGITS]}.{'keras' if network.foreign else 'npz'}"
@@ -154,18 +138,9 @@ class Preset:
             file.unlink()
 
     def convert(self, int8: bool = False) -> Path:
-        """Write its `litert_file`, and touch nothing else in its `folder`. It loads TensorFlow, and takes some seconds.
+        """Write its `litert_file` and return it. This loads TensorFlow, and takes some seconds.
 
-        Args:
-            int8: Run the convolutions of the sclera and vessel networks in int8, which is about twice as quick. Measure
-                first that your figures hold.
-
-        Returns:
-            The file.
-
-        Raises:
-            InputError: It was not loaded from a folder, or LiteRT cannot run it.
-            WriteError: The disk is full, or the folder cannot be written to.
+        With `int8`, the sclera and vessel networks run about twice as fast. Check that your figures still hold.
         """
         if not (self.folder and self.is_convertible):
             raise InputError("only a preset of networks alone, loaded from its folder, can be converted")
@@ -179,10 +154,7 @@ class Preset:
         return file
 
     def with_stage(self, stage: str, network: Network, settings: Settings) -> "Preset":
-        """This preset with another `network` for one `stage`, and with those of `settings` that belong to the stage.
-
-        Nobody has measured the result against earlier presets, so it `matches` none.
-        """
+        """Replace one stage's network and settings. The result is unmeasured, so it `matches` no other preset."""
         own = replace(self.settings, **{name: getattr(settings, name) for name in STAGE_SETTINGS[stage]})
         limits = self.limits
         if stage == "sclera" and network.architecture != self.networks[stage].architecture:
@@ -204,17 +176,7 @@ def check_stage(stage: str) -> str:
 
 
 def check_writable(out: Path) -> Path:
-    """Make the folder for a new preset.
-
-    Args:
-        out: The folder, which may exist.
-
-    Returns:
-        `out`.
-
-    Raises:
-        InputError: It is a shipped preset.
-    """
+    """Make the folder for a new preset and return it. A shipped preset's folder is refused."""
     if out.resolve() in [folder.resolve() for folder in shipped_presets().values()]:
         raise InputError(f"{out}: this is a shipped preset; choose another folder")
     out.mkdir(parents=True, exist_ok=True)
@@ -233,7 +195,7 @@ def is_preset(source: str | os.PathLike[str]) -> bool:
 
 
 def has_litert_file(source: str) -> bool:
-    """Whether the preset `source` has been converted. One that has not is left unopened, since that may load Keras."""
+    """Whether a preset has been converted. This avoids opening one that would load Keras to no purpose."""
     folder = shipped_presets().get(source, Path(source))
     is_converted = any(folder.glob(_LITERT_NAME.format(fingerprint="*")))
     may_load_keras = any(folder.glob("*.keras"))
@@ -247,31 +209,22 @@ def shipped_preset_with(fingerprint: str) -> str | None:
 
 
 def templates_match(first: str, second: str) -> bool:
-    """Tell whether the vessel templates of two presets may be compared.
-
-    Args:
-        first: One preset's fingerprint.
-        second: The other's.
-
-    Returns:
-        Whether they are the same, or one is a shipped preset that `matches` the other.
-    """
+    """Whether templates of two fingerprints compare: they are equal, or one is shipped and `matches` the other."""
     return first == second or _lists_as_match(first, second) or _lists_as_match(second, first)
 
 
 def default_preset_matches(fingerprint: str) -> bool:
-    """Whether the default preset names the earlier one that has this `fingerprint`."""
+    """Whether the default preset `matches` the one with this fingerprint."""
     return fingerprint in _shipped(DEFAULT_PRESET).matches
 
 
 def _lists_as_match(later: str, earlier: str) -> bool:
-    """Whether a shipped preset has the fingerprint `later`, and `matches` the fingerprint `earlier`."""
     name = shipped_preset_with(later)
     return name is not None and earlier in _shipped(name).matches
 
 
 def _check_sizes(arguments: Mapping[str, Any]) -> None:
-    """A network is built before its weights are compared with it, so a wild size would take all the memory."""
+    """A network is built before its weights are checked, so an absurd size would take all the memory."""
     for name, value in arguments.items():
         limit = _MAX_WIDTH if name == "width" else MAX_SIDE
         if any(

@@ -15,7 +15,7 @@ class EyeReader(ABC):
     @property
     @abstractmethod
     def fingerprint(self) -> str:
-        """Of the preset behind it."""
+        """Identifies the preset's weights and settings."""
 
     def __call__(self, photograph: Photograph) -> Eye:
         """Find the best eye of the nearest person in a picture, with its sclera and vessels.
@@ -35,11 +35,11 @@ class EyeReader(ABC):
         return eye
 
     def describe(self, photograph: Photograph) -> Description:
-        """As calling, but quicker: without the two full-size pictures."""
+        """As calling the reader, but quicker: it gives a `Description`, without the two full-size pictures."""
         return self.read_eyes(photograph, nearest_only=True)[0]
 
     def ping(self) -> None:  # noqa: B027
-        """Raise what a call would if this reader's server is down. A reader with no server does nothing."""
+        """Raise an error if this reader's server is down. A reader with no server does nothing."""
 
     def eyes(self, photograph: Photograph) -> list[Eye]:
         """Find every eye in a picture, usable or not.

@@ -89,16 +89,7 @@ class TensorFlowRuntime:
 
 
 def choose_runtime(preset: Preset, asked: str | None) -> str:
-    """Settle which runtime runs a preset.
-
-    Args:
-        preset: The networks and their settings.
-        asked: One of `RUNTIMES`, or None for LiteRT where it can run the preset, unless TensorFlow is already in use
-            on a GPU.
-
-    Raises:
-        InputError: The runtime is unknown, or is LiteRT for what that cannot run.
-    """
+    """Check the runtime that was `asked` for. The default is LiteRT, if it can run the preset and no GPU is in use."""
     if asked not in (None, *RUNTIMES):
         raise InputError(f"unknown runtime {asked!r}: expected {' or '.join(RUNTIMES)}")
     if asked == "litert" and not preset.litert_file:
@@ -110,7 +101,7 @@ def choose_runtime(preset: Preset, asked: str | None) -> str:
 
 
 def _has_gpu() -> bool:
-    """To ask a TensorFlow that is not yet imported would take longer than the GPU saves."""
+    """Only a TensorFlow that is already imported is asked: importing it takes longer than a GPU saves."""
     tensorflow = sys.modules.get("tensorflow")
     return bool(tensorflow and tensorflow.config.list_physical_devices("GPU"))
 

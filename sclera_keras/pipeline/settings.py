@@ -28,7 +28,7 @@ class Settings:
 
     A preset's fingerprint holds the fields that differ from their defaults, so no name or default may change.
 
-    Args:
+    Attributes:
         sclera_size: The sclera network's input.
         sclera_threshold: Δ of eq. 13.1: the probability above which a pixel is sclera.
         second_look: Run the sclera network again, mirrored, on the surroundings of the iris, and average.
@@ -43,15 +43,11 @@ class Settings:
         map_size: ScleraNET's input.
         augmented_copies: How many perturbed copies the run-time augmentation traces. 0 turns it off.
         augmentation_seed: Decides their perturbations.
-        snug_sizes: Smaller patches for "unmasked" tracing, which are quicker. The first that holds all of the sclera
-            takes the place of `patch_size`.
+        snug_sizes: Quicker sizes for "unmasked" tracing. The first that holds the whole sclera replaces `patch_size`.
         exact_resampling: False lets LiteRT decode a large JPEG at a fraction of its size, and resample it more quickly
             than TensorFlow does. Scores then differ a little between the runtimes.
         augmentation_crop: The most that a perturbed copy loses of the photograph's width and height. The paper's is
             0.01, and the shipped presets take that from each side.
-
-    Raises:
-        ValueError: `tracing` or `map_view` is unknown, or a size is out of range.
     """
 
     sclera_size: tuple[int, int] = (360, 480)

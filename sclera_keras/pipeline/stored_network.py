@@ -33,7 +33,7 @@ class Network:
 
     @cached_property
     def digest(self) -> str:
-        """Of the weights."""
+        """A hash of the weights."""
         digest = hashlib.sha256()
         for name, array in sorted(self.arrays.items()):
             digest.update(name.encode() + array.tobytes())
@@ -46,7 +46,7 @@ class Network:
 
     @property
     def classical(self) -> bool:
-        """Whether it is one of `segmentation.classical`, which have no weights."""
+        """Whether it is one of `pipeline.classical`, which have no weights."""
         if self.arrays:
             return False
         from sclera_keras.pipeline.classical import SCLERA_METHODS, VESSEL_METHODS
@@ -54,14 +54,7 @@ class Network:
         return self.architecture in SCLERA_METHODS | VESSEL_METHODS
 
     def build(self, **overrides: Any) -> "keras.Model":
-        """Make a new Keras model that holds these weights.
-
-        Args:
-            **overrides: In place of some of `arguments`.
-
-        Raises:
-            InputError: The architecture is unknown, or does not fit the arguments or the weights.
-        """
+        """Make a new Keras model that holds these weights. `overrides` replace some of the `arguments`."""
         require("keras")
         from sclera_keras.models import ARCHITECTURES, storage
 
@@ -76,11 +69,11 @@ class Network:
         return model
 
     def with_weights_of(self, model: "keras.Model", half: bool = False) -> "Network":
-        """This network as `model` has trained it; with `half`, in float16."""
+        """Return this network with the weights of `model`. With `half`, kernels are kept in float16."""
         from sclera_keras.models import storage
 
         return replace(self, arrays=storage.get_arrays(model, half))
 
     def save(self, file: Path) -> None:
-        """Write its weights to a `file`, whole or not at all."""
+        """Write its weights, whole or not at all."""
         write_arrays(file, self.arrays)

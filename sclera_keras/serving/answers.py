@@ -1,4 +1,4 @@
-"""What the served model says of one photograph, as an `Eye` or a `Description`."""
+"""Turning a served model's outputs for one photograph into an `Eye` or a `Description`."""
 
 import io
 from collections.abc import Mapping
@@ -16,34 +16,12 @@ _TEXT_OUTPUTS = ("gaze", "reason", "fingerprint")
 
 
 def description_of(row: Row) -> Description:
-    """Read the answer of either signature, without its full-size pictures.
-
-    Args:
-        row: One photograph's outputs, with no batch dimension. PNG files are bytes, no longer base64.
-
-    Returns:
-        What `Pipeline.describe` gives for that photograph.
-
-    Raises:
-        KeyError: An output is missing.
-        InputError: A picture is no PNG file.
-    """
+    """Read the outputs of either signature. PNG files are bytes, not base64. A missing output raises `KeyError`."""
     return Description.from_outputs(_decode_outputs(row))
 
 
 def eye_of(row: Row) -> Eye:
-    """Read the answer of `serving_default`.
-
-    Args:
-        row: As for `description_of`.
-
-    Returns:
-        What a `Pipeline` gives for that photograph.
-
-    Raises:
-        KeyError: An output is missing.
-        InputError: A picture is no PNG file.
-    """
+    """As `description_of`, with the full-size pictures of `serving_default`."""
     sclera = _decode_png(row["sclera_png_bytes"]) > 0
     vessels = _decode_png(row["vessels_png_bytes"]) / np.float32(255)
     return Eye.from_outputs(_decode_outputs(row), sclera=sclera, vessels=vessels)

@@ -12,14 +12,10 @@ _OLDEST_BMP_HEADER = 12  # bytes. Its sides have 16 bits.
 
 
 def decode(encoded: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """Decode an image file. Bad bytes raise nothing, so that they do not fail the rest of a batch.
+    """Decode a JPEG, PNG, WebP, GIF or BMP to upright RGB uint8, with a bool that says whether it was readable.
 
-    Args:
-        encoded: A scalar string: the bytes of a JPEG, PNG, WebP, GIF or BMP file.
-
-    Returns:
-        Upright RGB uint8 (rows, columns, 3), and a scalar bool: whether the file could be read. Where it could not, it
-        has over `MAX_MEGAPIXELS`, or its orientation cannot be told, the image is one black pixel.
+    Bad bytes raise nothing, so that they do not fail the rest of a batch. A file that is damaged, is over
+    `MAX_MEGAPIXELS` or has an unreadable orientation gives one black pixel.
     """
     # A graph has no try. Only tf.data can drop an element whose op fails.
     attempt = tf.data.Dataset.from_tensors(encoded).map(_decode_or_fail, name="decode").ignore_errors()
@@ -78,15 +74,7 @@ def _check_size(size: tf.Tensor) -> tf.Operation:
 
 
 def upright(image: tf.Tensor, orientation: tf.Tensor) -> tf.Tensor:
-    """Undo an EXIF orientation.
-
-    Args:
-        image: (rows, columns, channels), as it was stored.
-        orientation: A scalar from 1 to 8. 5 to 8 are 1 to 4 transposed.
-
-    Returns:
-        The image as a viewer shows it.
-    """
+    """Undo an EXIF orientation from 1 to 8. 5 to 8 are 1 to 4 transposed."""
     image = tf.cond(orientation > 4, lambda: tf.transpose(image, [1, 0, 2]), lambda: image)
     flips = tf.gather(_FLIPS, (orientation - 1) % 4)
     axes = tf.where(flips)[:, 0]

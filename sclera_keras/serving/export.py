@@ -13,33 +13,24 @@ from tensorflow_serving.apis import prediction_log_pb2
 from sclera_keras.datasets.synthetic import Capture, Identity, Rendering, render
 from sclera_keras.errors import InputError, WriteError
 from sclera_keras.pipeline import Pipeline
-from sclera_keras.pipeline.presets import Preset
 from sclera_keras.serving.answers import eye_of
 from sclera_keras.serving.sessions import served_from
 from sclera_keras.serving.signatures import ServedModel
 from sclera_keras.serving.versions import latest_version, note_preset
 
 SIGNATURES = ("serving_default", "describe")
-MAX_MEAN_DIFFERENCE = 1e-3  # between an export's output and Python's, on the sample photograph
+_MAX_MEAN_DIFFERENCE = 1e-3  # between an export's output and Python's, on the sample photograph
 
 
 def export_pipeline(pipeline: Pipeline, out: Path, version: int | None = None) -> Path:
-    """Write a whole pipeline as a SavedModel for TF Serving, with `SIGNATURES` and warm-up requests.
+    """Write a pipeline as a SavedModel for TF Serving, with warm-up requests, and return its folder: see `publish`.
 
-    Args:
-        pipeline: The one to export. Every stage must be a network.
-        out: The folder of versions, which is made if need be.
-        version: By default, one more than the highest in `out`.
-
-    Returns:
-        `out/<version>`, which holds `saved_model.pb`.
-
-    Raises:
-        InputError: A stage is classical, the version exists, or the model's results differ from the pipeline's.
-        WriteError: TensorFlow cannot write the model.
+    It raises `InputError` if a stage is classical, or the export's results differ from the pipeline's.
     """
-    check_exportable(pipeline.preset)
-    if pipeline.runtime != "tensorflow":  # the export is held to the graph that it is made of
+    for stage, network in pipeline.preset.networks.items():
+        if network.classical:  # it needs Python, which a server does not have
+            raise InputError(f"cannot export {network.architecture}: the {stage} stage must be a network")
+    if pipeline.runtime != "tensorflow":  # the export is checked against the graph that it is made from
         pipeline = Pipeline(pipeline.preset, "tensorflow")
     served = ServedModel(pipeline.graph)
     sample = sample_photograph()
@@ -54,58 +45,23 @@ def export_pipeline(pipeline: Pipeline, out: Path, version: int | None = None) -
     return publish(out, version, write)
 
 
-def check_exportable(preset: Preset) -> None:
-    """Refuse a preset that needs Python, which a server does not have.
-
-    Args:
-        preset: The one to be exported.
-
-    Raises:
-        InputError: One of its stages is a classical method.
-    """
-    for stage, network in preset.networks.items():
-        if network.classical:
-            raise InputError(f"cannot export {network.architecture}: the {stage} stage must be a network")
-
-
 def sample_photograph() -> Rendering:
     """Render the eye that exports are checked and warmed up with."""
     capture = Capture.draw(np.random.default_rng(0), "straight", size=(900, 520))
     return render(Identity.draw(seed=0, subject=0), capture)
 
 
-def check_agreement(name: str, exported: np.ndarray, own: np.ndarray, tolerance: float) -> None:
-    """Refuse an export whose result differs from Python's.
-
-    Args:
-        name: What the result is, for the message.
-        exported: The export's result, as numbers or bools.
-        own: Python's, for the same input.
-        tolerance: The largest mean absolute difference that is allowed.
-
-    Raises:
-        InputError: The shapes differ, or the difference is larger or is NaN.
-    """
-    agrees = exported.shape == own.shape and np.abs(np.float32(exported) - own).mean() <= tolerance
+def check_agreement(name: str, exported: np.ndarray, own: np.ndarray) -> None:
+    """Raise `InputError` if an export's result differs from Python's."""
+    agrees = exported.shape == own.shape and np.abs(np.float32(exported) - own).mean() <= _MAX_MEAN_DIFFERENCE
     if not agrees:
         raise InputError(f"nothing was exported: its {name} differs from the Python pipeline's")
 
 
 def publish(out: Path, version: int | None, write: Callable[[Path], None]) -> Path:
-    """Add a version, so that a server sees all of it or none.
+    """Add `out/<version>` in one rename, and return it. By default the version is one more than the highest.
 
-    Args:
-        out: The folder of versions, which is made if need be.
-        version: Its number, or None for one more than the highest in `out`.
-        write: Makes and fills the folder that it is given. That lies in a hidden one, which a server passes over. If
-            it raises, nothing is left behind.
-
-    Returns:
-        `out/<version>`.
-
-    Raises:
-        InputError: The version exists.
-        WriteError: TensorFlow cannot write the model.
+    `write` makes and fills a folder inside a hidden one, which a server ignores. If it fails, nothing is left behind.
     """
     if version is not None and (out / str(version)).exists():
         raise InputError(f"{out / str(version)}: this version exists, and a server may be running it")
@@ -141,7 +97,7 @@ def _check_saved_model(folder: Path, pipeline: Pipeline, sample: Rendering) -> N
     exported = eye_of({name: batch[0] for name, batch in outputs.items()})
     expected = pipeline.read_close_up(sample.image, pictures=True)
     for name in ("sclera", "vessels", "descriptor"):
-        check_agreement(name, getattr(exported, name), getattr(expected, name), MAX_MEAN_DIFFERENCE)
+        check_agreement(name, getattr(exported, name), getattr(expected, name))
 
 
 def _write_warm_up(folder: Path, jpeg: bytes) -> None:

@@ -1,4 +1,4 @@
-"""Reading parts of an encoded file in graph ops. Nothing here fails on a file that is cut off."""
+"""Reading parts of a file's `content`, a scalar string, in graph ops. Nothing here fails on a file that is cut off."""
 
 from typing import TypeAlias
 
@@ -8,23 +8,21 @@ Offset: TypeAlias = tf.Tensor | int
 
 
 def part(content: tf.Tensor, start: Offset, length: Offset) -> tf.Tensor:
-    """Up to `length` bytes of a scalar string, its `content`, from `start`."""
+    """Up to `length` bytes from `start`."""
     start = tf.minimum(tf.cast(start, tf.int64), size(content))
     return tf.strings.substr(content, start, tf.cast(length, tf.int64))
 
 
 def size(content: tf.Tensor) -> tf.Tensor:
-    """The length of some `content`, as int64."""
     return tf.cast(tf.strings.length(content), tf.int64)
 
 
 def has_at(content: tf.Tensor, start: Offset, expected: bytes) -> tf.Tensor:
-    """Whether the `content` has the `expected` bytes at `start`."""
     return part(content, start, len(expected)) == expected
 
 
 def digits(content: tf.Tensor, start: Offset, count: int) -> tf.Tensor:
-    """`count` bytes of the `content` from `start`, as int64 (count,), with zeros beyond its end."""
+    """`count` bytes from `start`, as int64 (count,), with zeros beyond the end."""
     return tf.cast(tf.io.decode_raw(part(content, start, count), tf.uint8, fixed_length=count), tf.int64)
 
 
@@ -35,15 +33,13 @@ def value_of(own_digits: tf.Tensor, little_endian: tf.Tensor | bool = False) -> 
 
 
 def number(content: tf.Tensor, start: Offset, count: int, little_endian: tf.Tensor | bool = False) -> tf.Tensor:
-    """The `value_of` those `digits` of the `content`: `count` from `start`, and perhaps `little_endian`."""
+    """The unsigned integer in `count` bytes from `start`."""
     return value_of(tf.ensure_shape(digits(content, start, count), [count]), little_endian)
 
 
 def is_png(content: tf.Tensor) -> tf.Tensor:
-    """By the signature of the `content`."""
     return has_at(content, 0, b"\x89PNG")
 
 
 def is_webp(content: tf.Tensor) -> tf.Tensor:
-    """By the signature of the `content`."""
     return has_at(content, 0, b"RIFF") & has_at(content, 8, b"WEBP")

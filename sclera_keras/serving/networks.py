@@ -13,7 +13,7 @@ from sclera_keras.pipeline.graph.conversion import to_litert
 from sclera_keras.pipeline.graph.image_ops import resize
 from sclera_keras.pipeline.graph.prediction import predict
 from sclera_keras.pipeline.presets import Preset
-from sclera_keras.serving.export import MAX_MEAN_DIFFERENCE, check_agreement, publish, sample_photograph
+from sclera_keras.serving.export import check_agreement, publish, sample_photograph
 from sclera_keras.serving.sessions import served_from
 from sclera_keras.serving.versions import note_preset
 
@@ -21,23 +21,10 @@ LITERT_FILE = "model.tflite"
 
 
 def export_network(preset: Preset, stage: str, out: Path, version: int | None = None) -> Path:
-    """Write one stage's network, at the size that the preset runs it at.
+    """Write one stage's network at the size that the preset uses, and return its folder: see `export.publish`.
 
     The segmenters take "image", RGB in 0-255, and give "probabilities". ScleraNET takes "vessels" in 0-1, and gives
     its heads by name. The SavedModel takes a batch of any size, and the LiteRT file a batch of one.
-
-    Args:
-        preset: The one that holds the network.
-        stage: "sclera", "vessels" or "scleranet".
-        out: The folder of versions, which is made if need be.
-        version: By default, one more than the highest in `out`.
-
-    Returns:
-        `out/<version>`, which holds `saved_model.pb` and `model.tflite`.
-
-    Raises:
-        InputError: The stage is classical, the version exists, or either form's results differ from the network's.
-        WriteError: TensorFlow cannot write the model.
     """
     network = preset.networks[stage]
     if network.classical:
@@ -68,16 +55,7 @@ def export_network(preset: Preset, stage: str, out: Path, version: int | None = 
 
 
 def run_litert(file: Path, name: str, inputs: np.ndarray) -> dict[str, np.ndarray]:
-    """Run a LiteRT file with built-in kernels alone, so that it fails on any op that a phone would lack.
-
-    Args:
-        file: A `model.tflite` from `export_network`.
-        name: Its input's name: "image", or "vessels" for ScleraNET.
-        inputs: float32 (1, rows, columns, channels), at the size that it was exported at.
-
-    Returns:
-        Its float32 outputs by name, each a batch of one.
-    """
+    """Run a LiteRT file on its one named input. It uses built-in kernels alone, so it fails where a phone would."""
     built_in_only = tf.lite.experimental.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
     with warnings.catch_warnings(action="ignore"):  # that the interpreter is moving to another package
         interpreter = tf.lite.Interpreter(str(file), experimental_op_resolver_type=built_in_only)
@@ -91,7 +69,7 @@ def _check_both_forms(folder: Path, input_name: str, sample: np.ndarray, expecte
     from_litert = run_litert(folder / LITERT_FILE, input_name, sample)
     for form, outputs in (("SavedModel", from_saved_model), ("LiteRT file", from_litert)):
         for name, values in expected.items():
-            check_agreement(f"{form}'s {name}", outputs[name], values.numpy(), MAX_MEAN_DIFFERENCE)
+            check_agreement(f"{form}'s {name}", outputs[name], values.numpy())
 
 
 def _sample_input(preset: Preset, stage: str) -> np.ndarray:

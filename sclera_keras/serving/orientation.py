@@ -36,14 +36,7 @@ _Step = Callable[[tf.Tensor, tf.Tensor], tuple[_Metadata, tf.Tensor]]
 
 
 def orientation_of(encoded: tf.Tensor) -> tf.Tensor:
-    """Read a file's orientation, from its EXIF or else its XMP.
-
-    Args:
-        encoded: A scalar string: the bytes of an image file.
-
-    Returns:
-        A scalar int64 from 1 to 8, or `UNKNOWN`. It is 1, upright, where the file has no valid orientation.
-    """
+    """A file's orientation, from its EXIF or else its XMP: an int64 from 1 to 8, or `UNKNOWN`. With none, it is 1."""
     found = tf.case(
         [
             (tf.io.is_jpeg(encoded), lambda: _walk(encoded, 2, _jpeg_segment)),
@@ -65,7 +58,7 @@ def _nothing() -> _Metadata:
 
 
 def _walk(encoded: tf.Tensor, start: int, step: _Step) -> _Metadata:
-    """From part to part, so that a tag inside a thumbnail or the pixels is never taken for the file's."""
+    """Step through a file's parts, so that a tag inside a thumbnail or the pixels is never taken for the file's own."""
 
     def add_part(offset: tf.Tensor, found: _Metadata) -> tuple[tf.Tensor, _Metadata]:
         own, following = step(encoded, offset)

@@ -13,15 +13,7 @@ Signature = Callable[[Mapping[str, ArrayLike]], dict[str, np.ndarray]]  # from n
 
 @contextmanager
 def served_from(folder: Path, signature: str = "serving_default") -> Iterator[Signature]:
-    """Load a SavedModel as TF Serving loads it: in a session, with none of its Python.
-
-    Args:
-        folder: One version, which holds `saved_model.pb`.
-        signature: Which of its signatures to run.
-
-    Yields:
-        A function from named inputs to named outputs, which works until the block ends.
-    """
+    """Load one version as TF Serving does, in a session and with none of its Python, and yield one signature."""
     with tf.compat.v1.Session(graph=tf.Graph()) as session:
         meta_graph = tf.compat.v1.saved_model.load(session, ["serve"], str(folder))
         definition = meta_graph.signature_def[signature]

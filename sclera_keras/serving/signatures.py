@@ -14,12 +14,9 @@ _PNG_COMPRESSION = 3  # zlib's level, from 0 to 9
 
 
 class ServedModel(tf.Module):
-    """The two signatures. Every output has the batch as its first dimension.
+    """The two signatures of a graph whose stages are all networks. Every output has the batch as its first dimension.
 
-    Pictures differ in size, so they travel as PNG. A file that cannot be decoded gets the reason "unreadable".
-
-    Args:
-        graph: A pipeline's graph, whose stages are all networks.
+    Pictures differ in size, so they are sent as PNG. A file that cannot be decoded gets the reason "unreadable".
     """
 
     def __init__(self, graph: EyeGraph) -> None:
@@ -28,27 +25,12 @@ class ServedModel(tf.Module):
 
     @tf.function(input_signature=[_IMAGE_BYTES], autograph=False)
     def serving_default(self, image_bytes: tf.Tensor) -> dict[str, tf.Tensor]:
-        """Segment and describe each photograph.
-
-        Args:
-            image_bytes: Strings (batch,), each the bytes of an image file.
-
-        Returns:
-            The outputs of `describe`, with `sclera_png_bytes` and `vessels_png_bytes`. `answers.eye_of` reads a row.
-        """
+        """As `describe`, with `sclera_png_bytes` and `vessels_png_bytes`."""
         return _for_each(self._graph.segment, image_bytes)
 
     @tf.function(input_signature=[_IMAGE_BYTES], autograph=False)
     def describe(self, image_bytes: tf.Tensor) -> dict[str, tf.Tensor]:
-        """Describe each photograph, without the full-size pictures.
-
-        Args:
-            image_bytes: Strings (batch,), each the bytes of an image file.
-
-        Returns:
-            The outputs of `EyeGraph.describe`, with `pattern` as `pattern_png_bytes`. `answers.description_of` reads
-            a row.
-        """
+        """The outputs of `EyeGraph.describe` for a batch of files, with `pattern` as `pattern_png_bytes`."""
         return _for_each(self._graph.describe, image_bytes)
 
 

@@ -136,7 +136,7 @@ def test_a_version_appears_whole_under_the_next_number_or_not_at_all(tmp_path):
 
     def differ(folder):
         write(folder)
-        export.check_agreement("descriptor", np.ones(3), np.zeros(3), 1e-3)
+        export.check_agreement("descriptor", np.ones(3), np.zeros(3))
 
     seen = []
     assert [export.publish(tmp_path, version, write).name for version in (None, 9, None)] == ["1", "9", "10"]

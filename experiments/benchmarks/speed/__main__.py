@@ -42,11 +42,6 @@ def _parts(calls: int) -> dict[str, Part]:
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """Print every timing.
-
-    Args:
-        arguments: In place of the command line's.
-    """
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--parts", nargs="+", choices=_parts(0), default=list(_parts(0)))

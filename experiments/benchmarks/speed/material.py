@@ -1,4 +1,4 @@
-"""The files that are timed, made of a folder's first eye."""
+"""The files that are timed."""
 
 import os
 from functools import cached_property
@@ -18,12 +18,7 @@ _JPEG_QUALITY = 95
 
 
 class Material:
-    """Each file is made when it is first wanted.
-
-    Args:
-        folder: Of labelled close-ups.
-        scratch: Where the files go.
-    """
+    """Files made from one eye of a `folder` of labelled close-ups, by default its first, and saved in `scratch`."""
 
     def __init__(self, folder: Path, scratch: Path, identity: object = None) -> None:
         self.folder = folder
@@ -57,7 +52,6 @@ class Material:
         return Cut(complex(width, height) / 2, step, (rows, columns)).of(self.pixels, cv2.BORDER_REPLICATE)
 
     def jpeg(self, name: str, pixels: np.ndarray) -> Path:
-        """Save `pixels` under this `name`."""
         path = self.scratch / f"{name}.jpg"
         path.write_bytes(images.encode_jpeg(pixels, _JPEG_QUALITY))
         return path

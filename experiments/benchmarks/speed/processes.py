@@ -34,11 +34,7 @@ class Usage(NamedTuple):
 
 
 def run_python(*arguments: object) -> Usage:
-    """Run Python with these `arguments`.
-
-    Raises:
-        SystemExit: It failed.
-    """
+    """Run Python with these arguments, and exit if it fails."""
     began = time.perf_counter()
     process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL)
     peak_mb = 0.0

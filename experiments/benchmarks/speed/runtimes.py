@@ -104,16 +104,7 @@ def _onnx_calls(model: keras.Model, batch: np.ndarray, scratch: Path) -> dict[st
 
 
 def paper_cascade_seconds(file: Path) -> float:
-    """Time the paper's cascade: full-size networks, every patch, no run-time augmentation.
-
-    The networks' weights, which are random, change no time.
-
-    Args:
-        file: The photograph.
-
-    Returns:
-        The seconds from file to descriptor, with both networks warm.
-    """
+    """Time the paper's cascade, warm: full-size networks with random weights, every patch, and no augmentation."""
     settings = Settings()
     segment = tf.function(partial(models.segnet((*settings.patch_size, 3)), training=False))
     describe = tf.function(partial(models.scleranet(identities=None), training=False))

@@ -1,6 +1,7 @@
 """The paper's baselines that need no network, in NumPy and OpenCV.
 
-A vessel filter takes RGB uint8 and a bool mask to a float32 map in 0-1. Its own defaults are its authors'.
+A vessel filter takes RGB uint8 (rows, columns, 3) and a bool mask that is not empty. It gives a float32 map in 0-1.
+Its own defaults are its authors', and lengths are in pixels.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -23,14 +24,13 @@ SIDES = (500, 750, 1000, 1500)  # the values of `side` that tuning tries
 
 @dataclass(frozen=True)
 class VesselMethod:
-    """A vessel filter made ready for the sclera.
+    """A vessel filter, with its settings for the sclera.
 
-    Args:
-        filter: Takes an image, a mask and its own settings by name, as `agt` does.
-        settings: The filter's settings, and `side`: the length in pixels to which the photograph's longer side is
-            scaled before filtering.
-        choices: The values to try for each setting, when the method is tuned.
-        threshold: The level, in 0-1, above which its map marks a vessel.
+    Attributes:
+        filter: Takes an image, a mask and its own settings by name.
+        settings: The filter's, and `side`: the length to which the photograph's longer side is scaled first.
+        choices: The values that tuning tries for each setting.
+        threshold: The level above which its map marks a vessel.
     """
 
     filter: Callable[..., np.ndarray]
@@ -39,16 +39,7 @@ class VesselMethod:
     threshold: float
 
     def __call__(self, image: np.ndarray, mask: np.ndarray, **settings: float) -> np.ndarray:
-        """Run the filter on the part of a photograph around its mask.
-
-        Args:
-            image: RGB uint8 (rows, columns, 3).
-            mask: The sclera: bool (rows, columns).
-            **settings: `side` or any of the filter's arguments, in place of the method's own.
-
-        Returns:
-            float32 (rows, columns) in 0-1; 0 off the mask.
-        """
+        """Run the filter around the sclera's `mask`, with any other `settings`. The map is 0 off the mask."""
         settings = {**self.settings, **settings}
         zoom = settings.pop("side") / max(mask.shape)
         vessels = np.zeros(mask.shape, np.float32)
@@ -71,7 +62,7 @@ class VesselMethod:
 
 
 def _extend_colours(image: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    """Carry the mask's colours on smoothly past its edge, which would otherwise be the strongest line of all."""
+    """Continue the sclera's colours smoothly past its edge, which would otherwise be the strongest line of all."""
     weight = mask.astype(np.float32)[..., None]
     weighted = np.dstack([image * weight, weight])
     blurred = cv2.blur(cv2.blur(weighted, EXTENSION_WINDOW), EXTENSION_WINDOW)
@@ -115,5 +106,3 @@ VESSEL_METHODS = {
         threshold=0.4,
     ),
 }
-
-__all__ = ["SCLERA_METHODS", "VESSEL_METHODS", "agt", "bcosfire", "coye", "line_tracking", "max_curvature", "uss"]

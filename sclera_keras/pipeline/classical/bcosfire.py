@@ -15,7 +15,7 @@ HALF_RESPONSE = 0.03  # the summed response that is shown as 0.5; it changes no 
 class Bar(NamedTuple):
     """One filter's settings. Lengths are in pixels.
 
-    Args:
+    Attributes:
         sigma: σ of the outer Gaussian. The inner one has half of it.
         length: L, the distance from the centre to the furthest point.
         sigma0: σ₀. A point at distance ρ may be out of place by σ′ = (σ₀ + αρ) / 6.
@@ -32,17 +32,7 @@ CHASE_DB1 = (Bar(4.8, 18, 3, 0.2), Bar(4.3, 34, 1, 0.1))  # the authors' symmetr
 
 
 def bcosfire(image: np.ndarray, mask: np.ndarray, scale: float = 1, bars: tuple[Bar, Bar] = CHASE_DB1) -> np.ndarray:
-    """Add the symmetric filter, which finds vessels, and the asymmetric one, which finds their ends.
-
-    Args:
-        image: RGB uint8 (rows, columns, 3).
-        mask: bool (rows, columns): where to look.
-        scale: Multiplies σ and L of both filters.
-        bars: The symmetric filter's settings, then the asymmetric one's.
-
-    Returns:
-        float32 (rows, columns) in 0-1.
-    """
+    """Add the symmetric filter, for vessels, to the asymmetric one, for their ends. `scale` multiplies σ and L."""
     inverted = 1 - equalised(image[..., 1])
     symmetric, asymmetric = (bar._replace(sigma=bar.sigma * scale, length=bar.length * scale) for bar in bars)
     lines = response(inverted, symmetric, symmetric=True)
@@ -51,16 +41,7 @@ def bcosfire(image: np.ndarray, mask: np.ndarray, scale: float = 1, bars: tuple[
 
 
 def response(plane: np.ndarray, bar: Bar, symmetric: bool) -> np.ndarray:
-    """Apply one filter: the geometric mean over the bar's points, at the best of its orientations.
-
-    Args:
-        plane: float32 (rows, columns), in which vessels are bright.
-        bar: The filter's settings.
-        symmetric: Whether points lie on both sides of the centre, or on one.
-
-    Returns:
-        float32 (rows, columns), above 0.
-    """
+    """Apply one filter to a plane with bright vessels: the geometric mean over the bar's points, at its best angle."""
     contrast = cv2.GaussianBlur(plane, (0, 0), bar.sigma / 2) - cv2.GaussianBlur(plane, (0, 0), bar.sigma)
     # In logarithms the geometric mean is a sum, and a Gaussian-weighted maximum is separable.
     log_contrast = np.log(np.maximum(contrast, np.float32(1e-7)))

@@ -11,16 +11,9 @@ ISODATA_TOLERANCE = 1e-5  # the iteration stops at a smaller change
 
 
 def coye(image: np.ndarray, mask: np.ndarray, window: int = 9, least_area: int = 100) -> np.ndarray:
-    """Measure how far equalised lightness lies below its local mean.
+    """How far equalised lightness lies below its mean over `window`. Thresholded at 0.5, it is the author's result.
 
-    Args:
-        image: RGB uint8 (rows, columns, 3).
-        mask: bool (rows, columns): where to look. It must not be empty.
-        window: The side of the mean filter, in pixels.
-        least_area: Connected parts of fewer pixels are halved, so that they lie below 0.5.
-
-    Returns:
-        float32 (rows, columns) in 0-1. Thresholded at 0.5, it is the author's binary result.
+    Connected parts of under `least_area` pixels are halved, so that they lie below 0.5.
     """
     lightness = equalised(cv2.cvtColor(image, cv2.COLOR_RGB2Lab)[..., 0])
     local_mean = cv2.blur(lightness, (window, window))
@@ -35,14 +28,7 @@ def coye(image: np.ndarray, mask: np.ndarray, window: int = 9, least_area: int =
 
 
 def isodata(values: np.ndarray) -> float:
-    """Find Ridler and Calvard's threshold.
-
-    Args:
-        values: At least one number, in an array of any shape.
-
-    Returns:
-        The threshold that lies midway between the means of the values on its two sides.
-    """
+    """Ridler and Calvard's threshold, which lies midway between the means of the values on its two sides."""
     threshold = float(values.mean())
     previous = np.inf
     while abs(threshold - previous) > ISODATA_TOLERANCE and values.min() <= threshold < values.max():

@@ -17,17 +17,9 @@ MEMORY_SIDE = 32  # a walk remembers one pixel for each position in a tile of th
 def line_tracking(
     image: np.ndarray, mask: np.ndarray, profile: int = 21, walks: int = 3000, seed: int = 0
 ) -> np.ndarray:
-    """Mark the pixels that many walks along the green channel's valleys pass.
+    """Mark the pixels that many walks along green's valleys pass. Thresholded at 0.5, it is the authors' result.
 
-    Args:
-        image: RGB uint8 (rows, columns, 3).
-        mask: bool (rows, columns): where walks may go. It must not be empty.
-        profile: The width of the cross-section in which a valley is sought, in pixels.
-        walks: How many walks start, each at a random pixel of the mask.
-        seed: The same seed gives the same map.
-
-    Returns:
-        float32 (rows, columns) in 0-1. Thresholded at 0.5, it is the authors' binary result.
+    `profile` is the width of the cross-section in which a valley is sought. Each walk starts at a random pixel.
     """
     green = cv2.GaussianBlur(image[..., 1].astype(np.float32), (0, 0), SMOOTHING_SIGMA)
     visits = count_visits(green, mask, profile, walks, seed)
@@ -35,18 +27,7 @@ def line_tracking(
 
 
 def count_visits(grey: np.ndarray, mask: np.ndarray, profile: int, walks: int, seed: int) -> np.ndarray:
-    """Take the walks. Each steps to its deepest unvisited neighbour, and ends where no valley lies ahead.
-
-    Args:
-        grey: Floats (rows, columns), in which vessels are dark.
-        mask: bool (rows, columns): where walks may go. It must not be empty.
-        profile: The width of the cross-section, in pixels.
-        walks: How many walks start.
-        seed: Decides their starts and their choices.
-
-    Returns:
-        Integers (rows, columns): how many walks passed each pixel.
-    """
+    """Count the walks through each pixel. Each steps to its deepest unvisited neighbour, until no valley lies ahead."""
     rng = np.random.default_rng(seed)
     # The planes are padded and flattened, so that a pixel is one index and a move is one offset.
     border = profile // 2 + 2

@@ -10,16 +10,7 @@ MIN_SECOND_DERIVATIVE = 1e-7  # anything smaller is rounding error
 
 
 def max_curvature(image: np.ndarray, mask: np.ndarray, sigma: float = 5) -> np.ndarray:
-    """Score the centres of the green channel's valleys, and join them into lines.
-
-    Args:
-        image: RGB uint8 (rows, columns, 3).
-        mask: bool (rows, columns): where to look.
-        sigma: The scale of the Gaussian derivatives, in pixels.
-
-    Returns:
-        float32 (rows, columns) in 0-1. Thresholded at 0.5, it is the authors' binary result.
-    """
+    """Score the centres of green's valleys at scale `sigma`, and join them. At 0.5, it is the authors' result."""
     green = image[..., 1] / np.float32(255)
     scores = [
         run_scores(curvature * mask, direction)
@@ -30,15 +21,7 @@ def max_curvature(image: np.ndarray, mask: np.ndarray, sigma: float = 5) -> np.n
 
 
 def curvatures(grey: np.ndarray, sigma: float) -> list[np.ndarray]:
-    """Work out the curvature f″ / (1 + f′²)^1.5 of the cross-sections through each pixel.
-
-    Args:
-        grey: float32 (rows, columns) in 0-1.
-        sigma: The scale of the Gaussian derivatives, in pixels.
-
-    Returns:
-        A float32 plane for each of `DIRECTIONS`, positive in valleys.
-    """
+    """The curvature f″ / (1 + f′²)^1.5 of a plane in 0-1, along each of `DIRECTIONS`. It is positive in valleys."""
     smooth, first, second = _derivative_taps(sigma)
 
     def filtered(down: np.ndarray, across: np.ndarray) -> np.ndarray:
@@ -75,15 +58,7 @@ def _derivative_taps(sigma: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 def run_scores(curvature: np.ndarray, direction: tuple[int, int]) -> np.ndarray:
-    """Score each run of positive curvature by its peak times its length.
-
-    Args:
-        curvature: float32 (rows, columns).
-        direction: One of `DIRECTIONS`, along which the runs lie.
-
-    Returns:
-        float32 (rows, columns): each run's score at its peak, and 0 elsewhere.
-    """
+    """Score each run of positive curvature along a `direction` by its peak times its length, placed at the peak."""
     # In a flattened plane a direction is a stride. A border of zeros ends every run at the edge.
     padded = np.pad(np.maximum(curvature, 0), ((1, 2), (0, 1)))
     down, across = direction
@@ -115,11 +90,7 @@ def _score_runs(profile: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def connected(centres: np.ndarray) -> np.ndarray:
     """Join centres that lie along a line, and drop lone ones.
 
-    Args:
-        centres: Scores (rows, columns), from 0 up.
-
-    Returns:
-        For each pixel, the smaller of the best two ahead and the best two behind, in the best of `DIRECTIONS`.
+    A pixel gets the smaller of the best of two ahead and the best of two behind, in the best of `DIRECTIONS`.
     """
     border = 2
     padded = np.pad(centres, border)

@@ -26,14 +26,7 @@ class _Part(NamedTuple):
 
 
 def uss(image: np.ndarray) -> np.ndarray:
-    """Find the sclera as the whitest compact parts of a photograph.
-
-    Args:
-        image: RGB uint8 (rows, columns, 3).
-
-    Returns:
-        float32 (rows, columns): 1 on the sclera, and 0 elsewhere.
-    """
+    """Find the sclera as the whitest compact parts of an RGB uint8 photograph. The float32 mask is 0 or 1."""
     rows, columns = image.shape[:2]
     zoom = min(1, MAX_SIDE / max(rows, columns))
     small_size = (max(1, round(columns * zoom)), max(1, round(rows * zoom)))
@@ -50,14 +43,7 @@ def uss(image: np.ndarray) -> np.ndarray:
 
 
 def whiteness_of(image: np.ndarray) -> np.ndarray:
-    """Form Q = B + G - R, after compressing each channel by (1 - b^(x/m)) / (1 + a·b^(x/m)).
-
-    Args:
-        image: RGB uint8 (rows, columns, 3).
-
-    Returns:
-        float64 (rows, columns) in -1 to 2: high on the sclera, and low on skin.
-    """
+    """Q = B + G - R, after compressing each channel by (1 - b^(x/m)) / (1 + a·b^(x/m)). It is low on skin."""
     red, green, blue = np.moveaxis(image, -1, 0)[:3]
     m = min(red.mean() + red.std() / 2, green.max() + green.std() / 2, blue.max() + blue.std() / 2)
     power = SIGMOID_B ** (np.arange(256) / max(m, 1))
@@ -66,14 +52,7 @@ def whiteness_of(image: np.ndarray) -> np.ndarray:
 
 
 def cluster_levels(levels: np.ndarray) -> np.ndarray:
-    """Cluster a picture's grey levels, in rising order. Distances are measured to a cluster's first level.
-
-    Args:
-        levels: uint8 (rows, columns).
-
-    Returns:
-        Integers (256,): each grey level's cluster, from 1 up; 0 for a level that the picture lacks.
-    """
+    """Cluster a uint8 plane's grey levels in rising order. Each of 256 gets a cluster from 1, or 0 if unused."""
     counts = np.bincount(levels.ravel(), minlength=256)
     mass = counts / levels.size * np.arange(256)  # the authors' P·g
     spread = _spread_by_level(levels, counts)  # their S

@@ -1,4 +1,4 @@
-"""A picture to the people in it."""
+"""Finding the people in a picture, by their eyes."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ from sclera_keras.pipeline.finder.sighting import Person, Sighting
 
 MAX_INSPECTED = 64  # proposals from one scan, so a crowd of more than about 30 is not found whole
 _CLOSE_UP = 1 / 14  # an iris that takes this share of the picture's longer side leaves no room for another person
-_MIN_CLOSE_UP_ODDS = 4.0  # a picture has few things that large, so few chances to be wrong
+_MIN_CLOSE_UP_ODDS = 4.0  # lower than usual, since few things that large can be mistaken for an eye
 _MAX_SIZE_RATIO = 3.0  # in a close-up, anything so much smaller than the iris is a reflection or a speck
 # In distances between the pupils, from midway between them.
 _FACE_CENTRE = 0.3j
@@ -21,21 +21,14 @@ _SAME_PROPOSAL = 0.5  # in iris widths, and in the logarithm of their ratio
 
 
 def find_people(image: np.ndarray) -> list[Person]:
-    """Find every open eye, at any tilt, from an iris that fills the frame down to one of 20 px.
-
-    Args:
-        image: RGB uint8 (rows, columns, 3).
-
-    Returns:
-        Each person's eye or eyes, the nearest person first.
-    """
+    """Find every open eye in RGB uint8, at any tilt and down to an iris of 20 px. The nearest person comes first."""
     image = np.ascontiguousarray(image)
     eyes = _inspected(image, scan_coarsely(image))
     return _if_close_up(image, eyes) or group(_inspected(image, scan_finely(image), eyes))
 
 
 def find_close_up(image: np.ndarray) -> list[Person]:
-    """As `find_people` for a close-up, which needs only a small copy of the `image`. Any other picture gives none."""
+    """As `find_people` for a close-up, for which a small copy is enough. Any other picture gives no people."""
     return _if_close_up(image, _inspected(image, scan_coarsely(image)))
 
 
@@ -47,7 +40,7 @@ def _if_close_up(image: np.ndarray, eyes: Sequence[Sighting]) -> list[Person]:
 
 
 def _inspected(image: np.ndarray, proposals: Sequence[Sighting], known: Sequence[Sighting] = ()) -> list[Sighting]:
-    """The distinct eyes among the `known` ones and the proposals. What is surely explained gets no second look."""
+    """Inspect the proposals that no sure eye or face accounts for. Return the distinct eyes, with the `known` ones."""
     eyes = list(known)
     seen: list[Sighting] = []
     faces = _sure_faces(eyes)
@@ -67,7 +60,7 @@ def _inspected(image: np.ndarray, proposals: Sequence[Sighting], known: Sequence
 
 
 def _explains(eye: Sighting, proposal: Sighting, image: np.ndarray) -> bool:
-    """Whether a sure `eye` leaves no need to look at a `proposal`."""
+    """Whether a proposal is part of this sure eye, or a speck beside it in a close-up."""
     is_close_up = eye.width >= _CLOSE_UP * max(image.shape[:2])
     is_speck = is_close_up and proposal.width < eye.width / _MAX_SIZE_RATIO
     return is_speck or (overlap(eye, proposal) and proposal.width < _MAX_SIZE_RATIO * eye.width)

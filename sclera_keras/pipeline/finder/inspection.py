@@ -12,9 +12,7 @@ from sclera_keras.pipeline.finder.sighting import Sighting
 _CROP = (CROP_SIDE, CROP_SIDE)
 _MAX_ROUGH_LOOKS = 3
 _MIN_ROUGH_ODDS = -3.0  # a rough crop may hide an eye, so only clear failures end there
-_SETTLED = (
-    0.25  # a correction that is small enough for the last look: in iris widths, and as a share of size or a radian
-)
+_SETTLED = 0.25  # a smaller correction ends the rough looks: in iris widths, shares of the size, or radians
 _MAX_CORRECTION = 1.0  # of the place in iris widths, and of the size in logarithms
 # An eye is called upside down only when the inspector is this sure, of at most 1. Most pictures are upright.
 _SURELY_UPSIDE_DOWN = 0.5
@@ -22,14 +20,9 @@ _MIRRORED = np.array([1, -1, 1, 1, 1, -1, 1, -1, -1])  # what a mirror does to e
 
 
 def inspect(image: np.ndarray, proposal: Sighting) -> Sighting | None:
-    """Look at a proposal until it is about centred and upright, and then once more, as it is and mirrored.
+    """Measure a proposal repeatedly until it is centred and upright. It gives None for what is clearly no eye.
 
-    Args:
-        image: RGB uint8 (rows, columns, 3).
-        proposal: From the scanner.
-
-    Returns:
-        It, measured and with its odds. None if it is clearly no eye.
+    The last measurement is the mean of the crop and its mirror image.
     """
     eye = proposal
     for _ in range(_MAX_ROUGH_LOOKS):
@@ -49,20 +42,20 @@ def _is_settled(before: Sighting, after: Sighting) -> bool:
 
 
 def _corrected(rough: Sighting, outputs: np.ndarray) -> Sighting:
-    """What the inspector's `outputs` say, of a crop that was cut by `rough`."""
-    said = dict(zip(INSPECTION_OUTPUTS, outputs.tolist(), strict=True))
-    x, y, size = (min(max(said[name], -_MAX_CORRECTION), _MAX_CORRECTION) for name in ("x", "y", "size"))
+    """Apply the inspector's `outputs` for a crop that was cut around the `rough` sighting."""
+    named = dict(zip(INSPECTION_OUTPUTS, outputs.tolist(), strict=True))
+    x, y, size = (min(max(named[name], -_MAX_CORRECTION), _MAX_CORRECTION) for name in ("x", "y", "size"))
     frame = turn(rough.tilt)
-    direction = frame * complex(said["tilt_cos"], said["tilt_sin"])
-    axis = turn(degrees_of(frame**2 * complex(said["axis_cos"], said["axis_sin"])) / 2)  # within 90° of upright
+    direction = frame * complex(named["tilt_cos"], named["tilt_sin"])
+    axis = turn(degrees_of(frame**2 * complex(named["axis_cos"], named["axis_sin"])) / 2)  # within 90° of upright
     agreement = (direction / axis).real
     is_turned_over = agreement < -_SURELY_UPSIDE_DOWN * axis.real
     # Taken the other way up, a left eye is a right one.
-    is_upright = said["tilt_cos"] > _SURELY_UPSIDE_DOWN and is_turned_over == (agreement < 0)
+    is_upright = named["tilt_cos"] > _SURELY_UPSIDE_DOWN and is_turned_over == (agreement < 0)
     return Sighting(
         centre=rough.centre + rough.width * frame * complex(x, y),
         width=rough.width * math.exp(size),
         tilt=degrees_of(-axis if is_turned_over else axis),
-        odds=said["eye"],
-        left_odds=said["left"] if is_upright else 0.0,
+        odds=named["eye"],
+        left_odds=named["left"] if is_upright else 0.0,
     )

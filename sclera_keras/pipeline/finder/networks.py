@@ -22,7 +22,7 @@ def run_network(name: str, picture: np.ndarray) -> np.ndarray:
 
 @cache
 def load_scanner() -> None:
-    """Do now what the first scan would."""
+    """Load the scanner now, rather than at the first scan."""
     run_network("scanner", np.zeros((SCAN_TILE, SCAN_TILE, 3), np.uint8))
 
 

@@ -1,7 +1,4 @@
-"""What the finder's two networks take and give. Training and finding both go by this.
-
-A tilt is clockwise in the picture, from upright.
-"""
+"""The inputs and outputs of the finder's two networks. A tilt is clockwise in the picture, from upright."""
 
 # The scanner gives these for each square cell of its input.
 SCAN_TILE = 256  # the side of that input

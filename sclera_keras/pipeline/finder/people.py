@@ -1,4 +1,4 @@
-"""Telling whose each eye is. Distances are in iris widths, of which about five and a half lie between two pupils."""
+"""Grouping eyes into people. Distances are in iris widths: a person's pupils are about 5.5 apart."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -8,8 +8,8 @@ from itertools import combinations
 from sclera_keras.io.cutting import degrees_of, turn
 from sclera_keras.pipeline.finder.sighting import Person, Sighting
 
-# Log odds. The validation subjects' eyes had 7 or more, and their earrings and curls up to 5. Two doubtful eyes that
-# lie as a pair does are seldom anything else.
+# Log odds. The validation subjects' eyes had 7 or more, and their earrings and curls up to 5. Two doubtful eyes in
+# the positions of a pair are nearly always eyes.
 MIN_LONE_ODDS = 5.5
 MIN_PAIRED_ODDS = -1.0
 _MIN_ODDS_OF_PAIR = 7.0
@@ -26,7 +26,7 @@ _SIDE_OF_PAIR = 10.0  # log odds
 
 
 def distinct(sightings: Iterable[Sighting]) -> list[Sighting]:
-    """The likeliest of each eye's `sightings`, likeliest first."""
+    """Keep the likeliest sighting of each eye, likeliest first."""
     kept: list[Sighting] = []
     for sighting in sorted(sightings, key=lambda each: -each.odds):
         if not any(overlap(sighting, other) for other in kept):
@@ -35,15 +35,7 @@ def distinct(sightings: Iterable[Sighting]) -> list[Sighting]:
 
 
 def group(sightings: Sequence[Sighting], min_lone_odds: float = MIN_LONE_ODDS) -> list[Person]:
-    """Pair the eyes, the most natural pairs first.
-
-    Args:
-        sightings: Distinct ones.
-        min_lone_odds: What an eye with no partner needs.
-
-    Returns:
-        Each person, the nearest first. A doubtful eye with no partner is left out.
-    """
+    """Pair distinct eyes into people, the nearest person first. An eye with no partner needs `min_lone_odds`."""
     pairs = [(cost, pair) for pair in combinations(sightings, 2) if (cost := _cost_of_pairing(*pair)) < math.inf]
     alone = list(sightings)
     people: list[Person] = []
@@ -74,7 +66,7 @@ def _distance(first: Sighting, second: Sighting) -> float:
 
 
 def _cost_of_pairing(first: Sighting, second: Sighting) -> float:
-    """Lower is more natural. It is infinite where they cannot be one person's."""
+    """How unlike one person's two eyes they are. It is infinite if they cannot be."""
     right, left = _in_order(first, second)
     line = left.centre - right.centre
     distance = _distance(right, left)

@@ -33,7 +33,7 @@ class _Level(NamedTuple):
     picture_size: complex  # the same in the picture's own pixels
 
     def proposal(self, found: Sighting) -> Sighting | None:
-        """What was `found` in the tile, in the picture's pixels, if it lies on this level."""
+        """Move what was `found` in the tile to the picture's pixels. None if it lies outside this level."""
         x = (found.centre - self.corner).real / self.size.real
         y = (found.centre - self.corner).imag / self.size.imag
         if not (0 <= x < 1 and 0 <= y < 1):
@@ -43,14 +43,7 @@ class _Level(NamedTuple):
 
 
 def scan_coarsely(image: np.ndarray) -> list[Sighting]:
-    """Propose eyes whose iris takes a fiftieth of the picture's longer side or more.
-
-    Args:
-        image: RGB uint8 (rows, columns, 3).
-
-    Returns:
-        Rough sightings, with no tilt or side. One eye may have several.
-    """
+    """Propose eyes whose iris takes a fiftieth of the longer side or more. One eye may be proposed twice."""
     tile = np.zeros((SCAN_TILE, SCAN_TILE, 3), np.uint8)
     levels = []
     level = image

@@ -1,4 +1,4 @@
-"""An eye that was found."""
+"""What the finder reports of one eye."""
 
 from dataclasses import dataclass, replace
 
@@ -10,11 +10,11 @@ SURE_SIDE = 2.0  # log odds
 
 @dataclass(frozen=True)
 class Sighting:
-    """One eye in a picture.
+    """Where the finder sees an eye. The sclera and its vessels have not been read yet.
 
     Attributes:
-        centre: Its iris's, as x + iy in the picture's pixels.
-        width: The iris's, in pixels.
+        centre: Of the iris, as x + iy in the picture's pixels.
+        width: Of the iris, in pixels.
         tilt: In degrees clockwise from upright, from −180 to 180.
         odds: The log odds that it is an open eye.
         left_odds: The log odds that it is the subject's left eye, if the picture is not mirrored.
@@ -28,7 +28,6 @@ class Sighting:
 
     @property
     def iris(self) -> Iris:
-        """Its circle."""
         return Iris(self.centre.real, self.centre.imag, self.width / 2)
 
     @property
@@ -39,7 +38,7 @@ class Sighting:
         return "left" if self.left_odds > 0 else "right"
 
     def enlarged(self, factor: float) -> "Sighting":
-        """In a copy of the picture that is `factor` times its size."""
+        """The same eye in a copy of the picture that is `factor` times as large."""
         return replace(self, centre=self.centre * factor, width=self.width * factor)
 
     def level_cut(self, iris_width: float, size: tuple[int, int]) -> Cut:

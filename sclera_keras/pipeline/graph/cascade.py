@@ -26,49 +26,26 @@ _MARK = 2  # its class number
 
 @dataclass(frozen=True)
 class Classical:
-    """A method of `segmentation.classical` in a network's place. It runs in Python, so it cannot be exported.
-
-    Args:
-        method: One of `SCLERA_METHODS` or `VESSEL_METHODS`.
-    """
+    """Puts a method of `pipeline.classical` in a network's place. It runs in Python, so it cannot be exported."""
 
     method: Callable[..., np.ndarray]
 
     def __call__(self, image: tf.Tensor, *mask: tf.Tensor) -> tf.Tensor:
-        """Run the method from inside a graph.
-
-        Args:
-            image: RGB uint8 (rows, columns, 3).
-            *mask: For a vessel method, the sclera: bool (rows, columns).
-
-        Returns:
-            float32 (rows, columns) in 0-1.
-        """
+        """Map RGB uint8, and for a vessel method the sclera's mask, to a plane in 0-1."""
         probability = tf.numpy_function(self.method, [image, *mask], tf.float32, stateful=False)
         return tf.ensure_shape(probability, [None, None])
 
 
 def apply_mask(image: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
-    """Blacken everything off a mask (eq. 13.2).
-
-    Args:
-        image: (rows, columns, channels), of any numeric dtype.
-        mask: bool (rows, columns).
-
-    Returns:
-        The masked image, of the same shape and dtype.
-    """
+    """Blacken a picture outside a bool mask (eq. 13.2)."""
     return image * tf.cast(mask, image.dtype)[..., None]
 
 
 class Cascade:
-    """The cascade on one photograph. Each step is a property, so a graph holds only those that it reads.
+    """The cascade on one RGB uint8 `image`. Each step is a property, so a graph holds only the steps that it uses.
 
-    Args:
-        image: RGB uint8 (rows, columns, 3), of any size.
-        settings: The sizes and thresholds, and which optional steps run.
-        sclera: The first stage. Its classes are background and sclera, and may go on as `fit_iris` describes.
-        vessels: The second stage. Its classes are background and vessel, and then mark if it traces "unmasked".
+    The `sclera` network's classes are background and sclera, and perhaps those of the iris: see `fit_iris`. The
+    `vessels` network's are background and vessel, and perhaps mark.
     """
 
     def __init__(
@@ -184,7 +161,7 @@ class Cascade:
 
     @cached_property
     def marks(self) -> tf.Tensor | None:
-        """The probability of a mark in `box`: float32. None unless the network has that class, and sees it all."""
+        """The probability of a mark in `box`. None unless the network has that class and traces "unmasked"."""
         if self._traces_unmasked and self._unmasked_classes.shape[-1] > _MARK:
             return self._unmasked_classes[..., _MARK]
         return None

@@ -26,14 +26,7 @@ Function: TypeAlias = tf.types.experimental.ConcreteFunction
 
 
 def to_litert(signatures: Mapping[str, Function]) -> bytes:
-    """Convert functions, with built-in ops alone.
-
-    Args:
-        signatures: By name. Each takes named tensors of fixed shapes, and gives a dictionary of tensors.
-
-    Returns:
-        The file's bytes. Its signatures have the same names, and so have their inputs and outputs.
-    """
+    """Convert named functions to a LiteRT file of built-in ops. Each takes fixed shapes, and gives a dict."""
     module = tf.Module()
     module.functions = [_frozen(name, function) for name, function in signatures.items()]
     converter = tf.lite.TFLiteConverter.from_concrete_functions(module.functions, module)
@@ -43,15 +36,7 @@ def to_litert(signatures: Mapping[str, Function]) -> bytes:
 
 
 def convert_stages(networks: Mapping[str, Network], settings: Settings, int8: bool = False) -> bytes:
-    """Convert all that `lite.cascade` runs.
-
-    Args:
-        preset: One whose `is_convertible`.
-        int8: Run the convolutions of the sclera and vessel networks in int8.
-
-    Returns:
-        A LiteRT file with the signatures `sclera`, `iris` and `scleranet`, and `vessels` and `reading` at each size.
-    """
+    """Convert all that `lite.cascade` runs: `sclera`, `iris`, `scleranet`, and `vessels` and `reading` at each size."""
     models = {stage: fold_batch_norm(network.build()) for stage, network in networks.items()}
     vessel_logits = logits_by_plain_convolutions(models["vessels"])
 
@@ -93,17 +78,10 @@ def convert_stages(networks: Mapping[str, Network], settings: Settings, int8: bo
 
 
 def with_int8_convolutions(content: bytes, signatures: Collection[str]) -> bytes:
-    """Quantise the kernels of some signatures' convolutions, each filter by a scale of its own.
+    """Quantise the convolution kernels of some signatures of a LiteRT file, each filter by its own scale.
 
-    LiteRT then quantises what each reads as it runs, so no pictures are needed to calibrate it. The converter can do
-    the same, but only to every signature, and the blurs of `stages.pattern_and_quality` must stay exact.
-
-    Args:
-        content: From `to_litert`.
-        signatures: Their names.
-
-    Returns:
-        Another file's bytes.
+    LiteRT quantises their inputs as it runs, so no calibration is needed. The converter would quantise every
+    signature, but the blurs that make the pattern must stay exact.
     """
     model = flatbuffer_utils.read_model_from_bytearray(bytearray(content))
     graphs = [
@@ -128,14 +106,14 @@ def with_int8_convolutions(content: bytes, signatures: Collection[str]) -> bytes
 
 
 def _traced(function: Callable[..., dict[str, tf.Tensor]], **shapes: tuple[int, ...]) -> Function:
-    """For float32 inputs of these `shapes`, by name."""
+    """Trace a function for named float32 inputs of these shapes."""
     specs = [tf.TensorSpec(shape, tf.float32, name) for name, shape in shapes.items()]
     by_position = tf.function(lambda *inputs: function(**dict(zip(shapes, inputs, strict=True))), autograph=False)
     return by_position.get_concrete_function(*specs)
 
 
 def _frozen(name: str, function: Function) -> Function:
-    """The converter would leave the weights as variables."""
+    """Turn the weights into constants, which the converter does not do."""
     input_specs, _ = function.structured_input_signature
     output_names = sorted(function.structured_outputs)
     frozen = convert_variables_to_constants_v2(function, lower_control_flow=False)

@@ -25,7 +25,7 @@ _traced_once = tf.function(input_signature=[IMAGE], autograph=False)
 
 
 def _untrained(inputs: tf.Tensor) -> tf.Tensor:
-    """Stands for the stage that is about to be trained, while its examples are made by the stages before it."""
+    """Holds the place of a stage that is about to be trained, while earlier stages make its examples."""
     raise InputError("this preset has a stage with no weights")
 
 

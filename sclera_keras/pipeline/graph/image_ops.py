@@ -8,20 +8,12 @@ _LANES = 16
 
 
 def resize(picture: tf.Tensor, size: tf.Tensor | tuple[int, int]) -> tf.Tensor:
-    """Resize bilinearly, with antialiasing.
-
-    Args:
-        picture: (rows, columns, channels), of any numeric dtype.
-        size: The new (rows, columns).
-
-    Returns:
-        float32 (*size, channels), in the range of `picture`.
-    """
+    """Resize a picture bilinearly, with antialiasing, to float32."""
     return tf.image.resize(picture, size, antialias=True)
 
 
 def resample_by_matrices(plane: tf.Tensor, size: tuple[int, int], zoom: tf.Tensor, shift: tf.Tensor) -> tf.Tensor:
-    """As `window.resample`, for a small float32 `plane` of a static shape, in ops that LiteRT has."""
+    """As `window.resample`, for a small plane of a static shape, in ops that LiteRT has."""
 
     def weights(axis: int) -> tf.Tensor:
         length = plane.shape[axis]
@@ -35,21 +27,13 @@ def resample_by_matrices(plane: tf.Tensor, size: tuple[int, int], zoom: tf.Tenso
 
 
 def colour_planes(image: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-    """The red, green and blue of an `image` (rows, columns, 3). One transposition is quicker than three slices."""
+    """Split a picture into red, green and blue. One transposition is quicker than three slices."""
     planes = tf.transpose(image, [2, 0, 1])
     return planes[0], planes[1], planes[2]
 
 
 def gaussian_taps(sigma: float, radius: int | None = None) -> np.ndarray:
-    """Sample a Gaussian.
-
-    Args:
-        sigma: Its standard deviation, in pixels.
-        radius: The taps on each side of the centre. By default, 3σ rounded up.
-
-    Returns:
-        float32 (2 * radius + 1,), summing to 1.
-    """
+    """Sample a Gaussian out to `radius` pixels, by default 3σ. The float32 taps sum to 1."""
     radius = radius or int(np.ceil(3 * sigma))
     offsets = np.arange(-radius, radius + 1)
     taps = np.exp(-0.5 * (offsets / sigma) ** 2)
@@ -57,16 +41,7 @@ def gaussian_taps(sigma: float, radius: int | None = None) -> np.ndarray:
 
 
 def separable(plane: tf.Tensor, down: np.ndarray, across: np.ndarray) -> tf.Tensor:
-    """Correlate a plane with a separable kernel. Edges repeat.
-
-    Args:
-        plane: float32 (rows, columns).
-        down: An odd number of taps, applied along each column.
-        across: An odd number of taps, applied along each row.
-
-    Returns:
-        float32 (rows, columns).
-    """
+    """Correlate a plane with an odd number of taps `down` its columns and `across` its rows. Edges repeat."""
     plane = tf.convert_to_tensor(plane)
     if plane.shape.is_fully_defined() and not plane.shape[1] % _LANES and max(len(down), len(across)) < 2 * _LANES:
         return _separable_in_lanes(plane, down, across)
@@ -75,9 +50,9 @@ def separable(plane: tf.Tensor, down: np.ndarray, across: np.ndarray) -> tf.Tens
 
 
 def _separable_in_lanes(plane: tf.Tensor, down: np.ndarray, across: np.ndarray) -> tf.Tensor:
-    """For LiteRT, where a pass over memory costs more than its arithmetic.
+    """A form of `separable` that needs no transposition, which is slow in LiteRT.
 
-    Along a row, each run of `_LANES` pixels stands as the channels of one, which needs no transposition.
+    Each run of `_LANES` pixels along a row is treated as the channels of one pixel.
     """
     columns = plane.shape[1]
     taller = _with_rows_repeated(plane, len(down) // 2)
@@ -106,29 +81,15 @@ def _with_rows_repeated(plane: tf.Tensor, radius: int) -> tf.Tensor:
 
 
 def blur(plane: tf.Tensor, sigma: float) -> tf.Tensor:
-    """Blur with a Gaussian. Edges repeat.
-
-    Args:
-        plane: float32 (rows, columns).
-        sigma: The standard deviation, in pixels.
-
-    Returns:
-        float32 (rows, columns).
-    """
+    """Blur a plane with a Gaussian of `sigma` pixels. Edges repeat."""
     taps = gaussian_taps(sigma)
     return separable(plane, taps, taps)
 
 
 def masked_mean(plane: tf.Tensor, mask: tf.Tensor, sigma: float) -> tf.Tensor:
-    """Take a Gaussian-weighted local mean over the pixels of a mask alone.
+    """The Gaussian-weighted local mean of a plane over a float `mask`. The plane must be 0 off the mask.
 
-    Args:
-        plane: float32 (rows, columns), and 0 off the mask.
-        mask: float32 (rows, columns) in 0-1.
-        sigma: In pixels; from about 8 up, since the work is done at a quarter of the size.
-
-    Returns:
-        float32 (rows, columns). It falls to 0 far from the mask.
+    It works at a quarter of the size, so `sigma` should be 8 pixels or more. Far from the mask it falls to 0.
     """
     total, weight = (blur(_reduced(tf.convert_to_tensor(each)), sigma / _MEAN_REDUCTION) for each in (plane, mask))
     return _enlarged(total / (weight + 1e-6), tf.shape(plane))
@@ -149,7 +110,7 @@ def _reduced(plane: tf.Tensor) -> tf.Tensor:
 
 
 def dilate(plane: tf.Tensor, radius: int) -> tf.Tensor:
-    """Give each pixel of a float32 `plane` (rows, columns) the highest value within `radius`, along either axis."""
+    """Give each pixel of a plane the highest value in the square of this `radius` around it."""
     return tf.nn.max_pool2d(plane[None, ..., None], 2 * radius + 1, strides=1, padding="SAME")[0, ..., 0]
 
 
@@ -159,14 +120,7 @@ def ramp(values: tf.Tensor, low: float, high: float) -> tf.Tensor:
 
 
 def to_levels(probability: tf.Tensor) -> tf.Tensor:
-    """Round probabilities to grey levels.
-
-    Args:
-        probability: Floats in 0-1, of any shape.
-
-    Returns:
-        uint8 in 0-255, of the same shape.
-    """
+    """Round probabilities in 0-1 to uint8 in 0-255."""
     return tf.saturate_cast(probability * 255 + 0.5, tf.uint8)
 
 

@@ -45,15 +45,10 @@ class _Grid(NamedTuple):
 
 
 def fit_iris(regions: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
-    """Fit a circle to the iris, or to the hollow that it leaves in the sclera.
+    """Fit a circle to the iris, or to the gap that it leaves in the sclera. With no eye, the radius is 0.
 
-    Args:
-        regions: float32 probabilities (rows, columns, classes), of a static shape. The classes are background, sclera
-            and, where the network has them, the visible iris and the iris behind the lids.
-        size: int32 (rows, columns) of the photograph that `regions` spans.
-
-    Returns:
-        float32 (x, y, radius) in the photograph's pixels. With no eye, the radius is 0.
+    `regions` are probabilities (rows, columns, classes) of a static shape, over a photograph of this `size`. The
+    classes are background, sclera and, if the network has them, the visible iris and the iris behind the lids.
     """
     grid = _Grid.over(regions, size)
     if regions.shape[-1] > 2:
@@ -62,25 +57,15 @@ def fit_iris(regions: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
 
 
 def certainty_of(regions: tf.Tensor, size: tf.Tensor, iris: tf.Tensor, sclera_threshold: float) -> tf.Tensor:
-    """How surely this is an eye, from 0 to 1: the mean probability of the sclera's mask, times the `iris_fill`."""
+    """How sure it is that this is an eye, from 0 to 1: the mean probability within the sclera, times `_iris_fill`."""
     probability = regions[..., 1]
     sclera = tf.cast(probability > sclera_threshold, tf.float32)
     mean_probability = tf.math.divide_no_nan(tf.reduce_sum(sclera * probability), tf.reduce_sum(sclera))
-    return mean_probability * iris_fill(regions, size, iris)
+    return mean_probability * _iris_fill(regions, size, iris)
 
 
-def iris_fill(regions: tf.Tensor, size: tf.Tensor, iris: tf.Tensor) -> tf.Tensor:
-    """Measure how round an iris is. A head that was taken for one fills little more than half of its circle.
-
-    Args:
-        regions: As for `fit_iris`.
-        size: As for `fit_iris`.
-        iris: What that gave.
-
-    Returns:
-        The mean probability of the iris over the part of the circle that is in the picture, as a float32 scalar.
-        It is 1 where the network has no such class.
-    """
+def _iris_fill(regions: tf.Tensor, size: tf.Tensor, iris: tf.Tensor) -> tf.Tensor:
+    """The share of the circle that is iris, or 1 if there is no such class. A head mistaken for an iris fills half."""
     if regions.shape[-1] <= 2:
         return tf.constant(1.0)
     grid = _Grid.over(regions, size)
@@ -89,7 +74,7 @@ def iris_fill(regions: tf.Tensor, size: tf.Tensor, iris: tf.Tensor) -> tf.Tensor
 
 
 def _iris_of(regions: tf.Tensor) -> tf.Tensor:
-    """Visible or not. LiteRT is slow at a sum over a few channels, and quick at a product."""
+    """The probability of iris, visible or not. LiteRT is slow at a sum over a few channels, and quick at a product."""
     return tf.tensordot(regions, np.float32(np.arange(regions.shape[-1]) >= 2), axes=1)
 
 
@@ -133,7 +118,7 @@ def _fit_to_iris(iris: tf.Tensor, grid: _Grid) -> tf.Tensor:
 
 
 def _fit_to_sclera(sclera: tf.Tensor, grid: _Grid) -> tf.Tensor:
-    """The circle with the most sclera just outside it and the least inside, which one crescent is enough to place."""
+    """Find the circle with the most sclera just outside it and the least inside. One crescent of sclera is enough."""
     area = tf.reduce_sum(sclera) * grid.spacing[0] * grid.spacing[1]
     expected_radius = tf.sqrt(area / SCLERA_PER_IRIS) / 2
     sclera_x, sclera_y = _centroid(sclera, grid)

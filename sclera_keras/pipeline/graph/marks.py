@@ -1,10 +1,11 @@
-"""Seeing through a mark, such as a watermark or lint on the lens, by its colour. It needs no weights.
+"""Removing a mark, such as a watermark or lint on the lens, by its colour. It needs no weights.
 
-Blood absorbs green and blue, and passes red. So two mixtures of the channels show no vessel, and whatever they do show
-of a mark can be subtracted from green. That leaves the vessels, those under the mark too. A mark that is itself the
-colour of blood stays, and is painted over where a network has found it.
+Blood absorbs green and blue, and passes red. So there are two mixtures of the channels in which vessels vanish.
+Whatever they show is a mark, and is subtracted from green. That leaves the vessels, even those under the mark. A mark
+with the colour of blood cannot be subtracted, and is painted over where a network has found it.
 
-Lengths are in window pixels, and contrasts are shares of the local level.
+An `image` is part of the window, as float32 RGB in 0-255. Lengths are in its pixels, and contrasts are shares of the
+local level.
 """
 
 from typing import NamedTuple
@@ -45,7 +46,7 @@ WIDE_PAINT_WEIGHT = 0.02  # of a mean over `LEVEL_SIGMA`, which fills the middle
 
 
 class Unmixed(NamedTuple):
-    """The green channel's contrast, in two parts. Each is float32 (rows, columns), and negative where it is dark."""
+    """The green channel's contrast, as two planes. Each is negative where it is dark."""
 
     vessels: tf.Tensor
     marks: tf.Tensor
@@ -57,16 +58,10 @@ class _Fit(NamedTuple):
 
 
 def bloodless_lines(image: tf.Tensor, green_ridges: tf.Tensor, strength: tf.Tensor) -> tf.Tensor:
-    """Find the marks that are dark in red too, as grey, blue and green ones are.
+    """A plane that is 1 on and beside lines that are dark in red too, as grey, blue and green marks are.
 
-    Args:
-        image: Part of the window: float32 RGB in 0-255.
-        green_ridges: The `ridge_strength` of its green's logarithm; 0 off the sclera.
-        strength: The pattern as it would be with the marks left in: float32 in 0-1.
-
-    Returns:
-        float32 (rows, columns): 1 on and beside a mark. It is all 0 unless marks make up much of the pattern, so that
-        an unmarked photograph keeps its template; and in a grey photograph, where every vessel is grey.
+    It is all 0 unless such lines make up much of the pattern's `strength`, so an unmarked photograph is left alone.
+    It is also 0 for a grey photograph, where every vessel is grey.
     """
     red, green, _ = colour_planes(image)
     bloodless = ridge_strength(tf.math.log1p(red)) > MIN_RED_SHARE * green_ridges
@@ -81,15 +76,7 @@ def bloodless_lines(image: tf.Tensor, green_ridges: tf.Tensor, strength: tf.Tens
 
 
 def are_many_and_bloody(image: tf.Tensor, marks: tf.Tensor) -> tf.Tensor:
-    """Tell whether a picture is covered in marks that colour cannot part from vessels.
-
-    Args:
-        image: Part of the window: float32 RGB in 0-255.
-        marks: A network's probability of a mark, on the sclera and off it: float32 (rows, columns).
-
-    Returns:
-        A bool scalar.
-    """
+    """Whether a picture is covered in marks of the colour of blood, given a network's probability of `marks`."""
     red, green = (ridge_strength(tf.math.log1p(plane)) for plane in colour_planes(image)[:2])
     lines = tf.cast((marks > 0.5) & (green > FAINT_DEPTH), tf.float32)
     bloody = tf.reduce_mean(lines * tf.cast(red < MAX_RED_DEPTH * green, tf.float32))
@@ -97,16 +84,7 @@ def are_many_and_bloody(image: tf.Tensor, marks: tf.Tensor) -> tf.Tensor:
 
 
 def unmix(image: tf.Tensor, sclera: tf.Tensor, marks: tf.Tensor) -> Unmixed:
-    """Part the vessels from the marks, by fitting the marks' colour around each pixel.
-
-    Args:
-        image: Part of the window: float32 RGB in 0-255.
-        sclera: float32 (rows, columns): 1 on it, and 0 off it.
-        marks: float32 (rows, columns) in 0-1: roughly where they are.
-
-    Returns:
-        The two parts, which mean nothing far from the sclera.
-    """
+    """Separate vessels from marks, by fitting the marks' colour around each pixel. `marks` is their rough mask."""
     levels = [plane + 1 for plane in colour_planes(image)]
     red, green, blue = (level / (masked_mean(level * sclera, sclera, LEVEL_SIGMA) + 1) - 1 for level in levels)
     bloodless = (red - RED_ABSORPTION * green, blue - BLUE_ABSORPTION * green)

@@ -29,8 +29,8 @@ class OwnModel(Network):
     """A user's model. Its weights are listed for the fingerprint, and a preset's folder holds it as a `.keras` file.
 
     Attributes:
-        model: It as the stage needs it: with the cascade's scaling in, and two classes or a descriptor out.
-        original: It as it was given. The two share their weights.
+        model: The model wrapped for its stage: it takes the cascade's scaling, and gives two classes or a descriptor.
+        original: The model as it was given. The two share their weights.
     """
 
     foreign: ClassVar[bool] = True
@@ -39,11 +39,7 @@ class OwnModel(Network):
 
     @classmethod
     def of(cls, stage: str, model: "keras.Model", shape: tuple[int, ...], scaling: str | None = None) -> Self:
-        """Fit a `model` to a `stage`, for inputs of this `shape` and `scaling`.
-
-        Raises:
-            ValueError: Its outputs do not fit.
-        """
+        """Wrap a model for a stage's inputs of this shape and scaling. Unfit outputs raise `ValueError`."""
         import keras
 
         arguments: dict[str, Any] = {"layers": [type(layer).__name__ for layer in model.layers]}
@@ -59,23 +55,22 @@ class OwnModel(Network):
         return self.model
 
     def copied(self, stage: str) -> Self:
-        """With weights of its own, made under the present distribution strategy, for training this `stage`."""
+        """Copy it for training. The copy's weights are made under the current distribution strategy."""
         with tempfile.TemporaryDirectory() as folder:
             self.save(Path(folder, "model.keras"))
             return self.holding(stage, load_model(Path(folder, "model.keras")))
 
     def holding(self, stage: str, model: "keras.Model") -> Self:
-        """With another `model` for this `stage`, given the same inputs."""
+        """Wrap another model in the same way as this one."""
         return self.of(stage, model, self.model.input_shape[1:], self.arguments.get("scaling"))
 
     def save(self, file: Path) -> None:
-        """Write the `original` to a `.keras` `file`, whole or not at all."""
         with replacing(file) as draft:
             self.original.save(draft)
 
 
 def stored_model(file: Path, stage: str, settings: Settings, arguments: Mapping[str, Any]) -> OwnModel:
-    """Open the `file` of a `stage` in a preset's folder, under that preset's `settings` and the stage's `arguments`."""
+    """Open the `.keras` file of one stage in a preset's folder."""
     shape = (*getattr(settings, SIZE_SETTING[stage]), INPUT_CHANNELS[stage])
     return OwnModel.of(stage, load_model(file), shape, arguments.get("scaling"))
 

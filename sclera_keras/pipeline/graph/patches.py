@@ -8,15 +8,7 @@ BATCH_SIZE = 4  # patches at a time, which bounds the memory
 
 
 def cut(picture: tf.Tensor, size: tuple[int, int]) -> tf.Tensor:
-    """Cut a picture into non-overlapping patches, after padding its bottom and right with zeros.
-
-    Args:
-        picture: (rows, columns, channels), of any numeric dtype.
-        size: A patch's (rows, columns).
-
-    Returns:
-        (patches, *size, channels), row by row.
-    """
+    """Cut a picture into patches (n, *size, channels), row by row. Its bottom and right are padded with zeros."""
     shape = tf.shape(picture)
     channels = picture.shape[-1]
     patch_rows, patch_columns = size
@@ -28,15 +20,7 @@ def cut(picture: tf.Tensor, size: tuple[int, int]) -> tf.Tensor:
 
 
 def mosaic(patches: tf.Tensor, shape: tf.Tensor) -> tf.Tensor:
-    """Undo `cut`, for patches of one channel.
-
-    Args:
-        patches: (patches, rows, columns), row by row.
-        shape: The shape of the picture that was cut. Only its rows and columns are read.
-
-    Returns:
-        A plane of that many rows and columns.
-    """
+    """Undo `cut`, for patches (n, rows, columns) of a picture that had this `shape`."""
     _, patch_rows, patch_columns = patches.shape
     patches_across = (shape[1] + patch_columns - 1) // patch_columns
     by_patch = tf.reshape(patches, [-1, patches_across, patch_rows, patch_columns])
@@ -46,29 +30,13 @@ def mosaic(patches: tf.Tensor, shape: tf.Tensor) -> tf.Tensor:
 
 
 def occupied(patches: tf.Tensor) -> tf.Tensor:
-    """Find the patches that are not all black.
-
-    Args:
-        patches: (patches, rows, columns, channels).
-
-    Returns:
-        Their indices, as int32 in rising order.
-    """
+    """The int32 indices of the patches that are not all black."""
     brightest = tf.reduce_max(patches, axis=[1, 2, 3])
     return tf.cast(tf.where(brightest > 0)[:, 0], tf.int32)
 
 
 def trace_by_patches(network: Callable[[tf.Tensor], tf.Tensor], masked: tf.Tensor, size: tuple[int, int]) -> tf.Tensor:
-    """Run the vessel network on each patch that shows any sclera, and put the results together (eq. 13.3).
-
-    Args:
-        network: From float32 (batch, *size, 3) to class probabilities, of which class 1 is a vessel.
-        masked: RGB in 0-255 (rows, columns, 3), black off the sclera.
-        size: A patch's (rows, columns).
-
-    Returns:
-        The vessel probability, float32 (rows, columns); 0 in the patches that were skipped.
-    """
+    """The vessel probability of a `masked` photograph, as a plane. Patches with no sclera are skipped, and stay 0."""
     patches = cut(masked, size)
     indices = occupied(patches)
 

@@ -16,35 +16,27 @@ LOCAL_MEAN_SIGMA = 16.0
 
 # Under marks.
 MARK_PROBABILITIES = (0.2, 0.5)  # the network's, from which a pixel begins to count as marked, and counts in full
-BLOODY_GAIN = 2.5  # multiplies those under many marks in the colour of blood, which it doubts on the sclera
+BLOODY_GAIN = 2.5  # multiplies those under many blood-coloured marks, which the network underrates on the sclera
 MIN_MARKED_SCLERA = 0.02  # with less, the photograph is read as it is: unmixing also weakens vessels that JPEG greyed
 LEFT_OF_MARK = 0.01  # about what unmixing leaves of a mark's ridges
 NEARBY_SIGMA = 8.0
-CROWDED = 1 / 6  # the marked share of a neighbourhood in which the network's map counts only by its mean
+CROWDED = 1 / 6  # where this share of a neighbourhood is marked, only the local mean of the network's map is used
 
 
 def pattern_of(image: tf.Tensor, mask: tf.Tensor, vessels: tf.Tensor, marks: tf.Tensor | None) -> tf.Tensor:
-    """Combine a ridge filter and the vessel network, by their geometric mean.
+    """Combine a ridge filter and the network's `vessels`, by their geometric mean, in one part of the window.
 
     A ridge filter sees the faintest vessels under any camera, but also the tear line, lash shadows and the edges of
-    glare, which are alike in everyone. The network ignores those. Marks are taken out before the filter runs.
-
-    Args:
-        image: Part of the window: float32 RGB in 0-255.
-        mask: The sclera in it: bool.
-        vessels: The network's probability of a vessel: float32.
-        marks: That of a mark, if the network has the class.
-
-    Returns:
-        uint8 (rows, columns): 0 off the sclera; on it, from 1 to 255 with vessel strength.
+    glare, which are alike in everyone. The network ignores those. Marks are removed before the filter runs.
+    The result is uint8: 0 off the sclera's `mask`, and on it from 1 to 255 with the vessels' strength.
     """
     sclera = tf.cast(mask, tf.float32)
     interior = _erode(sclera, RIM)
     by_network = tf.maximum(vessels, 0)
 
     ridges = interior * ridge_strength(tf.math.log1p(colour_planes(image)[1]))
-    as_it_is = _combine(ridges, by_network, interior)
-    marked = bloodless_lines(image, ridges, as_it_is)
+    unmarked = _combine(ridges, by_network, interior)
+    marked = bloodless_lines(image, ridges, unmarked)
     if marks is not None:
         marked = tf.maximum(marked, ramp(marks, *MARK_PROBABILITIES))
     is_marked = tf.reduce_sum(marked * interior) > MIN_MARKED_SCLERA * tf.reduce_sum(interior)
@@ -55,7 +47,7 @@ def pattern_of(image: tf.Tensor, mask: tf.Tensor, vessels: tf.Tensor, marks: tf.
         gain = BLOODY_GAIN * tf.cast(are_many_and_bloody(image, marks), tf.float32)
         return _through_marks(image, by_network, interior, tf.maximum(marked, ramp(gain * marks, *MARK_PROBABILITIES)))
 
-    strength = tf.cond(is_marked, without_marks, lambda: as_it_is)
+    strength = tf.cond(is_marked, without_marks, lambda: unmarked)
     levels = sclera * (1.5 + 254 * strength)  # the half makes the cast round
     return tf.cast(levels, tf.uint8)
 
@@ -68,7 +60,7 @@ def _combine(ridges: tf.Tensor, by_network: tf.Tensor, interior: tf.Tensor) -> t
 def _through_marks(image: tf.Tensor, by_network: tf.Tensor, interior: tf.Tensor, marks: tf.Tensor) -> tf.Tensor:
     parts = unmix(image, interior, marks)
     ridges = interior * tf.nn.relu(ridge_strength(parts.vessels) - LEFT_OF_MARK * ridge_strength(parts.marks))
-    # The network's map rises or falls along a mark, which is enough for two strangers to share.
+    # The network's map rises or falls along a mark, and that alone could make two strangers match.
     crowding = tf.minimum(masked_mean(marks * interior, interior, NEARBY_SIGMA) / CROWDED, 1)
     mean_by_network = tf.minimum(masked_mean(by_network * interior, interior, NEARBY_SIGMA), 1)
     return _combine(ridges, by_network + crowding * (mean_by_network - by_network), interior)

@@ -16,17 +16,7 @@ _Point = tuple[tf.Tensor, tf.Tensor]  # x, y
 
 
 def draw_perturbations(copies: int, seed: int, max_crop: float = MAX_CROP) -> np.ndarray:
-    """Draw a perturbation for each copy.
-
-    Args:
-        copies: How many; 0 is allowed.
-        seed: The same seed gives the same perturbations.
-        max_crop: The largest share that is cut from each side.
-
-    Returns:
-        float32 (copies, 4): the rotation in radians, the share cropped from each side, and the shift across and down
-        in pixels. Those that were not drawn are 0.
-    """
+    """float32 (copies, 4): the rotation in radians, the share cropped from each side, and the shifts in x and y."""
     rng = np.random.default_rng(seed)
     rotates, crops, shifts = (rng.random((copies, 3)) < PROBABILITY).T
     applied = np.stack([rotates, crops, shifts, shifts], axis=1)
@@ -37,15 +27,9 @@ def draw_perturbations(copies: int, seed: int, max_crop: float = MAX_CROP) -> np
 
 
 def averaged(trace: Callable[[tf.Tensor], tf.Tensor], masked: tf.Tensor, perturbations: np.ndarray) -> tf.Tensor:
-    """Average the photograph's own map and those of its perturbed copies, each warped back first.
+    """Average the vessel maps of a picture and its perturbed copies, each warped back first.
 
-    Args:
-        trace: From a picture like `masked` to its float32 vessel map (rows, columns).
-        masked: RGB (rows, columns, 3), black off the sclera.
-        perturbations: From `draw_perturbations`.
-
-    Returns:
-        float32 (rows, columns). Each pixel is the mean over the copies in which it stayed inside the frame.
+    Each pixel is the mean over the copies in which it stayed inside the frame.
     """
     unperturbed = trace(masked)
     if not len(perturbations):
@@ -78,7 +62,7 @@ def _transforms(perturbation: tf.Tensor, shape: tf.Tensor) -> tuple[tf.Tensor, t
 
 
 def _similarity(scale: tf.Tensor, rotation: tf.Tensor, source: _Point, target: _Point) -> tf.Tensor:
-    """The eight coefficients that lead from output to input pixels, with the input's `source` shown at `target`."""
+    """The eight coefficients that map output to input pixels, so that the input's `source` appears at `target`."""
     cos = scale * tf.cos(rotation)
     sin = scale * tf.sin(rotation)
     left = source[0] - cos * target[0] + sin * target[1]

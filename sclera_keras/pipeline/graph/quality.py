@@ -1,4 +1,4 @@
-"""Whether a photograph can be recognised, in graph ops. Measuring is kept apart from judging."""
+"""Measuring a photograph's quality, and judging it by a preset's limits, in graph ops."""
 
 import math
 from collections.abc import Mapping
@@ -28,18 +28,9 @@ def measure(
     level: tf.Tensor,
     certainty: tf.Tensor,
 ) -> dict[str, tf.Tensor]:
-    """Measure a photograph. The first three are one part of the window, so resolution does not move the measures.
+    """The measures of `eye.Quality`, as float32 scalars. They are taken in the window, so resolution does not matter.
 
-    Args:
-        image: RGB, float32 (rows, columns, 3) from 0 to 255, and 0 beyond the photograph's frame.
-        sclera: bool (rows, columns).
-        vessels: Probabilities, float32 (rows, columns).
-        iris: Its x, y and radius in the photograph's pixels, float32 (3,).
-        overview: The whole photograph at any size, or its mean: float32 from 0 to 255.
-        certainty: The sclera network's.
-
-    Returns:
-        The measures.
+    `image` is RGB in 0-255, and black beyond the frame. `level` is the whole photograph's mean.
     """
     sclera = tf.cast(sclera, tf.float32)
     sclera_area = tf.reduce_sum(sclera)
@@ -63,7 +54,7 @@ def measure(
 
 
 def _sharpness(green: tf.Tensor) -> tf.Tensor:
-    # The frame's own edge is no detail.
+    # The edge of the photograph must not count as detail.
     in_frame = tf.cast(green > 0, tf.float32)
     clear_of_edge = tf.cast(blur(in_frame, _COARSE_SIGMA) > _MIN_SHARE_IN_FRAME, tf.float32)
 
@@ -78,14 +69,17 @@ def _sharpness(green: tf.Tensor) -> tf.Tensor:
 def first_fault(
     measures: Mapping[str, tf.Tensor], size: tf.Tensor, limits: Mapping[str, tf.Tensor | float]
 ) -> tf.Tensor:
-    """As `judge`, in numbers alone: `limits` by name, to an index into `FAULTS`, or their number if there is none."""
+    """The index into `FAULTS` of the first fault, or `len(FAULTS)` if there is none. A measure at its limit passes.
+
+    A refusal shuts an owner out, so exposure alone refuses nothing: it only explains a missing eye or vessels.
+    """
     limit = {name: tf.cast(value, tf.float32) for name, value in limits.items()}
     iris_width = measures["iris_width"]
     visible_sclera = measures["visible_sclera"]
     longer_side = tf.cast(tf.reduce_max(size), tf.float32)
 
     no_eye = (iris_width < limit["min_found_iris_width"]) | (visible_sclera < limit["min_found_sclera"])
-    # A distant eye is uncertain too, and has advice of its own.
+    # A small eye is uncertain too, but `too_small` is better advice.
     no_eye |= (measures["certainty"] < limit["min_certainty"]) & (iris_width >= limit["min_iris_width"])
     no_vessels = measures["vessel_content"] < limit["min_vessel_content"]
     min_sharpness = tf.where(no_vessels, limit["min_sharpness_without_vessels"], limit["min_sharpness"])

@@ -11,19 +11,12 @@ RIDGE_SIGMAS = (1.4, 2.5)
 
 
 def ridge_strength(plane: tf.Tensor) -> tf.Tensor:
-    """Measure how much like a dark line each pixel is.
-
-    Args:
-        plane: float32 (rows, columns).
-
-    Returns:
-        float32 (rows, columns), from 0 up: the Hessian's larger eigenvalue times σ², at the best of `RIDGE_SIGMAS`.
-    """
+    """The Hessian's larger eigenvalue times σ², at the best of `RIDGE_SIGMAS`. It is never negative."""
     return tf.nn.relu(reduce(tf.maximum, (_larger_eigenvalue(plane, sigma) for sigma in RIDGE_SIGMAS)))
 
 
 def _larger_eigenvalue(plane: tf.Tensor, sigma: float) -> tf.Tensor:
-    """Times σ². The finite differences and the constant factors are folded into the Gaussian's taps."""
+    """The finite differences and the factor σ² are folded into the Gaussian's taps."""
     gaussian = gaussian_taps(sigma).astype(float)
     smooth = np.pad(gaussian, 1)  # all of one length, so that they share the padded plane
     slope = sigma * np.convolve(gaussian, [-0.5, 0, 0.5])

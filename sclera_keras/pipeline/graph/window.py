@@ -10,15 +10,9 @@ from sclera_keras.pipeline.settings import BOX_MARGIN, CORNER_STEP, IRIS_SURROUN
 
 
 class Window:
-    """Resamples between a photograph and the window, where the iris is central and `WINDOW_IRIS` pixels wide.
+    """Resamples between a photograph of this `size` and the window, where the `iris` is central and of one width.
 
-    Args:
-        iris: float32 (x, y, radius), in the photograph's pixels.
-        size: int32 (rows, columns) of the photograph.
-
-    Attributes:
-        zoom: Window pixels per pixel of the photograph.
-        shift: The (row, column) of the photograph's top left corner in the window.
+    `zoom` is window pixels per pixel of the photograph, and `shift` is where its top left corner lies in the window.
     """
 
     def __init__(self, iris: tf.Tensor, size: tf.Tensor) -> None:
@@ -27,15 +21,7 @@ class Window:
         self.shift = tf.constant(WINDOW, tf.float32) / 2 - self.zoom * _centre(iris)
 
     def view(self, picture: tf.Tensor, box: "Box | None" = None) -> tf.Tensor:
-        """Resample a picture into the window.
-
-        Args:
-            picture: (rows, columns, channels). It spans the photograph, at any resolution.
-            box: The part of the window that is wanted. By default, all of it.
-
-        Returns:
-            float32 (rows, columns, channels), of the box's or the window's size; 0 beyond the photograph's edges.
-        """
+        """Resample a picture that spans the photograph, at any resolution, into the window or into one `box` of it."""
         if box is None:
             view_size = tf.constant(WINDOW)
             shift = self.shift
@@ -52,29 +38,13 @@ class Window:
         return resample(crop.cut(picture), view_size, zoom, shift + zoom * tf.cast(crop.first, tf.float32))
 
     def restore(self, plane: tf.Tensor) -> tf.Tensor:
-        """Resample from the window back to the photograph.
-
-        Args:
-            plane: (rows, columns), of the window's size.
-
-        Returns:
-            float32, of the photograph's size; 0 outside the window.
-        """
+        """Resample a plane from the window back to the photograph. It is 0 outside the window."""
         zoom = tf.fill([2], 1 / self.zoom)
         return resample(plane[..., None], self.size, zoom, -self.shift * zoom)[..., 0]
 
 
 class Box:
-    """A rectangle in a picture, so that work can be done inside it alone.
-
-    Args:
-        shape: int32 (rows, columns) of the whole picture.
-        first: int32 (row, column) of the box's top left pixel.
-        last: int32 (row, column) just past its bottom right pixel.
-
-    Attributes:
-        size: int32 (rows, columns) of the box.
-    """
+    """A rectangle in a picture of this `shape`, from its `first` pixel to just past its `last`. All are int32 (2,)."""
 
     def __init__(self, shape: tf.Tensor, first: tf.Tensor, last: tf.Tensor) -> None:
         self.shape = shape
@@ -84,15 +54,7 @@ class Box:
 
     @classmethod
     def around_mask(cls, mask: tf.Tensor) -> "Box":
-        """Enclose a mask.
-
-        Args:
-            mask: bool (rows, columns).
-            margin: The fewest pixels to leave all round, where the picture has them.
-
-        Returns:
-            A box, widened to `CORNER_STEP` and `SIZE_STEP`. For an empty mask, the whole picture.
-        """
+        """Enclose a bool mask with a margin, rounded to `CORNER_STEP` and `SIZE_STEP`. An empty one gives it all."""
         shape = tf.shape(mask)
         used_rows = tf.reduce_any(mask, axis=1)
         used_columns = tf.reduce_any(mask, axis=0)
@@ -106,15 +68,9 @@ class Box:
 
     @classmethod
     def over_mask(cls, mask: tf.Tensor, *sizes: tuple[int, int]) -> "Box":
-        """Lay a box of a fixed size over a mask.
+        """Lay a box of a fixed size over as much of a bool mask as it can hold.
 
-        Args:
-            mask: bool (rows, columns).
-            *sizes: Rows and columns, no more than the mask's. The first that holds the mask with `BOX_MARGIN` all round
-                is taken, or else the last.
-
-        Returns:
-            The box that holds the most of the mask along each axis, and of such boxes the middle one.
+        Its size is the first of `sizes` that holds the mask with `BOX_MARGIN` all round, or else the last.
         """
         shape = tf.shape(mask)
         ones = tf.cast(mask, tf.int32)
@@ -127,15 +83,7 @@ class Box:
 
     @classmethod
     def around_iris(cls, iris: tf.Tensor, shape: tf.Tensor) -> "Box":
-        """Enclose a little more of a photograph than the window takes.
-
-        Args:
-            iris: float32 (x, y, radius), in the photograph's pixels.
-            shape: int32 (rows, columns) of the photograph.
-
-        Returns:
-            A box within the photograph. Where there is no iris, all of it.
-        """
+        """Enclose a little more of a photograph than the window takes. With no iris, it encloses everything."""
         radius = iris[2]
         half_size = tf.where(radius < MIN_IRIS_RADIUS, tf.cast(shape, tf.float32), radius * IRIS_SURROUNDINGS)
         centre = _centre(iris)
@@ -148,25 +96,11 @@ class Box:
         return tf.pad(left_and_top, [[0, 1]])
 
     def cut(self, picture: tf.Tensor) -> tf.Tensor:
-        """Crop a picture to the box.
-
-        Args:
-            picture: (*shape, ...), of any dtype.
-
-        Returns:
-            (*size, ...).
-        """
+        """Crop a picture to the box."""
         return picture[self.first[0] : self.last[0], self.first[1] : self.last[1]]
 
     def magnify(self, reduced: tf.Tensor) -> tf.Tensor:
-        """Enlarge the box's part of a reduced copy of the picture, until it fills that copy.
-
-        Args:
-            reduced: (rows, columns, channels), of a static size. It spans the whole picture.
-
-        Returns:
-            float32, of the same shape. It spans the box.
-        """
+        """Enlarge the box's part of a `reduced` copy of the picture, to the size of that copy."""
         reduced_size = reduced.shape[:2]
         box_size = tf.cast(self.size, tf.float32)
         zoom = tf.cast(self.shape, tf.float32) / box_size
@@ -174,14 +108,7 @@ class Box:
         return resample(reduced, reduced_size, zoom, shift)
 
     def paste(self, picture: tf.Tensor) -> tf.Tensor:
-        """Undo `cut`, with zeros outside the box.
-
-        Args:
-            picture: (*size, ...), of any dtype.
-
-        Returns:
-            (*shape, ...).
-        """
+        """Undo `cut`, with zeros outside the box."""
         margins = tf.stack([self.first, self.shape - self.last], axis=1)
         channel_axes = len(picture.shape) - 2
         paddings = tf.pad(margins, [[0, channel_axes], [0, 0]])
@@ -189,16 +116,9 @@ class Box:
 
 
 def resample(picture: tf.Tensor, size: tf.Tensor, zoom: tf.Tensor, shift: tf.Tensor) -> tf.Tensor:
-    """Zoom a picture about its top left corner, and then shift it: bilinear, with antialiasing.
+    """Zoom a picture about its top left corner and then shift it, to float32 of this `size`. It is 0 beyond the edges.
 
-    Args:
-        picture: (rows, columns, channels), of any numeric dtype.
-        size: int32 (rows, columns) of the result.
-        zoom: float32 (down, across).
-        shift: float32 (down, across), in the result's pixels.
-
-    Returns:
-        float32 (*size, channels); 0 beyond the picture's edges.
+    Sampling is bilinear, with antialiasing. `zoom` and `shift` are (down, across), and `shift` is in result pixels.
     """
     resampled = tf.raw_ops.ScaleAndTranslate(
         images=picture[None], size=size, scale=zoom, translation=shift, kernel_type="triangle"
@@ -217,7 +137,7 @@ def _first_true(flags: tf.Tensor) -> tf.Tensor:
 
 
 def _fullest_run(counts: tf.Tensor, length: tf.Tensor) -> tf.Tensor:
-    """Where the run of `length` counts that has the highest sum begins: midway between the first and the last such."""
+    """The start of the run of `length` counts with the highest sum. Of several, it takes the middle one."""
     totals = tf.pad(tf.cumsum(counts), [[1, 0]])
     sums = totals[length:] - totals[:-length]
     is_fullest = sums == tf.reduce_max(sums)

@@ -1,4 +1,4 @@
-"""The boxes of `segmentation.window`, in NumPy."""
+"""The boxes of `graph.window`, in NumPy."""
 
 from typing import NamedTuple
 
@@ -8,13 +8,7 @@ from sclera_keras.pipeline.settings import BOX_MARGIN, CORNER_STEP, IRIS_SURROUN
 
 
 class Box(NamedTuple):
-    """A rectangle in a picture. `segmentation.window.Box` says what each method does.
-
-    Attributes:
-        shape: The (rows, columns) of the whole picture.
-        first: The (row, column) of the box's top left pixel.
-        last: The (row, column) just past its bottom right pixel.
-    """
+    """A rectangle in a picture. `graph.window.Box` describes its fields and methods."""
 
     shape: np.ndarray
     first: np.ndarray
@@ -22,12 +16,10 @@ class Box(NamedTuple):
 
     @classmethod
     def whole(cls, shape: tuple[int, int]) -> "Box":
-        """All of a picture of this `shape`."""
         return cls(np.array(shape), np.zeros(2, int), np.array(shape))
 
     @classmethod
     def around_mask(cls, mask: np.ndarray) -> "Box":
-        """Enclose a bool `mask`."""
         shape = np.array(mask.shape)
         used = [np.asarray(mask.any(axis)) for axis in (1, 0)]
         first = np.maximum([line.argmax() - BOX_MARGIN for line in used], 0) // CORNER_STEP * CORNER_STEP
@@ -36,7 +28,6 @@ class Box(NamedTuple):
 
     @classmethod
     def over_mask(cls, mask: np.ndarray, *sizes: tuple[int, int]) -> "Box":
-        """Lay a box of one of these `sizes` over a bool `mask`."""
         counts = [mask.sum(1 - axis, np.int32) for axis in (0, 1)]
         extent = np.array([len(line) - (line > 0).argmax() - (line[::-1] > 0).argmax() for line in counts])
         size = next((size for size in sizes if all(extent + 2 * BOX_MARGIN <= size)), sizes[-1])
@@ -45,7 +36,6 @@ class Box(NamedTuple):
 
     @classmethod
     def around_iris(cls, iris: np.ndarray, shape: tuple[int, int]) -> "Box":
-        """Enclose a little more than the window takes around an `iris`, in a photograph of this `shape`."""
         x, y, radius = iris
         half_size = np.array(shape if radius < MIN_IRIS_RADIUS else radius * np.array(IRIS_SURROUNDINGS), np.float32)
         centre = np.array([y, x])
@@ -54,15 +44,12 @@ class Box(NamedTuple):
 
     @property
     def size(self) -> np.ndarray:
-        """Its (rows, columns)."""
         return self.last - self.first
 
     def cut(self, picture: np.ndarray) -> np.ndarray:
-        """A view of the box's part of `picture`."""
         return picture[self.first[0] : self.last[0], self.first[1] : self.last[1]]
 
     def paste(self, picture: np.ndarray) -> np.ndarray:
-        """Undo `cut`, with zeros around `picture`."""
         whole = np.zeros((*self.shape, *picture.shape[2:]), picture.dtype)
         self.cut(whole)[:] = picture
         return whole

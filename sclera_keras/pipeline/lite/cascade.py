@@ -1,4 +1,4 @@
-"""The steps of `segmentation.cascade.Cascade`, on a preset's LiteRT stages. That class says what each step is."""
+"""The cascade on a preset's LiteRT file."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import astuple
@@ -36,13 +36,7 @@ class _step(Generic[ValueT]):
 
 
 class LiteCascade:
-    """The cascade on one upright close-up. Each step is worked out when it is first read.
-
-    Args:
-        image: RGB uint8 (rows, columns, 3).
-        settings: The preset's.
-        stages: Its converted stages.
-    """
+    """The cascade on one RGB uint8 close-up. `graph.cascade.Cascade` describes the steps, which run when first read."""
 
     def __init__(self, image: np.ndarray, settings: Settings, stages: LiteModel) -> None:
         self.image = image
@@ -53,24 +47,20 @@ class LiteCascade:
 
     @_step
     def reduced(self) -> np.ndarray:
-        """The sclera network's input."""
         return self._resize(self.image, self._settings.sclera_size)
 
     @_step
     def overview(self) -> np.ndarray:
-        """Class probabilities over the whole photograph."""
         return self._stages.run("sclera", image=self.reduced)["regions"]
 
     @_step
     def focus(self) -> Box:
-        """The part of the photograph that `regions` covers."""
         if not self._settings.second_look:
             return Box.whole(self.size)
         return Box.around_iris(self._fit(self.overview, self.size)["iris"], self.size)
 
     @_step
     def regions(self) -> np.ndarray:
-        """The final class probabilities over `focus`."""
         if not self._settings.second_look:
             return self.overview
         size = self._settings.sclera_size
@@ -83,22 +73,18 @@ class LiteCascade:
 
     @_step
     def sclera_probability(self) -> np.ndarray:
-        """float32 in 0-1, at the photograph's size."""
         return self.focus.paste(self._sclera_in_focus)
 
     @_step
     def sclera(self) -> np.ndarray:
-        """bool, at the photograph's size."""
         return self.focus.paste(self._sclera_in_focus > self._settings.sclera_threshold)
 
     @_step
     def iris(self) -> np.ndarray:
-        """(x, y, radius) in the photograph's pixels."""
         return self._final_fit["iris"] + np.array([*self.focus.first[::-1], 0], np.float32)
 
     @_step
     def box(self) -> Box:
-        """The part of the window that holds the sclera."""
         if self._settings.tracing == "unmasked":
             return Box.over_mask(self._window_sclera, *self._settings.box_sizes)
         return Box.around_mask(self._window_sclera)
@@ -119,21 +105,19 @@ class LiteCascade:
 
     @_step
     def window_vessels(self) -> np.ndarray:
-        """The vessel probability in the window."""
         if self._settings.tracing == "patches":
             return self._resample(self.vessels, WINDOW, self._zoom, self._shift)
         return self.box.paste(self.box_classes["vessels"] * self.box.cut(self._window_sclera))
 
     @_step
     def vessels(self) -> np.ndarray:
-        """The vessel probability, at the photograph's size."""
         if self._settings.tracing == "patches":
             return self._traced_by_patches()
         return self.focus.paste(self._vessels_in_focus())
 
     @_step
     def vessel_levels(self) -> np.ndarray:
-        """The same as uint8."""
+        """`vessels` as uint8."""
         is_patches = self._settings.tracing == "patches"
         in_focus = self.focus.cut(self.vessels) if is_patches else self._vessels_in_focus()
         return self.focus.paste(cv2.convertScaleAbs(in_focus, alpha=255))
@@ -160,7 +144,6 @@ class LiteCascade:
 
     @_step
     def vessel_map(self) -> np.ndarray:
-        """ScleraNET's input."""
         vessels = self.window_vessels if self._settings.map_view == "window" else self.vessels
         return self._resize(vessels, self._settings.map_size)
 

@@ -13,14 +13,10 @@ from sclera_keras.errors import DamagedFile
 
 
 class LiteModel:
-    """The signatures of a LiteRT file.
+    """The signatures of a LiteRT file, given its `content` and, for messages, its `path`.
 
-    An interpreter takes one call at a time, so there are as many as calls have ever overlapped.
-
-    Args:
-        content: The file's bytes.
-        path: Where they came from, for messages.
-        threads: How many a call uses while it is the only one. Those that overlap it use one each.
+    An interpreter takes one call at a time, so overlapping calls get one each. A call uses `threads` threads if it is
+    alone, and otherwise one.
     """
 
     def __init__(self, content: bytes, path: Path, threads: int = 1) -> None:
@@ -31,18 +27,7 @@ class LiteModel:
         self._pools: dict[int, _Pool] = {}
 
     def run(self, signature: str, **inputs: ArrayLike) -> dict[str, np.ndarray]:
-        """Run one signature.
-
-        Args:
-            signature: Its name.
-            **inputs: By name. Each is converted to the dtype that the signature takes, and must have its shape.
-
-        Returns:
-            The outputs by name, as arrays of their own.
-
-        Raises:
-            DamagedFile: LiteRT cannot run the file.
-        """
+        """Run one signature on named inputs, which are converted to its dtypes. A failure is a `DamagedFile`."""
         try:
             with self._borrowed() as interpreter:
                 return interpreter.run(signature, inputs)
@@ -86,7 +71,7 @@ class _Interpreter:
 
 @dataclass
 class _Pool:
-    """It needs no lock, which a fork could leave held: each change is one step."""
+    """One process's interpreters. Each change is atomic, so there is no lock that a fork could leave held."""
 
     calls: set[object] = field(default_factory=set)
     idle: dict[int, list[_Interpreter]] = field(default_factory=dict)  # by their number of threads

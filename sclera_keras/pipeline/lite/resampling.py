@@ -1,4 +1,4 @@
-"""The resampling of `segmentation.window`, in NumPy. Sizes, zooms and shifts are (down, across)."""
+"""The resampling of `graph.window`, in NumPy. Sizes, zooms and shifts are (down, across)."""
 
 from collections.abc import Iterator
 
@@ -11,17 +11,7 @@ _BLOCK = 8  # pixels of the result at a time, which read only a narrow band of t
 
 
 def resample(picture: np.ndarray, size: ArrayLike, zoom: ArrayLike, shift: ArrayLike = (0, 0)) -> np.ndarray:
-    """Zoom a picture about its top left corner, and then shift it: bilinear, with antialiasing.
-
-    Args:
-        picture: uint8 or float32 (rows, columns), or with two to four channels.
-        size: The result's.
-        zoom: One number, or one for each axis.
-        shift: In the result's pixels.
-
-    Returns:
-        float32, with the picture's channels; 0 beyond its edges.
-    """
+    """As `graph.window.resample`, for a uint8 or float32 picture with or without channels. `zoom` may be one number."""
     zooms = np.broadcast_to(zoom, 2)
     rows, columns = np.asarray(size).tolist()
     shift_down, shift_across = np.asarray(shift)
@@ -42,11 +32,7 @@ def resample(picture: np.ndarray, size: ArrayLike, zoom: ArrayLike, shift: Array
 def _blocks(
     inputs: int, outputs: int, zoom: float, shift: float, channels: int = 1
 ) -> Iterator[tuple[slice, slice, np.ndarray]]:
-    """How one line of interleaved channels is resampled, as by TensorFlow's `ScaleAndTranslate`.
-
-    Yields:
-        A block of the result, the band of the line that it reads, and the weights from that band to that block.
-    """
+    """Yield each block of an output line, the band of the input line that it reads, and the weights between them."""
     centres = (np.arange(outputs) + 0.5 - shift) / zoom
     reach = max(1 / zoom, 1)
     width = min(int(2 * reach + _BLOCK / zoom) + 2, inputs)
