@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from sclera_keras.errors import DamagedFile
-from sclera_keras.matching import sphere
+from sclera_keras.matching import flat_map, sphere
 from sclera_keras.matching.features import Features, extract
 
 
@@ -62,3 +62,13 @@ def test_nothing_is_seen_on_the_far_side_of_the_eyeball():
 
 def test_printing_a_template_shows_none_of_it(random_features):
     assert repr(random_features(np.random.default_rng(0), 3)) == "Features(gaze=0j)"
+
+
+@pytest.mark.parametrize(("top", "bottom"), [(0, 0), (0, 90), (2, 9), (130, 390), (420, 510), (0, 512)])
+def test_skipping_empty_rows_changes_no_bit_of_the_flat_map(top, bottom, monkeypatch):
+    pattern = np.zeros((512, 768), np.uint8)
+    pattern[top:bottom, 100:700] = np.random.default_rng(top).integers(1, 256, (bottom - top, 600))
+    skipping = flat_map._strength_and_mask(pattern)
+    monkeypatch.setattr(flat_map, "_ROW_MARGIN", len(pattern))
+    np.testing.assert_array_equal(skipping, flat_map._strength_and_mask(pattern))
+    assert skipping[..., 1].any() == (bottom > top)

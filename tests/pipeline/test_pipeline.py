@@ -26,10 +26,13 @@ def f1(predicted, truth):
 def test_shipped_presets_find_the_sclera_and_vessels_of_a_rendered_eye(request, preset, shoot):
     pipeline, shot = request.getfixturevalue(preset), shoot(0, size=(1500, 850))
     eye = pipeline(shot.image)
-    assert eye.quality.usable and eye.iris.radius == pytest.approx(250, rel=0.15)
-    assert f1(eye.sclera, shot.sclera) > 0.85 and f1(pipeline.vessel_mask(eye), shot.vessels) > 0.45
+    assert eye.quality.usable
+    assert eye.iris.radius == pytest.approx(250, rel=0.15)
+    assert f1(eye.sclera, shot.sclera) > 0.85
+    assert f1(pipeline.vessel_mask(eye), shot.vessels) > 0.45
     assert not eye.vessels[~eye.sclera].any()
-    assert eye.descriptor.shape == (512,) and np.linalg.norm(eye.descriptor) == pytest.approx(1)
+    assert eye.descriptor.shape == (512,)
+    assert np.linalg.norm(eye.descriptor) == pytest.approx(1)
 
 
 def test_a_file_an_array_and_a_description_agree(robust, photographs):
@@ -51,7 +54,8 @@ def test_any_size_gives_an_eye_of_that_size_without_retracing(robust, on_tensorf
     traces = robust.graph.read_with_pictures.experimental_get_tracing_count()
     for pipeline in (robust, on_tensorflow("robust")):
         eye = pipeline(np.random.default_rng(0).integers(0, 256, shape, np.uint8))
-        assert eye.sclera.shape == eye.vessels.shape == shape[:2] and not eye.quality.usable
+        assert eye.sclera.shape == eye.vessels.shape == shape[:2]
+        assert not eye.quality.usable
     assert robust.graph.read_with_pictures.experimental_get_tracing_count() == traces
 
 
@@ -84,8 +88,10 @@ def test_a_grey_photograph_is_segmented(robust, shoot):
 )
 def test_an_unusable_photograph_gets_a_reason_and_never_a_score(robust, shoot, picture, reasons):
     eye = robust(picture(shoot))
-    assert eye.quality.reason in reasons and ":" in eye.quality.advice
-    assert np.isnan(robust.compare(eye, eye)) and np.isnan(robust.compare(eye, eye, "scleranet"))
+    assert eye.quality.reason in reasons
+    assert ":" in eye.quality.advice
+    assert np.isnan(robust.compare(eye, eye))
+    assert np.isnan(robust.compare(eye, eye, "scleranet"))
 
 
 def test_runtime_augmentation_is_seeded_and_changes_the_fingerprint(robust, photographs):

@@ -38,7 +38,8 @@ def assert_same_eye(pipeline, ours, theirs):
     assert (ours.sclera != theirs.sclera).sum() < 0.001 * slack * theirs.sclera.sum()
     assert np.abs(ours.vessels - theirs.vessels)[theirs.sclera].mean() < 0.003 + 0.0005 * slack
     assert np.abs(ours.pattern.astype(int) - theirs.pattern)[theirs.pattern > 0].mean() < 0.8 + 0.2 * slack
-    assert ours.descriptor @ theirs.descriptor > 1 - 0.001 * slack and pipeline.compare(ours, theirs) > 150
+    assert ours.descriptor @ theirs.descriptor > 1 - 0.001 * slack
+    assert pipeline.compare(ours, theirs) > 150
 
 
 @pytest.mark.parametrize("preset", ["robust", "fast", "segnet"])
@@ -73,7 +74,8 @@ def test_resampling_is_tensorflows(shape, size, zoom, shift):
 def test_quick_resampling_of_a_photograph_is_nearly_tensorflows(shoot, zoom, squeeze, shift):
     arguments = (shoot(0).image, (120, 160), np.float32([zoom, zoom * squeeze]), np.float32(shift) + 0.0123)
     ours, expected = quick_resampling.resample(*arguments), window.resample(*arguments).numpy()
-    assert np.abs(ours - expected).mean() < 0.4 and np.array_equal(ours.any(-1), expected.any(-1))
+    assert np.abs(ours - expected).mean() < 0.4
+    assert np.array_equal(ours.any(-1), expected.any(-1))
 
 
 @given(st.integers(0, 1000), st.floats(0, 400))
@@ -131,7 +133,8 @@ def test_a_litert_file_goes_with_its_weights_and_a_damaged_one_is_named(shoot, t
     with pytest.raises(DamagedFile, match=file.name):
         Pipeline.from_preset(tmp_path)(shoot(0).image)
     Preset.load("segnet").save(tmp_path)
-    assert not file.exists() and Preset.load(tmp_path).litert_file
+    assert not file.exists()
+    assert Preset.load(tmp_path).litert_file
 
 
 def test_threads_get_what_one_thread_does(robust, photographs):

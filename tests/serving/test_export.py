@@ -37,7 +37,8 @@ def test_a_batch_of_jpeg_png_and_corrupt_files_gives_what_python_gives(predict, 
     for index, shot in [(0, first), (2, second)]:
         served, own = eye_of(row(outputs, index)), robust(shot.image)
         assert (served.gaze, served.fingerprint) == (own.gaze, own.fingerprint)
-        assert (served.sclera != own.sclera).mean() < 1e-4 and np.abs(served.vessels - own.vessels).mean() < 1e-4
+        assert (served.sclera != own.sclera).mean() < 1e-4
+        assert np.abs(served.vessels - own.vessels).mean() < 1e-4
         np.testing.assert_allclose(served.descriptor, own.descriptor, atol=2e-3)
 
     described = predict([first.jpeg], "describe")
@@ -103,7 +104,9 @@ def test_both_cascades_run_as_a_server_runs_them_without_this_package(
     for number, (pipeline, folder) in enumerate(zip([robust, augmented], folders, strict=True)):
         np.testing.assert_allclose(np.load(tmp_path / f"{number}.npy")[0], pipeline(photograph).descriptor, atol=5e-3)
         graph = (folder / "saved_model.pb").read_bytes()
-        assert b"Conv2D" in graph and b"PyFunc" not in graph and b"XlaCallModule" not in graph
+        assert b"Conv2D" in graph
+        assert b"PyFunc" not in graph
+        assert b"XlaCallModule" not in graph
         assert b"_XlaMustCompile\x12\x02\x28\x01" not in graph  # that attribute, set to true
 
 
@@ -112,7 +115,8 @@ def test_the_shipped_segnet_preset_is_served_as_python_reads_it(segnet, shoot, t
     with export.served_from(export.export_pipeline(segnet, tmp_path)) as run:
         served = eye_of(row(run({"image_bytes": [shot.jpeg]}), 0))
     own = segnet(shot.image)
-    assert served.quality.usable and served.fingerprint == own.fingerprint
+    assert served.quality.usable
+    assert served.fingerprint == own.fingerprint
     assert (served.sclera != own.sclera).mean() < 1e-4
     assert np.abs(served.vessels - own.vessels).mean() < 1e-4 < own.vessels.mean()
     np.testing.assert_allclose(served.descriptor, own.descriptor, atol=5e-3)

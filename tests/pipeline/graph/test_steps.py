@@ -58,7 +58,8 @@ def test_perturbed_copies_are_warped_back_before_averaging():
         return image[..., 0]
 
     mean = perturb.averaged(trace, tf.constant(picture), perturb.draw_perturbations(8, seed=0)).numpy()
-    assert len(shown) == 9 and max(np.abs(copy - picture).mean() for copy in shown) > 0.1
+    assert len(shown) == 9
+    assert max(np.abs(copy - picture).mean() for copy in shown) > 0.1
     assert np.abs(mean - picture[..., 0])[3:-3, 3:-3].max() < 0.02
 
 
@@ -66,7 +67,8 @@ def test_adaptive_threshold_agrees_with_opencv():
     levels = np.round(255 * smooth_picture((90, 130), 2)).astype(np.uint8)
     theirs = cv2.adaptiveThreshold(levels, 1, cv2.ADAPTIVE_THRESH_GAUSSIAN_C, cv2.THRESH_BINARY, 31, -20) > 0
     ours = above_local_mean(levels / np.float32(255), 31) > 20.5 / 255
-    assert 0.1 < theirs.mean() < 0.5 and (ours != theirs).mean() < 0.001
+    assert 0.1 < theirs.mean() < 0.5
+    assert (ours != theirs).mean() < 0.001
 
 
 def test_blur_agrees_with_scipy():
