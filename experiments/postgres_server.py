@@ -23,14 +23,7 @@ def programs() -> Path | None:
 
 
 class Server:
-    """`running` makes one.
-
-    Args:
-        folder: For its files.
-
-    Attributes:
-        password: It takes no connection without this.
-    """
+    """A server with its files in `folder`. It takes no connection without its `password`."""
 
     def __init__(self, folder: Path) -> None:
         self.password = secrets.token_hex(8)

@@ -27,11 +27,7 @@ class Served(NamedTuple):
 
 @contextmanager
 def serving(*arguments: object, log: Path, variables: Mapping[str, str] = TOKENS) -> Iterator[Served]:
-    """Start it with these `arguments` and environment `variables`, with its standard error in `log`.
-
-    Raises:
-        RuntimeError: It did not start.
-    """
+    """Start it with these `arguments` and environment `variables`, with its standard error in `log`."""
     command = [sys.executable, "-m", "sclera_keras", "serve", "--port", "0", *map(str, arguments)]
     environment = {name: value for name, value in os.environ.items() if name not in TOKENS} | dict(variables)
     with (

@@ -12,7 +12,7 @@ from sclera_keras.service.problems import Problem
 from sclera_keras.service.settings import Limits
 
 Result = TypeVar("Result")
-CLIENT_GONE = 499  # nginx's status for it. Nobody is there to read it.
+CLIENT_GONE = 499  # nginx's status for a caller who hung up. Only the logs see it.
 _RETRY_SECONDS = 2
 
 

@@ -71,7 +71,7 @@ class Gate:
 
     def _check_origin(self, headers: Headers) -> None:
         origin = headers.get("origin", "").lower()
-        # A proxy may change the host, but no page can forge what its browser says of the site.
+        # A proxy may change Host, so Sec-Fetch-Site counts too: no page can forge it.
         is_own = origin.partition("://")[2] == headers.get("host", "").lower()
         if origin and not (is_own or headers.get("sec-fetch-site") == "same-origin" or origin in self._origins):
             raise Problem(403, "origin_refused", "pages of this origin may not call: list it with --allow-origin")

@@ -37,7 +37,7 @@ class Operations:
         is_admin = role == "admin"
         _refuse_for(self._failures.admit(options.id))
         decision = self._recogniser.verify(options.id, *photographs, threshold=self._threshold, discreet=not is_admin)
-        if not decision.reason:  # a refusal was compared with nothing, so it is no failure
+        if not decision.reason:  # a refused photograph was never compared, so it is not a failure
             _refuse_for(self._failures.settle(options.id, decision.match))
         answer = schemas.Verified(match=decision.match, reason=decision.reason, advice=decision.advice)
         if is_admin:

@@ -10,7 +10,7 @@ from fastapi import FastAPI
 
 from sclera_keras.errors import InputError
 
-_KEEP_ALIVE = 75  # seconds: longer than a proxy's, so that it is never this end that closes first
+_KEEP_ALIVE = 75  # seconds: longer than a proxy's, so that the proxy always closes first
 _BACKLOG = 2048
 
 

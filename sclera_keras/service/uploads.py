@@ -28,7 +28,7 @@ _MAX_NAME = 200  # characters of a file's name that are repeated
 
 
 class _InMemory(MultiPartParser):
-    spool_max_size = 0  # which means never: no photograph reaches the disk
+    spool_max_size = 0  # 0 turns spooling off, so no photograph reaches the disk
 
 
 @dataclass(frozen=True)

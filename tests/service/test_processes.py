@@ -29,11 +29,16 @@ def test_the_demo_shows_a_match_a_stranger_and_a_refusal_and_leaves_nothing(call
         assert sorted(path.name for path in scratch.rglob("*.*")) == ["demo.db", "demo.db-failures"]
         served.process.terminate()
         assert served.process.wait() == 0
-    assert answers["same"]["match"] and not answers["stranger"]["match"] and not answers["stranger"]["reason"]
+    assert answers["same"]["match"]
+    assert not answers["stranger"]["match"]
+    assert not answers["stranger"]["reason"]
     assert "focus" in answers["blurred"]["advice"]
-    assert answers["new"]["enrolled"] == 1 and answers["again"]["code"] == "doubtful_enrolment"
+    assert answers["new"]["enrolled"] == 1
+    assert answers["again"]["code"] == "doubtful_enrolment"
     log = (tmp_path / "log").read_text()
-    assert "printed or replayed" in log and token not in log and not list(scratch.iterdir())
+    assert "printed or replayed" in log
+    assert token not in log
+    assert not list(scratch.iterdir())
 
 
 def test_sigterm_finishes_what_has_begun_and_takes_no_more(caller, eyes, tmp_path, wait_until):
@@ -58,7 +63,8 @@ def test_sigterm_finishes_what_has_begun_and_takes_no_more(caller, eyes, tmp_pat
         begun.close()
         assert served.process.wait() == 0
     assert Gallery(tmp_path / "new" / "people.db").ids() == {"ann": 1}
-    (line,) = (tmp_path / "log").read_text().splitlines()
+    announcement, line = (tmp_path / "log").read_text().splitlines()
+    assert "an empty one has been made" in announcement
     assert json.loads(line)["outcome"] == "enrolled"
 
 
@@ -85,7 +91,8 @@ def test_two_servers_on_one_postgresql_agree_and_a_kill_loses_no_confirmed_enrol
         admins[0].send_files("enroll", *eyes["ann"][:2], id="ann")
         for file, is_match in ((eyes["ann"][2], True), (eyes["cy"][0], False)):
             first, second = (admin.send_files("verify", file, id="ann").json() for admin in admins)
-            assert first == second and first["match"] == is_match
+            assert first == second
+            assert first["match"] == is_match
 
         writers = [threads.submit(keep_enrolling, admins[number]) for number in (0, 0, 0, 1)]
         try:
@@ -97,7 +104,8 @@ def test_two_servers_on_one_postgresql_agree_and_a_kill_loses_no_confirmed_enrol
         for writer in writers:
             writer.result()
         held = {entry["id"]: entry["photographs"] for entry in admins[1].get("/v1/ids").json()["eyes"]}
-        assert set(confirmed) <= set(held) and set(held.values()) == {2}
+        assert set(confirmed) <= set(held)
+        assert set(held.values()) == {2}
         door = caller(survivor.url, VERIFY_TOKEN)
         assert all(door.send_files("verify", eyes["bob"][2], id=eye_id).json()["match"] for eye_id in confirmed)
 

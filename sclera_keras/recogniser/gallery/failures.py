@@ -21,19 +21,12 @@ _SET_COUNT = (
 
 @dataclass(frozen=True)
 class Backoff:
-    """How long an ID rests after failures in a row. Times are in seconds.
+    """How long an ID rests after failures in a row. Times are in seconds."""
 
-    Attributes:
-        failures: The number that brings the first rest.
-        first: The first rest. Each further failure doubles it.
-        longest: No rest is longer.
-        memory: After so long without a failure, the count starts again.
-    """
-
-    failures: int = 5
-    first: float = 30
+    failures: int = 5  # the number that brings the first rest
+    first: float = 30  # each further failure doubles it
     longest: float = 15 * 60
-    memory: float = 24 * 60 * 60
+    memory: float = 24 * 60 * 60  # after so long without a failure, the count starts again
 
     def after(self, count: int) -> float:
         """The rest that follows the failure of this number."""

@@ -71,7 +71,8 @@ def test_a_files_counts_lie_beside_it_for_its_owner_alone_and_name_nobody(tmp_pa
     Failures(tmp_path / "link.db", Backoff(failures=1), clock).settle("annabel", is_match=False)
     assert Failures(path, Backoff(failures=1), clock).admit("annabel") == 30
     beside = tmp_path / "people.db-failures"
-    assert stat.S_IMODE(beside.stat().st_mode) == 0o600 and b"annabel" not in beside.read_bytes()
+    assert stat.S_IMODE(beside.stat().st_mode) == 0o600
+    assert b"annabel" not in beside.read_bytes()
     assert path.read_bytes() == before
 
 

@@ -74,8 +74,10 @@ def test_a_crash_in_mid_enrolment_is_one_line_loses_nothing_confirmed_and_the_ne
             gallery.ids()
     finally:
         postgres.start()
-    assert "\n" not in str(lost.value) + str(refused.value) and postgres.password not in repr(gallery.path)
-    assert gallery.ids() == {"ann": 1} and gallery.enroll("bob", texture(1)) == 1
+    assert "\n" not in str(lost.value) + str(refused.value)
+    assert postgres.password not in repr(gallery.path)
+    assert gallery.ids() == {"ann": 1}
+    assert gallery.enroll("bob", texture(1)) == 1
 
 
 def test_a_writer_gives_up_on_a_lock_and_a_reader_never_waits(postgres, monkeypatch):

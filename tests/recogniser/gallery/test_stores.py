@@ -58,8 +58,10 @@ def test_a_search_reads_only_the_summaries_that_are_new(new_location, monkeypatc
     )
     writer.remove("3")
     writer.enroll("4", texture(4))
-    assert found(searcher, 4)[0] == "4" and sorted(found(searcher, 0)) == ["0", "1", "2", "4"]
-    assert read == [texture(4).features.tobytes()] and len(searcher._index.numbers) == 4
+    assert found(searcher, 4)[0] == "4"
+    assert sorted(found(searcher, 0)) == ["0", "1", "2", "4"]
+    assert read == [texture(4).features.tobytes()]
+    assert len(searcher._index.numbers) == 4
 
 
 def test_another_process_sees_a_rekey_at_its_next_call(new_location, monkeypatch):
@@ -95,7 +97,8 @@ def test_writers_that_all_make_the_gallery_at_once_lose_nothing(new_location):
     location = new_location()
     with ThreadPoolExecutor(12) as pool:
         list(pool.map(lambda n: Gallery(location).enroll(str(n % 12), texture(n % 12, n)), range(36)))
-    assert Gallery(location).ids() == dict.fromkeys(map(str, range(12)), 3) and Gallery(location).id_count() == 12
+    assert Gallery(location).ids() == dict.fromkeys(map(str, range(12)), 3)
+    assert Gallery(location).id_count() == 12
 
 
 def test_killed_writers_lose_nothing_that_was_confirmed(new_location):
@@ -119,12 +122,14 @@ def test_a_first_release_gallery_is_copied_there_and_back_whole(run, new_locatio
     original, there, back = STORED / "format1" / f"{kind}.db", new_location(), tmp_path / "back.db"
     assert run("gallery", "copy", original, there, "--json").json["eyes"] == 1
     run("gallery", "copy", there, back)
-    assert rows_of(back) == rows_of(there) == rows_of(original) and back.stat().st_mode & 0o777 == 0o600
+    assert rows_of(back) == rows_of(there) == rows_of(original)
+    assert back.stat().st_mode & 0o777 == 0o600
     key = original.with_suffix(".key") if kind == "keyed" else None
     decisions = {
         Recogniser(each, key).verify("007", STORED / "format1" / "own.jpg") for each in (original, there, back)
     }
-    assert len(decisions) == 1 and all(decisions)
+    assert len(decisions) == 1
+    assert all(decisions)
     for source, destination in [(back, there), (there, there)]:
         assert "already exists" in run("gallery", "copy", source, destination, status=2).stderr
 
@@ -166,7 +171,8 @@ def test_after_many_removals_a_file_that_was_never_rebuilt_has_no_trace_of_any(t
     size = gallery.path.stat().st_size
     gallery.remove("first")
     content = b"".join(path.read_bytes() for path in tmp_path.iterdir())
-    assert len(content) >= size and gallery.ids() == dict.fromkeys(sorted(held), 1)
+    assert len(content) >= size
+    assert gallery.ids() == dict.fromkeys(sorted(held), 1)
 
     def traces(eye_id, template):
         return [eye_id[:12].encode(), *(part[place] for part in template[:2] for place in (np.s_[:8], np.s_[-8:]))]
