@@ -30,6 +30,7 @@ class LiteRuntime:
         assert preset.litert_file
         self._preset = preset
         self.stages = LiteModel(preset.litert_file.read_bytes(), preset.litert_file, threads=min(cores(), 4))
+        _keep_freed_memory()
 
     def read(self, pixels: np.ndarray, pictures: bool) -> dict[str, Any]:
         """The `pattern`, `iris`, quality and `vessel_map`. With `pictures`, also `sclera` (bool), `vessels` (uint8)."""
@@ -104,6 +105,14 @@ def _has_gpu() -> bool:
     """Only a TensorFlow that is already imported is asked: importing it takes longer than a GPU saves."""
     tensorflow = sys.modules.get("tensorflow")
     return bool(tensorflow and tensorflow.config.list_physical_devices("GPU"))
+
+
+def _keep_freed_memory() -> None:
+    """Stop glibc from returning a photograph's buffers to the system, only to fault them in again for the next one.
+
+    It keeps twice the largest block that it has seen freed, of up to 32 MiB. This block is never touched.
+    """
+    np.empty(32_000_000, np.uint8)
 
 
 def _as_python(tensors: dict[str, Any]) -> dict[str, Any]:
