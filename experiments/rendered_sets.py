@@ -30,16 +30,7 @@ def _bloodless_twins(seed: int, subject: int, side: str) -> Identity:
 
 @dataclass(frozen=True)
 class RenderedSet:
-    """Eyes at 1500x850.
-
-    Args:
-        seed: Decides the eyes and their captures.
-        identities: How many eyes; two to a subject.
-        per_gaze: The photographs of an eye at each gaze.
-        harsh: As for `Capture.draw`.
-        one_gaze: Photograph each eye at a single gaze, the four in turn.
-        cast: Gives each identity.
-    """
+    """Eyes at 1500x850, two to a subject. With `one_gaze`, each is photographed at a single gaze, the four in turn."""
 
     seed: int
     identities: int
@@ -50,9 +41,8 @@ class RenderedSet:
 
 
 SETS = {
-    # Settings and thresholds are chosen on these two.
+    # Settings and thresholds are chosen on this one.
     "development": RenderedSet(seed=11, identities=30, per_gaze=2),
-    "development_harsh": RenderedSet(seed=12, identities=14, per_gaze=2, harsh=True),
     "test": RenderedSet(seed=21, identities=100, per_gaze=2),
     "test_harsh": RenderedSet(seed=22, identities=100, per_gaze=3, harsh=True, one_gaze=True),
     "twins": RenderedSet(seed=23, identities=14, per_gaze=2, cast=_twins),
@@ -61,15 +51,7 @@ SETS = {
 
 
 def folder_of(name: str, work: Path) -> Path:
-    """Render whichever eyes a set still lacks.
-
-    Args:
-        name: One of `SETS`.
-        work: The folder in which sets are kept between runs.
-
-    Returns:
-        The set's folder, in SBVPI's layout.
-    """
+    """The folder below `work` of one of the `SETS`, in SBVPI's layout. Any eye that it lacks is rendered."""
     wanted = SETS[name]
     folder = work / "rendered" / name
     for index in range(wanted.identities):

@@ -12,19 +12,14 @@ from functools import partial
 from pathlib import Path
 
 import cv2
-import faiss
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from sclera_keras.datasets.synthetic import Capture, Identity, render
 from sclera_keras.protection.bsif import BITS, SIDE, Bsif
-from sclera_keras.protection.distances import nearest
-from sclera_keras.protection.keyed import KeyedHasher
 from sclera_keras.protection.ksh import KernelHasher
-from sclera_keras.traits.trait import SHORTLIST
 
 RNG = np.random.default_rng(0)
-SEARCHED_TEMPLATES = 10**6
 COMPARED_FILES = 1000
 FITTED_IDENTITIES = 2000
 SAMPLES_PER_IDENTITY = 10
@@ -32,27 +27,12 @@ DESCRIPTOR_SIZE = 10_240  # BSIF's five histograms
 
 
 def best_ms(work: Callable[[], object], repeats: int) -> float:
-    """Time a call.
-
-    Args:
-        work: What to call.
-        repeats: How many times.
-
-    Returns:
-        The shortest time, in milliseconds.
-    """
+    """The shortest time of a call, in milliseconds."""
     return 1000 * min(timeit.repeat(work, number=1, repeat=repeats))
 
 
 def peak_gb(who: int) -> float:
-    """Read the peak of resident memory, on Linux.
-
-    Args:
-        who: `resource.RUSAGE_SELF` or `resource.RUSAGE_CHILDREN`.
-
-    Returns:
-        The peak so far, in GB.
-    """
+    """The peak of resident memory so far, on Linux, of `resource.RUSAGE_SELF` or `resource.RUSAGE_CHILDREN`."""
     return resource.getrusage(who).ru_maxrss / 1e6
 
 
@@ -80,20 +60,6 @@ def _histograms_by_filter2d(grey: np.ndarray, banks: list[np.ndarray]) -> list[n
             codes = 2 * codes + (response > 0)
         histograms.append(np.bincount(codes.ravel(), minlength=2**BITS))
     return histograms
-
-
-def search() -> None:
-    """Time one probe among a million templates, against `faiss.IndexBinaryFlat`."""
-    for hasher in (KernelHasher(), KeyedHasher()):
-        random_bytes = RNG.bytes(SEARCHED_TEMPLATES * hasher.bits // 8)
-        templates = np.frombuffer(random_bytes, np.uint8).reshape(SEARCHED_TEMPLATES, -1)
-        probe = templates[7]
-        index = faiss.IndexBinaryFlat(hasher.bits)
-        index.add(templates)
-        own_ms = best_ms(partial(nearest, probe, templates, SHORTLIST), repeats=20)
-        faiss_ms = best_ms(partial(index.search, probe[None], 10), repeats=20)
-        ratio = own_ms / faiss_ms
-        print(f"search, {hasher.bits} bits: {own_ms:.1f} ms, IndexBinaryFlat {faiss_ms:.1f} ms: ratio {ratio:.2f}")
 
 
 def compare() -> None:
@@ -124,7 +90,7 @@ def fit() -> None:
 
 def main() -> None:
     """Run the parts that the command line names."""
-    parts = {"bsif": bsif, "search": search, "compare": compare, "fit": fit}
+    parts = {"bsif": bsif, "compare": compare, "fit": fit}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)
     for name in parser.parse_args().parts:

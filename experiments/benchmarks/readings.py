@@ -1,6 +1,6 @@
 """A preset's results on a rendered set, worked out once and kept in the work folder."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -10,7 +10,6 @@ import numpy as np
 
 from experiments.rendered_sets import SETS, folder_of
 from sclera_keras import Pipeline
-from sclera_keras.benchmarking.protocols.recognition import PairScore
 from sclera_keras.datasets import Record, read_dataset
 from sclera_keras.datasets.synthetic import Identity
 from sclera_keras.eye import Quality
@@ -24,21 +23,13 @@ from sclera_keras.metrics import Overlap
 # Between strangers, this weight gives the two scores about the same spread.
 SCLERANET_WEIGHT = 10
 
+# The score of a reference and a probe, by their indices. NaN where either is refused.
+PairScore = Callable[[int, int], float]
+
 
 @dataclass(frozen=True)
 class Reading:
-    """One photograph's masks, scored, and its templates.
-
-    Attributes:
-        record: The photograph, with its true identity, gaze and masks.
-        skin_tone: The renderer's, from 0, the lightest, to 1.
-        gaze: As the pipeline read it.
-        quality: Its measures, and whether it is usable.
-        sclera: The found mask against the true one.
-        vessels: Likewise, for the binary vessel mask.
-        descriptor: ScleraNET's: float32 (512,), of length 1.
-        features: The geometric matcher's.
-    """
+    """One photograph's masks, scored, and its templates."""
 
     record: Record
     skin_tone: float
@@ -51,17 +42,7 @@ class Reading:
 
 
 def readings(pipeline: Pipeline, name: str, work: Path, identities: int = 100) -> list[Reading]:
-    """Read a set's photographs, or load what an earlier run read.
-
-    Args:
-        pipeline: Reads them. Results are kept under its fingerprint.
-        name: One of `SETS`.
-        work: The folder in which sets and results are kept.
-        identities: How many of the set's first eyes to read; two to a subject.
-
-    Returns:
-        A reading for each photograph, in the dataset's order.
-    """
+    """Read the first `identities` eyes of one of the `SETS`. Results are kept in `work`, by fingerprint."""
     dataset = read_dataset(folder_of(name, work))
     records = [record for record in dataset if int(record.subject) <= identities // 2]
     folder = work / "readings" / pipeline.fingerprint / name
@@ -91,15 +72,7 @@ def _read(pipeline: Pipeline, record: Record, seed: int) -> Reading:
 
 
 def scorers(read: Sequence[Reading]) -> dict[str, PairScore]:
-    """Make each way to score two readings.
-
-    Args:
-        read: From `readings`.
-
-    Returns:
-        "scleranet", "geometric" and "combined". Each takes two indices into `read`, and gives NaN if either
-        photograph was refused.
-    """
+    """Each way to score two readings, by name."""
 
     def usable(a: int, b: int) -> bool:
         return read[a].quality.usable and read[b].quality.usable

@@ -4,9 +4,10 @@ import hashlib
 import os
 import platform
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import TypeVar
 
@@ -28,6 +29,7 @@ from sclera_keras.pipeline.agt import check_window
 from sclera_keras.pipeline.presets import DEFAULT_PRESET
 
 Arrays = dict[str, np.ndarray]
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 WHOLE = "all"  # in place of a split file
@@ -83,27 +85,16 @@ class Options:
 
 @dataclass
 class Bench:
-    """One task on one dataset. `open` makes it.
-
-    Attributes:
-        task: Its name.
-        data: The dataset's folder or manifest.
-        options: The user's.
-        cache: A folder of its owner's alone, since it holds templates.
-        progress: Reports on each batch.
-        split: The readable photographs that have what the task needs.
-        split_rule: Where that came from.
-        skipped: A message for each of the others.
-    """
+    """One task on one dataset. `open` makes it."""
 
     task: str
-    data: Path
+    data: Path  # the dataset's folder or manifest
     options: Options
-    cache: Path
+    cache: Path  # only its owner may read it, since it holds templates
     progress: Progress
-    split: Split
-    split_rule: str
-    skipped: list[str] = field(default_factory=list)
+    split: Split  # the readable photographs that have what the task needs
+    split_rule: str  # where the split came from
+    skipped: list[str] = field(default_factory=list)  # a message for each photograph that cannot be read
 
     @classmethod
     def open(
@@ -115,11 +106,7 @@ class Bench:
         progress: Progress,
         on_error: Callable[[InputError], None],
     ) -> "Bench":
-        """Read and divide the dataset. `on_error` hears of each bad file, which every system then goes without.
-
-        Raises:
-            InputError: The dataset or the split cannot be used, or nothing is left to test.
-        """
+        """Read and divide the dataset. A bad file is given to `on_error`, and is left out for every system."""
         labelled = labelled_for_task(
             task, [record.with_class(task, options.mask_class) for record in read_dataset(data)]
         )
@@ -133,7 +120,8 @@ class Bench:
         bench.cache.mkdir(mode=0o700, parents=True, exist_ok=True)
         checked = split.test + split.validation + (split.training if task == "periocular" else [])
         bad = set()
-        results = progress(each_file(bench._check, checked), len(checked), "Checking the dataset")
+        # Read to the end first: `on_error` may raise, which would leave the pool of threads open.
+        results = list(progress(each_file(bench._check, checked), len(checked), "Checking the dataset"))
         for record, result in zip(checked, results, strict=True):
             if isinstance(result, InputError):
                 on_error(result)
@@ -149,11 +137,13 @@ class Bench:
         """The folder that the dataset's paths are below."""
         return root_of(self.data)
 
-    def cached(self, key: object, compute: Callable[[], Arrays], *records: Record) -> Arrays:
-        """What `compute` gives, now or in an earlier run with the same `key` and the same files of the `records`.
+    @property
+    def photographs(self) -> list[Path]:
+        """Those of every part of the split."""
+        return [record.path for part in self.split for record in part]
 
-        A key of None is for a user's function, which may have changed since.
-        """
+    def cached(self, key: object, compute: Callable[[], Arrays], *records: Record) -> Arrays:
+        """What `compute` gives, or gave earlier for the same `key` and files. A key of None is never cached."""
         if key is None:
             return compute()
         file = self.place(key, *records).with_suffix(".npz")
@@ -168,16 +158,14 @@ class Bench:
         return arrays
 
     def place(self, key: object, *records: Record) -> Path:
-        """A path in the cache that is for this `key`, these `records` and this release alone."""
+        """A path in the cache that changes with the `key`, the files of the `records` and the package's version."""
         source = repr((__version__, key, [record.file_stamps() for record in records]))
         digest = hashlib.sha256(source.encode()).hexdigest()
         return self.cache / digest[:2] / digest[2:26]
 
-    def each(
-        self, work: Callable[[Record], Result], records: Sequence[Record], doing: str, is_ours: bool = True
-    ) -> Iterator[Result]:
-        """Do `work` on all `records`, saying what it is `doing`. Only if it `is_ours` may threads share it."""
-        yield from self.progress(ordered_map(work, records) if is_ours else map(work, records), len(records), doing)
+    def each(self, work: Callable[[Item], Result], items: Sequence[Item], doing: str, threaded: bool) -> list[Result]:
+        """Do some `work` on each item, and report progress. A user's function is never `threaded`."""
+        return list(self.progress(ordered_map(work, items) if threaded else map(work, items), len(items), doing))
 
     def seconds(self, key: object, work: Callable[[np.ndarray], object]) -> float:
         """The median time of some `work` on a decoded test photograph, once it is warm. `key` is as for `cached`."""
@@ -195,13 +183,15 @@ class Bench:
         return float(self.cached(key and ("seconds", key), measure, *records)["seconds"])
 
     def setup(self) -> Setup:
-        """For the report."""
+        """What the report says of the data and the machine."""
         parts = {
             part: {"subjects": list(dict.fromkeys(record.subject for record in records)), "photographs": len(records)}
             for part, records in self.split._asdict().items()
         }
         versions = {"python": platform.python_version(), "sclera_keras": __version__, "opencv": cv2.__version__}
-        versions |= {name: version(name) for name in ("keras", "tensorflow", "ai-edge-litert", "numpy", "scikit-learn")}
+        for name in ("keras", "tensorflow", "ai-edge-litert", "numpy", "scikit-learn"):
+            with suppress(PackageNotFoundError):
+                versions[name] = version(name)
         return Setup(
             task=self.task,
             dataset=self.data.resolve().name,

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from sclera_keras.cli import batches, console, options
-from sclera_keras.errors import InputError
+from sclera_keras.errors import InputError, UnusablePhotograph
 
 _REVERSED_AUC = 0.4  # so far below chance, 0.5, that the scores probably run the other way
 
@@ -105,7 +105,8 @@ def masks(
 
     Takes two files or two folders. Gives the mean and spread over images, and the figures with all pixels pooled.
     """
-    from sclera_keras.benchmarking.protocols.masks import curve_of, figures_of, pair_masks
+    from sclera_keras.benchmarking.figures.masks import figures_of
+    from sclera_keras.benchmarking.protocols.masks import overlaps_of_files, pair_masks
     from sclera_keras.benchmarking.reports import masks as report
     from sclera_keras.pipeline.agt import check_window
     from sclera_keras.pipeline.settings import Settings
@@ -117,17 +118,13 @@ def masks(
     pairs, errors = pair_masks(predicted, truth, part)
     for error in errors:
         console.complain(error)
-    curves = {
-        true_mask: curve
-        for (_, true_mask), curve in batches.through(
-            partial(curve_of, label=mask_class, agt_window=window), pairs, "Scoring"
-        )
-    }
-    if curves:
-        figures = figures_of(curves, threshold, truth)
-        console.show(report.as_json(figures), as_json, report.table_rows(figures))
+    count = partial(overlaps_of_files, label=mask_class, agt_window=window)
+    overlaps = {true_mask: counts for (_, true_mask), counts in batches.through(count, pairs, "Scoring")}
+    if overlaps:
+        figures = figures_of(overlaps, threshold, truth)
+        console.show(figures, as_json, report.table_rows(figures))
         if plot:
-            report.save_curve(list(curves.values()), part, plot)
+            report.save_curve(list(overlaps.values()), part, plot)
     console.finish()
 
 
@@ -160,14 +157,11 @@ def protection(
     """How well protected templates recognise, and protect.
 
     The first N photographs of every eye in DIR enrol, and the rest probe. The paper's figures are periocular ones from
-    Cross-Eyed, and are comparable only with that dataset.
+    Cross-Eyed, and are comparable only with that dataset. A refused photograph counts as a rejection.
     """
-    import numpy as np
-
-    from sclera_keras.benchmarking.figures.protection import MAX_EVALUATED_PHOTOGRAPHS, Photographs, measure_all
+    from sclera_keras.benchmarking.figures.protection import MAX_EVALUATED_PHOTOGRAPHS, PeriocularTrial
     from sclera_keras.benchmarking.figures.vessel_protection import MAX_EVALUATED_EYES, VesselTrial
     from sclera_keras.benchmarking.reports import protection as report
-    from sclera_keras.benchmarking.reports.rebuilt import save_rebuilt
     from sclera_keras.datasets import read_labelled
     from sclera_keras.traits import trait_named
 
@@ -180,15 +174,22 @@ def protection(
         raise InputError(f"{folder}: {len(records)} photographs are over the limit of {limit}")
     sampler = trait_named(trait).sampler(options.ReaderChoice(**choice).for_trait(filters, pictures=False))
     readings = sampler.each([record.path for record in records], console.progress, console.complain)
-    usable = [(record, each.samples[0]) for each, record in zip(readings, records, strict=True) if each.samples]
+    # A refused photograph keeps its place in the protocol. One that cannot be read is left out, as in `benchmark`.
+    samples = {
+        record: reading.samples[0] if reading.samples else None
+        for reading, record in zip(readings, records, strict=True)
+        if reading.samples or isinstance(reading.error, UnusablePhotograph)
+    }
     if is_sclera:
-        trial = VesselTrial(usable, enroll, seed)
+        trial = VesselTrial(list(samples), list(samples.values()), enroll, seed)
         results = trial.measure_all(console.progress)
         if rebuilt:
+            from sclera_keras.benchmarking.reports.rebuilt import save_rebuilt
+
             save_rebuilt(trial, rebuilt)
     else:
-        photographs = Photographs([record for record, _ in usable], np.array([each.features for _, each in usable]))
-        results = measure_all(photographs, enroll, seed, console.progress)
+        features = [None if sample is None else sample.features for sample in samples.values()]
+        results = PeriocularTrial(list(samples), features, enroll, seed).measure_all(console.progress)
 
     if csv_file:
         report.write_pairs(results, csv_file)

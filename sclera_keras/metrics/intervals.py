@@ -19,13 +19,8 @@ Interval = tuple[float, float]  # 95 %: its low and its high end
 class Resampling:
     """Draws of subjects, with replacement. Systems that share one can be compared in pairs.
 
-    Args:
-        subjects: The person whom each photograph shows.
-        seed: For the draws.
-
-    Attributes:
-        numbers: int (photographs,): each one's subject, from 0.
-        draws: int (resamples, subjects): how often each is drawn. With too few subjects there is no resample.
+    `numbers` is int (photographs,): each one's subject, from 0. `draws` is int (resamples, subjects): how often each
+    is drawn. With too few subjects there is no resample.
     """
 
     def __init__(self, subjects: Sequence[str], seed: int = 0) -> None:
@@ -78,16 +73,7 @@ class Resampling:
 
 
 def mean_interval(values: np.ndarray, subjects: Sequence[str], seed: int = 0) -> Interval | None:
-    """Find a 95 % confidence interval of a mean over photographs.
-
-    Args:
-        values: float (photographs,): one figure for each.
-        subjects: The person whom each photograph shows.
-        seed: For the resampling.
-
-    Returns:
-        Its ends, or None with fewer than `MIN_SUBJECTS`.
-    """
+    """A 95 % interval of the mean of `values`, given the subject of each. None with fewer than `MIN_SUBJECTS`."""
     values = np.asarray(values, float)
     resampling = Resampling(subjects, seed)
     are_shares = values.min() >= 0 and values.max() <= 1

@@ -14,81 +14,33 @@ THRESHOLDS = np.arange(MAX_LEVEL + 1) / MAX_LEVEL
 
 
 class Overlap(NamedTuple):
-    """The pixel counts of a predicted mask against the true one.
+    """The pixel counts of a predicted mask against the true one."""
 
-    Attributes:
-        hits: True positives.
-        extras: False positives.
-        misses: False negatives.
-    """
-
-    hits: int
-    extras: int
-    misses: int
+    hits: int  # true positives
+    extras: int  # false positives
+    misses: int  # false negatives
 
     @classmethod
     def of(cls, predicted: np.ndarray, truth: np.ndarray) -> "Overlap":
-        """Count the pixels of two masks.
-
-        Args:
-            predicted: bool, of any shape.
-            truth: bool, of the same shape.
-
-        Returns:
-            Their counts.
-        """
+        """Count the pixels of two bool masks of the same shape."""
         hits = int(np.count_nonzero(predicted & truth))
         extras = int(np.count_nonzero(predicted)) - hits
         misses = int(np.count_nonzero(truth)) - hits
         return cls(hits, extras, misses)
 
 
-class MaskAgreement(TypedDict):
-    """The four `MASK_FIGURES` by name, each in 0-1."""
-
-    precision: float
-    recall: float
-    f1: float
-    iou: float
-
-
 class MaskSummary(TypedDict):
-    """How well the masks of many images agree with the truth.
+    """The `MASK_FIGURES` of many images, by name."""
 
-    Attributes:
-        mean: Over images, as Rot et al. report it. So `summary["mean"]["f1"]` is the paper's F1.
-        std: The standard deviation over images.
-        pooled: With the pixels of all images counted together.
-    """
-
-    mean: MaskAgreement
-    std: MaskAgreement
-    pooled: MaskAgreement
-
-
-class PrecisionRecall(NamedTuple):
-    """A precision-recall curve. Each array is float64 (points,) in 0-1, from the lowest threshold up.
-
-    Attributes:
-        recall: The mean over images.
-        precision: The mean over images.
-        precision_std: The standard deviation over images.
-    """
-
-    recall: np.ndarray
-    precision: np.ndarray
-    precision_std: np.ndarray
+    mean: dict[str, float]  # over images, as Rot et al. report them
+    std: dict[str, float]  # over images
+    pooled: dict[str, float]  # with the pixels of all images counted together
 
 
 def mask_figures(counts: ArrayLike) -> np.ndarray:
-    """Precision, recall and F1 (Rot et al., eqs. 13.6-13.8), and IoU.
+    """The `MASK_FIGURES` (..., 4) of overlaps (..., 3). The first three are eqs. 13.6-13.8 of Rot et al.
 
-    Args:
-        counts: An `Overlap`, or an array (..., 3) of them.
-
-    Returns:
-        float64 (..., 4) in 0-1, in the order of `MASK_FIGURES`. Two empty masks score 1 in all four, and one empty
-        mask scores 0.
+    Two empty masks score 1 in all four, and one empty mask scores 0.
     """
     hits, extras, misses = np.moveaxis(np.asarray(counts, float), -1, 0)
     union = hits + extras + misses
@@ -99,14 +51,7 @@ def mask_figures(counts: ArrayLike) -> np.ndarray:
 
 
 def summarise_masks(overlaps: Iterable[Overlap] | np.ndarray) -> MaskSummary:
-    """Sum up the masks of many images.
-
-    Args:
-        overlaps: One `Overlap` for each image, or an array (images, 3).
-
-    Returns:
-        Their figures over images, and with all pixels pooled.
-    """
+    """Sum up one `Overlap` for each image."""
     counts = np.array(list(overlaps))
     per_image = mask_figures(counts)
     return MaskSummary(
@@ -116,22 +61,18 @@ def summarise_masks(overlaps: Iterable[Overlap] | np.ndarray) -> MaskSummary:
     )
 
 
-def _by_name(figures: np.ndarray) -> MaskAgreement:
-    precision, recall, f1, iou = figures.tolist()
-    return MaskAgreement(precision=precision, recall=recall, f1=f1, iou=iou)
+def _by_name(figures: np.ndarray) -> dict[str, float]:
+    return dict(zip(MASK_FIGURES, figures.tolist(), strict=True))
+
+
+def levels_of(probability: np.ndarray) -> np.ndarray:
+    """A map as a PNG file holds it: clipped to 0-1, and rounded to uint8."""
+    return np.round(np.clip(probability, 0, 1) * MAX_LEVEL).astype(np.uint8)
 
 
 def overlaps_by_threshold(probability: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """Count a map's pixels against the true mask at every threshold.
-
-    Args:
-        probability: float in 0-1, of any shape. It is clipped to that range and rounded to 8 bits.
-        truth: bool, of the same shape.
-
-    Returns:
-        int64 (256, 3). Row `i` is the `Overlap` of the pixels above `THRESHOLDS[i]`.
-    """
-    levels = np.round(np.clip(probability, 0, 1) * MAX_LEVEL).astype(np.uint8)
+    """int (256, 3): row `i` is the `Overlap` of the pixels of a map that are above `THRESHOLDS[i]`."""
+    levels = levels_of(probability)
     foreground = np.bincount(levels[truth], minlength=len(THRESHOLDS))
     background = np.bincount(levels[~truth], minlength=len(THRESHOLDS))
     misses = foreground.cumsum()
@@ -141,29 +82,16 @@ def overlaps_by_threshold(probability: np.ndarray, truth: np.ndarray) -> np.ndar
 
 
 def best_threshold(curves: np.ndarray) -> int:
-    """Find the threshold with the best mean F1.
-
-    Args:
-        curves: int (images, 256, 3): each image's `overlaps_by_threshold`.
-
-    Returns:
-        An index into `THRESHOLDS`; the lowest, in a tie.
-    """
+    """The first index into `THRESHOLDS` with the best mean F1, from each image's overlaps: (images, 256, 3)."""
     mean_f1 = mask_figures(curves)[..., F1].mean(axis=0)
     return int(mean_f1.argmax())
 
 
-def precision_recall(curves: np.ndarray) -> PrecisionRecall:
-    """Average the precision-recall curves of many images.
+def precision_recall(curves: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Mean recall, mean precision and its standard deviation by threshold, from overlaps (images, 256, 3).
 
     An empty prediction has no precision. So an image whose map is blank is left out, and so is a threshold that
     empties any other's. Where every map is blank, nothing is left out.
-
-    Args:
-        curves: int (images, 256, 3): each image's `overlaps_by_threshold`.
-
-    Returns:
-        The mean curve, with a point for each threshold that is kept.
     """
     hits_and_extras = curves[..., :2]
     has_pixels = hits_and_extras.sum(axis=-1) > 0  # (images, thresholds)
@@ -173,4 +101,4 @@ def precision_recall(curves: np.ndarray) -> PrecisionRecall:
         curves = curves[kept_images][:, kept_thresholds]
     figures = mask_figures(curves)
     precision = figures[..., PRECISION]
-    return PrecisionRecall(figures[..., RECALL].mean(axis=0), precision.mean(axis=0), precision.std(axis=0))
+    return figures[..., RECALL].mean(axis=0), precision.mean(axis=0), precision.std(axis=0)

@@ -19,17 +19,11 @@ _RATE_TOLERANCE = 1e-12
 
 
 class Roc(NamedTuple):
-    """A receiver operating characteristic. Each array is float64 (distinct scores + 1,), from strict to lax.
-
-    Attributes:
-        fmr: Rises from 0 to 1.
-        verification_rate: Rises from 0 to 1.
-        thresholds: The lowest score that each point accepts. The first is infinity, and accepts none.
-    """
+    """The rates at each distinct score, from strict to lax. Both rise from 0 to 1."""
 
     fmr: np.ndarray
     verification_rate: np.ndarray
-    thresholds: np.ndarray
+    thresholds: np.ndarray  # the lowest score that each point accepts; the first is infinity
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,14 +31,10 @@ class Scores:
     """Comparison scores, higher being more alike. NaN is a failure to acquire, and enters no rate.
 
     Every rate raises `InputError` unless there is a score of each kind that is not NaN.
-
-    Attributes:
-        genuine: float (pairs,): an eye against itself.
-        impostor: float (pairs,): an eye against another.
     """
 
-    genuine: np.ndarray
-    impostor: np.ndarray
+    genuine: np.ndarray  # float (pairs,): an eye against itself
+    impostor: np.ndarray  # an eye against another
 
     @property
     def failures(self) -> int:
@@ -52,22 +42,14 @@ class Scores:
         return int(np.isnan(self.genuine).sum() + np.isnan(self.impostor).sum())
 
     def failures_rejected(self) -> "Scores":
-        """Count each failure to acquire as a rejection, so that refusing a genuine photograph is an error.
-
-        Returns:
-            These scores with −∞ for NaN.
-        """
+        """These scores with −∞ for NaN, so that refusing a genuine photograph is an error."""
         genuine = np.where(np.isnan(self.genuine), -np.inf, self.genuine)
         impostor = np.where(np.isnan(self.impostor), -np.inf, self.impostor)
         return Scores(genuine, impostor)
 
     @cached_property
     def acquired(self) -> tuple[np.ndarray, np.ndarray]:
-        """The genuine and the impostor scores that are not NaN, each as float64 (pairs,).
-
-        Raises:
-            InputError: There are none of one kind.
-        """
+        """The genuine and the impostor scores that are not NaN."""
         genuine = np.asarray(self.genuine, float)[~np.isnan(self.genuine)]
         impostor = np.asarray(self.impostor, float)[~np.isnan(self.impostor)]
         if len(genuine) == 0 or len(impostor) == 0:
@@ -110,39 +92,18 @@ class Scores:
         return float(np.trapezoid(self.roc.verification_rate, self.roc.fmr))
 
     def can_measure(self, far: float) -> bool:
-        """Tell whether there are enough impostor scores to show a false match rate.
-
-        Args:
-            far: The rate, in 0-1.
-
-        Returns:
-            Whether one false match would be a rate of at most `far`.
-        """
+        """Whether there are so many impostor scores that one false match is a rate of at most `far`."""
         _, impostor = self.acquired
         return len(impostor) * far >= 1 - _COUNT_TOLERANCE
 
     def verification_rate(self, far: float) -> float | None:
-        """Find the share of genuine scores that are accepted at a false match rate.
-
-        Args:
-            far: The highest FMR allowed, in 0-1.
-
-        Returns:
-            The share, in 0-1, or None where `can_measure(far)` is false.
-        """
+        """The share of genuine scores accepted at an FMR of at most `far`. None where that cannot be measured."""
         if not self.can_measure(far):
             return None
         return verification_rate_at(far, self.roc.fmr, self.roc.verification_rate)
 
     def errors_at(self, threshold: float) -> tuple[int, int]:
-        """Count the errors at one threshold.
-
-        Args:
-            threshold: The lowest score that matches.
-
-        Returns:
-            The numbers of false matches and of false non-matches.
-        """
+        """The numbers of false matches and of false non-matches, where scores from `threshold` up match."""
         genuine, impostor = self.acquired
         false_matches = int((impostor >= threshold).sum())
         false_non_matches = int((genuine < threshold).sum())
@@ -150,15 +111,7 @@ class Scores:
 
 
 def equal_error_rate(fmr: np.ndarray, verification_rate: np.ndarray) -> float:
-    """Interpolate a ROC curve to where FMR equals FNMR, which is where its two rates sum to 1.
-
-    Args:
-        fmr: float (points,), rising from 0 to 1.
-        verification_rate: float (points,), rising from 0 to 1.
-
-    Returns:
-        The FMR there.
-    """
+    """Interpolate a ROC curve to where FMR equals FNMR, which is where its two rates sum to 1."""
     rates = fmr + verification_rate
     return math.nan if np.isnan(rates[-1]) else float(np.interp(1, rates, fmr))
 

@@ -6,9 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sclera_keras.metrics.intervals import Interval as Interval
-from sclera_keras.metrics.intervals import Resampling
-from sclera_keras.metrics.intervals import mean_interval as mean_interval
+from sclera_keras.metrics.intervals import Interval, Resampling
 from sclera_keras.metrics.scores import Scores, equal_error_rate
 
 _MAX_WEIGHTS = 5_000_000  # at a time, of pairs of subjects in resamples
@@ -16,21 +14,13 @@ _MAX_WEIGHTS = 5_000_000  # at a time, of pairs of subjects in resamples
 
 @dataclass(frozen=True, eq=False)
 class Trials:
-    """The scores of pairs of photographs, with whose eye each photograph shows.
+    """The scores of pairs of photographs, with whose eye each photograph shows."""
 
-    Attributes:
-        values: float (pairs,), higher being more alike. NaN is a failure to acquire.
-        references: int (pairs,): each pair's enrolled photograph, as an index into `eyes` and `subjects`.
-        probes: int (pairs,): each pair's probe, likewise.
-        eyes: The eye that each photograph shows.
-        subjects: The person whom each photograph shows.
-    """
-
-    values: np.ndarray
-    references: np.ndarray
-    probes: np.ndarray
-    eyes: Sequence[str]
-    subjects: Sequence[str]
+    values: np.ndarray  # float (pairs,), higher being more alike; NaN is a failure to acquire
+    references: np.ndarray  # int (pairs,): indices into `eyes` and `subjects`
+    probes: np.ndarray  # likewise
+    eyes: Sequence[str]  # of each photograph
+    subjects: Sequence[str]  # of each photograph
 
     @cached_property
     def _eye_numbers(self) -> np.ndarray:
@@ -52,14 +42,10 @@ class Trials:
         return Scores(self.values[self.is_genuine], self.values[~self.is_genuine])
 
     def cmc(self) -> np.ndarray:
-        """Work out the cumulative match characteristic.
+        """The share of probes whose own eye is among the best 1, 2, ... eyes. It is empty where no probe counts.
 
-        An eye is ranked by its best score, and a tie counts against the probe. Only a probe that was scored against
-        its own eye and another is counted.
-
-        Returns:
-            float64 (enrolled eyes,) in 0-1: the share of probes whose own eye is among the best 1, 2, ... It is
-            empty where no probe counts.
+        An eye is ranked by its best score, and a tie counts against the probe. A probe counts if it was scored against
+        its own eye and another.
         """
         ranks = self.ranks()
         ranks = ranks[~np.isnan(ranks)].astype(int)
@@ -86,14 +72,7 @@ class Trials:
         return np.where(counted, np.bincount(outranked_probes, minlength=photographs), np.nan)
 
     def eer_interval(self, seed: int = 0) -> Interval | None:
-        """Find a 95 % confidence interval of the equal error rate.
-
-        Args:
-            seed: For the resampling.
-
-        Returns:
-            Its ends, in 0-1. None with fewer than five subjects, or without scores of both kinds.
-        """
+        """A 95 % interval of the EER. None with fewer than five subjects, or without scores of both kinds."""
         is_genuine = self._without_failures().is_genuine
         if is_genuine.all() or not is_genuine.any():
             return None
@@ -102,14 +81,7 @@ class Trials:
         return resampling.share_interval(self.scores.eer, np.array(eers))
 
     def resampled_rocs(self, resampling: Resampling) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Work out the ROC curve in each resample.
-
-        Args:
-            resampling: Of these `subjects`.
-
-        Yields:
-            The FMR and the verification rate, from strict to lax. A rate is NaN where there is no pair of its kind.
-        """
+        """Each resample's FMRs and verification rates, from strict to lax. NaN where it has no pair of that kind."""
         from scipy import sparse
 
         trials = self._without_failures()

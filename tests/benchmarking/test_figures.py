@@ -3,21 +3,28 @@
 import numpy as np
 import pytest
 
-from sclera_keras.benchmarking.figures import scores
-from sclera_keras.benchmarking.protocols import masks as segmentation
-from sclera_keras.benchmarking.reports.masks import as_json
+from sclera_keras.benchmarking.figures import masks, scores
 from sclera_keras.benchmarking.reports.scores import in_words
 from sclera_keras.metrics import Scores, overlaps_by_threshold
 
 
-def test_the_figures_of_masks_are_taken_at_the_threshold_and_outlive_their_report(tmp_path):
+def test_the_figures_of_masks_are_taken_at_the_threshold(tmp_path):
     truth = np.array([True, True, False, False])
     curve = overlaps_by_threshold(np.array([1.0, 0.4, 0.2, 0.0]), truth)
-    figures = segmentation.figures_of({tmp_path / "1L_s_1_sclera.png": curve}, 0.5, tmp_path)
+    figures = masks.figures_of({tmp_path / "1L_s_1_sclera.png": curve}, 0.5, tmp_path)
 
-    assert list(as_json(figures))[:4] == ["precision", "recall", "f1", "iou"]
-    assert list(figures) == ["mean", "std", "pooled", "images", "f1_interval", "best_threshold"]
-    assert figures["mean"] == pytest.approx({"precision": 1, "recall": 1 / 2, "f1": 2 / 3, "iou": 1 / 2})
+    assert list(figures) == [
+        "precision",
+        "recall",
+        "f1",
+        "iou",
+        "std",
+        "pooled",
+        "images",
+        "f1_interval",
+        "best_threshold",
+    ]
+    assert [figures[name] for name in ("precision", "recall", "f1", "iou")] == pytest.approx([1, 1 / 2, 2 / 3, 1 / 2])
     assert figures["best_threshold"] == pytest.approx(0.2)
 
 

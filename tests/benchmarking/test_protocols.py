@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import norm
 
+from experiments.benchmarks.recognition import one_against_one
 from sclera_keras.benchmarking.figures.linkage import across_keys, d_sys
-from sclera_keras.benchmarking.protocols.recognition import one_against_one, paper_protocol
+from sclera_keras.benchmarking.protocols.recognition import draw_attempts
 from sclera_keras.benchmarking.reports.outputs import output_stems
 from sclera_keras.datasets import Record
 from sclera_keras.datasets.search import Found
@@ -22,18 +23,18 @@ RECORDS = [
 
 
 def test_the_papers_protocol_counts_attempts_and_takes_the_best_of_four_gazes():
-    def same_gaze(reference, probe):
-        assert reference != probe
-        return 1.0 if RECORDS[reference].gaze == RECORDS[probe].gaze else np.nan
-
-    scores = paper_protocol(RECORDS, same_gaze, templates=2).scores
+    attempts = draw_attempts(RECORDS, templates=2)
+    gazes = np.array([record.gaze for record in RECORDS])
+    scores = attempts.trials(np.where(np.equal.outer(gazes, gazes), 1.0, np.nan)).scores
+    assert not attempts.pairs().diagonal().any()
     assert (len(scores.genuine), len(scores.impostor)) == (2 * (60 - 5 * 4), 2 * 60 * 4)
-    assert (scores.genuine == 1).all() and (scores.impostor == 1).all()
+    assert {*scores.genuine, *scores.impostor} == {1}
 
 
 def test_one_against_one_keeps_the_wanted_gazes():
-    scores = one_against_one(RECORDS, lambda a, b: RECORDS[a].gaze == RECORDS[b].gaze, lambda a, b: a == b, 100)
-    assert (len(scores.genuine), len(scores.impostor)) == (5 * 4 * 3, 100) and scores.impostor.all()
+    scores = one_against_one(RECORDS, lambda a, b: RECORDS[a].gaze == RECORDS[b].gaze, {"up"}, 50)
+    assert (len(scores.genuine), len(scores.impostor)) == (5 * 3, 50)
+    assert scores.impostor.all()
 
 
 def test_d_sys_agrees_with_the_integral_for_two_normal_distributions():

@@ -4,8 +4,8 @@ from dataclasses import replace
 import pytest
 
 from experiments.papers import periocular_tables
-from experiments.papers.sclera_study import study
-from experiments.papers.sclera_study.command import main
+from experiments.papers.sclera_tables import study
+from experiments.papers.sclera_tables.__main__ import main
 from sclera_keras import Pipeline
 from sclera_keras.datasets.synthetic.dataset import write_eye
 from sclera_keras.datasets.synthetic.spectra import write_periocular_eye
@@ -30,7 +30,7 @@ def test_a_tiny_study_fills_every_cell_of_the_three_tables_and_resumes(tmp_path,
         write_eye(tmp_path / "eyes", index, seed=80, per_gaze=2, size=(400, 240), gazes=["straight"])
     out = tmp_path / "out"
     arguments = [str(tmp_path / "eyes"), "--size", "tiny", "--out", str(out)]
-    main(TABLES, arguments)
+    main(arguments)
 
     def reports():
         return {name: json.loads((out / name / "report.json").read_text("utf-8")) for name in TABLES}
@@ -47,11 +47,11 @@ def test_a_tiny_study_fills_every_cell_of_the_three_tables_and_resumes(tmp_path,
     # A second run may neither train nor segment.
     monkeypatch.setattr(study.fit, "train", None)
     monkeypatch.setattr(Pipeline, "__init__", None)
-    main(TABLES, arguments)
+    main(arguments)
     assert reports() == first
 
     with pytest.raises(SystemExit):
-        main(TABLES, [*arguments, "--seed", "1"])
+        main([*arguments, "--seed", "1"])
     assert "a study of other photographs, size or seed" in capsys.readouterr().err
 
 

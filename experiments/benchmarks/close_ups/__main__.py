@@ -15,7 +15,7 @@ from experiments.benchmarks.close_ups import conditions, pictures
 from experiments.benchmarks.close_ups.limits import limits
 from experiments.benchmarks.close_ups.trials import CloseUps, Row, row_of
 from sclera_keras import Pipeline
-from sclera_keras.benchmarking.figures.protection import known_secret
+from sclera_keras.benchmarking.protocols.periocular import known_secret
 from sclera_keras.cli.console import show
 from sclera_keras.datasets import read_labelled
 from sclera_keras.io.parallel import ordered_map

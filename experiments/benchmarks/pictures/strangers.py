@@ -14,7 +14,7 @@ import numpy as np
 from experiments.benchmarks.close_ups.pictures import rendered_close_ups
 from experiments.benchmarks.close_ups.trials import Row
 from sclera_keras import Pipeline
-from sclera_keras.benchmarking.figures.protection import known_secret
+from sclera_keras.benchmarking.protocols.periocular import known_secret
 from sclera_keras.eye import Description
 from sclera_keras.io.parallel import ordered_map
 from sclera_keras.recogniser.gallery.attempts import Probe, chances_against, first_match, rounds_of

@@ -15,15 +15,7 @@ _SIGN_SHARPNESS = 3  # tanh(3 x) is a smooth stand-in for the sign of x
 
 
 def find_features(hasher: Hasher, templates: np.ndarray) -> np.ndarray:
-    """Search, with the key alone, for features that hash close to stored templates.
-
-    Args:
-        hasher: The fitted one that made them.
-        templates: uint8 (templates, bits / 8): packed bits.
-
-    Returns:
-        float (templates, feature length). Histograms have no value below 0.
-    """
+    """Search, with the key alone, for features that hash close to `templates`, uint8 (n, bits / 8)."""
     if isinstance(hasher, RotationHasher):
         return hasher.rotation.estimate(templates)
     signs = 2 * np.unpackbits(templates, axis=1).astype(np.float32) - 1
@@ -68,15 +60,7 @@ def _blend_anchors(hasher: KernelHasher, target_signs: np.ndarray) -> np.ndarray
 
 
 def closest_photographs(found: np.ndarray, photographs: np.ndarray) -> np.ndarray:
-    """Match recovered features to unprotected ones, by the cosine of their departures from the average.
-
-    Args:
-        found: float (templates, feature length), from `find_features`.
-        photographs: float (photographs, feature length): unprotected features.
-
-    Returns:
-        int (templates,): for each, the closest row of `photographs`.
-    """
+    """For each row of `found`, the closest row of `photographs`, by the cosine of their offsets from the mean."""
     roots = signed_root(photographs)
     average = roots.mean(axis=0)
     departures = roots - average

@@ -1,7 +1,5 @@
 """Whether templates made under two keys can be tied to each other."""
 
-from typing import TypedDict
-
 import numpy as np
 
 from sclera_keras.metrics import Scores
@@ -11,34 +9,8 @@ _FLOOR_SHUFFLES = 10  # relabellings that the floor of D_sys is the mean of
 _EPSILON = 1e-12  # stands in for an empty bin
 
 
-class Linkage(TypedDict):
-    """What still links templates after a change of key.
-
-    Attributes:
-        old_against_new_eer: The EER of old templates against new ones, in 0-1. Chance is 0.5.
-        d_sys: The linkability of those scores, in 0-1.
-        d_sys_floor: What `d_sys` comes to by chance, with the eyes' labels shuffled.
-        structure_correlation: How far who resembles whom survives: the correlation of impostor scores under one key
-            with those under the other, from −1 to 1.
-    """
-
-    old_against_new_eer: float
-    d_sys: float
-    d_sys_floor: float
-    structure_correlation: float
-
-
 def d_sys(mated: np.ndarray, non_mated: np.ndarray, bins: int = 30) -> float:
-    """Measure the global linkability of Gomez-Barrero et al. 2018.
-
-    Args:
-        mated: float (pairs,): the scores of one eye's templates under different keys.
-        non_mated: float (pairs,): those of different eyes' templates.
-        bins: Of the histograms that estimate the two densities.
-
-    Returns:
-        From 0, unlinkable, to 1, fully linkable.
-    """
+    """The linkability of Gomez-Barrero et al. 2018, from 0 to 1, of genuine and impostor scores across two keys."""
     edges = np.histogram_bin_edges(np.concatenate([mated, non_mated]), bins)
     mated_share = np.histogram(mated, edges)[0] / len(mated)
     non_mated_share = np.histogram(non_mated, edges)[0] / len(non_mated)
@@ -47,37 +19,24 @@ def d_sys(mated: np.ndarray, non_mated: np.ndarray, bins: int = 30) -> float:
     return float(mated_share @ local)
 
 
-def across_keys(old: np.ndarray, new: np.ndarray, eyes: np.ndarray, rng: np.random.Generator) -> Linkage:
-    """Measure what links the templates of the same photographs under two keys.
-
-    Args:
-        old: uint8 (photographs, bits / 8): packed bits under one key.
-        new: The same under the other.
-        eyes: (photographs,): the eye that each shows.
-        rng: For the shuffles behind the floor.
-
-    Returns:
-        The figures.
-
-    Raises:
-        InputError: There is only one eye.
-    """
+def across_keys(old: np.ndarray, new: np.ndarray, eyes: np.ndarray, rng: np.random.Generator) -> dict[str, float]:
+    """What links the `old` and `new` templates, uint8 (photographs, bits / 8), of the same photographs of `eyes`."""
     scores = agreement(old, new)
     mated = np.equal.outer(eyes, eyes)
     floor = _d_sys_floor(scores, eyes, rng)
-    # Among different eyes alone: that an eye resembles itself under any key is no news.
+    # Whether who resembles whom survives the change. Genuine pairs are left out, since they score high under any key.
     old_impostor = agreement(old, old)[~mated]
     new_impostor = agreement(new, new)[~mated]
-    return Linkage(
-        old_against_new_eer=Scores(scores[mated], scores[~mated]).eer,
-        d_sys=d_sys(scores[mated], scores[~mated]),
-        d_sys_floor=floor,
-        structure_correlation=float(np.corrcoef(old_impostor, new_impostor)[0, 1]),
-    )
+    return {
+        "old_against_new_eer": Scores(scores[mated], scores[~mated]).eer,  # chance is 0.5
+        "d_sys": d_sys(scores[mated], scores[~mated]),
+        "d_sys_floor": floor,
+        "structure_correlation": float(np.corrcoef(old_impostor, new_impostor)[0, 1]),
+    }
 
 
 def _d_sys_floor(scores: np.ndarray, eyes: np.ndarray, rng: np.random.Generator) -> float:
-    """Whole eyes are relabelled, so that the floor has as few independent scores as the figure has."""
+    """D_sys by chance. Whole eyes are relabelled, so that it has as few independent scores as the real figure."""
     distinct, eye_numbers = np.unique(eyes, return_inverse=True)
     by_chance = []
     for _ in range(_FLOOR_SHUFFLES):

@@ -4,27 +4,14 @@ from typing import NamedTuple
 
 
 class PeriocularRow(NamedTuple):
-    """A row of Tables 3-5 of Raja et al.
-
-    Attributes:
-        eer: The equal error rate.
-        gmr: The genuine match rate at 0.01 % false matches.
-    """
+    """A row of Tables 3-5 of Raja et al. `gmr` is the genuine match rate at 0.01 % false matches."""
 
     eer: float
     gmr: float
 
 
 class SegmentationRow(NamedTuple):
-    """A row of Table 13.4 or 13.5 of Rot et al.
-
-    Attributes:
-        precision: The mean over images.
-        recall: The mean over images.
-        f1: The mean over images.
-        f1_std: The spread of F1.
-        seconds: For one image.
-    """
+    """A row of Table 13.4 or 13.5 of Rot et al.: means over images, and the time for one."""
 
     precision: float
     recall: float
@@ -34,14 +21,7 @@ class SegmentationRow(NamedTuple):
 
 
 class RecognitionRow(NamedTuple):
-    """A row of Table 13.6 of Rot et al.
-
-    Attributes:
-        strict_verification_rate: At 0.1 % false matches.
-        lax_verification_rate: At 1 % false matches.
-        eer: The equal error rate.
-        auc: The area under the ROC curve.
-    """
+    """A row of Table 13.6 of Rot et al. The verification rates are at 0.1 % and at 1 % false matches."""
 
     strict_verification_rate: float
     lax_verification_rate: float

@@ -15,18 +15,11 @@ from sclera_keras.metrics.intervals import Interval, Resampling
 
 @dataclass(frozen=True)
 class Figure:
-    """One number of a table, in 0-1.
+    """One number of a table, in 0-1. Its value in each resample of the subjects is kept for paired differences."""
 
-    Attributes:
-        value: The mean over photographs, repeats or keys. None where it cannot be measured.
-        std: The standard deviation over the same, which the papers give as ±.
-        interval: 95 %, over subjects. None with too few.
-        resampled: Its value in each resample of the subjects, for paired differences.
-    """
-
-    value: float | None
-    std: float | None = None
-    interval: Interval | None = None
+    value: float | None  # the mean over photographs, repeats or keys; None where it cannot be measured
+    std: float | None = None  # over the same, which the papers give as ±
+    interval: Interval | None = None  # 95 %, over subjects; None with too few
     resampled: np.ndarray = field(default_factory=lambda: np.zeros(0), repr=False, compare=False)
 
     @classmethod
@@ -44,17 +37,11 @@ class ScoreTable(NamedTuple):
 
 
 class MaskCase(NamedTuple):
-    """One photograph under one system.
-
-    Attributes:
-        f1: Of the mask.
-        probability: float32 (rows, columns) in 0-1.
-        predicted: bool (rows, columns): that map at the table's threshold.
-    """
+    """One photograph under one system."""
 
     f1: float
-    probability: np.ndarray
-    predicted: np.ndarray
+    probability: np.ndarray  # float32 (rows, columns) in 0-1
+    predicted: np.ndarray  # bool: that map at the table's threshold
 
 
 class Example(NamedTuple):
@@ -76,32 +63,18 @@ class Pair(NamedTuple):
 
 @dataclass(frozen=True)
 class Row:
-    """One system under one condition.
-
-    Attributes:
-        system: Its name.
-        figures: By key, such as `f1` or `eer`.
-        refused: How many test photographs it gave nothing for. Each counts as an empty mask, or as a rejection.
-        details: More for report.json, such as thresholds and numbers of attempts.
-        scores: Each photograph's or attempt's.
-        condition: The spectra, for periocular.
-        is_paired: Whether it met the same photographs and attempts as the others.
-        overlaps: For masks, int (photographs, 256, 3): each one's `overlaps_by_threshold`.
-        first_repeat: For recognition, that repeat's scores, with refusals as −∞.
-        cmc: Its identification rates. It is empty where eyes cannot be ranked.
-        worst_pairs: Its worst attempts of each kind.
-    """
+    """One system under one condition."""
 
     system: str
-    figures: Mapping[str, Figure]
-    refused: int
-    details: Mapping[str, Any]
+    figures: Mapping[str, Figure]  # by key, such as `f1` or `eer`
+    refused: int  # test photographs; each counts as an empty mask, or as a rejection
+    details: Mapping[str, Any]  # more for report.json, such as thresholds and numbers of attempts
     scores: ScoreTable = field(repr=False)
-    condition: str = ""
-    is_paired: bool = True
-    overlaps: np.ndarray | None = field(default=None, repr=False)
-    first_repeat: Scores | None = field(default=None, repr=False)
-    cmc: np.ndarray = field(default_factory=lambda: np.zeros(0), repr=False)
+    condition: str = ""  # the spectra, for periocular
+    is_paired: bool = True  # whether it met the same photographs and attempts as the others
+    overlaps: np.ndarray | None = field(default=None, repr=False)  # of masks: int (photographs, 256, 3)
+    first_repeat: Scores | None = field(default=None, repr=False)  # with refusals as −∞
+    cmc: np.ndarray = field(default_factory=lambda: np.zeros(0), repr=False)  # empty where eyes cannot be ranked
     worst_pairs: Sequence[Pair] = field(default=(), repr=False)
 
 
@@ -124,50 +97,29 @@ class Difference:
 
 @dataclass(frozen=True)
 class Findings:
-    """What one task's protocol gives.
+    """What one task's protocol gives."""
 
-    Attributes:
-        cards: One for each system.
-        rows: In the systems' order, by condition.
-        differences: Of the headline figure, between every two paired rows of a condition.
-        protocol: Its settings and counts.
-        worst: For masks, the photographs that some system did worst on, the worst first.
-        typical: For masks, a good, a middling and a poor one.
-    """
-
-    cards: Sequence[Card]
-    rows: Sequence[Row]
-    differences: Sequence[Difference]
-    protocol: Mapping[str, Any]
-    worst: Sequence[Example] = ()
-    typical: Sequence[Example] = ()
+    cards: Sequence[Card]  # one for each system
+    rows: Sequence[Row]  # in the systems' order, by condition
+    differences: Sequence[Difference]  # of F1 or the EER, between every two paired rows of a condition
+    protocol: Mapping[str, Any]  # its settings and counts
+    worst: Sequence[Example] = ()  # of masks: the photographs that some system did worst on, the worst first
+    typical: Sequence[Example] = ()  # of masks: a good, a middling and a poor one
 
 
 @dataclass(frozen=True)
 class Setup:
-    """What it takes to repeat a benchmark.
-
-    Attributes:
-        task: `sclera`, `vessels`, `recognition` or `periocular`.
-        dataset: Its folder's or manifest's name.
-        is_rendered: Whether this package rendered it.
-        seed: Of every random choice.
-        split_rule: Where the split came from.
-        split: By part, its `subjects` and its number of `photographs`.
-        versions: Of Python and the libraries.
-        cores: That the times were taken on.
-        skipped: A message for each photograph that was left out for all.
-    """
+    """What it takes to repeat a benchmark."""
 
     task: str
-    dataset: str
+    dataset: str  # the name of its folder or manifest
     is_rendered: bool
     seed: int
-    split_rule: str
-    split: Mapping[str, Mapping[str, Any]]
-    versions: Mapping[str, str]
+    split_rule: str  # where the split came from
+    split: Mapping[str, Mapping[str, Any]]  # by part, its `subjects` and its number of `photographs`
+    versions: Mapping[str, str]  # of Python and the libraries
     cores: int
-    skipped: Sequence[str]
+    skipped: Sequence[str]  # a message for each photograph that was left out for every system
 
 
 def differences_of(rows: Sequence[Row], key: str, resampling: Resampling) -> list[Difference]:

@@ -21,23 +21,15 @@ _MAX_WRITTEN = 1_000_000  # attempts, after which no further repeat is listed
 
 @dataclass(frozen=True)
 class Attempted:
-    """One system's attempts under one condition.
-
-    Attributes:
-        system: Its name.
-        repeats: Over the test photographs, with NaN for a refusal; or the scores of a file that names none.
-        refused: How many photographs.
-        condition: The spectra, for periocular.
-        is_paired: Whether these are the protocol's attempts, and not a score file's own.
-        details: More for report.json.
-    """
+    """One system's attempts under one condition."""
 
     system: str
-    repeats: Sequence[Trials] | Scores
-    refused: int
+    repeats: Sequence[Trials]  # over the test photographs, with NaN for a refusal
+    refused: int  # photographs
     condition: str = ""
-    is_paired: bool = True
-    details: Mapping[str, Any] = field(default_factory=dict)
+    is_paired: bool = True  # whether these are the protocol's attempts, and not a score file's own
+    details: Mapping[str, Any] = field(default_factory=dict)  # more for report.json
+    unnamed: Scores | None = None  # in place of `repeats`, for a score file that names no photographs
 
 
 def rate_key(fmr: float) -> str:
@@ -49,10 +41,10 @@ def rows_of(bench: Bench, attempted: Sequence[Attempted], fmrs: Sequence[float],
     """Work out each row, with the verification rate at these `fmrs`. A refusal is a rejection, in every system."""
     rows = []
     for each in bench.progress(attempted, len(attempted), "Resampling subjects"):
-        if isinstance(each.repeats, Scores):
-            rows.append(_unnamed_row(each, each.repeats, fmrs))
+        if each.unnamed:
+            rows.append(_unnamed_row(each, each.unnamed, fmrs))
             continue
-        row = _row(bench, each, each.repeats, fmrs, resampling)
+        row = _row(bench, each, fmrs, resampling)
         rivals = [other for other in attempted if other.is_paired and other.condition == each.condition]
         if each.is_paired and any(other.refused for other in rivals):
             row = replace(row, details={**row.details, "eer_where_none_refused": _eer_in_common(each, rivals)})
@@ -60,9 +52,8 @@ def rows_of(bench: Bench, attempted: Sequence[Attempted], fmrs: Sequence[float],
     return rows
 
 
-def _row(
-    bench: Bench, each: Attempted, repeats: Sequence[Trials], fmrs: Sequence[float], resampling: Resampling
-) -> Row:
+def _row(bench: Bench, each: Attempted, fmrs: Sequence[float], resampling: Resampling) -> Row:
+    repeats = each.repeats
     keys = ["eer", "auc", *map(rate_key, fmrs), "rank1"]
     values = np.empty((len(repeats), len(keys)))
     resampled = np.empty((len(repeats), len(resampling.draws), len(keys)))
@@ -122,11 +113,9 @@ def _rejecting(trials: Trials) -> Trials:
 
 def _eer_in_common(own: Attempted, rivals: Sequence[Attempted]) -> float | None:
     """Over the attempts that every system scored, so that refusing hard photographs neither helps nor harms."""
-    firsts = [[*each.repeats] for each in rivals if not isinstance(each.repeats, Scores)]
     eers = []
-    assert not isinstance(own.repeats, Scores)
     for number, trials in enumerate(own.repeats):
-        is_common = ~np.any([np.isnan(repeats[number % len(repeats)].values) for repeats in firsts], axis=0)
+        is_common = ~np.any([np.isnan(each.repeats[number % len(each.repeats)].values) for each in rivals], axis=0)
         is_genuine = trials.is_genuine[is_common]
         if is_genuine.all() or not is_genuine.any():
             return None

@@ -1,17 +1,18 @@
-"""The figures of `evaluation.protection` for the sclera's vessel code, scored as a gallery does."""
+"""The figures of `evaluate protection` for the sclera's vessel code, scored as a gallery scores it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from sclera_keras.benchmarking.figures.inversion import find_features
 from sclera_keras.benchmarking.figures.linkage import across_keys
-from sclera_keras.benchmarking.figures.protection import INVERSION_FMR, SCHEMES, Result, accuracy_of, known_secret
-from sclera_keras.benchmarking.protocols.periocular import Condition, Photographs, conditions
+from sclera_keras.benchmarking.figures.protection import INVERSION_FMR, Trial
+from sclera_keras.benchmarking.protocols.periocular import Condition, known_secret
 from sclera_keras.datasets import Record
 from sclera_keras.eye import Description
-from sclera_keras.io.parallel import Progress, silently
 from sclera_keras.matching.code import VesselField, level_pattern
+from sclera_keras.metrics import Scores
 from sclera_keras.metrics.thresholds import fit_threshold
 from sclera_keras.protection.distances import agreement
 from sclera_keras.protection.keys import HASHERS, Key
@@ -23,91 +24,66 @@ VESSELS = "vessels"  # the one condition's name
 MAX_EVALUATED_EYES = 2000  # photographs, each of whose patterns is held in memory
 
 
-class VesselTrial:
-    """Labelled eyes, divided into those that enrol and those that probe.
+class VesselTrial(Trial):
+    """The features are the vessel codes of `eyes`, in which None is a refusal. `patterns` has each usable one's."""
 
-    Args:
-        eyes: Usable ones, each after its record.
-        enroll: How many photographs of an eye enrol.
-        seed: For the secrets and every random choice.
-
-    Attributes:
-        condition: Its features are vessel codes.
-        patterns: The level ones, by their photograph's path.
-
-    Raises:
-        InputError: There are too few.
-    """
-
-    def __init__(self, eyes: Sequence[tuple[Record, Description]], enroll: int, seed: int = 0) -> None:
-        self.patterns = {record.path: level_pattern(eye) for record, eye in eyes}
-        codes = np.array([VesselField(pattern).code() for pattern in self.patterns.values()])
-        self._everyone = Photographs([record for record, _ in eyes], codes)
-        self.condition = next(iter(conditions(self._everyone, enroll).values()))
-        self._seed = seed
-
-    def measure_all(self, progress: Progress = silently) -> dict[tuple[str, str], Result]:
-        """As `protection.measure_all`, telling `progress` of each scheme."""
-        return {(VESSELS, each): self._measure(each) for each in progress(SCHEMES, len(SCHEMES), "Fitting and scoring")}
+    def __init__(self, records: Sequence[Record], eyes: Sequence[Description | None], enroll: int, seed: int) -> None:
+        self.patterns = {index: level_pattern(eye) for index, eye in enumerate(eyes) if eye is not None}
+        codes = {index: VesselField(pattern).code() for index, pattern in self.patterns.items()}
+        super().__init__(records, [codes.get(index) for index in range(len(eyes))], enroll, seed)
+        self.conditions = [replace(self.conditions[0], name=VESSELS)]
 
     def rebuilt(self, scheme: str) -> np.ndarray:
-        """What a holder of the key makes of each enrolled template under a `scheme`: float (n, `CODE_LENGTH`)."""
-        hasher = self._key(scheme, self.condition).hasher
-        return find_features(hasher, hasher.transform(self.condition.enrolled.features))
+        """The code that a holder of the key makes of each usable enrolled template: float (n, `CODE_LENGTH`)."""
+        (condition,) = self.conditions
+        hasher = self._key(condition, scheme).hasher
+        return find_features(hasher, hasher.transform(self.features[condition.usable.enrolled]))
 
-    def _measure(self, scheme: str) -> Result:
-        condition = self.condition
-        matrix = self._scores(scheme, condition)
-        newcomers = condition.for_newcomers(self._seed)
-        new_people_eer = newcomers.labelled(self._scores(scheme, newcomers)).eer if newcomers else None
-        figures = accuracy_of(condition.labelled(matrix), new_people_eer)
-        if scheme not in HASHERS:
-            return Result(condition, matrix, figures)
+    def _scores(self, condition: Condition, scheme: str) -> np.ndarray:
+        def compare(probes: np.ndarray, enrolled: np.ndarray) -> np.ndarray:
+            if scheme not in HASHERS:
+                return self._plain_scores(probes, self.features[enrolled])
+            key = self._key(condition, scheme)
+            references = self._templates(key, enrolled.tolist())
+            return np.array([under(key).scores(probe, references) for probe in self._templates(key, probes.tolist())])
 
-        enrolled = condition.enrolled
-        key, renewed = (self._key(scheme, condition, which) for which in ("old", "new"))
-        old, new = (self._stored_bits(each) for each in (key, renewed))
+        return condition.scores(compare, np.arange(len(self.features)))
+
+    def _privacy(self, condition: Condition, scheme: str, scores: Scores) -> dict[str, float]:
+        condition = condition.usable
+        key, renewed = (self._key(condition, scheme, which) for which in ("old", "new"))
+        every_eye, rng = condition.eyes[list(self.patterns)], np.random.default_rng(self.seed)
+        linkage = across_keys(self._stored_bits(key), self._stored_bits(renewed), every_eye, rng)
+
+        codes = self.features[condition.enrolled]
+        enrolled_eyes, probe_eyes = condition.eyes[condition.enrolled], condition.eyes[condition.probes]
         rebuilt = self.rebuilt(scheme)
-        bits = key.hasher.transform(enrolled.features)
-        strangers = agreement(bits, bits)[np.not_equal.outer(enrolled.eyes, enrolled.eyes)]
-        recovered = np.diag(agreement(key.hasher.transform(rebuilt), bits))
-        named = condition.probes.eyes[self._plain_scores(rebuilt, condition.probes).argmax(1)]
-        can_be_named = np.isin(enrolled.eyes, condition.probes.eyes)
-        correlations = [np.corrcoef(*pair)[0, 1] for pair in zip(rebuilt, enrolled.features, strict=True)]
-        figures = {
-            **figures,
-            **across_keys(old, new, self._everyone.eyes, np.random.default_rng(self._seed)),
-            "key_holder_accepted": float(
-                np.mean(recovered >= fit_threshold(strangers, INVERSION_FMR).within(top=1).value)
-            ),
-            "key_holder_names_the_eye": float(np.mean((named == enrolled.eyes)[can_be_named])),
+        bits = key.hasher.transform(codes)
+        strangers = agreement(bits, bits)[np.not_equal.outer(enrolled_eyes, enrolled_eyes)]
+        threshold = fit_threshold(strangers, INVERSION_FMR).within(top=1).value
+        named = probe_eyes[self._plain_scores(condition.probes, rebuilt).argmax(axis=0)]
+        correlations = [np.corrcoef(*pair)[0, 1] for pair in zip(rebuilt, codes, strict=True)]
+        return linkage | {
+            "key_holder_accepted": float(np.mean(np.diag(agreement(key.hasher.transform(rebuilt), bits)) >= threshold)),
+            "key_holder_names_the_eye": float(np.mean((named == enrolled_eyes)[np.isin(enrolled_eyes, probe_eyes)])),
             "key_holder_rebuilds": float(np.mean(correlations)),
         }
-        return Result(condition, matrix, figures)
 
-    def _scores(self, scheme: str, condition: Condition) -> np.ndarray:
-        """(enrolled, probes)."""
-        if scheme not in HASHERS:
-            return self._plain_scores(condition.enrolled.features, condition.probes)
-        key = self._key(scheme, condition)
-        references = self._templates(key, condition.enrolled)
-        return np.array([under(key).scores(probe, references) for probe in self._templates(key, condition.probes)]).T
+    def _plain_scores(self, probes: np.ndarray, codes: np.ndarray) -> np.ndarray:
+        return np.array([VesselField(self.patterns[probe]).scores(codes) for probe in probes.tolist()])
 
-    def _plain_scores(self, codes: np.ndarray, probes: Photographs) -> np.ndarray:
-        return np.array([VesselField(self.patterns[record.path]).scores(codes) for record in probes.records]).T
-
-    def _templates(self, key: Key, photographs: Photographs) -> list[Template]:
+    def _templates(self, key: Key, indices: Sequence[int]) -> list[Template]:
         trait = under(key)
-        return [trait.of_pattern(self.patterns[record.path]) for record in photographs.records]
+        return [trait.of_pattern(self.patterns[index]) for index in indices]
 
     def _stored_bits(self, key: Key) -> np.ndarray:
-        templates = self._templates(key, self._everyone)
+        templates = self._templates(key, list(self.patterns))
         return np.array([np.frombuffer(template.summary + template.detail, np.uint8) for template in templates])
 
-    def _key(self, scheme: str, condition: Condition, which: str = "old") -> Key:
-        secret = known_secret(self._seed, which)
-        fitting = condition.fitting
+    def _key(self, condition: Condition, scheme: str, which: str = "old") -> Key:
+        secret = known_secret(self.seed, which)
         if scheme == "keyed":
             return keyed_key(secret)
-        patterns = [self.patterns[record.path] for record in fitting.records]
-        return kernel_key(aligned_codes(patterns, fitting.eyes), fitting.eyes, secret)
+        fitting = condition.usable.fitting
+        eyes = condition.eyes[fitting]
+        return kernel_key(aligned_codes([self.patterns[index] for index in fitting.tolist()], eyes), eyes, secret)

@@ -2,47 +2,39 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
-from pathlib import PurePosixPath
+from collections.abc import Iterable, Sequence
+from pathlib import Path, PurePosixPath
 
-from sclera_keras.datasets import Record
 from sclera_keras.datasets.search import MASK_FOLDERS, PHOTOGRAPH_FOLDERS
 
 
-def match_names(names: Sequence[str], records: Sequence[Record], everyone: Sequence[Record] = ()) -> dict[Record, int]:
-    """Pair photographs with paths that may be from another folder or system.
+def match_names(names: Sequence[str], photographs: Iterable[Path]) -> dict[Path, int]:
+    """The index in `names` of each photograph that has one. The names may be paths from another folder or system.
 
-    Args:
-        names: Paths with a photograph's stem, and any suffix.
-        records: The photographs that are wanted.
-        everyone: Others that a name may belong to.
-
-    Returns:
-        For each record that has one, the index of its name. The two share a stem, and each shares more of its last
-        folders with the other than with any rival.
+    The two share a stem, whatever their suffixes, and share more of their last folders than either does with any other.
     """
     names_by_stem = defaultdict(list)
     for index, name in enumerate(names):
         parts = _parts_from_the_end(name)
         names_by_stem[parts[0]].append((index, parts))
-    records_by_stem = defaultdict(list)
-    for record in dict.fromkeys([*records, *everyone]):
-        parts = _parts_from_the_end(str(record.path.absolute()))
-        records_by_stem[parts[0]].append((record, parts))
+    photographs_by_stem = defaultdict(list)
+    for photograph in dict.fromkeys(photographs):
+        parts = _parts_from_the_end(str(photograph.absolute()))
+        photographs_by_stem[parts[0]].append((photograph, parts))
 
-    matches: dict[Record, int] = {}
-    for stem, rivals in records_by_stem.items():
+    matches: dict[Path, int] = {}
+    for stem, rivals in photographs_by_stem.items():
         # From the longest ending down, since a dataset may call a thousand photographs `1.jpg`.
         for depth in range(max(len(parts) for _, parts in rivals), 0, -1):
-            named, recorded = defaultdict(list), defaultdict(list)
+            names_by_ending, photographs_by_ending = defaultdict(list), defaultdict(list)
             for index, parts in names_by_stem[stem]:
-                named[parts[:depth]].append(index)
-            for record, parts in rivals:
-                recorded[parts[:depth]].append(record)
-            for ending, (record, *others) in recorded.items():
-                if not others and len(named[ending]) == 1:
-                    matches.setdefault(record, named[ending][0])
-    return {record: matches[record] for record in records if record in matches}
+                names_by_ending[parts[:depth]].append(index)
+            for photograph, parts in rivals:
+                photographs_by_ending[parts[:depth]].append(photograph)
+            for ending, (photograph, *others) in photographs_by_ending.items():
+                if not others and len(names_by_ending[ending]) == 1:
+                    matches.setdefault(photograph, names_by_ending[ending][0])
+    return matches
 
 
 def _parts_from_the_end(name: str) -> tuple[str, ...]:

@@ -14,13 +14,7 @@ MAX_DRAWN = 30  # photographs, which make 435 pictures
 
 
 class Scored(NamedTuple):
-    """One pair of photographs.
-
-    Attributes:
-        reference: The earlier of the two in the batch.
-        probe: The later.
-        score: Higher is more alike. None where either photograph is unusable.
-    """
+    """One pair of photographs. Its score is None where either is unusable."""
 
     reference: Path
     probe: Path
@@ -28,15 +22,7 @@ class Scored(NamedTuple):
 
 
 def score_pairs(templates: Sequence[tuple[Path, object]], matcher: Matcher) -> Iterator[Scored]:
-    """Score each photograph against every later one, on all cores.
-
-    Args:
-        templates: Each photograph with its `matcher.template`, or with None where it is unusable.
-        matcher: The matcher that made them.
-
-    Returns:
-        Each pair once, in the order of `itertools.combinations`.
-    """
+    """Score each photograph against every later one, on all cores. An unusable photograph's template is None."""
 
     def score_against_later(index: int) -> list[Scored]:
         reference_path, reference = templates[index]
@@ -51,12 +37,5 @@ def score_pairs(templates: Sequence[tuple[Path, object]], matcher: Matcher) -> I
 
 
 def count_pairs(photographs: int) -> int:
-    """Count the pairs that `score_pairs` will give.
-
-    Args:
-        photographs: The size of the batch.
-
-    Returns:
-        The number of pairs.
-    """
+    """Count the pairs that `score_pairs` will give."""
     return math.comb(photographs, 2)

@@ -1,171 +1,151 @@
-"""The conditions of Raja et al.: which periocular photographs enrol, which probe, and which the hash is fitted to."""
+"""The protocol of Raja et al.: which photographs enrol, which probe, and which a hash is fitted to."""
 
+import hashlib
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from sclera_keras.benchmarking.protocols.recognition import trials_of
 from sclera_keras.datasets import Record
-from sclera_keras.errors import InputError
-from sclera_keras.metrics import Scores
-from sclera_keras.protection.distances import agreement, chi2
+from sclera_keras.metrics import Scores, Trials
+from sclera_keras.protection.distances import chi2
 from sclera_keras.protection.hasher import FEWEST_SAMPLES, Hasher
+from sclera_keras.protection.keys import HASHERS
 
-# The names of the two cross-spectral conditions. The other two are named for their spectrum.
-ACROSS = "across spectra"
-FITTED_ON_BOTH = "across, fitted on both"
+GMR_FMR = 1e-4  # the paper gives the genuine match rate at 0.01 % false matches
+
+# Takes the templates of some probes and of some references to their scores, float (probes, references).
+Compare = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
-@dataclass(frozen=True, eq=False)
-class Photographs:
-    """Labelled photographs, with their features.
+@dataclass(frozen=True)
+class Spectra:
+    """The spectrum that enrols and the one that probes. A hash is fitted to the first, or else to both."""
 
-    Attributes:
-        records: Each with an `identity`.
-        features: float32 (photographs, feature length): BSIF histograms or vessel codes, a row for each record.
-    """
+    enrols: str
+    probes: str
+    fitted_on_both: bool = False
 
-    records: Sequence[Record]
-    features: np.ndarray
 
-    @cached_property
-    def eyes(self) -> np.ndarray:
-        """str (photographs,): the eye that each shows."""
-        return np.array([record.identity for record in self.records])
-
-    def where(self, wanted: Sequence[bool] | np.ndarray) -> "Photographs":
-        """Select photographs.
-
-        Args:
-            wanted: bool (photographs,).
-
-        Returns:
-            Those for which it is true, in the same order.
-        """
-        rows = np.flatnonzero(wanted)
-        return Photographs([self.records[row] for row in rows.tolist()], self.features[rows])
-
-    def of_subjects(self, subjects: Sequence[str]) -> "Photographs":
-        """Select people.
-
-        Args:
-            subjects: As `Record.subject` names them.
-
-        Returns:
-            Their photographs, in the same order.
-        """
-        return self.where([record.subject in subjects for record in self.records])
-
-    def can_be_fitted(self) -> bool:
-        """Whether there are enough photographs, of enough eyes, to fit a hash to."""
-        return len(self.records) >= FEWEST_SAMPLES and len(set(self.eyes)) > 1
+# Tables 3, 4 and 5 of the paper.
+VISIBLE = Spectra("visible", "visible")
+INFRARED = Spectra("infrared", "infrared")
+ACROSS = Spectra("infrared", "visible")
 
 
 @dataclass(frozen=True, eq=False)
 class Condition:
-    """One experiment.
+    """One experiment, in which every probe meets every enrolled photograph. The arrays are indices into `records`.
 
-    Attributes:
-        enrolled: The references.
-        probes: Each is scored against every reference.
-        fitting: What the hash is fitted to.
+    A refused photograph keeps its place, so that no other enrols in its stead. Its scores are NaN.
     """
 
-    enrolled: Photographs
-    probes: Photographs
-    fitting: Photographs
+    name: str
+    records: Sequence[Record]
+    enrolled: np.ndarray
+    probes: np.ndarray
+    fitting: np.ndarray
+    refused: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
 
-    def scores(self, hasher: Hasher | None) -> np.ndarray:
-        """Score every reference against every probe.
+    @cached_property
+    def eyes(self) -> np.ndarray:
+        """The eye that each of the `records` shows."""
+        return np.array([record.identity for record in self.records])
 
-        Args:
-            hasher: A fitted hash, or None for unprotected features.
-
-        Returns:
-            float64 (enrolled, probes): the share of equal bits, in 0-1, or with no hasher −χ², at most 0.
-        """
-        if hasher is None:
-            return 0 - chi2(self.enrolled.features, self.probes.features)  # negation would write 0 as -0.0
-        return agreement(hasher.transform(self.enrolled.features), hasher.transform(self.probes.features))
-
-    def labelled(self, scores: np.ndarray) -> Scores:
-        """Part a matrix of scores by whether its pairs show one eye.
-
-        Args:
-            scores: float (enrolled, probes).
-
-        Returns:
-            The genuine and the impostor scores.
-        """
-        is_genuine = np.equal.outer(self.enrolled.eyes, self.probes.eyes)
-        return Scores(scores[is_genuine], scores[~is_genuine])
-
-    def for_newcomers(self, seed: int) -> "Condition | None":
-        """Fit to half of the subjects, and measure on the others.
-
-        Args:
-            seed: For the choice of halves.
-
-        Returns:
-            That condition, or None where there are too few subjects to measure it.
-        """
-        subjects = sorted({record.subject for record in self.enrolled.records})
-        known, new = np.array_split(np.random.default_rng(seed).permutation(subjects), 2)
-        condition = Condition(
-            enrolled=self.enrolled.of_subjects(new.tolist()),
-            probes=self.probes.of_subjects(new.tolist()),
-            fitting=self.fitting.of_subjects(known.tolist()),
+    @cached_property
+    def usable(self) -> "Condition":
+        """This condition without its refused photographs."""
+        enrolled, probes, fitting = (
+            np.setdiff1d(indices, self.refused) for indices in (self.enrolled, self.probes, self.fitting)
         )
-        return condition if condition.is_measurable() else None
+        return Condition(self.name, self.records, enrolled, probes, fitting)
+
+    def refusing(self, is_refused: np.ndarray) -> "Condition":
+        """This condition for a system that refuses some photographs: bool (records,)."""
+        taking_part = np.unique(np.concatenate([self.enrolled, self.probes, self.fitting]))
+        return replace(self, refused=taking_part[is_refused[taking_part]])
 
     def is_measurable(self) -> bool:
-        """Whether a hash can be fitted, and there are both genuine and impostor pairs."""
-        enrolled_eyes = set(self.enrolled.eyes)
-        has_genuine_pairs = not enrolled_eyes.isdisjoint(self.probes.eyes)
-        return self.fitting.can_be_fitted() and len(enrolled_eyes) > 1 and has_genuine_pairs
+        """Whether the usable photographs are enough to fit a hash, and make both genuine and impostor pairs."""
+        usable = self.usable
+        enrolled, probes, fitting = (set(self.eyes[each]) for each in (usable.enrolled, usable.probes, usable.fitting))
+        can_be_fitted = len(usable.fitting) >= FEWEST_SAMPLES and len(fitting) > 1
+        return can_be_fitted and len(enrolled) > 1 and not enrolled.isdisjoint(probes)
 
-
-def conditions(photographs: Photographs, enroll: int) -> dict[str, Condition]:
-    """Lay out the conditions that some photographs allow.
-
-    In each spectrum, the first photographs of an eye enrol and the rest probe. Across spectra, infrared enrols and
-    visible light probes.
-
-    Args:
-        photographs: In one spectrum or both.
-        enroll: How many photographs of an eye enrol, in each spectrum.
-
-    Returns:
-        Those of "visible", "infrared", `ACROSS` and `FITTED_ON_BOTH` that can be measured.
-
-    Raises:
-        InputError: None can.
-    """
-    counts: Counter[tuple[str | None, str]] = Counter()  # by eye and spectrum
-    enrols = np.zeros(len(photographs.records), bool)
-    for row, record in enumerate(photographs.records):
-        counts[record.identity, record.spectrum] += 1
-        enrols[row] = counts[record.identity, record.spectrum] <= enroll
-
-    def within(spectrum: str) -> Condition:
-        in_spectrum = np.array([record.spectrum == spectrum for record in photographs.records], bool)
-        enrolled = photographs.where(in_spectrum & enrols)
-        return Condition(enrolled, probes=photographs.where(in_spectrum & ~enrols), fitting=enrolled)
-
-    visible = within("visible")
-    infrared = within("infrared")
-    candidates = {
-        "visible": visible,
-        "infrared": infrared,
-        ACROSS: Condition(infrared.enrolled, visible.probes, fitting=infrared.enrolled),
-        FITTED_ON_BOTH: Condition(infrared.enrolled, visible.probes, fitting=photographs.where(enrols)),
-    }
-    measurable = {name: condition for name, condition in candidates.items() if condition.is_measurable()}
-    if not measurable:
-        raise InputError(
-            f"need at least 2 eyes, {FEWEST_SAMPLES} photographs to enrol, and an eye with more than {enroll} to "
-            f"probe with: found {len(set(photographs.eyes))} eyes with at most {max(counts.values(), default=0)} each"
+    def for_newcomers(self, seed: int) -> "Condition":
+        """Fit to a random half of the subjects, and enrol and probe with the others. The paper does not do this."""
+        subjects = np.array([record.subject for record in self.records])
+        known, new = np.array_split(np.random.default_rng(seed).permutation(np.unique(subjects[self.enrolled])), 2)
+        return replace(
+            self,
+            enrolled=self.enrolled[np.isin(subjects[self.enrolled], new)],
+            probes=self.probes[np.isin(subjects[self.probes], new)],
+            fitting=self.fitting[np.isin(subjects[self.fitting], known)],
         )
-    return measurable
+
+    def fit(self, scheme: str, features: np.ndarray, seed: int, key_number: int = 0, **settings: Any) -> Hasher:
+        """Fit one of `HASHERS`. The `features` have a row for each of the `records`."""
+        hasher = HASHERS[scheme]().set_params(secret=known_secret(seed, f"key {key_number}"), **settings)
+        return hasher.fit(features[self.usable.fitting], self.eyes[self.usable.fitting])
+
+    def scores(self, compare: Compare, templates: np.ndarray) -> np.ndarray:
+        """Score every pair, as float (probes, enrolled). The `templates` have a row for each of the `records`."""
+        usable = self.usable
+        scores = np.full((len(self.probes), len(self.enrolled)), np.nan)
+        if len(usable.probes) and len(usable.enrolled):
+            places = np.ix_(np.isin(self.probes, usable.probes), np.isin(self.enrolled, usable.enrolled))
+            scores[places] = compare(templates[usable.probes], templates[usable.enrolled])
+        return scores
+
+    def labelled(self, scores: np.ndarray) -> Scores:
+        """Divide a matrix of `scores` into genuine and impostor."""
+        is_genuine = np.equal.outer(self.eyes[self.probes], self.eyes[self.enrolled])
+        return Scores(scores[is_genuine], scores[~is_genuine])
+
+    def trials(self, scores: np.ndarray) -> Trials:
+        """A matrix of `scores`, with the two photographs of each."""
+        references, probes = np.meshgrid(self.enrolled, self.probes)
+        return trials_of(self.records, scores.ravel(), references.ravel(), probes.ravel())
+
+
+def conditions(records: Sequence[Record], enroll: int, wanted: dict[str, Spectra]) -> list[Condition]:
+    """Those of the `wanted` conditions, by name, that the `records` are enough for.
+
+    In each spectrum, the first `enroll` photographs of an eye enrol, and the rest probe.
+    """
+    counts: Counter[tuple[str | None, str]] = Counter()
+    enrols = np.zeros(len(records), bool)
+    for index, record in enumerate(records):
+        counts[record.identity, record.spectrum] += 1
+        enrols[index] = counts[record.identity, record.spectrum] <= enroll
+    spectrum = np.array([record.spectrum for record in records], str)
+
+    found = []
+    for name, spectra in wanted.items():
+        enrolled = np.flatnonzero(enrols & (spectrum == spectra.enrols))
+        probes = np.flatnonzero(~enrols & (spectrum == spectra.probes))
+        fitting = np.flatnonzero(enrols) if spectra.fitted_on_both else enrolled
+        found.append(Condition(name, records, enrolled, probes, fitting))
+    return [condition for condition in found if condition.is_measurable()]
+
+
+def what_it_needs(enroll: int) -> str:
+    """For the error where there is no condition."""
+    return (
+        f"at least 2 eyes, {FEWEST_SAMPLES} usable photographs to enrol, and an eye with more than {enroll} to probe "
+        "with in one spectrum"
+    )
+
+
+def negated_chi2(probes: np.ndarray, references: np.ndarray) -> np.ndarray:
+    """The paper's score of unprotected histograms."""
+    return 0 - chi2(probes, references)  # a unary minus would write 0 as -0.0
+
+
+def known_secret(seed: int, which: str) -> bytes:
+    """A secret that anyone can work out, for measurements alone. `which` tells apart those of one seed."""
+    return hashlib.sha256(f"evaluation {seed} {which}".encode()).digest()

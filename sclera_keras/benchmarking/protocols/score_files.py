@@ -31,14 +31,7 @@ _Row = tuple[int, list[str]]  # a line number, and the cells
 
 
 class NamedScores(NamedTuple):
-    """The scores of a file that names its photographs.
-
-    Attributes:
-        names: Each photograph's path, as the file spells it.
-        references: int (pairs,): indices into `names`.
-        probes: Likewise.
-        values: float (pairs,), as the file has them. An empty one is NaN.
-    """
+    """The scores of a file that names its photographs. `references` and `probes` are indices into `names`."""
 
     names: list[str]
     references: np.ndarray
@@ -49,21 +42,10 @@ class NamedScores(NamedTuple):
 def read_scores(
     path: Path, distance: bool = False, scheme: str | None = None, condition: str | None = None
 ) -> Scores | Trials:
-    """Read a file that holds both genuine and impostor scores.
+    """Read both genuine and impostor scores, as `Trials` where the file names the photographs. An empty one is NaN.
 
-    Args:
-        path: A table with the columns reference, probe and score; or a label and a score on each row; or the four
-            or five columns of bob.measure; or bob.bio's CSV.
-        distance: Whether lower is more alike. Distances are negated.
-        scheme: The protection scheme whose rows to take, from a file that has several.
-        condition: Likewise, one of `conditions_in` the file.
-
-    Returns:
-        `Trials` where the file names the photographs, and otherwise `Scores`. An empty score is NaN.
-
-    Raises:
-        InputError: The file cannot be read, a row is faulty, a path does not tell its eye, or `scheme` or `condition`
-            does not pick out one of the file's.
+    The file has the columns reference, probe and score; or a label and a score; or is bob.measure's or bob.bio's.
+    A `distance` is negated. `scheme` and `condition` choose rows from a file of `evaluate protection`.
     """
     table = Table(path)
     sign = -1 if distance else 1
@@ -99,7 +81,7 @@ def names_photographs(table: Table) -> bool:
 
 
 def conditions_in(path: Path) -> list[str]:
-    """Those that the file at `path` has in a column `condition`, in order. Each has figures of its own."""
+    """The values of the file's `condition` column, in order, if it has one."""
     table = Table(path)
     if not _has_columns(table, "condition", *_NAMED_COLUMNS):
         return []
@@ -107,15 +89,7 @@ def conditions_in(path: Path) -> list[str]:
 
 
 def read_named_scores(table: Table, **choices: str | None) -> NamedScores:
-    """Read a `table` that `names_photographs`.
-
-    Args:
-        table: The file.
-        **choices: By column, the value whose rows to take. None is for a file that has only one.
-
-    Raises:
-        InputError: A row is faulty, there is none, or a choice does not pick out one of the file's values.
-    """
+    """Read a `table` that `names_photographs`. Each choice picks rows by a column; None expects one value."""
     index_of: dict[str, int] = {}
     scores = array("d")
     references = array("q")
@@ -142,17 +116,9 @@ def read_named_scores(table: Table, **choices: str | None) -> NamedScores:
 
 
 def read_one_kind(path: Path, distance: bool = False) -> np.ndarray:
-    """Read a file of genuine scores alone, or of impostor scores alone, as pyeer has them.
+    """Read a file of genuine or of impostor scores alone, as pyeer has them: one at the end of each row.
 
-    Args:
-        path: A table with a score at the end of each row.
-        distance: Whether lower is more alike. Distances are negated.
-
-    Returns:
-        float64 (rows,). A row that is shorter than the others has no score, and gives NaN.
-
-    Raises:
-        InputError: The file cannot be read or has no scores, or a score is not plainly one number.
+    A row that is shorter than the others gives NaN. A `distance` is negated.
     """
     table = Table(path)
     rows = list(_rows_below_heading(table))

@@ -1,18 +1,25 @@
-"""The demo's table, and the one figure that it has to show."""
+"""The demo: a few rendered eyes, the scores of their pairs, and one figure."""
 
+from itertools import combinations
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.gridspec import SubplotSpec
 
-from sclera_keras.benchmarking.protocols.shots import Shot, compare_shots, take_shots
 from sclera_keras.benchmarking.reports import plots
 from sclera_keras.benchmarking.reports.pictures import overlay, side_by_side
+from sclera_keras.datasets.synthetic import Capture, Identity, render
+from sclera_keras.eye import Eye
+from sclera_keras.io.parallel import Progress, ordered_map, silently
 from sclera_keras.matching import features, geometric
 from sclera_keras.pipeline import EyeReader
 
-__all__ = ["Shot", "save_figure", "score_shots", "take_shots"]
+_EYE_LETTERS = "ABC"
+_SHOTS_PER_EYE = 2
+_CAPTURE_STREAM = 7  # ends the seed of each capture; another number gives other photographs
+_MATCHERS = ("geometric", "scleranet")
 
 _FIGURE_INCHES = (12, 4.9)
 _ROW_HEIGHTS = (1.3, 1)  # of the photographs, and of the matches
@@ -20,33 +27,39 @@ _DPI = 110
 _TRIMMED_ROWS = 70  # from the top and the bottom of a pattern, which hold little sclera
 
 
+class Shot(NamedTuple):
+    """One rendered photograph, and the eye found in it. Its name is its eye's letter and a number, such as "A1"."""
+
+    name: str
+    image: np.ndarray
+    eye: Eye
+
+
+def take_shots(reader: EyeReader, seed: int = 0, progress: Progress = silently) -> list[Shot]:
+    """Render and read two photographs each of three eyes that look ahead: A1, A2, B1, B2, C1 and C2."""
+
+    def shoot(index: int) -> Shot:
+        subject, number = divmod(index, _SHOTS_PER_EYE)
+        rng = np.random.default_rng([seed, subject, number, _CAPTURE_STREAM])
+        image = render(Identity.draw(seed, subject), Capture.draw(rng, "straight")).image
+        return Shot(f"{_EYE_LETTERS[subject]}{number + 1}", image, reader(image))
+
+    count = len(_EYE_LETTERS) * _SHOTS_PER_EYE
+    return list(progress(ordered_map(shoot, range(count)), count, "Rendering and reading eyes"))
+
+
 def score_shots(reader: EyeReader, shots: list[Shot]) -> list[dict[str, object]]:
-    """Compare the shots, and lay out the demo's table.
-
-    Args:
-        reader: The one that read them.
-        shots: From `take_shots`.
-
-    Returns:
-        A row for each pair, the genuine ones first: `pair`, `kind`, and a score under each matcher's name.
-    """
-    pairs = sorted(compare_shots(reader, shots), key=lambda pair: not pair.genuine)
-    return [
-        {"pair": f"{pair.reference} {pair.probe}", "kind": "genuine" if pair.genuine else "impostor", **pair.scores}
-        for pair in pairs
-    ]
+    """A row for each pair, the genuine ones first: `pair`, `kind`, and a score under each matcher's name."""
+    rows: list[dict[str, object]] = []
+    for reference, probe in combinations(shots, 2):
+        kind = "genuine" if reference.name[0] == probe.name[0] else "impostor"
+        scores = {matcher: reader.compare(reference.eye, probe.eye, matcher) for matcher in _MATCHERS}
+        rows.append({"pair": f"{reference.name} {probe.name}", "kind": kind, **scores})
+    return sorted(rows, key=lambda row: row["kind"] == "impostor")
 
 
 def save_figure(shots: list[Shot], path: Path) -> None:
-    """Draw what was found in three photographs, over the vessel matches of a genuine and an impostor pair.
-
-    Args:
-        shots: From `take_shots`. The first two show one eye, and the third another.
-        path: The image file. Its folder is made.
-
-    Raises:
-        WriteError: The file cannot be written.
-    """
+    """Draw what was found in A1, A2 and B1, above the vessel matches of a genuine and an impostor pair."""
     reference, genuine, impostor = shots[:3]
     figure = Figure(figsize=_FIGURE_INCHES, layout="constrained")
     grid = figure.add_gridspec(2, 6, height_ratios=_ROW_HEIGHTS)

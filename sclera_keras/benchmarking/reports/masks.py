@@ -1,56 +1,24 @@
-"""The figures of `evaluation.segmentation` as JSON, a table and a curve."""
+"""What `evaluate masks` prints and draws."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from sclera_keras.benchmarking.protocols.masks import MaskFigures
+from sclera_keras.metrics import MASK_FIGURES
 
 
-def as_json(figures: MaskFigures) -> dict[str, object]:
-    """Lay out what `evaluate masks --json` prints.
-
-    Args:
-        figures: From `figures_of`.
-
-    Returns:
-        The figures by their JSON keys. The four means stand at the top level.
-    """
-    others = {key: value for key, value in figures.items() if key != "mean"}
-    return {**figures["mean"], **others}
+def table_rows(figures: Mapping[str, Any]) -> list[dict[str, object]]:
+    """The rows `mean`, `std` and `pooled`, each with its cells by heading."""
+    rows = {"mean": {name: figures[name] for name in MASK_FIGURES}, "std": figures["std"], "pooled": figures["pooled"]}
+    return [{f"{figures['images']} images": name, **cells} for name, cells in rows.items()]
 
 
-def table_rows(figures: MaskFigures) -> list[dict[str, object]]:
-    """Lay out what `evaluate masks` prints.
-
-    Args:
-        figures: From `figures_of`.
-
-    Returns:
-        The rows `mean`, `std` and `pooled`, each with its cells by heading.
-    """
-    heading = f"{figures['images']} images"
-    return [
-        {heading: "mean", **figures["mean"]},
-        {heading: "std", **figures["std"]},
-        {heading: "pooled", **figures["pooled"]},
-    ]
-
-
-def save_curve(curves: Sequence[np.ndarray], part: str, path: Path) -> None:
-    """Plot precision against recall.
-
-    Args:
-        curves: int (256, 3) each: every image's `curve_of`.
-        part: What the masks show, such as "sclera", for the title.
-        path: A PNG, PDF or SVG file.
-
-    Raises:
-        WriteError: The file cannot be written.
-    """
+def save_curve(overlaps: Sequence[np.ndarray], part: str, path: Path) -> None:
+    """Plot precision against recall, from each image's overlaps at every threshold."""
     from sclera_keras.benchmarking.reports import plots  # matplotlib is slow to load, and most runs plot nothing
 
     figure, (axes,) = plots.panels(1)
-    plots.draw_precision_recall(axes, {f"{len(curves)} images": np.stack(curves)}, part.capitalize())
+    plots.draw_precision_recall(axes, {f"{len(overlaps)} images": np.stack(overlaps)}, part.capitalize())
     plots.save(figure, path)

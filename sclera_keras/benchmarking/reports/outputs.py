@@ -20,12 +20,7 @@ from sclera_keras.pipeline.finding import level_eye
 def output_stems(photographs: Sequence[Found]) -> list[Path]:
     """Name each photograph's results, so that none overwrites another even where a file system ignores case.
 
-    Args:
-        photographs: From `find_photographs`.
-
-    Returns:
-        For each, its relative path with no suffix. Those that would share one gain their suffix (`a_jpg`, `a_png`),
-        and then a number.
+    A stem is the relative path with no suffix. Those that would be equal gain their suffix (`a_jpg`), then a number.
     """
     plain_stems = [found.relative.with_suffix("") for found in photographs]
     uses = Counter(_caseless(stem) for stem in plain_stems)
@@ -53,21 +48,7 @@ def _caseless(stem: Path) -> str:
 
 
 def find_to_files(reader: EyeReader, source: Path, stem: Path | None) -> list[tuple[Description, Path | None]]:
-    """Find every eye, and write each as `<stem>_eye<number>.png`, cut out and level.
-
-    Args:
-        reader: A pipeline, or a served one.
-        source: A photograph, or a video, whose best frame is read.
-        stem: Where the results go. Its folder is made. With None, nothing is written.
-
-    Returns:
-        Each eye, with its file.
-
-    Raises:
-        InputError: The source cannot be read.
-        WriteError: A file cannot be written.
-        ServerError: A served reader gave no answer.
-    """
+    """Find each eye in a photograph or video. Given a `stem`, write it cut out and level as `<stem>_eye<n>.png`."""
     (still,) = stills_of(source, most=1)
     eyes = [eye for eye in reader.read_eyes(still) if eye.was_found]
     if stem is None or not eyes:
@@ -80,21 +61,7 @@ def find_to_files(reader: EyeReader, source: Path, stem: Path | None) -> list[tu
 
 
 def segment_to_files(reader: EyeReader, photograph: Path, stem: Path) -> Eye:
-    """Read a photograph, and write `<stem>_overlay.png`, `<stem>_sclera.png` and `<stem>_vessels.png`, with every eye.
-
-    Args:
-        reader: A pipeline, or a served one.
-        photograph: The image file.
-        stem: Where the results go. Its folder is made.
-
-    Returns:
-        The best eye.
-
-    Raises:
-        InputError: The photograph cannot be read, or someone's own mask is in the way.
-        WriteError: A file cannot be written.
-        ServerError: A served reader gave no answer.
-    """
+    """Write `<stem>_overlay.png`, `<stem>_sclera.png` and `<stem>_vessels.png` of all eyes, and return the best."""
     overlay_path = Path(f"{stem}_overlay.png")
     sclera_path = Path(f"{stem}_sclera.png")
     vessels_path = Path(f"{stem}_vessels.png")
@@ -113,11 +80,7 @@ def segment_to_files(reader: EyeReader, photograph: Path, stem: Path) -> Eye:
 
 
 def flat_stems(photographs: Sequence[Found]) -> list[Path]:
-    """The bare stem of each of the `photographs`, by which a competition knows it.
-
-    Raises:
-        InputError: Two have the same one.
-    """
+    """The bare stem of each photograph, by which a competition knows it. Two that are equal are an error."""
     first_with: dict[str, Path] = {}
     for path, _ in photographs:
         if (first := first_with.setdefault(path.stem.casefold(), path)) is not path:
@@ -126,18 +89,7 @@ def flat_stems(photographs: Sequence[Found]) -> list[Path]:
 
 
 def segment_for_ssbc(pipeline: Pipeline, photograph: Path, out: Path, stem: Path) -> None:
-    """Write the sclera as the SSBC competitions take it: `Predictions/<stem>.png` and `Binarised/<stem>.png`.
-
-    Args:
-        pipeline: A local one, since a server gives no probabilities.
-        photograph: The image file.
-        out: The folder that holds those two.
-        stem: From `flat_stems`.
-
-    Raises:
-        InputError: The photograph cannot be read.
-        WriteError: A file cannot be written.
-    """
+    """Write the sclera as the SSBC competitions take it: `Predictions/<stem>.png` and `Binarised/<stem>.png`."""
     probability = pipeline.probability(photograph, "sclera")
     images.write_png(out / "Predictions" / f"{stem}.png", probability)
     images.write_png(out / "Binarised" / f"{stem}.png", probability > pipeline.preset.settings.sclera_threshold)

@@ -29,15 +29,7 @@ _MAX_STEM_LENGTH = 80  # characters, so that two stems fit in one file name
 
 
 def overlay(image: np.ndarray, eye: Eye) -> np.ndarray:
-    """Draw an eye's vessels in blue, the outline of its sclera in green and its iris in yellow.
-
-    Args:
-        image: RGB uint8 (rows, columns, 3).
-        eye: What was found in it.
-
-    Returns:
-        A new picture, RGB uint8 (rows, columns, 3).
-    """
+    """A copy of an RGB `image`, with the vessels in blue, the sclera's outline in green and the iris in yellow."""
     picture = image.copy()
     for top in range(0, len(picture), _ROWS_AT_A_TIME):
         rows = slice(top, top + _ROWS_AT_A_TIME)
@@ -58,16 +50,7 @@ def overlay(image: np.ndarray, eye: Eye) -> np.ndarray:
 
 
 def side_by_side(first: np.ndarray, second: np.ndarray, match: Match) -> np.ndarray:
-    """Draw two vessel patterns, dark on white, with each pair of matched keypoints joined in a colour of its own.
-
-    Args:
-        first: uint8 (rows, columns): an eye's `pattern`, for the left.
-        second: Another, for the right.
-        match: From `geometric.match`, of the two in that order.
-
-    Returns:
-        RGB uint8 (rows, 2 × columns, 3).
-    """
+    """Two uint8 vessel patterns as one RGB picture, with each pair of matched keypoints joined in its own colour."""
     patterns = np.hstack([first, second])
     grey = np.where(patterns > 0, 255 - patterns, _OFF_SCLERA_GREY).astype(np.uint8)
     without_lines = cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
@@ -85,15 +68,9 @@ def side_by_side(first: np.ndarray, second: np.ndarray, match: Match) -> np.ndar
 
 
 def draw_pairs(patterns: Sequence[tuple[Path, np.ndarray]], folder: Path, placements: Sequence[Placement] = ()) -> None:
-    """Save `side_by_side` for each pair of eyes, as `<number>_<stem>_<stem>.png`: the stems alone may repeat.
+    """Save `side_by_side` for each pair of patterns, as `<number>_<stem>_<stem>.png`.
 
-    Args:
-        patterns: Each photograph with its eye's `pattern`, uint8 (rows, columns).
-        folder: Where the pictures go. It is made.
-        placements: Each eye's, so that matches on a shared mark are left out as they are from a score.
-
-    Raises:
-        WriteError: A file cannot be written.
+    With each eye's placement, keypoints on a watermark or lens dirt are left out, as they are from a score.
     """
     stems = [path.stem[:_MAX_STEM_LENGTH] for path, _ in patterns]
     pixels = [pattern for _, pattern in patterns]

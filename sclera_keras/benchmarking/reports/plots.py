@@ -1,4 +1,4 @@
-"""Plots fit for a paper. Each `draw_` function fills one set of axes."""
+"""Plots fit for a paper. Each `draw_` function fills one set of axes, with its `curves` by their labels."""
 
 from collections.abc import Mapping, Sequence
 from itertools import cycle
@@ -37,48 +37,21 @@ _GRID_ROW_HEIGHT = 1.1
 _THUMBNAIL_WIDTH = 320  # pixels
 
 
-def panels(count: int, title: str = "") -> tuple[Figure, list[Axes]]:
-    """Make a row of square axes.
-
-    Args:
-        count: How many.
-        title: For the whole row.
-
-    Returns:
-        The figure, and its axes from left to right.
-    """
+def panels(count: int) -> tuple[Figure, list[Axes]]:
+    """A figure with a row of `count` square axes."""
     figure = Figure(figsize=(_PANEL_WIDTH * count, _PANEL_HEIGHT), layout="constrained")
-    figure.suptitle(title)
     (row,) = figure.subplots(1, count, squeeze=False)
     return figure, list(row)
 
 
 def save(figure: Figure, path: Path, dpi: int = 200) -> None:
-    """Write a figure, whole or not at all.
-
-    Args:
-        figure: The figure.
-        path: A PNG, PDF or SVG file: the suffix decides. Its folder is made.
-        dpi: Pixels to the inch.
-
-    Raises:
-        WriteError: The file cannot be written.
-    """
+    """Write a figure, whole or not at all. The suffix chooses PNG, PDF or SVG."""
     with replacing(path) as draft:
         figure.savefig(draft, dpi=dpi)
 
 
 def draw_det(axes: Axes, curves: Mapping[str, Scores], title: str = "DET") -> None:
-    """Draw FNMR against FMR on normal-deviate axes, where Gaussian scores make straight lines.
-
-    Args:
-        axes: From `panels`.
-        curves: The scores, by their label in the legend.
-        title: For these axes.
-
-    Raises:
-        InputError: A curve has no genuine score, or no impostor score.
-    """
+    """Draw FNMR against FMR on normal-deviate axes, where Gaussian scores make straight lines."""
     for (label, scores), style in zip(curves.items(), cycle(_LINE_STYLES)):
         fmr, fnmr = scores.roc.fmr, 1 - scores.roc.verification_rate
         is_measured = (np.minimum(fmr, fnmr) > 0) & (np.maximum(fmr, fnmr) < 1)  # so it ends at one error of each kind
@@ -94,16 +67,7 @@ def draw_det(axes: Axes, curves: Mapping[str, Scores], title: str = "DET") -> No
 
 
 def draw_roc(axes: Axes, curves: Mapping[str, Scores], title: str = "ROC") -> None:
-    """Draw the verification rate against FMR, on a logarithmic axis down to the least FMR that can be measured.
-
-    Args:
-        axes: From `panels`.
-        curves: The scores, by their label in the legend: at least one set.
-        title: For these axes.
-
-    Raises:
-        InputError: A curve has no genuine score, or no impostor score.
-    """
+    """Draw the verification rate against FMR, on a logarithmic axis down to the least FMR that can be measured."""
     most_impostors = max(len(impostor) for _, impostor in (scores.acquired for scores in curves.values()))
     least_fmr = max(_ROC_MIN_START, 1 / most_impostors)
     for (label, scores), style in zip(curves.items(), cycle(_LINE_STYLES)):
@@ -114,13 +78,7 @@ def draw_roc(axes: Axes, curves: Mapping[str, Scores], title: str = "ROC") -> No
 
 
 def draw_cmc(axes: Axes, curves: Mapping[str, np.ndarray], title: str = "CMC") -> None:
-    """Draw the identification rate against rank.
-
-    Args:
-        axes: From `panels`.
-        curves: float (ranks,) in 0-1, from `Trials.cmc` and not empty, by their label in the legend.
-        title: For these axes.
-    """
+    """Draw the identification rate against rank, from each `Trials.cmc`."""
     for (label, rates), style in zip(curves.items(), cycle(_LINE_STYLES)):
         ranks = np.arange(1, len(rates) + 1)
         axes.plot(ranks, rates, style, label=f"{_plain(label)} (rank 1: {rates[0]:.3f})")
@@ -130,16 +88,7 @@ def draw_cmc(axes: Axes, curves: Mapping[str, np.ndarray], title: str = "CMC") -
 
 
 def draw_histograms(axes: Axes, scores: Scores, distance: bool = False) -> None:
-    """Draw the distributions of the finite genuine and impostor scores, each summing to 1.
-
-    Args:
-        axes: From `panels`.
-        scores: Higher being more alike.
-        distance: Whether they are negated distances, which are then drawn as distances.
-
-    Raises:
-        InputError: There is no genuine score, or no impostor score.
-    """
+    """Draw the distributions of the finite genuine and impostor scores. If `distance`, they are negated first."""
     sign = -1 if distance else 1
     genuine, impostor = (sign * values[np.isfinite(values)] for values in scores.acquired)
     edges = np.histogram_bin_edges(np.concatenate([genuine, impostor]), _HISTOGRAM_BINS)
@@ -150,14 +99,9 @@ def draw_histograms(axes: Axes, scores: Scores, distance: bool = False) -> None:
 
 
 def draw_precision_recall(axes: Axes, curves: Mapping[str, np.ndarray], title: str) -> None:
-    """Draw mean precision against mean recall, in a band of one standard deviation of precision over images.
+    """Draw mean precision, ± one standard deviation, against mean recall. A dot marks the best F1.
 
-    A dot marks the threshold with the best F1.
-
-    Args:
-        axes: From `panels`.
-        curves: int (images, 256, 3): each image's `overlaps_by_threshold`, by their label in the legend.
-        title: For these axes.
+    Each curve is int (images, 256, 3): every image's `overlaps_by_threshold`.
     """
     for (label, counts), style in zip(curves.items(), cycle(_LINE_STYLES)):
         recall, precision, spread = precision_recall(counts)
@@ -171,14 +115,7 @@ def draw_precision_recall(axes: Axes, curves: Mapping[str, np.ndarray], title: s
 
 
 def picture_grid(columns: Mapping[str, Sequence[np.ndarray]]) -> Figure:
-    """Lay out a few examples, with a column for each method.
-
-    Args:
-        columns: Equally many pictures under each title: bool (rows, columns), or RGB uint8 (rows, columns, 3).
-
-    Returns:
-        The figure.
-    """
+    """Lay out masks or RGB pictures in titled `columns` of equal length."""
     rows = max(len(pictures) for pictures in columns.values())
     figure = Figure(figsize=(_GRID_COLUMN_WIDTH * len(columns), _GRID_ROW_HEIGHT * rows), layout="constrained")
     grid = figure.subplots(rows, len(columns), squeeze=False)

@@ -33,19 +33,11 @@ def draw_code(code: np.ndarray) -> np.ndarray:
 
 
 def save_rebuilt(trial: VesselTrial, path: Path) -> None:
-    """Draw a few enrolled eyes' vessels, beside what is rebuilt under each scheme.
-
-    Args:
-        trial: Has the eyes.
-        path: A PNG, PDF or SVG file. It is as sensitive as the photographs.
-
-    Raises:
-        WriteError: The file cannot be written.
-    """
-    enrolled = trial.condition.enrolled
-    shown = np.unique(enrolled.eyes, return_index=True)[1][:_EYES_SHOWN].tolist()
+    """Draw a few eyes' vessels, beside what is rebuilt under each hash. The file is as sensitive as a photograph."""
+    condition = trial.conditions[0].usable
+    shown = np.unique(condition.eyes[condition.enrolled], return_index=True)[1][:_EYES_SHOWN]
     places = np.arange(_SIZE[1]) + 1j * np.arange(_SIZE[0])[:, None] - _IRIS
-    fields = [VesselField(trial.patterns[enrolled.records[row].path]) for row in shown]
+    fields = [VesselField(trial.patterns[index]) for index in condition.enrolled[shown].tolist()]
     columns = {"The vessels": [field.strength_at(places) for field in fields]}
     for scheme in sorted(HASHERS):
         columns[f"Rebuilt under {scheme}"] = [draw_code(code) for code in trial.rebuilt(scheme)[shown]]

@@ -110,7 +110,7 @@ class Report:
         write_table(path, ["system", "condition", *columns, "refused"], [[*cells(row)] for row in self.findings.rows])
 
     def _score_files(self) -> Iterator[tuple[Row, str]]:
-        """A name may hold anything, and two may differ only in case."""
+        """Each row, with a safe file name. A system's name may hold anything, and two may differ only in case."""
         taken: set[str] = set()
         for row in self.findings.rows:
             stem = (

@@ -1,22 +1,17 @@
-"""The figures of `evaluation.scores` as lines of text, and as curves."""
+"""What `evaluate scores` prints and draws."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from sclera_keras.benchmarking.figures.scores import ScoreFigures, identification_rates
+from sclera_keras.benchmarking.figures.scores import identification_rates
 from sclera_keras.metrics import Scores, Trials
 
 
-def in_words(figures: ScoreFigures) -> dict[str, object]:
-    """Lay out what `evaluate scores` prints.
-
-    Args:
-        figures: From `figures_of`.
-
-    Returns:
-        Each line's value, by its label.
-    """
+def in_words(figures: Mapping[str, Any]) -> dict[str, object]:
+    """The value of each printed line, by its label."""
     lines = {key: value for key, value in figures.items() if key not in ("verification_rate", "eer_interval")}
     lines["threshold"] = f"{figures['threshold']:.7g}"
     if "eer_interval" in figures:
@@ -28,17 +23,7 @@ def in_words(figures: ScoreFigures) -> dict[str, object]:
 
 
 def save_curves(found: Scores | Trials, path: Path, distance: bool = False) -> None:
-    """Plot the histograms, the DET and ROC curves and, where the photographs are known, the CMC curve.
-
-    Args:
-        found: The scores, higher being more alike.
-        path: A PNG, PDF or SVG file.
-        distance: Whether the scores are negated distances. The histograms then show the distances.
-
-    Raises:
-        InputError: There is no genuine score, or no impostor score.
-        WriteError: The file cannot be written.
-    """
+    """Plot the histograms, the DET and ROC curves and, where the photographs are known, the CMC curve."""
     from sclera_keras.benchmarking.reports import plots  # matplotlib is slow to load, and most runs plot nothing
 
     if isinstance(found, Trials):

@@ -138,7 +138,7 @@ def papers_table(task: str) -> Table:
 
 
 def with_headline_interval(setup: Setup, findings: Findings) -> Table:
-    """The `results`, and one interval: for a page that has room for only one table."""
+    """The `results`, with one more column: the interval of F1 or of the EER."""
     table, key = results(setup, findings), headline_of(setup.task)
     rows = [
         [*cells, _interval(row.figures[key].interval)] for cells, row in zip(table.rows, findings.rows, strict=True)

@@ -22,24 +22,14 @@ _LUMA = np.array([[0.299], [0.587], [0.114]], np.float32)
 
 @dataclass(frozen=True)
 class Embedder:
-    """Gives vectors.
-
-    Attributes:
-        card: What the report says of it.
-        vector_of: Takes a photograph to its vector, or to None for a refusal.
-        key: Changes whenever its vectors would. None if that cannot be told.
-    """
+    """A system that gives a vector for each photograph."""
 
     card: Card
-    vector_of: Callable[[Record], Any]
-    key: object = None
+    vector_of: Callable[[Record], Any]  # gives None for a refusal
+    key: object = None  # for the cache: it changes whenever the vectors would. None if that cannot be told.
 
     def vectors(self, bench: Bench, records: Sequence[Record]) -> np.ndarray:
-        """float32 (`records`, length), with a row of NaN for a refusal.
-
-        Raises:
-            InputError: They are all refused, or are not finite vectors of one length.
-        """
+        """float32 (records, length), with a row of NaN for a refusal."""
 
         def read(record: Record) -> Arrays:
             vector = self.vector_of(record)
@@ -48,7 +38,7 @@ class Embedder:
         def cached(record: Record) -> np.ndarray:
             return bench.cached(self.key, lambda: read(record), record)["vector"]
 
-        vectors = list(bench.each(cached, records, f"Describing with {self.card.name}", self.key is not None))
+        vectors = bench.each(cached, records, f"Describing with {self.card.name}", threaded=self.key is not None)
         lengths = {len(vector) for vector in vectors} - {0}
         if len(lengths) != 1 or not all(np.isfinite(vector).all() for vector in vectors):
             cause = "it refused every photograph" if not lengths else "expected finite vectors of one length"
@@ -72,15 +62,18 @@ def of_function(system: System) -> Embedder:
 def of_folder(bench: Bench, system: System, folder: Path) -> Embedder:
     """For a `system` that is a `folder` with a `<stem>.npy` for each photograph of a `bench`."""
     files = sorted(folder.rglob("[!.]*.npy"))
-    matches = match_names([str(file) for file in files], [record for part in bench.split for record in part])
-    if matches.keys().isdisjoint(bench.split.test):
+    matches = match_names([str(file) for file in files], bench.photographs)
+    if not any(record.path in matches for record in bench.split.test):
         raise InputError(f"{folder}: not a preset, and it has no vector such as {bench.split.test[0].path.stem}.npy")
 
     def vector_of(record: Record) -> np.ndarray | None:
+        if record.path not in matches:
+            return None
+        file = files[matches[record.path]]
         try:
-            return np.load(files[matches[record]], allow_pickle=False).astype(np.float32) if record in matches else None
+            return np.load(file, allow_pickle=False).astype(np.float32)
         except (ValueError, EOFError):
-            raise InputError(f"{files[matches[record]]}: not an array of numbers") from None
+            raise InputError(f"{file}: not an array of numbers") from None
 
     return Embedder(Card.of(system, "your own vectors"), vector_of)
 

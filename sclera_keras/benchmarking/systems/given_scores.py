@@ -25,17 +25,8 @@ def is_score_file(system: System) -> bool:
 class GivenScores:
     """The scores that another program gave to pairs of test photographs.
 
-    Args:
-        bench: Has the photographs.
-        system: One that `is_score_file`.
-
-    Attributes:
-        card: What the report says of it.
-        matrix: float (probes, references), with NaN for a refusal or a pair that the file lacks.
-        is_refused: bool (photographs,): those with no score at all.
-
-    Raises:
-        InputError: The file cannot be read, or names no two test photographs.
+    `matrix` is float (probes, references), with NaN for a refusal or a pair that the file lacks. `is_refused` marks
+    the photographs with no score at all.
     """
 
     def __init__(self, bench: Bench, system: System) -> None:
@@ -59,23 +50,23 @@ class GivenScores:
         return bool((self._is_given | self._is_given.T)[pairs].all())
 
     def on_its_own_pairs(self) -> Attempted:
-        """For a file that lacks some of the protocol's. Its card then warns of that."""
+        """Measure a file that lacks some of the protocol's pairs on those that it has. Its card then says so."""
         is_given = self._is_given | self._is_given.T
         cause = "names no photographs" if self._unnamed else "lacks some of the protocol's pairs"
         self.card = replace(self.card, warning=f"the file {cause}, so it is measured on its own pairs, and not paired")
         if self._unnamed:
-            return Attempted(self.card.name, self._unnamed, self._unnamed.failures, is_paired=False)
+            return Attempted(self.card.name, [], self._unnamed.failures, is_paired=False, unnamed=self._unnamed)
         probes, references = np.nonzero(self._is_given)
         trials = trials_of(self._records, self.matrix[probes, references], references, probes)
         return Attempted(self.card.name, [trials], int((self.is_refused & is_given.any(axis=1)).sum()), is_paired=False)
 
     def _read_pairs(self, bench: Bench, table: Table, sign: int) -> None:
         named = read_named_scores(table, scheme=None)
-        matches = match_names(named.names, self._records, [record for part in bench.split for record in part])
+        matches = match_names(named.names, bench.photographs)
         index_of = np.full(len(named.names), -1)
         for index, record in enumerate(self._records):
-            if record in matches:
-                index_of[matches[record]] = index
+            if record.path in matches:
+                index_of[matches[record.path]] = index
         probes, references = index_of[named.probes], index_of[named.references]
         is_kept = (probes >= 0) & (references >= 0) & (probes != references)
         if not is_kept.any():

@@ -13,7 +13,6 @@ from sclera_keras.benchmarking.systems.system import Card
 from sclera_keras.datasets import Record
 from sclera_keras.errors import require
 from sclera_keras.io import images
-from sclera_keras.io.parallel import ordered_map
 from sclera_keras.matching.features import Features
 from sclera_keras.matching.matchers import MATCHERS, Coded
 from sclera_keras.pipeline.presets import Preset
@@ -32,15 +31,7 @@ _BLOCK = 16  # probes, between two saves
 
 
 class Reader:
-    """Reads each test photograph once, for all the systems that share a preset.
-
-    Args:
-        bench: Has the photographs.
-        preset: Reads them.
-
-    Attributes:
-        key: Changes whenever what it reads would.
-    """
+    """Reads each test photograph once, for all the systems that share a preset. `key` is for the cache."""
 
     def __init__(self, bench: Bench, preset: Preset) -> None:
         self._bench = bench
@@ -62,7 +53,7 @@ class Reader:
 
     @cached_property
     def _arrays(self) -> list[Arrays]:
-        return list(self._bench.each(self._cached, self._bench.split.test, f"Reading with {self._name}"))
+        return self._bench.each(self._cached, self._bench.split.test, f"Reading with {self._name}", threaded=True)
 
     def _cached(self, record: Record) -> Arrays:
         return self._bench.cached((self.key, sorted(self._matchers)), partial(self._read, record), record)
@@ -88,11 +79,7 @@ class Matched:
     matcher: str
 
     def score(self, bench: Bench, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Score the pairs of a `bench` that are `wanted`, bool (probes, references).
-
-        Returns:
-            A float matrix of that shape, which is NaN for a refusal, and whether each photograph is refused.
-        """
+        """The scores of the `wanted` pairs, both (probes, references), and whether each photograph is refused."""
         templates = self.reader.templates(self.matcher)
         is_refused = np.array([template is None for template in templates])
         wanted = wanted & ~is_refused & ~is_refused[:, None]
@@ -105,8 +92,7 @@ class Matched:
             return bench.cached((key, start), lambda: self._scores(templates[rows], templates, wanted[rows]))["scores"]
 
         starts = range(0, len(templates), _BLOCK)
-        blocks = bench.progress(ordered_map(block, starts), len(starts), f"Scoring {self.card.name}")
-        matrix = np.concatenate(list(blocks))
+        matrix = np.concatenate(bench.each(block, starts, f"Scoring {self.card.name}", threaded=True))
         return np.fmax(matrix, matrix.T) if is_symmetric else matrix, is_refused
 
     def _scores(self, probes: Sequence[Any], references: Sequence[Any], wanted: np.ndarray) -> Arrays:

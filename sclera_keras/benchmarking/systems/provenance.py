@@ -13,7 +13,7 @@ from sclera_keras.pipeline.settings import SIZE_SETTING
 
 
 def card_of(bench: Bench, system: System, preset: Preset, stages: Sequence[str], origin: str = "") -> Card:
-    """Describe a `system` of a `bench` that is these `stages` of a `preset`: by the last, or as of this `origin`."""
+    """Describe a `system` that is these `stages` of a `preset`. The last stage gives its input and default origin."""
     stage = stages[-1]
     network = preset.networks[stage]
     rows, columns = getattr(preset.settings, SIZE_SETTING[stage])
@@ -47,7 +47,7 @@ def _origin_of(preset: Preset, stage: str) -> str:
 
 
 def _leak_in(bench: Bench, preset: Preset) -> str:
-    """`train` notes its photographs beside the preset."""
+    """A warning if the preset learned from a test subject, going by the split that `train` left beside it."""
     subject_of = {record.name_below(bench.root): record.subject for part in bench.split for record in part}
     seen = set()
     for stage in STAGES if preset.folder else ():

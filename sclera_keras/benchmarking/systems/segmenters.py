@@ -10,8 +10,7 @@ from typing import cast
 import numpy as np
 
 from sclera_keras.benchmarking.bench import Bench
-from sclera_keras.benchmarking.protocols.masks import masks_in, photograph_stem
-from sclera_keras.benchmarking.protocols.names import match_names
+from sclera_keras.benchmarking.protocols.masks import SSBC_MAPS, find_predictions
 from sclera_keras.benchmarking.systems.provenance import card_of
 from sclera_keras.benchmarking.systems.system import Card, System, is_keras_model
 from sclera_keras.datasets import Record
@@ -27,29 +26,17 @@ from sclera_keras.pipeline.runtimes import Part
 
 @dataclass(frozen=True)
 class Segmenter:
-    """One system of Table 13.4 or 13.5.
-
-    Attributes:
-        card: What the report says of it.
-        map_of: Takes a photograph to float (rows, columns) in 0-1, or to None for a refusal.
-        key: Changes whenever its maps would. None if that cannot be told.
-        work: What is timed, on decoded pixels. A folder of predictions has none.
-        agt_window: For its vessel maps.
-    """
+    """One system of Table 13.4 or 13.5."""
 
     card: Card
-    map_of: Callable[[Record], np.ndarray | None]
-    key: object = None
-    work: Callable[[np.ndarray], object] | None = None
+    map_of: Callable[[Record], np.ndarray | None]  # float (rows, columns) in 0-1, or None for a refusal
+    key: object = None  # for the cache: it changes whenever the maps would. None if that cannot be told.
+    work: Callable[[np.ndarray], object] | None = None  # what is timed, on decoded pixels
     agt_window: int = Settings.agt_window
 
 
 def open_segmenter(bench: Bench, system: System) -> Segmenter:
-    """Make ready one `system` of a `bench`. A classical vessel method is tuned on the validation part, if there is one.
-
-    Raises:
-        InputError: The method is unknown, or does not fit the task.
-    """
+    """Open one `system`. A classical vessel method is tuned on the validation part, if there is one."""
     stage, method = bench.task, system.method
     if isinstance(method, Preset):
         return _of_preset(bench, system, method)
@@ -66,13 +53,13 @@ def open_segmenter(bench: Bench, system: System) -> Segmenter:
 
 
 def key_of(preset: Preset) -> object:
-    """For the cache. A fingerprint misses the limits of a `preset`, and a change to the code of a user's layer."""
+    """A preset's key in the cache. Its fingerprint alone misses its limits, and the code of a user's layer."""
     own = [network.model for network in preset.networks.values() if isinstance(network, OwnModel)]
     return preset.fingerprint, preset.limits, [behaviour_of(model, model.input_shape[1:]) for model in own]
 
 
 def opened_once(preset: Preset) -> Callable[[], Pipeline]:
-    """Gives the pipeline of a `preset`, which a run that finds all in its cache never opens."""
+    """A function that opens the pipeline when it is first needed, since a resumed run may never need it."""
     pipeline = cache(lambda: Pipeline(preset))
     lock = threading.Lock()
 
@@ -107,14 +94,11 @@ def _tuned(bench: Bench, system: System) -> Segmenter:
 
 
 def _of_folder(bench: Bench, system: System, folder: Path) -> Segmenter:
-    files = masks_in(folder, bench.task, prefer="Predictions")
-    names = [str(file.with_stem(photograph_stem(file))) for file in files]
-    everyone = [record for part in bench.split for record in part]
-    file_of = {record: files[index] for record, index in match_names(names, everyone).items()}
-    if file_of.keys().isdisjoint(bench.split.test):
+    files = find_predictions(folder, bench.task, bench.photographs, bench.root, SSBC_MAPS)
+    if not any(record.path in files for record in bench.split.test):
         raise InputError(f"{folder}: it has no prediction for a test photograph, such as {bench.split.test[0].path}")
 
     def map_of(record: Record) -> np.ndarray | None:
-        return images.read_probability(file_of[record], bench.options.mask_class) if record in file_of else None
+        return images.read_probability(files[record.path], bench.options.mask_class) if record.path in files else None
 
     return Segmenter(Card.of(system, "your own predictions"), map_of)

@@ -67,23 +67,14 @@ class System:
 
 @dataclass(frozen=True)
 class Card:
-    """What a report says of a system.
-
-    Attributes:
-        name: Its row's.
-        method: What was given.
-        origin: Whether it is as shipped, trained or tuned, or the user's own.
-        parameters: The number of its weights, where that is known.
-        input: The size and scaling that its network was given, where it has one.
-        warning: What makes its figures unfit to compare.
-    """
+    """What a report says of a system."""
 
     name: str
     method: str
-    origin: str
-    parameters: int | None = None
-    input: str = ""
-    warning: str = ""
+    origin: str  # whether it is as shipped, trained or tuned, or the user's own
+    parameters: int | None = None  # the number of its weights, where that is known
+    input: str = ""  # the size and scaling that its network was given
+    warning: str = ""  # what makes its figures unfit to compare
 
     @classmethod
     def of(cls, system: System, origin: str, **facts: Any) -> Self:
@@ -93,11 +84,7 @@ class Card:
 
 
 def named_systems(given: Iterable[Any] | Mapping[str, Any]) -> list[System]:
-    """Bring whatever was `given` to `System`s, each with a name of its own.
-
-    Raises:
-        InputError: There is none, or two have the same name.
-    """
+    """Turn whatever was `given` into `System`s, each with a different name."""
     pairs = given.items() if isinstance(given, Mapping) else (("", each) for each in given)
     systems: list[System] = []
     for name, each in pairs:

@@ -1,4 +1,4 @@
-"""The protocol of Tables 13.4 and 13.5 of Rot et al.: how well each system finds the sclera, or its vessels."""
+"""Tables 13.4 and 13.5 of Rot et al.: how well each system finds the sclera, or its vessels."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
@@ -17,14 +17,14 @@ from sclera_keras.benchmarking.figures.results import (
     ScoreTable,
     differences_of,
 )
+from sclera_keras.benchmarking.protocols.masks import count_overlaps, map_to_threshold
 from sclera_keras.benchmarking.systems.segmenters import Segmenter, open_segmenter
 from sclera_keras.benchmarking.systems.system import System
 from sclera_keras.datasets import Record
 from sclera_keras.errors import InputError
 from sclera_keras.io.tables import spreadsheet_text
 from sclera_keras.metrics.intervals import Resampling
-from sclera_keras.metrics.masks import F1, MASK_FIGURES, MAX_LEVEL, THRESHOLDS
-from sclera_keras.pipeline.agt import above_local_mean
+from sclera_keras.metrics.masks import F1, MASK_FIGURES, MAX_LEVEL, THRESHOLDS, levels_of
 
 _WORST_OF_EACH = 6
 _MAX_WORST = 24
@@ -89,9 +89,11 @@ class _Measured:
 
     def case(self, index: int, shape: tuple[int, ...]) -> MaskCase:
         record = self._bench.split.test[index]
-        stored = self._bench.cached(self._key("map"), lambda: {"levels": self._levels(record, shape)[0]}, record)
+        stored = self._bench.cached(
+            self._key("map"), lambda: {"levels": levels_of(self._map(record, shape)[0])}, record
+        )
         probability = stored["levels"] / np.float32(MAX_LEVEL)
-        predicted = np.round(above_local_mean(probability, self._agt_window) * MAX_LEVEL) > self._level
+        predicted = levels_of(map_to_threshold(probability, self._agt_window)) > self._level
         return MaskCase(float(self.figures[index, F1]), probability, predicted)
 
     def _validated_level(self) -> int | None:
@@ -106,28 +108,27 @@ class _Measured:
 
         def count(record: Record) -> Arrays:
             truth = record.masks[bench.task].read()
-            levels, is_refused = self._levels(record, truth.shape)
-            contrast = above_local_mean(levels / np.float32(MAX_LEVEL), self._agt_window)
-            return {"overlaps": metrics.overlaps_by_threshold(contrast, truth), "refused": np.array(is_refused)}
+            probability, is_refused = self._map(record, truth.shape)
+            return {"overlaps": count_overlaps(probability, truth, self._agt_window), "refused": np.array(is_refused)}
 
         def cached(record: Record) -> Arrays:
             return bench.cached(self._key(self._agt_window, record.masks[bench.task]), partial(count, record), record)
 
         is_ours = self._segmenter.key is not None or self._segmenter.work is None
-        counted = list(bench.each(cached, records, f"Scoring {self.name}", is_ours))
+        counted = bench.each(cached, records, f"Scoring {self.name}", threaded=is_ours)
         return np.stack([each["overlaps"] for each in counted]), np.array([each["refused"] for each in counted])
 
-    def _levels(self, record: Record, shape: tuple[int, ...]) -> tuple[np.ndarray, bool]:
-        """A map at 8 bits, as a PNG file would hold it, and whether it is empty for a refusal."""
+    def _map(self, record: Record, shape: tuple[int, ...]) -> tuple[np.ndarray, bool]:
+        """The system's map, and whether it refused the photograph, in which case the map is empty."""
         found = self._segmenter.map_of(record)
         if found is None:
-            return np.zeros(shape, np.uint8), True
+            return np.zeros(shape, np.float32), True
         found = np.squeeze(np.asarray(found, np.float32))
         if found.shape != shape:
             raise InputError(f"{self.name}: its map of {record.path} has the shape {found.shape}, and not {shape}")
         if not ((found >= -0.001) & (found <= 1.001)).all():
             raise InputError(f"{self.name}: its map of {record.path} is not all within 0 to 1")
-        return np.round(np.clip(found, 0, 1) * MAX_LEVEL).astype(np.uint8), False
+        return found, False
 
     def _key(self, *more: object) -> object:
         return self._segmenter.key and (self._segmenter.key, *more)

@@ -1,50 +1,40 @@
-"""The protocol of Tables 3-5 of Raja et al.: periocular features, bare and hashed, within and across spectra."""
+"""Tables 3-5 of Raja et al.: periocular features, bare and hashed, within and across spectra."""
 
-from collections import Counter
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import partial
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from sclera_keras.benchmarking.bench import Arrays, Bench
-from sclera_keras.benchmarking.figures.protection import GMR_FMR, known_secret
 from sclera_keras.benchmarking.figures.results import Findings, differences_of
 from sclera_keras.benchmarking.figures.verification import Attempted, rows_of
-from sclera_keras.benchmarking.protocols.recognition import trials_of
+from sclera_keras.benchmarking.protocols import periocular
+from sclera_keras.benchmarking.protocols.periocular import GMR_FMR, Condition, Spectra, negated_chi2
 from sclera_keras.benchmarking.systems import embedders
 from sclera_keras.benchmarking.systems.embedders import Embedder
 from sclera_keras.benchmarking.systems.given_scores import DISTANCE, GivenScores, is_score_file
 from sclera_keras.benchmarking.systems.system import Card, System, is_keras_model
 from sclera_keras.datasets import Record
 from sclera_keras.errors import InputError
-from sclera_keras.metrics import Trials
 from sclera_keras.metrics.intervals import Resampling
 from sclera_keras.pipeline.methods import keras_method_of
 from sclera_keras.protection.bsif import Bsif
-from sclera_keras.protection.distances import agreement, chi2
-from sclera_keras.protection.hasher import FEWEST_SAMPLES
+from sclera_keras.protection.distances import agreement
 from sclera_keras.protection.keys import HASHERS
 from sclera_keras.protection.ksh import KERNELS
 
 HASHES = (*HASHERS, *(f"ksh-{kernel}" for kernel in KERNELS if kernel != "auto"))
 _BARE = ("chi2", "unprotected")
-_SPECTRA = ("visible", "infrared")
-
-
-class _Condition(NamedTuple):
-    """The indices of the photographs that enrol, to which a hash is fitted, and of those that probe."""
-
-    name: str
-    enrolled: np.ndarray
-    probes: np.ndarray
-
-    def scored(self, records: Sequence[Record], scores: np.ndarray) -> Trials:
-        """From `scores` (probes, enrolled)."""
-        references, probes = np.tile(self.enrolled, len(self.probes)), np.repeat(self.probes, len(self.enrolled))
-        return trials_of(records, scores.ravel(), references, probes)
+_CONDITIONS = {
+    "visible": periocular.VISIBLE,
+    "infrared": periocular.INFRARED,
+    "infrared enrols, visible probes": periocular.ACROSS,
+    "visible enrols, infrared probes": Spectra("visible", "infrared"),
+}
 
 
 @dataclass(frozen=True)
@@ -63,65 +53,57 @@ class _Scheme:
         fitted = f"; {self.hash} is fitted to the enrolled photographs" if self.hash else ""
         return replace(card, origin=card.origin + fitted + (f", with {chosen}" if chosen else ""))
 
-    def attempt(self, bench: Bench, records: Sequence[Record], repeats: int) -> list[Attempted]:
-        features = self.embedder.vectors(bench, records)
-        is_usable = ~np.isnan(features[:, 0])
-        eyes = np.array([record.identity for record in records])
-
-        @cache
-        def templates(enrolled: tuple[int, ...], repeat: int) -> np.ndarray:
-            fitting = [index for index in enrolled if is_usable[index]]
-
-            def fit() -> Arrays:
-                hasher = HASHERS[self.hash]().set_params(secret=known_secret(bench.options.seed, f"key {repeat}"))
-                hasher.set_params(**self.settings).fit(features[fitting], eyes[fitting])
-                return {"templates": hasher.transform(np.nan_to_num(features))}
-
-            key = self.embedder.key and (self.embedder.key, self.hash, self.settings, bench.options.seed, repeat)
-            return bench.cached(key and (key, fitting, eyes.tolist()), fit, *records)["templates"]
-
-        def scores(condition: _Condition, repeat: int) -> np.ndarray:
-            if self.hash:
-                bits = templates(tuple(condition.enrolled.tolist()), repeat)
-                values = agreement(bits[condition.probes], bits[condition.enrolled])
-            else:
-                compare = _negated_chi2 if self.is_bsif else embedders.cosines
-                values = compare(*(np.nan_to_num(features[rows]) for rows in (condition.probes, condition.enrolled)))
-            return np.where(np.outer(is_usable[condition.probes], is_usable[condition.enrolled]), values, np.nan)
-
+    def attempt(self, bench: Bench, records: Sequence[Record], keys: int) -> list[Attempted]:
+        """Go through each condition that the `records` allow. A hash does so under several `keys`."""
+        vectors = self.embedder.vectors(bench, records)
+        is_refused, features = np.isnan(vectors[:, 0]), np.nan_to_num(vectors)
+        conditions = [condition.refusing(is_refused) for condition in _conditions(bench, records)]
         attempted = []
-        conditions = _conditions(records, bench.options.enroll)
         for condition in bench.progress(conditions, len(conditions), f"Scoring {self.card.name}"):
-            first = condition.scored(records, scores(condition, 0))
-            others = [scores(condition, repeat).ravel() for repeat in range(1, repeats if self.hash else 1)]
-            trials = [first, *(replace(first, values=values) for values in others)]
-            refused = int((~is_usable[np.union1d(condition.enrolled, condition.probes)]).sum())
-            attempted.append(Attempted(self.card.name, trials, refused, condition.name, details=self.settings))
+            if self.hash:
+                templates = (self._hashed(bench, condition, features, number) for number in range(keys))
+                scores = [condition.scores(agreement, each) for each in templates]
+            else:
+                scores = [condition.scores(negated_chi2 if self.is_bsif else embedders.cosines, features)]
+            first = condition.trials(scores[0])
+            trials = [replace(first, values=each.ravel()) for each in scores]  # they share their indices
+            attempted.append(
+                Attempted(self.card.name, trials, len(condition.refused), condition.name, details=self.settings)
+            )
         return attempted
 
     def eer_on(self, bench: Bench, records: Sequence[Record]) -> float:
         """The mean over conditions, under one key."""
-        firsts = [each.repeats[0] for each in self.attempt(bench, records, repeats=1)]  # type: ignore[index]
-        return float(np.mean([trials.scores.failures_rejected().eer for trials in firsts]))
+        attempted = self.attempt(bench, records, keys=1)
+        return float(np.mean([each.repeats[0].scores.failures_rejected().eer for each in attempted]))
+
+    def _hashed(self, bench: Bench, condition: Condition, features: np.ndarray, key_number: int) -> np.ndarray:
+        seed = bench.options.seed
+
+        def fit() -> Arrays:
+            hasher = condition.fit(self.hash, features, seed, key_number, **self.settings)
+            return {"templates": hasher.transform(features)}
+
+        source = self.embedder.key or hashlib.sha256(features.tobytes()).hexdigest()
+        key = (source, self.hash, self.settings, seed, key_number, condition.fitting.tolist(), condition.eyes.tolist())
+        return bench.cached(key, fit, *condition.records)["templates"]
 
 
 def run(bench: Bench, systems: Sequence[System]) -> Findings:
     """Put the `systems` through each condition that the test part of a `bench` allows. A hash gets several keys."""
     options, records = bench.options, bench.split.test
-    conditions = _conditions(records, options.enroll)
+    conditions = _conditions(bench, records)
     if not conditions:
-        raise InputError(
-            f"the test part needs two eyes, {FEWEST_SAMPLES} photographs to enrol, and an eye with more than "
-            f"{options.enroll} in one spectrum to probe with: lower --enroll, or use --split all"
-        )
+        needs = periocular.what_it_needs(options.enroll)
+        raise InputError(f"the test part needs {needs}: lower --enroll, or use --split all")
     opened = [_open(bench, system.split_variant([*HASHES, DISTANCE])) for system in systems]
     attempted = []
     for each in opened:
         if isinstance(each, GivenScores):
-            attempted += _looked_up(each, records, conditions)
+            attempted += _looked_up(each, conditions)
             continue
         own = each.attempt(bench, records, options.repeats)
-        if each.settings and _conditions(bench.split.validation, options.enroll):
+        if each.settings and _conditions(bench, bench.split.validation):
             validated = {"validation_eer": each.eer_on(bench, bench.split.validation)}
             own = [replace(row, details={**row.details, **validated}) for row in own]
         attempted += own
@@ -137,25 +119,8 @@ def run(bench: Bench, systems: Sequence[System]) -> Findings:
     return Findings([each.card for each in opened], rows, differences_of(rows, "eer", resampling), protocol)
 
 
-def _conditions(records: Sequence[Record], enroll: int) -> list[_Condition]:
-    """In each spectrum, the first photographs of an eye enrol and the rest probe."""
-    counts: Counter[tuple[str | None, str]] = Counter()
-    enrols = np.zeros(len(records), bool)
-    for index, record in enumerate(records):
-        counts[record.identity, record.spectrum] += 1
-        enrols[index] = counts[record.identity, record.spectrum] <= enroll
-    spectra = np.array([record.spectrum for record in records])
-    eyes = np.array([record.identity for record in records])
-
-    conditions = []
-    for first, second in (*zip(_SPECTRA, _SPECTRA, strict=True), _SPECTRA[::-1], _SPECTRA):
-        enrolled, probes = np.flatnonzero(enrols & (spectra == first)), np.flatnonzero(~enrols & (spectra == second))
-        has_both_kinds = len(set(eyes[enrolled])) > 1 and not set(eyes[enrolled]).isdisjoint(eyes[probes])
-        if has_both_kinds and len(enrolled) >= FEWEST_SAMPLES:
-            conditions.append(
-                _Condition(first if first == second else f"{first} enrols, {second} probes", enrolled, probes)
-            )
-    return conditions
+def _conditions(bench: Bench, records: Sequence[Record]) -> list[Condition]:
+    return periocular.conditions(records, bench.options.enroll, _CONDITIONS)
 
 
 def _open(bench: Bench, system: System) -> _Scheme | GivenScores:
@@ -186,7 +151,7 @@ def _with_chosen_settings(bench: Bench, scheme: _Scheme, kernel: str) -> _Scheme
     choices = [replace(scheme, settings=dict(zip(("kernel", "bits", "anchors"), each, strict=True))) for each in grid]
     if len(choices) == 1:
         return choices[0]
-    if not _conditions(bench.split.training, options.enroll):
+    if not _conditions(bench, bench.split.training):
         raise InputError("the split's training part is too small to choose among settings: give one of each")
     return min(choices, key=lambda choice: choice.eer_on(bench, bench.split.training))
 
@@ -203,17 +168,13 @@ def _bsif(bench: Bench, system: System) -> Embedder:
     return Embedder(Card.of(system, origin), partial(vector_of, refusals), (bsif.fingerprint, refusals))
 
 
-def _looked_up(given: GivenScores, records: Sequence[Record], conditions: Sequence[_Condition]) -> list[Attempted]:
+def _looked_up(given: GivenScores, conditions: Sequence[Condition]) -> list[Attempted]:
     """Under each condition that the file has every pair of; or else on its own pairs."""
     attempted = []
     for condition in conditions:
         pairs = np.ix_(condition.probes, condition.enrolled)
         if given.has(pairs):
-            refused = int(given.is_refused[np.union1d(condition.enrolled, condition.probes)].sum())
-            trials = condition.scored(records, given.matrix[pairs])
+            refused = len(condition.refusing(given.is_refused).refused)
+            trials = condition.trials(given.matrix[pairs])
             attempted.append(Attempted(given.card.name, [trials], refused, condition.name))
     return attempted or [given.on_its_own_pairs()]
-
-
-def _negated_chi2(probes: np.ndarray, references: np.ndarray) -> np.ndarray:
-    return 0 - chi2(probes, references)  # negation would write 0 as -0.0

@@ -1,15 +1,14 @@
-"""The protocol of Table 13.6 of Rot et al.: how well each system tells eyes apart by their vessels."""
+"""Table 13.6 of Rot et al.: how well each system tells eyes apart by their vessels."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from sclera_keras.benchmarking.bench import Bench
 from sclera_keras.benchmarking.figures.results import Findings, differences_of
 from sclera_keras.benchmarking.figures.verification import Attempted, rows_of
-from sclera_keras.benchmarking.protocols.recognition import draw_attempts, trials_of
+from sclera_keras.benchmarking.protocols.recognition import FALSE_MATCH_RATES, draw_attempts
 from sclera_keras.benchmarking.systems import embedders
 from sclera_keras.benchmarking.systems.embedders import Embedder
 from sclera_keras.benchmarking.systems.given_scores import DISTANCE, GivenScores, is_score_file
@@ -17,43 +16,21 @@ from sclera_keras.benchmarking.systems.matched import Matched, Reader
 from sclera_keras.benchmarking.systems.provenance import card_of
 from sclera_keras.benchmarking.systems.system import System, is_keras_model
 from sclera_keras.errors import InputError
-from sclera_keras.eye import GAZES
 from sclera_keras.matching.matchers import MATCHERS
-from sclera_keras.metrics import Trials
 from sclera_keras.metrics.intervals import Resampling
 from sclera_keras.pipeline.methods import CLASSICAL, keras_method_of, with_method
 from sclera_keras.pipeline.presets import STAGES, Preset, is_preset, shipped_presets
-
-FALSE_MATCH_RATES = (0.001, 0.01)  # the table's two columns
-
-
-class _Repeat(NamedTuple):
-    """One draw of the templates.
-
-    Attributes:
-        templates: int (attempts, gazes): each attempt's references, with the first repeated where a gaze is missing.
-        probes: int (attempts,).
-    """
-
-    templates: np.ndarray
-    probes: np.ndarray
-
-    def scored(self, bench: Bench, matrix: np.ndarray) -> Trials:
-        """Each attempt has its best score, and the reference that gave it."""
-        scores = matrix[self.probes[:, None], self.templates]
-        best = np.argmax(np.where(np.isnan(scores), -np.inf, scores), axis=1)
-        references = self.templates[np.arange(len(best)), best]
-        return trials_of(bench.split.test, np.fmax.reduce(scores, axis=1), references, self.probes)
 
 
 def run(bench: Bench, systems: Sequence[System]) -> Findings:
     """Put the `systems` through the same draws of templates and probes, from the test part of a `bench`."""
     options, records = bench.options, bench.split.test
-    repeats = [_draw(bench, options.seed + number) for number in range(options.repeats)]
-    wanted = np.zeros((len(records), len(records)), bool)
-    for repeat in repeats:
-        wanted[repeat.probes[:, None], repeat.templates] = True
-    is_genuine = repeats[0].scored(bench, wanted.astype(float)).is_genuine
+    repeats = [
+        draw_attempts(records, options.seed + number, options.templates, apart=options.apart)
+        for number in range(options.repeats)
+    ]
+    wanted = np.any([repeat.pairs() for repeat in repeats], axis=0)
+    is_genuine = repeats[0].trials(wanted.astype(float)).is_genuine
     if is_genuine.all() or not is_genuine.any():
         raise InputError(
             "the protocol enrols one photograph of an eye at each gaze, so the test part needs two eyes, and an eye "
@@ -74,7 +51,7 @@ def run(bench: Bench, systems: Sequence[System]) -> Findings:
         else:
             attempted.append(scorer.on_its_own_pairs())
             continue
-        trials = [repeat.scored(bench, matrix) for repeat in repeats]
+        trials = [repeat.trials(matrix) for repeat in repeats]
         attempted.append(Attempted(scorer.card.name, trials, int(is_refused.sum())))
 
     resampling = Resampling([record.subject for record in records], options.seed)
@@ -86,13 +63,6 @@ def run(bench: Bench, systems: Sequence[System]) -> Findings:
         **{name: getattr(options, name) for name in ("repeats", "templates", "apart", "refusals")},
     }
     return Findings([scorer.card for scorer in scorers], rows, differences_of(rows, "eer", resampling), protocol)
-
-
-def _draw(bench: Bench, seed: int) -> _Repeat:
-    attempts = draw_attempts(bench.split.test, seed, bench.options.templates, apart=bench.options.apart)
-    width = len(GAZES) + 1  # an unknown gaze counts as one more
-    templates = [template + template[:1] * (width - len(template)) for template, _ in attempts]
-    return _Repeat(np.array(templates), np.array([probe for _, probe in attempts]))
 
 
 def _open(bench: Bench, system: System, readers: dict[str, Reader]) -> Matched | Embedder | GivenScores:

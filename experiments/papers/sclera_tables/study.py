@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from experiments.papers.sclera_study.sizes import SIZES
+from experiments.papers.sclera_tables.sizes import SIZES
 from sclera_keras.cli.console import note, progress
 from sclera_keras.datasets import Record, splits
 from sclera_keras.datasets.layouts import root_of

@@ -1,17 +1,14 @@
-"""The command line that the table scripts share."""
+"""Tables 13.4, 13.5 and 13.6 of Rot et al., on a dataset of yours."""
 
 import argparse
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
 
-from experiments.papers.sclera_study.sizes import SIZES
+from experiments.papers.sclera_tables.sizes import SIZES
 from sclera_keras.cli.console import BAD_INPUT, INTERRUPTED, progress
 from sclera_keras.cli.options import start_litert, start_tensorflow
 from sclera_keras.errors import InputError, require
-
-TableName = Literal["sclera", "vessels", "recognition"]
 
 _PLANS = {
     "sclera": "Table 13.4: train SegNet, UNet, RefineNet-50 and RefineNet-101, and score them with USS.",
@@ -21,18 +18,11 @@ _PLANS = {
 _REFINENETS = ("refinenet50", "refinenet101")
 
 
-def main(tables: Sequence[TableName], arguments: list[str] | None = None) -> None:
-    """Train what the tables need, and have `benchmark` fill each.
-
-    Args:
-        tables: Which to fill, in this order.
-        arguments: The command line. By default, the program's own.
-
-    Raises:
-        SystemExit: With status 2 for bad input, and 130 for an interruption.
-    """
-    parser = argparse.ArgumentParser(description=" ".join(_PLANS[table] for table in tables))
+def main(arguments: list[str] | None = None) -> None:
+    """Train what the tables need, and have `benchmark` fill each. The `arguments` are by default the program's own."""
+    parser = argparse.ArgumentParser(description=" ".join(_PLANS.values()))
     parser.add_argument("dataset", type=Path, help="SBVPI, or any dataset with sclera and vessel masks")
+    parser.add_argument("--tables", nargs="+", choices=_PLANS, default=list(_PLANS), help="which to fill")
     parser.add_argument("--size", choices=SIZES, default="small")
     parser.add_argument("--out", type=Path, default=Path("work/tables"), help="for the reports and presets")
     parser.add_argument("--split", type=Path, help="one for every table, in place of the paper's own for each")
@@ -41,6 +31,7 @@ def main(tables: Sequence[TableName], arguments: list[str] | None = None) -> Non
     for name in _REFINENETS:
         parser.add_argument(f"--{name}", type=Path, metavar="FILE", help="its ImageNet weights, at --size paper")
     options = parser.parse_args(arguments)
+    tables = options.tables
     encoders = {name: getattr(options, name) for name in _REFINENETS if getattr(options, name)}
     if encoders and options.size != "paper":
         parser.error("ImageNet weights fit only the networks of --size paper")
@@ -59,13 +50,13 @@ def main(tables: Sequence[TableName], arguments: list[str] | None = None) -> Non
         parser.exit(INTERRUPTED, "Interrupted.\n")
 
 
-def _run(names: Sequence[TableName], options: argparse.Namespace, encoders: dict[str, Path]) -> None:
+def _run(names: Sequence[str], options: argparse.Namespace, encoders: dict[str, Path]) -> None:
     if "recognition" in names:
         require("mahotas", "baselines")  # now, not after the training
     start_tensorflow()
     start_litert()
-    from experiments.papers.sclera_study import tables
-    from experiments.papers.sclera_study.study import Study, skip
+    from experiments.papers.sclera_tables import tables
+    from experiments.papers.sclera_tables.study import Study, skip
     from sclera_keras import benchmark
 
     study = Study(options.dataset, options.out, options.size, options.seed, options.split, encoders)
@@ -80,3 +71,7 @@ def _run(names: Sequence[TableName], options: argparse.Namespace, encoders: dict
         )
         print(report, end="\n\n", flush=True)
         print(f"The report is {out / 'report.html'}", file=sys.stderr)
+
+
+if __name__ == "__main__":
+    main()

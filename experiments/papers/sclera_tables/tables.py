@@ -1,6 +1,6 @@
 """The rows of each table, as systems for `benchmark`. A shipped preset follows the paper's."""
 
-from experiments.papers.sclera_study.study import Study
+from experiments.papers.sclera_tables.study import Study
 from sclera_keras.benchmarking import System
 from sclera_keras.benchmarking.figures.published import NAMES, ROT_RECOGNITION, ROT_SCLERA, ROT_VESSELS
 from sclera_keras.pipeline.presets import DEFAULT_PRESET, Preset
