@@ -34,15 +34,7 @@ Tracer = Callable[[np.ndarray, np.ndarray], np.ndarray]  # RGB uint8 and a bool 
 
 
 def chase_auc(trace: Tracer, pairs: list[tuple[Path, Path]]) -> float:
-    """Score a vessel method on CHASE_DB1, against the first observer.
-
-    Args:
-        trace: The method. Its mask is the photograph's field of view.
-        pairs: Photographs with their tracings, from `real_data.chase`.
-
-    Returns:
-        The area under the ROC curve, over the pixels inside every field of view.
-    """
+    """A vessel method's AUC on CHASE_DB1, inside the fields of view, against the first observer."""
 
     def responses(pair: tuple[Path, Path]) -> tuple[np.ndarray, np.ndarray]:
         photograph, tracing = pair

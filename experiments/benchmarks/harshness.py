@@ -13,15 +13,7 @@ from sclera_keras.io import images
 
 
 def genuine_matches(name: str, work: Path) -> list[int]:
-    """Match two photographs of each eye of a set, at one gaze: straight ahead, unless the eye has only another.
-
-    Args:
-        name: One of `SETS`.
-        work: The folder in which sets are kept.
-
-    Returns:
-        The number of matches for each eye.
-    """
+    """The matches between two photographs of each eye of a set, straight ahead unless it has only another gaze."""
     rendered = SETS[name]
     iris_widths = _iris_widths(rendered)
 

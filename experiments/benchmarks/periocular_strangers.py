@@ -1,7 +1,7 @@
 """Counts the strangers that the periocular trait accepts when both pictures share a fault, or show no eye.
 
 Keys are fitted, and χ² is calibrated to 0.1 % false matches, on London's training subjects. The neutral photographs of
-other subjects enrol, and their smiling ones probe. Only probes are checked, as in a gallery of the first release.
+other subjects enrol, and their smiling ones probe. Only probes are checked.
 """
 
 import argparse
@@ -46,7 +46,7 @@ class Row(TypedDict):
         usable: How many of them were not refused.
         pairs: Of a probe and another person's enrolment.
         strangers: The pairs that match, when both pictures have the fault.
-        strangers_unchecked: The same, with nothing refused, as in the first release.
+        strangers_unchecked: The same, with nothing refused.
         strangers_of_worst: As `strangers`, when the enrolled picture has the fault at its worst level.
         owners: The probes that match their own eye's sound picture. A refusal is a miss.
         owners_unchecked: The same, with nothing refused.
@@ -121,20 +121,9 @@ class _Matcher:
 
 
 def measure(part: str = "test", seed: int = 0, close_ups: Sequence[Path] = ()) -> Figures:
-    """Measure every case on real London crops, and count the sound pictures that are refused.
+    """Measure every case on real London crops, and count the sound pictures and `close_ups` that are refused.
 
-    Args:
-        part: The London subjects who enrol and probe: `test`, or `validation` when setting a limit. That leaves
-            out the kinds that are held out.
-        seed: For the keys and the noise.
-        close_ups: More sound photographs, of which the usable ones are counted.
-
-    Returns:
-        The figures, for `markdown`.
-
-    Raises:
-        SystemExit: `SCLERA_KERAS_DATA` is not set.
-        UnreadablePhotograph: One of `close_ups` cannot be read.
+    The `part` is `test`, or `validation` when setting a limit, which leaves out the held-out kinds of fault.
     """
     matcher = _Matcher(seed)
     rng = np.random.default_rng(seed)
@@ -173,15 +162,7 @@ def measure(part: str = "test", seed: int = 0, close_ups: Sequence[Path] = ()) -
 
 
 def markdown(figures: Figures, every_case: bool = True) -> str:
-    """Format the figures.
-
-    Args:
-        figures: From `measure`.
-        every_case: Whether to add a row for each level of each fault.
-
-    Returns:
-        A line of explanation, and tables: of totals, of sound pictures and of the cases.
-    """
+    """Tables of the totals and of sound pictures. With `every_case`, each level of each fault has a row too."""
     unchanged, *others = figures["cases"]
     faults = [row for row in others if not row["case"].startswith("no eye")]
     groups = {
@@ -308,11 +289,7 @@ def _pictures_of_no_eye(subjects: list[str], rng: np.random.Generator) -> Iterat
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """Print the figures as Markdown.
-
-    Args:
-        arguments: The command line. By default, the program's own.
-    """
+    """Print the figures as Markdown."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("close_ups", nargs="*", type=Path, help="more sound photographs, to count the usable ones")
     parser.add_argument("--part", choices=("validation", "test"), default="test")

@@ -38,15 +38,7 @@ class Features(NamedTuple):
 
 
 def ridge_map(image: np.ndarray, sclera: np.ndarray) -> np.ndarray:
-    """Take the Hessian's larger eigenvalue on the log of green, over its local mean.
-
-    Args:
-        image: RGB uint8 (rows, columns, 3).
-        sclera: Its mask (rows, columns), as bool or as 0 and 1.
-
-    Returns:
-        uint8 (rows, columns); 0 off the mask and along its edge.
-    """
+    """The Hessian's larger eigenvalue on the log of green, over its local mean: uint8, and 0 off the sclera."""
     log_green = np.log(image[..., 1].astype(np.float32) + 1)
     ridges = np.zeros_like(log_green)
     for sigma in RIDGE_SIGMAS:
@@ -67,16 +59,7 @@ def ridge_map(image: np.ndarray, sclera: np.ndarray) -> np.ndarray:
 
 
 def features(image: np.ndarray, sclera: np.ndarray, iris_width: float) -> Features:
-    """Run SIFT on the ridge map, at a standard scale.
-
-    Args:
-        image: RGB uint8 (rows, columns, 3).
-        sclera: bool (rows, columns).
-        iris_width: In the image's pixels.
-
-    Returns:
-        The keypoints on the sclera, in pixels of the scaled image.
-    """
+    """Run SIFT on the ridge map, scaled to a standard `iris_width`."""
     zoom = IRIS_WIDTH / iris_width
     image = cv2.resize(image, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
     sclera = cv2.resize(sclera.astype(np.uint8), None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
@@ -86,15 +69,7 @@ def features(image: np.ndarray, sclera: np.ndarray, iris_width: float) -> Featur
 
 
 def count_matches(first: Features, second: Features) -> int:
-    """Count the mutual matches that agree on one similarity, by RANSAC.
-
-    Args:
-        first: One photograph's features.
-        second: The other's.
-
-    Returns:
-        The number of inliers; 0 if their similarity is beyond `MAX_SCALE` or `MAX_ROTATION`.
-    """
+    """Count the mutual matches that fit one similarity, by RANSAC. 0 beyond `MAX_SCALE` or `MAX_ROTATION`."""
     if min(len(first.points), len(second.points)) < MIN_MATCHES:
         return 0
     pairs = _mutual_matches(first, second)

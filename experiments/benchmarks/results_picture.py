@@ -9,11 +9,12 @@ from matplotlib.figure import Figure, SubFigure
 from experiments.benchmarks.close_ups import conditions
 from experiments.benchmarks.close_ups.trials import CloseUps
 from sclera_keras import Pipeline
-from sclera_keras.benchmarking.figures.protection import SCHEMES
-from sclera_keras.benchmarking.protocols.score_files import read_scores
+from sclera_keras.benchmarking.figures.protection import PeriocularTrial
 from sclera_keras.benchmarking.reports import plots
+from sclera_keras.datasets import read_labelled
 from sclera_keras.datasets.synthetic import Capture, Identity, render
 from sclera_keras.metrics import Scores
+from sclera_keras.protection.bsif import Bsif
 
 _CAMERAS = ("iris 105 px", "iris 70 px", "iris 105 px, noise 5, JPEG 60")
 _GAZES = ("straight", "left", "up")
@@ -27,12 +28,12 @@ def sclera_curves(pipeline: Pipeline, folder: Path) -> dict[str, Scores]:
     return {name: close_ups.scores(close_ups.under(conditions.CAMERAS[name])).failures_rejected() for name in _CAMERAS}
 
 
-def skin_curves(score_file: Path) -> dict[str, Scores]:
-    """Each scheme of a file from `evaluate protection --csv`."""
-    found = {scheme: read_scores(score_file, scheme=scheme) for scheme in SCHEMES}
-    return {
-        name: (each if isinstance(each, Scores) else each.scores).failures_rejected() for name, each in found.items()
-    }
+def skin_curves(folder: Path) -> dict[str, Scores]:
+    """The labelled crops in a `folder`, under each scheme of `evaluate protection`."""
+    records = read_labelled(folder)
+    features = [None if sample.fault else sample.features for sample in map(Bsif(), (each.path for each in records))]
+    results = PeriocularTrial(records, features, enroll=4, seed=0).measure_all()
+    return {each.scheme: each.condition.labelled(each.scores).failures_rejected() for each in results}
 
 
 def draw_masks(figure: SubFigure, pipeline: Pipeline) -> None:
@@ -55,7 +56,7 @@ def main() -> None:
     """Draw it under the default preset."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="of real close-ups")
-    parser.add_argument("scores", type=Path, help="from `evaluate protection --csv` on the jittered London crops")
+    parser.add_argument("london", type=Path, help="the folder that `london_jitter` wrote")
     parser.add_argument("--out", type=Path, default=Path("docs/results.jpg"))
     options = parser.parse_args()
 
@@ -64,7 +65,7 @@ def main() -> None:
     above, below = figure.subfigures(2, 1, height_ratios=(3.8, 5.2))
     left, right = above.subplots(1, 2)
     plots.draw_det(left, sclera_curves(pipeline, options.folder), "Sclera: real close-ups, worse cameras")
-    plots.draw_det(right, skin_curves(options.scores), "Skin: real London crops")
+    plots.draw_det(right, skin_curves(options.london), "Skin: real London crops")
     draw_masks(below, pipeline)
     plots.save(figure, options.out, dpi=110)
 

@@ -72,15 +72,7 @@ def _rows_by_skin_tone(label: str, overlaps: Sequence[Overlap], darkness: Sequen
 
 
 def london(pipeline: Pipeline, part: str) -> list[Row]:
-    """Score the sclera on real photographs, against the model-labelled masks.
-
-    Args:
-        pipeline: Finds the sclera.
-        part: Whose photographs: "validation" or "test".
-
-    Returns:
-        A row for each of `OTHER_CAMERAS`, and one for each third by skin tone, which is the cheek's median grey.
-    """
+    """The sclera's F1 against the model-labelled masks: under `OTHER_CAMERAS`, and by the cheek's median grey."""
     pairs = [(images.read_image(photograph), images.read_mask(mask)) for photograph, mask in real_data.london(part)]
     overlaps: dict[str, list[Overlap]] = {name: [] for name in OTHER_CAMERAS}
     for name, change in OTHER_CAMERAS.items():
@@ -94,14 +86,7 @@ def london(pipeline: Pipeline, part: str) -> list[Row]:
 
 
 def rendered(read: Sequence[Reading]) -> list[Row]:
-    """Score the sclera and the vessels on rendered eyes, against their exact masks.
-
-    Args:
-        read: From `readings`.
-
-    Returns:
-        For each of the two, a row for all eyes and one for each third by skin tone.
-    """
+    """The F1 of sclera and vessels on rendered eyes: overall, and for each third by skin tone."""
     skin_tones = [reading.skin_tone for reading in read]
     overlaps_by_label = {
         "rendered: sclera": [reading.sclera for reading in read],

@@ -27,30 +27,14 @@ def _dilate(mask: np.ndarray) -> np.ndarray:
 
 
 def lenient_f1(found: np.ndarray, truth: np.ndarray) -> float:
-    """Score a mask with a pixel's tolerance: a pixel counts where its neighbour would.
-
-    Args:
-        found: bool (rows, columns).
-        truth: Likewise.
-
-    Returns:
-        F1, in 0-1.
-    """
+    """F1 with a pixel's tolerance: a pixel counts where its neighbour would."""
     precision = (found & _dilate(truth)).sum() / max(1, found.sum())
     recall = (truth & _dilate(found)).sum() / max(1, truth.sum())
     return float(2 * precision * recall / max(precision + recall, 1e-9))
 
 
 def contrast(image: np.ndarray, bare_sclera: np.ndarray) -> np.ndarray:
-    """Measure how far each pixel's green lies below that of the bare sclera nearby.
-
-    Args:
-        image: RGB uint8 (rows, columns, 3).
-        bare_sclera: bool (rows, columns): the sclera, away from its vessels.
-
-    Returns:
-        float32 (rows, columns), in grey levels.
-    """
+    """How many grey levels each pixel's green lies below that of the bare sclera nearby."""
     green = image[..., 1].astype(np.float32)
     weight = bare_sclera.astype(np.float32)
     background = blur(green * weight, BACKGROUND_SIGMA) / np.maximum(blur(weight, BACKGROUND_SIGMA), 1e-3)

@@ -16,21 +16,7 @@ _MAX_SHIFT = 0.08  # of the width, and of the height
 
 
 def write_jittered(folder: Path, seed: int = 0) -> Path:
-    """Write jittered copies of the London crops.
-
-    Copies 1-4 of each eye are of its neutral photograph, and 5-8 of its smiling one.
-
-    Args:
-        folder: Where they go, in a sub-folder for each subject.
-        seed: For the jitter.
-
-    Returns:
-        `folder`.
-
-    Raises:
-        InputError: A crop cannot be read.
-        WriteError: A copy cannot be written.
-    """
+    """Write eight jittered copies of each London eye: 1-4 of its neutral photograph, and 5-8 of its smiling one."""
     rng = np.random.default_rng(seed)
     for smiling in sorted(real_data.root().glob("london/*/*_s_2.png")):
         eye = smiling.stem.removesuffix("_2")

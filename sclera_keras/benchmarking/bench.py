@@ -120,7 +120,7 @@ class Bench:
         bench.cache.mkdir(mode=0o700, parents=True, exist_ok=True)
         checked = split.test + split.validation + (split.training if task == "periocular" else [])
         bad = set()
-        # Read to the end first: `on_error` may raise, which would leave the pool of threads open.
+        # Read to the end first: `on_error` may raise, and its traceback would keep the threads alive.
         results = list(progress(each_file(bench._check, checked), len(checked), "Checking the dataset"))
         for record, result in zip(checked, results, strict=True):
             if isinstance(result, InputError):

@@ -113,11 +113,7 @@ def _usable(pipeline: Pipeline, name: str, photographs: Iterable[np.ndarray]) ->
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """Print a table for each part.
-
-    Args:
-        arguments: In place of the command line's.
-    """
+    """Print a table for each part."""
     names = [*PARTS, "periocular"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)

@@ -19,16 +19,7 @@ _FRAMES_APART = 40
 
 
 def rendered_close_ups(eyes: range, photographs_each: int, is_lifelike: bool) -> tuple[list[np.ndarray], list[str]]:
-    """Render eyes that look ahead, with no spectacles or finger, as the real close-ups do.
-
-    Args:
-        eyes: Their numbers.
-        photographs_each: How many photographs of each.
-        is_lifelike: Draw them from `synthetic.lifelike`.
-
-    Returns:
-        The photographs, and whose eye each is.
-    """
+    """Photographs of `eyes` that look ahead, with no spectacles or finger, and the label of each."""
     numbers = [(eye, number) for eye in eyes for number in range(photographs_each)]
     return [_rendered(eye, number, is_lifelike) for eye, number in numbers], [str(eye) for eye, _ in numbers]
 

@@ -22,14 +22,7 @@ Row = dict[str, object]  # of a printed table, by heading
 
 @dataclass(frozen=True)
 class CloseUps:
-    """Labelled photographs, with a pipeline's reading of each as it is.
-
-    Attributes:
-        pipeline: Reads them.
-        photographs: RGB uint8.
-        labels: Whose eye each is.
-        clean: The readings.
-    """
+    """Labelled RGB photographs. `clean` is the pipeline's reading of each as it is."""
 
     pipeline: Pipeline
     photographs: Sequence[np.ndarray]
@@ -65,16 +58,7 @@ class CloseUps:
         references: Sequence[Description] = (),
         matcher: str | Matcher[Any, Any] = "geometric",
     ) -> Scores:
-        """Score each pair of different photographs once.
-
-        Args:
-            probes: A reading of each photograph, for the later of a pair.
-            references: Others for the earlier of a pair. By default, `probes`.
-            matcher: One, or a key of `MATCHERS`.
-
-        Returns:
-            The scores, with NaN where either photograph is refused.
-        """
+        """Score each pair once, with NaN for a refusal. Any `references` stand for the first photograph of a pair."""
         method = MATCHERS[matcher] if isinstance(matcher, str) else matcher
 
         def templates(eyes: Sequence[Description]) -> list[object]:
@@ -95,17 +79,7 @@ class CloseUps:
 
 
 def row_of(name: str, eyes: Sequence[Description], scores: Scores, threshold: float = SCLERA_THRESHOLD.value) -> Row:
-    """Sum up one condition. A refusal counts as a miss.
-
-    Args:
-        name: The condition's.
-        eyes: The readings under it.
-        scores: Theirs.
-        threshold: The lowest that matches.
-
-    Returns:
-        A row of the table.
-    """
+    """Sum up one condition. A refusal counts as a miss."""
     decided = scores.failures_rejected()
     return {
         "photographs": name,

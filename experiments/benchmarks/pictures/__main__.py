@@ -18,11 +18,7 @@ PARTS = ("finder", "aligned", "any-way-up", "several", "mistakes", "strangers")
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """Print a table for each part.
-
-    Args:
-        arguments: In place of the command line's.
-    """
+    """Print a table for each part."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)

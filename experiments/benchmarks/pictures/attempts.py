@@ -19,12 +19,7 @@ from sclera_keras.traits import ReaderOptions, trait_named
 
 
 class Door:
-    """Galleries of a folder's close-ups, and the photographs that are left to try them with.
-
-    Args:
-        folder: It has a known dataset's names, which give each photograph's subject and side.
-        scratch: For galleries and clips.
-    """
+    """Galleries of a folder's close-ups, whose names give subject and side, and the photographs left to try."""
 
     def __init__(self, folder: Path, scratch: Path) -> None:
         self.scratch = scratch
