@@ -62,7 +62,8 @@ def main() -> None:
 
     pipeline = Pipeline.from_preset()
     figure = Figure(figsize=(9, 9), layout="constrained")
-    above, below = figure.subfigures(2, 1, height_ratios=(3.8, 5.2))
+    grid = figure.add_gridspec(2, 1, height_ratios=(3.8, 5.2))
+    above, below = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
     left, right = above.subplots(1, 2)
     plots.draw_det(left, sclera_curves(pipeline, options.folder), "Sclera: real close-ups, worse cameras")
     plots.draw_det(right, skin_curves(options.london), "Skin: real London crops")

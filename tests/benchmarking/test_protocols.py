@@ -43,7 +43,8 @@ def test_d_sys_agrees_with_the_integral_for_two_normal_distributions():
     expected = np.trapezoid(norm.pdf(s, 1.5) * np.maximum(2 * ratio / (1 + ratio) - 1, 0), s)
     mated, other = np.random.default_rng(0).normal(size=(2, 200_000))
     assert d_sys(mated + 1.5, other) == pytest.approx(expected, abs=0.01)
-    assert d_sys(mated + 50, other) == pytest.approx(1) and d_sys(mated, other) < 0.01
+    assert d_sys(mated + 50, other) == pytest.approx(1)
+    assert d_sys(mated, other) < 0.01
 
 
 def test_linkage_tells_a_real_change_of_key_from_none_and_sees_structure_survive_it():
@@ -51,8 +52,10 @@ def test_linkage_tells_a_real_change_of_key_from_none_and_sees_structure_survive
     bits = (rng.random((40, 256)) < 0.5)[eyes] ^ (rng.random((120, 256)) < 0.1)
     old, shuffled = np.packbits(bits, axis=1), np.packbits(bits[:, rng.permutation(256)], axis=1)
     unchanged, changed = across_keys(old, old, eyes, rng), across_keys(old, shuffled, eyes, rng)
-    assert unchanged["d_sys"] > 0.99 and unchanged["old_against_new_eer"] == 0
-    assert changed["d_sys"] < changed["d_sys_floor"] + 0.1 and changed["old_against_new_eer"] > 0.35
+    assert unchanged["d_sys"] > 0.99
+    assert unchanged["old_against_new_eer"] == 0
+    assert changed["d_sys"] < changed["d_sys_floor"] + 0.1
+    assert changed["old_against_new_eer"] > 0.35
     assert changed["structure_correlation"] == pytest.approx(1)
 
 

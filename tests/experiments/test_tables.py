@@ -38,11 +38,13 @@ def test_a_tiny_study_fills_every_cell_of_the_three_tables_and_resumes(tmp_path,
     first = reports()
     assert [len(report["rows"]) for report in first.values()] == [6, 7, 28]
     assert all(row["eer"]["std"] is not None and not row["refused"] for row in first["recognition"]["rows"])
-    assert first["sclera"]["rows"][-1]["f1"]["value"] > 0.8 and first["sclera"]["is_rendered"]
+    assert first["sclera"]["rows"][-1]["f1"]["value"] > 0.8
+    assert first["sclera"]["is_rendered"]
     tested = [set(report["split"]["test"]["subjects"]) for report in first.values()]
     assert tested[1] <= tested[0] < tested[2]
     cascade = Preset.load(out / "presets" / "scleranet-lambda1").settings
-    assert cascade.sclera_threshold != 0.5 and cascade.augmentation_crop == 0.01
+    assert cascade.sclera_threshold != 0.5
+    assert cascade.augmentation_crop == 0.01
 
     # A second run may neither train nor segment.
     monkeypatch.setattr(study.fit, "train", None)
@@ -62,4 +64,5 @@ def test_the_periocular_tables_report_three_quarters_of_the_subjects_beside_the_
 
     assert "ksh, Hamming kernel" in capsys.readouterr().out
     report = json.loads((tmp_path / "report.json").read_text("utf-8"))
-    assert report["protocol"]["eyes"] == 6 and report["rows"][1]["genuine"] == 12
+    assert report["protocol"]["eyes"] == 6
+    assert report["rows"][1]["genuine"] == 12
