@@ -20,31 +20,14 @@ _Points = list[tuple[float, float]]
 
 
 def root() -> Path:
-    """Find the real photographs.
-
-    Returns:
-        The folder that holds `london`, `chase_db1` and `closeups`.
-
-    Raises:
-        SystemExit: `SCLERA_KERAS_DATA` is not set.
-    """
+    """The folder that holds `london`, `chase_db1` and `closeups`."""
     if "SCLERA_KERAS_DATA" not in os.environ:
         raise SystemExit("Set SCLERA_KERAS_DATA to the folder of real photographs: see docs/data.md.")
     return Path(os.environ["SCLERA_KERAS_DATA"])
 
 
 def london(part: str) -> list[tuple[Path, Path]]:
-    """List London eye crops.
-
-    Args:
-        part: A key of `LONDON_SUBJECTS`.
-
-    Returns:
-        Each photograph that has a model-labelled sclera mask, with that mask.
-
-    Raises:
-        SystemExit: There are none.
-    """
+    """Each London eye crop of a part of `LONDON_SUBJECTS` that has a model-labelled sclera mask, with that mask."""
     masks = sorted(root().glob("london/*/*_sclera.png"))
     masks = [mask for mask in masks if int(mask.parent.name) in LONDON_SUBJECTS[part]]
     if not masks:
@@ -53,27 +36,16 @@ def london(part: str) -> list[tuple[Path, Path]]:
 
 
 def london_landmarks(photograph: Path) -> dict[str, np.ndarray]:
-    """Look up the set's own landmarks.
+    """The set's own (x, y) points of a neutral crop's `pupil`, `iris`, `upper_lid` and `lower_lid`.
 
-    Args:
-        photograph: A neutral crop.
-
-    Returns:
-        The (x, y) points of the `pupil`, `iris`, `upper_lid` and `lower_lid`. Lids run from left to right.
+    Lids run from left to right.
     """
     parts = _landmarks(photograph.parents[1])[photograph.stem]
     return {part: np.array(points) for part, points in parts.items()}
 
 
 def london_faces(part: str) -> list[Path]:
-    """List whole London faces, neutral (`_03`) and smiling (`_08`).
-
-    Args:
-        part: A key of `LONDON_SUBJECTS`.
-
-    Raises:
-        SystemExit: There are none.
-    """
+    """The whole faces of a part of `LONDON_SUBJECTS`, neutral (`_03`) and smiling (`_08`)."""
     faces = [path for path in sorted(root().glob("faces/london/*.jpg")) if int(path.stem[:3]) in LONDON_SUBJECTS[part]]
     if not faces:
         raise SystemExit(f"{root() / 'faces' / 'london'} has no faces of the {part} subjects: see docs/data.md.")
@@ -81,14 +53,7 @@ def london_faces(part: str) -> list[Path]:
 
 
 def london_crops(face: Path) -> dict[Path, tuple[slice, slice]]:
-    """Look up the two eye crops that were cut from a face.
-
-    Args:
-        face: One of `london_faces`.
-
-    Returns:
-        For each crop, its rows and columns in the face.
-    """
+    """The two eye crops that were cut from a face, each with its rows and columns there."""
     crops = {}
     folder = face.parents[2] / "london"
     for row in _rows(folder / "crops.csv"):
@@ -99,14 +64,7 @@ def london_crops(face: Path) -> dict[Path, tuple[slice, slice]]:
 
 
 def london_irises(face: Path) -> dict[str, Iris]:
-    """Look up the irises of a face. A smiling one has no points of its own, and is placed by its aligned crops.
-
-    Args:
-        face: One of `london_faces`.
-
-    Returns:
-        The subject's own `left` and `right` one.
-    """
+    """The subject's own `left` and `right` iris. A smiling face has no points, so its aligned crops place them."""
     neutral = face.with_stem(f"{face.stem[:3]}_03")
     corners = {
         (photograph, crop.stem[3]): np.array([columns.start, rows.start])
@@ -123,17 +81,7 @@ def london_irises(face: Path) -> dict[str, Iris]:
 
 
 def chase(part: str) -> list[tuple[Path, Path]]:
-    """List CHASE_DB1's retinas.
-
-    Args:
-        part: A key of `CHASE_SUBJECTS`.
-
-    Returns:
-        Each photograph, with the first observer's tracing of its vessels.
-
-    Raises:
-        SystemExit: There are none.
-    """
+    """Each CHASE_DB1 retina of a part of `CHASE_SUBJECTS`, with the first observer's tracing of its vessels."""
     photographs = sorted(root().glob("chase_db1/*.jpg"))
     photographs = [path for path in photographs if int(path.stem.removeprefix("Image_")[:2]) in CHASE_SUBJECTS[part]]
     if not photographs:

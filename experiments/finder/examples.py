@@ -56,7 +56,6 @@ class FinderMaterial:
     first: int = 0
 
     def prepare(self, count: int | None, workspace: Workspace) -> ExampleReader:
-        """See `Material.prepare`. An example is a `ScanExample` or an `InspectionExample`."""
         if count is None:
             raise InputError("scenes have no end: give their pool a count")
         makers: dict[str, Callable[[int], Arrays]] = {

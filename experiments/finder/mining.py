@@ -29,16 +29,7 @@ def runnable(network: Network) -> Scanner:
 
 
 def false_proposals(scanner: Scanner, scenes: Mapping[int, Path], number: int) -> Arrays:
-    """Scan one square scene.
-
-    Args:
-        scanner: From `runnable`.
-        scenes: Their files, by number.
-        number: Which one.
-
-    Returns:
-        `proposals`: float32 (n, 4): the x, y, radius and log odds of each that is no eye.
-    """
+    """Scan one square scene. `proposals` is float32 (n, 4): the x, y, radius and log odds of each that is no eye."""
     scene = read_arrays(scenes[number])
     image = scene["image"]
     found = [

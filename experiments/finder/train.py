@@ -4,15 +4,13 @@ The inspector learns from the scanner's mistakes, so the scanner comes first.
 """
 
 import argparse
-import json
-from dataclasses import asdict, replace
 from pathlib import Path
 
 import keras
 import tensorflow as tf
 
 from experiments.finder.recipes import RECIPES
-from experiments.presets.train import report
+from experiments.presets.train import print_phase, report
 from sclera_keras.io.files import write_arrays
 from sclera_keras.models.folding import fold_batch_norm
 from sclera_keras.pipeline.finder.outputs import CROP_SIDE, SCAN_TILE
@@ -24,13 +22,7 @@ _SIDES = {"scanner": SCAN_TILE, "inspector": CROP_SIDE}
 
 
 def save(name: str, network: Network, folder: Path) -> None:
-    """Write a trained network as the package ships it.
-
-    Args:
-        name: `scanner` or `inspector`.
-        network: With its weights.
-        folder: Gets `<name>.npz`, for `models.storage.set_arrays`, and `<name>.tflite`.
-    """
+    """Write a trained network as the package ships it: `<name>.npz` and `<name>.tflite`."""
     write_arrays(folder / f"{name}.npz", network.arrays)
     model = fold_batch_norm(network.build())
     image = tf.TensorSpec((1, _SIDES[name], _SIDES[name], 3), tf.float32, "image")
@@ -42,11 +34,6 @@ def save(name: str, network: Network, folder: Path) -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """Run the command.
-
-    Args:
-        arguments: In place of the command line's.
-    """
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--work", type=Path, required=True, help="folder for material, checkpoints and logs")
     parser.add_argument("--out", type=Path, required=True, help="folder for the networks")
@@ -54,12 +41,12 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--precision", choices=["float32", "mixed_bfloat16"], default="float32", help="on a CPU")
     options = parser.parse_args(arguments)
 
-    run = PresetRun(options.work, progress=report, on_phase=lambda outcome: print(json.dumps(asdict(outcome))))
+    run = PresetRun(options.work, progress=report, on_phase=print_phase)
     networks: dict[str, Network] = {}
     for name, recipe in RECIPES.items():
         keras.config.set_dtype_policy(options.precision)
         if options.trial:
-            recipe = replace(recipe, phases=tuple(phase.shortened(steps=2, examples=2) for phase in recipe.phases))
+            recipe = recipe.shortened(steps=2, examples=2)
         networks[name] = train_stage(name, recipe, run, dict(networks))
         keras.config.set_dtype_policy("float32")
         save(name, networks[name], options.out)

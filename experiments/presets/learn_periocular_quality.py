@@ -93,11 +93,6 @@ def fit(model: keras.Model, greys: np.ndarray, labels: np.ndarray, steps: int, s
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """Draw the examples, train, and write the weights.
-
-    Args:
-        arguments: The command line. By default, the program's own.
-    """
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=Path("weights/bsif/quality.npz"))
     parser.add_argument("--pairs", type=int, default=6000, help="of eyes; each gives ten examples")

@@ -29,16 +29,7 @@ _FAINTEST_LIFELIKE = (0.012, 0.07)
 
 
 def true_maps(size: tuple[int, int], is_lifelike: bool, number: int) -> Arrays:
-    """Draw maps straight from an identity's vessels, the faint ones fading as they do for a network.
-
-    Args:
-        size: A map's rows and columns.
-        is_lifelike: Draw the identity from `synthetic.lifelike`.
-        number: The identity's.
-
-    Returns:
-        Its `maps` and `gazes`.
-    """
+    """Draw maps straight from the vessels of identity `number`. Faint ones fade, as they do for a network."""
     rng = np.random.default_rng([TRUE_MAP_SEED, number, 10])
     maps = []
     gazes = []
@@ -55,22 +46,12 @@ def true_maps(size: tuple[int, int], is_lifelike: bool, number: int) -> Arrays:
     return {"maps": np.stack(maps), "gazes": np.array(gazes, np.int32)}
 
 
-def traced_maps(size: tuple[int, int], trace: Tracer, at_window_scale: bool, number: int) -> Arrays:
-    """Render an identity, and have a vessel network trace it.
-
-    Args:
-        size: A map's rows and columns.
-        trace: The network.
-        at_window_scale: Whether it expects the window's scale, and not the photograph's.
-        number: The identity's.
-
-    Returns:
-        Its `maps` and `gazes`.
-    """
+def traced_maps(size: tuple[int, int], trace: Tracer, number: int) -> Arrays:
+    """Render identity `number`, and have a vessel network trace it at the window's scale."""
     close_ups = close_ups_of(TRACED_MAP_SEED, number)
     maps = []
     for close_up in close_ups:
-        tracing_zoom = WINDOW_IRIS / close_up.iris_width if at_window_scale else 1.0
+        tracing_zoom = WINDOW_IRIS / close_up.iris_width
         masked = close_up.masked(tracing_zoom)[..., :3]
         traced = trace(masked) * (masked[..., 0] > 0)
         map_zoom = _IRIS_WIDTH / close_up.iris_width

@@ -1,4 +1,8 @@
-"""The material that the shipped recipes name. Each class is a `sclera_keras.training.material.Material`."""
+"""The material that the shipped recipes name. Each public class is a `sclera_keras.training.material.Material`.
+
+Eyes, faces and drawings give `RegionExample`s. Tiles give `VesselExample`s or, if marked, `MarkedExample`s. Maps give
+`MapPair`s. `first` is the number of the first rendered identity, and `part` picks the London subjects.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -29,7 +33,6 @@ class RenderedEyes:
     """One capture of each rendered identity, a third of them set in real skin.
 
     Attributes:
-        first: The number of the first identity.
         skin: The London subjects who lend it.
         max_zoom: The closest framing.
         lifelike: Draw them from `synthetic.lifelike`, with spectacles and lids that are pulled down.
@@ -41,7 +44,6 @@ class RenderedEyes:
     lifelike: bool = False
 
     def prepare(self, count: int | None, workspace: Workspace) -> ExampleReader:
-        """See `Material.prepare`. An example is a `RegionExample`."""
         make = partial(regions.rendered_eye, _london_photographs(self.skin), self.lifelike)
         name = f"{'lifelike' if self.lifelike else 'rendered'}-eyes-{self.skin}"
         files = workspace.files(name, _numbers(self.first, count), make)
@@ -50,18 +52,12 @@ class RenderedEyes:
 
 @dataclass(frozen=True)
 class LondonEyes:
-    """The London photographs that have a sclera mask.
-
-    Attributes:
-        part: Which subjects.
-        max_zoom: The closest framing. An eye is small in its crop, so this is closer than a rendered eye's.
-    """
+    """The London photographs that have a sclera mask. An eye is small in its crop, so `max_zoom` is large."""
 
     part: real_data.TrainingPart = "train"
     max_zoom: float = 3.2
 
     def prepare(self, count: int | None, workspace: Workspace) -> ExampleReader:
-        """See `Material.prepare`. An example is a `RegionExample`."""
         pairs = real_data.london(self.part)[:count]
         files = workspace.files(
             f"london-{self.part}", range(len(pairs)), lambda number: regions.london_eye(*pairs[number]), parallel=False
@@ -71,32 +67,22 @@ class LondonEyes:
 
 @dataclass(frozen=True)
 class NoEye:
-    """Crops of scikit-image's photographs, and of the London training subjects' cheeks.
-
-    Attributes:
-        max_zoom: The closest framing.
-    """
+    """Crops of scikit-image's photographs, and of the London training subjects' cheeks."""
 
     max_zoom: float = 2.0
 
     def prepare(self, count: int | None, workspace: Workspace) -> ExampleReader:
-        """See `Material.prepare`. An example is a `RegionExample`."""
         make = partial(regions.no_eye, _london_photographs("train"))
         return _RegionReader(workspace.files("no-eye", _numbers(0, count), make), self.max_zoom)
 
 
 @dataclass(frozen=True)
 class LondonFaces:
-    """Whole London faces and any part of them: pictures that are no close-up.
-
-    Attributes:
-        part: Which subjects.
-    """
+    """Whole London faces and any part of them: pictures that are no close-up."""
 
     part: real_data.TrainingPart = "train"
 
     def prepare(self, count: int | None, workspace: Workspace) -> ExampleReader:
-        """See `Material.prepare`. An example is a `RegionExample`."""
         make = partial(regions.london_face, real_data.london_faces(self.part))
         return _RegionReader(workspace.files(f"london-faces-{self.part}", _numbers(0, count), make), max_zoom=1.3)
 
@@ -106,24 +92,17 @@ class Drawings:
     """Patterns and dark discs on a plain ground, with no eye."""
 
     def prepare(self, count: int | None, workspace: Workspace) -> ExampleReader:
-        """See `Material.prepare`. An example is a `RegionExample`."""
         return _RegionReader(workspace.files("drawings", _numbers(0, count), regions.drawing), max_zoom=2.0)
 
 
 @dataclass(frozen=True)
 class Marked:
-    """Other material for the sclera network, with a mark over some of its pictures.
-
-    Attributes:
-        material: Gives `RegionExample`s.
-        share: How many of them are marked.
-    """
+    """Other material for the sclera network, with a mark over a `share` of its pictures."""
 
     material: Material
     share: float = 0.3
 
     def prepare(self, count: int | None, workspace: Workspace) -> ExampleReader:
-        """See `Material.prepare`. An example is a `RegionExample`."""
         reader = self.material.prepare(count, workspace)
         return _MarkedRegionReader(reader, _mark_files(0, count or _MARKS, workspace), self.share)
 
@@ -135,7 +114,6 @@ class RenderedTiles:
     Attributes:
         side: A tile's, in pixels. Small ones give a CPU more steps.
         at_window_scale: For a preset that traces the window, and not the photograph's own pixels.
-        first: The number of the first identity.
         tiles_per_view: How many are cut from each close-up.
     """
 
@@ -145,7 +123,6 @@ class RenderedTiles:
     tiles_per_view: int = 2
 
     def prepare(self, count: int | None, workspace: Workspace) -> ExampleReader:
-        """See `Material.prepare`. An example is a `VesselExample`."""
         make = partial(tiles.rendered_tiles, self.side, self.tiles_per_view, self.at_window_scale)
         name = f"{'window' if self.at_window_scale else 'photograph'}-tiles-{self.side}x{self.tiles_per_view}"
         return _TileReader(workspace.files(name, _numbers(self.first, count), make))
@@ -166,7 +143,6 @@ class RetinalTiles:
     tiles_per_scale: int = 2
 
     def prepare(self, count: int | None, workspace: Workspace) -> ExampleReader:
-        """See `Material.prepare`. An example is a `VesselExample`."""
         retinas = real_data.chase("train")[:count]
         make = partial(tiles.retinal_tiles, self.side, self.tiles_per_scale, self.zoom, retinas)
         name = f"retinal-tiles-{self.side}x{self.tiles_per_scale}-{self.zoom}"
@@ -188,23 +164,17 @@ class MarkedTiles:
     bloodlike_share: float = 0.0
 
     def prepare(self, count: int | None, workspace: Workspace) -> ExampleReader:
-        """See `Material.prepare`. An example is a `MarkedExample`."""
         files = workspace.files("windows", _numbers(self.first, count), windows.rendered_views)
         return _MarkedTileReader(files, _mark_files(self.first, len(files), workspace), self.side, self.bloodlike_share)
 
 
 @dataclass(frozen=True)
 class MarkedRetinalTiles:
-    """As `MarkedTiles`, of the CHASE_DB1 training subjects repainted on white. A pool's count is of photographs.
-
-    Attributes:
-        side: A tile's, in pixels.
-    """
+    """As `MarkedTiles`, of CHASE_DB1's training subjects repainted on white. A pool's count is of photographs."""
 
     side: int
 
     def prepare(self, count: int | None, workspace: Workspace) -> ExampleReader:
-        """See `Material.prepare`. An example is a `MarkedExample`."""
         retinas = real_data.chase("train")[:count]
         make = partial(windows.retinal_views, retinas)
         files = workspace.files("retinal-windows", range(len(retinas)), make, parallel=False)
@@ -217,7 +187,6 @@ class TrueMaps:
 
     Attributes:
         size: The rows and columns at which they are kept.
-        first: The number of the first identity.
         lifelike: Draw them from `synthetic.lifelike`.
     """
 
@@ -226,7 +195,6 @@ class TrueMaps:
     lifelike: bool = False
 
     def prepare(self, count: int | None, workspace: Workspace) -> ExampleReader:
-        """See `Material.prepare`. An example is a `MapPair`."""
         name = f"{'lifelike' if self.lifelike else 'true'}-maps-{self.size[0]}x{self.size[1]}"
         make = partial(maps.true_maps, self.size, self.lifelike)
         return _PairReader(workspace.files(name, _numbers(self.first, count), make))
@@ -234,26 +202,17 @@ class TrueMaps:
 
 @dataclass(frozen=True)
 class TracedMaps:
-    """The trained vessel network's own maps of rendered identities. The stage must name `vessels` in its `needs`.
-
-    Attributes:
-        size: The rows and columns at which they are kept.
-        at_window_scale: For a preset that traces the window, and not the photograph's own pixels.
-        first: The number of the first identity.
-    """
+    """The trained vessel network's own maps of rendered identities. The stage must name `vessels` in its `needs`."""
 
     size: tuple[int, int]
-    at_window_scale: bool
     first: int = 0
 
     def prepare(self, count: int | None, workspace: Workspace) -> ExampleReader:
-        """See `Material.prepare`. An example is a `MapPair`."""
         if "vessels" not in workspace.networks:
             raise InputError("traced maps need the vessel network: name `vessels` in the stage's `needs`")
         network = workspace.networks["vessels"]
-        make = partial(maps.traced_maps, self.size, _tracer(network), self.at_window_scale)
-        scale = "window" if self.at_window_scale else "photograph"
-        name = f"traced-{scale}-maps-{self.size[0]}x{self.size[1]}-{network.digest[:8]}"
+        make = partial(maps.traced_maps, self.size, _tracer(network))
+        name = f"traced-window-maps-{self.size[0]}x{self.size[1]}-{network.digest[:8]}"
         return _PairReader(workspace.files(name, _numbers(self.first, count), make, parallel=False))
 
 

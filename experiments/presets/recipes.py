@@ -106,9 +106,9 @@ FAST = PresetRecipe(
                     DescriptorObjective(_MAP_SIZE),
                     (
                         Pool(TrueMaps(_MAP_SIZE), 2400, weight=0.9, final_weight=0.78),
-                        Pool(TracedMaps(_MAP_SIZE, at_window_scale=True), 80, weight=0.1, final_weight=0.22),
+                        Pool(TracedMaps(_MAP_SIZE), 80, weight=0.1, final_weight=0.22),
                     ),
-                    (Pool(TracedMaps(_MAP_SIZE, at_window_scale=True, first=_HELD_OUT), 32),),
+                    (Pool(TracedMaps(_MAP_SIZE, first=_HELD_OUT), 32),),
                     steps=1200,
                     batch=32,  # pairs
                     optimizer=AdamW(0.002),

@@ -26,16 +26,7 @@ _SECONDS_BETWEEN_REPORTS = 60
 
 
 def report(items: Iterable[Item], total: int, doing: str) -> Iterator[Item]:
-    """A `Progress` for a log file: a line a minute.
-
-    Args:
-        items: The work, as it is done.
-        total: How many there are.
-        doing: What to call it.
-
-    Yields:
-        Each item.
-    """
+    """A `Progress` for a log file: a line a minute."""
     print(f"{doing}: {total} to do", file=sys.stderr, flush=True)
     began = time.monotonic()
     reported = began
@@ -49,11 +40,6 @@ def report(items: Iterable[Item], total: int, doing: str) -> Iterator[Item]:
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """Run the command.
-
-    Args:
-        arguments: In place of the command line's.
-    """
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("recipe", choices=RECIPES)
     parser.add_argument("--work", type=Path, required=True, help="folder for material, checkpoints and logs")
@@ -69,8 +55,8 @@ def main(arguments: list[str] | None = None) -> None:
     if options.trial:
         recipe = recipe.shortened(_TRIAL_STEPS, _TRIAL_EXAMPLES)
     keras.config.set_dtype_policy(options.precision)
-    run = PresetRun(options.work, options.seed, progress=report, on_phase=_print_phase)
     try:
+        run = PresetRun(options.work, options.seed, progress=report, on_phase=print_phase)
         if options.stage:
             train_stages(recipe, [options.stage], run)
         else:
@@ -80,7 +66,7 @@ def main(arguments: list[str] | None = None) -> None:
         parser.exit(2, f"error: {error}\n")
 
 
-def _print_phase(outcome: PhaseOutcome) -> None:
+def print_phase(outcome: PhaseOutcome) -> None:
     print(json.dumps(asdict(outcome)), flush=True)
 
 

@@ -54,7 +54,6 @@ def train(
     from sclera_keras.datasets.layouts import root_of
     from sclera_keras.datasets.split_files import Split
     from sclera_keras.pipeline.methods import CLASSICAL, keras_method_of
-    from sclera_keras.training.recipes import recipe_named
     from sclera_keras.training.runs import divided
 
     records = [record.with_class(stage, mask_class) for record in read_dataset(data)]
@@ -78,6 +77,7 @@ def train(
         with options.quiet_start():
             from sclera_keras.training import fit, trainer
             from sclera_keras.training.forecast import describe_devices, with_forecast
+            from sclera_keras.training.recipes import recipe_named
 
             strategy = trainer.default_strategy()
         own = keras_method_of(method) if method else None

@@ -1,8 +1,7 @@
-"""Training. There are two ways in, and both run `loop.run` on a `trainer.Trainer`.
+"""Training. A network learns in `phases.Phase`s, and `loop.train_phase` runs each of them.
 
-`fit.train` trains one stage on a user's photographs, under a `recipes.Recipe`. Its input is `examples`, `inputs`,
-`loading` and `augmentation`.
+A phase draws examples from `pools` of `material`. Its objective, from `objectives`, augments and scores them.
 
-`fit_preset.train_preset` trains every stage, under a `phases.PresetRecipe`. Its input is `material` and `pools`, and
-its `objectives` augment each batch inside the step.
+`fit_preset.train_preset` trains a whole preset, with any number of phases for each stage. `fit.train` trains one stage
+on a user's photographs: its `recipes.Recipe` describes a single phase, whose material is `inputs.Photographs`.
 """

@@ -43,7 +43,7 @@ def _maps() -> list[iaa.Augmenter]:
 
 
 def _cameras() -> list[iaa.Augmenter]:
-    """Not in the paper: other framing, colour and focus, so that a network outlives the camera it was trained on."""
+    """Not in the paper: other framing, colour and focus, so that a network also works with other cameras."""
     shift = (-0.1, 0.1)
     return [
         iaa.Fliplr(0.5),
@@ -65,17 +65,7 @@ AUGMENTATIONS: dict[str, Callable[[], list[iaa.Augmenter]]] = {
 
 
 def augment(name: str, image: np.ndarray, labels: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Augment an image, and move its labels with it.
-
-    Args:
-        name: A key of `AUGMENTATIONS`.
-        image: uint8 (rows, columns, channels).
-        labels: uint8 (rows, columns) class numbers.
-        seed: Decides the result.
-
-    Returns:
-        The new image and labels, of the same shapes.
-    """
+    """Augment a uint8 image under a key of `AUGMENTATIONS`, and move its class numbers (rows, columns) with it."""
     # Augmenters keep state, so each call builds its own: tf.data calls from many threads.
     augmenter = iaa.Sequential(AUGMENTATIONS[name]())
     augmenter.seed_(seed)

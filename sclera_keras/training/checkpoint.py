@@ -1,54 +1,70 @@
-"""All that a run needs to go on after an interruption, in one file that is replaced whole."""
+"""What a run needs in order to resume, and the folder in which it finds that."""
 
+import hashlib
+import json
 import math
+import warnings
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 
 import numpy as np
 
-from sclera_keras.errors import InputError
+from sclera_keras.errors import InputError, InputWarning
 from sclera_keras.io.files import read_arrays, write_arrays
 from sclera_keras.training.trainer import Trainer
 
+_FILE_NAME = "checkpoint.npz"
+
+
+def run_folder(parent: Path, name: str, *recipe: object) -> Path:
+    """The folder `parent/name-HASH` of the run that `recipe` decides. It warns if only other runs are there."""
+    digest = hashlib.sha256(json.dumps(recipe, default=_as_json, sort_keys=True).encode()).hexdigest()
+    folder = parent / f"{name}-{digest[:16]}"
+    others = sorted(str(file.parent) for file in parent.glob(f"{name}-*/{_FILE_NAME}"))
+    if others and not folder.exists():
+        message = (
+            f"this run starts from step 0, in {folder}. The checkpoint in {' and in '.join(others)} is left as it is: "
+            "it belongs to other data, another recipe or seed, or another release"
+        )
+        warnings.warn(message, InputWarning, stacklevel=2)
+    return folder
+
+
+def _as_json(value: object) -> object:
+    """Like `dataclasses.asdict`, but with each class's name: two objectives or materials may have the same fields."""
+    if is_dataclass(value):
+        return {type(value).__name__: {field.name: getattr(value, field.name) for field in fields(value)}}
+    if isinstance(value, np.ndarray):
+        return hashlib.sha256(value.tobytes()).hexdigest()
+    return repr(value)
+
 
 class Checkpoint:
-    """The weights, the optimizer's state, the step, and the best weights that validation has seen.
+    """A trainer's whole state, and the best weights so far, in one file that is replaced in one step.
 
-    Args:
-        trainer: Its model and optimizer take the stored values, if there are any.
-        path: The .npz file, which need not exist yet.
+    If `folder` holds a checkpoint, the trainer's model and optimizer take its values.
 
     Attributes:
-        step: That of the last validation, or 0.
-        best_step: That of the lowest validation loss.
+        step: The step of the last validation, or 0.
+        best_step: The step with the lowest validation loss.
         best_loss: That loss, or infinity.
-
-    Raises:
-        InputError: The file is damaged, or is that of another model or optimizer.
     """
 
-    def __init__(self, trainer: Trainer, path: Path) -> None:
+    def __init__(self, trainer: Trainer, folder: Path) -> None:
         self._model = trainer.model
-        self._path = path
+        self._path = folder / _FILE_NAME
         self._writes = trainer.is_chief
-        # The file numbers these by position, so the order is part of its format.
-        self._variables = [*trainer.model.weights, *trainer.optimizer.variables]
+        # `variables` are the weights and the random state of any dropout. The file numbers them by position.
+        self._variables = [*trainer.model.variables, *trainer.optimizer.variables]
         self._best_weights = trainer.model.get_weights()
         self.step = 0
         self.best_step = 0
         self.best_loss = math.inf
-        if path.exists():
+        if self._path.exists():
             self._load()
 
     def record(self, step: int, validation_loss: float) -> None:
-        """Note a validation, and save. In a cluster, only the chief writes.
-
-        Args:
-            step: The number of updates so far.
-            validation_loss: That of the model as it now is.
-
-        Raises:
-            WriteError: The file cannot be written.
-        """
+        """Note a validation after `step` updates, and save. In a cluster, only the chief writes."""
         self.step = step
         if validation_loss < self.best_loss:
             self.best_step = step

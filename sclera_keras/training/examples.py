@@ -1,4 +1,4 @@
-"""Photographs to what one network is trained on, through the cascade's own preprocessing.
+"""Turns photographs into one network's training examples, with the cascade's own preprocessing.
 
 Examples are written to disk once, so that each pass reads small files and a resumed run finds them ready.
 """
@@ -16,13 +16,13 @@ from sclera_keras.datasets import Record
 from sclera_keras.errors import InputError
 from sclera_keras.io import images
 from sclera_keras.io.files import replacing
-from sclera_keras.io.parallel import Progress, each_file
+from sclera_keras.io.parallel import Progress
 from sclera_keras.pipeline.graph import patches
 from sclera_keras.pipeline.graph.cascade import apply_mask
 from sclera_keras.pipeline.graph.eye_graph import IMAGE, EyeGraph
 from sclera_keras.pipeline.graph.image_ops import resize, to_levels
 from sclera_keras.pipeline.presets import Network, Preset
-from sclera_keras.training.runs import without_errors
+from sclera_keras.training.runs import read_each
 
 _WINDOW_PATCH = (256, 256)  # the examples of a network that traces the window, which has no patch size of its own
 _SCLERA = 1  # its class number
@@ -30,28 +30,17 @@ _SCLERA = 1  # its class number
 
 @dataclass(frozen=True)
 class Example:
-    """One input of a network, with its labels.
-
-    Attributes:
-        path: An .npy file of uint8 (rows, columns, channels + 1): the input, then each pixel's class.
-        record: The photograph that it was made from.
-    """
+    """An .npy file of uint8 (rows, columns, channels + 1): a network's input, then each pixel's class."""
 
     path: Path
     record: Record
 
 
-file_stamps = Record.file_stamps
-
-
 class ExampleMaker:
-    """Makes the examples for one stage of a preset.
+    """Makes the examples for one stage of a preset, whose earlier stages do the steps before it.
 
-    Args:
-        stage: `sclera`, `vessels` or `scleranet`.
-        preset: Its other stages do the steps before this one.
-        folder: Keeps the examples. One is used again only for the same stage, settings, other stages and files.
-        predicted_masks: Mask the vessel examples by the preset's sclera, even where there is a true one.
+    An example in `folder` is used again only for the same stage, settings, other stages and files. With
+    `predicted_masks`, vessel examples are masked by the sclera that the preset finds, even where there is a true one.
     """
 
     def __init__(self, stage: str, preset: Preset, folder: Path, predicted_masks: bool = False) -> None:
@@ -59,7 +48,7 @@ class ExampleMaker:
         self._stage = stage
         self._preset = preset
         self._folder = folder
-        # A sclera network of more than two classes labels its own examples. No other has a part in them.
+        # A sclera network of more than two classes labels its own examples. No other network affects its own.
         self._labels_itself = stage == "sclera" and preset.networks[stage].arguments.get("classes", 2) > 2
         others = preset if self._labels_itself else preset.with_stage(stage, Network("keras"), preset.settings)
         self._fingerprint = others.fingerprint
@@ -69,24 +58,9 @@ class ExampleMaker:
     def prepare(
         self, records: Sequence[Record], part: str, progress: Progress, on_error: Callable[[InputError], None]
     ) -> list[Example]:
-        """Make the examples of one part of a split, or find them made.
-
-        Args:
-            records: The part's photographs.
-            part: Its name, such as `training`.
-            progress: Reports on the photographs.
-            on_error: Is given each photograph that cannot be used. If it returns, that one is left out.
-
-        Returns:
-            The examples, in the order of `records`. For vessels, a photograph gives several.
-
-        Raises:
-            InputError: No photograph gave an example.
-            WriteError: A file cannot be written.
-        """
-        results = each_file(partial(self._examples_of, part), records)
-        by_record: list[list[Example]] = without_errors(
-            progress(results, len(records), f"Preparing {part} examples"), on_error
+        """Make the examples of one `part` of a split, or find them made. For vessels, a photograph gives several."""
+        by_record = read_each(
+            partial(self._examples_of, part), records, f"Preparing {part} examples", progress, on_error
         )
         examples = [example for group in by_record for example in group]
         if not examples:
@@ -113,7 +87,7 @@ class ExampleMaker:
         sclera = resize(mask[..., None], size)[..., 0] > 0.5
         other_classes = np.zeros(size)
         if self._labels_itself:
-            # The mask says nothing of the iris, so there the network keeps its own opinion.
+            # The mask says nothing of the iris, so outside the sclera the network's own classes are kept.
             not_sclera = np.arange(cascade.overview.shape[-1]) != _SCLERA
             other_classes = np.argmax(cascade.overview * not_sclera, -1)
         classes = np.where(sclera, _SCLERA, other_classes)

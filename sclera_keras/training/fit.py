@@ -1,8 +1,8 @@
 """Training one stage: from a folder of photographs to a preset."""
 
-import hashlib
 import json
 import os
+import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -11,22 +11,21 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from sclera_keras import models
 from sclera_keras.datasets import Record, read_dataset
 from sclera_keras.datasets.split_files import Split
 from sclera_keras.errors import InputError, require
-from sclera_keras.eye import GAZES
 from sclera_keras.io.files import replacing
 from sclera_keras.io.parallel import Progress, silently
 from sclera_keras.pipeline.graph.own_models import OwnModel
 from sclera_keras.pipeline.methods import Method, with_method
-from sclera_keras.pipeline.presets import Network, Preset, Settings
-from sclera_keras.training import loop
-from sclera_keras.training.checkpoint import Checkpoint
-from sclera_keras.training.examples import Example, ExampleMaker, file_stamps
+from sclera_keras.pipeline.presets import Network, Preset, Settings, check_writable
+from sclera_keras.training.checkpoint import run_folder
+from sclera_keras.training.examples import Example, ExampleMaker
+from sclera_keras.training.loop import train_phase
+from sclera_keras.training.material import Workspace
 from sclera_keras.training.recipes import DEFAULT_RECIPE, Recipe, recipe_named
-from sclera_keras.training.runs import check_writable, divided, reraise, save_trained
-from sclera_keras.training.trainer import Trainer, default_strategy, shareable_batch
+from sclera_keras.training.runs import divided, reraise, save_trained
+from sclera_keras.training.trainer import default_strategy, is_chief, shareable_batch, wait_for_workers
 from sclera_keras.training.tuning import best_sclera_threshold
 
 _PAPERS_CROP = 0.01  # at run time
@@ -77,14 +76,15 @@ def train(
     Args:
         stage: `sclera`, `vessels` or `scleranet`.
         data: A dataset's folder, manifest or records, of which a part is held out for validation; or a split.
-        out: The new preset's folder. It also takes the examples, the checkpoint and the TensorBoard logs.
+        out: The new preset's folder. It also takes the checkpoint and the TensorBoard logs.
         recipe: A `Recipe`, or the name of one in `RECIPES`, whose batch is then rounded up to suit the replicas.
         method: Your own Keras model or its `.keras` file, in place of the recipe's network. A copy is trained.
         preset: The name or folder of the preset that supplies the other stages. By default, the recipe's `start`.
         steps: In place of the recipe's number.
         seed: Decides the split, the first weights and every batch.
         strategy: By default, `default_strategy()`. Every worker makes the same call, and must reach `out`.
-        cache: A folder for the prepared examples, which runs may then share. By default, one inside `out`.
+        cache: A folder that keeps the prepared examples, for runs to share. It holds pieces of the photographs. By
+            default they go inside `out`, and are erased when the run ends.
         progress: Reports on examples and steps.
         on_error: Is given each photograph that cannot be used. If it returns, training goes on without that one.
 
@@ -98,7 +98,7 @@ def train(
     """
     require("imgaug", "train")
     require("tensorboard", "train")
-    from sclera_keras.training.inputs import Stream
+    from sclera_keras.training.inputs import Photographs
 
     strategy = strategy or default_strategy()
     if isinstance(recipe, str):
@@ -108,63 +108,52 @@ def train(
     split = divided(stage, records, recipe.validation_share, seed, by_subject=not recipe.as_published)
     design = _design(stage, recipe, Preset.load(preset or recipe.start), method)
     out = check_writable(Path(out))
-    work = out / ".training" / f"{stage}-{_signature(split, recipe, design, stage, seed)}"
+    photographs = [[_description_of(record) for record in part] for part in (split.training, split.validation)]
+    folder = run_folder(out / ".training", stage, recipe, photographs, design.fingerprint, seed)
 
-    maker = ExampleMaker(stage, design, Path(cache or work), predicted_masks=recipe.as_published)
+    scratch = out / ".training" / f"examples-{stage}"
+    maker = ExampleMaker(stage, design, Path(cache or scratch), predicted_masks=recipe.as_published)
     training_examples = maker.prepare(split.training, "training", progress, on_error)
     validation_examples = maker.prepare(split.validation, "validation", progress, on_error)
     if recipe.as_published and stage == "vessels":
         patches = training_examples + validation_examples
         training_examples, validation_examples = _hold_out_patches(patches, recipe.validation_share, seed)
     identities = sorted({str(record.identity) for record in split.training}) if stage == "scleranet" else []
-    plan = loop.Plan(
-        name=stage,
-        training=Stream(training_examples, recipe, seed, identities).training,
-        validation=Stream(validation_examples, recipe, seed, identities).validation,
-        steps=steps or recipe.total_steps(len(training_examples)),
-        validate_every=recipe.validate_every,
-        logs=out / "logs" / stage,
-        patience=recipe.patience,
-    )
+    training = Photographs(training_examples, recipe.augmentation, identities)
+    validation = Photographs(validation_examples, None, identities)
+    phase = recipe.phase(training, validation, steps or recipe.total_steps(len(training)), len(identities))
 
-    keras.utils.set_random_seed(seed)
     network = design.networks[stage]
     if isinstance(network, OwnModel):
+        keras.utils.set_random_seed(seed)  # for any dropout in the copy
         with strategy.scope():
             network = network.copied(stage)
-
-    def build() -> keras.Model:
-        return _with_heads(network, len(identities)) if identities else network.build()
-
-    trainer = Trainer(build, recipe, plan.steps, strategy)
-    checkpoint = Checkpoint(trainer, work / "checkpoint.npz")
-    resumed_from = checkpoint.step
-    if recipe.network is None and not resumed_from:
-        # Fine-tuning that only does harm leaves the weights as they were.
-        checkpoint.record(0, trainer.validate(plan.validation))
-    loop.run(trainer, checkpoint, plan, progress)
+    workspace = Workspace(scratch, progress=progress)
+    model, history = train_phase(
+        stage, network.build, phase, workspace, seed=seed, strategy=strategy, folder=folder, logs=out / "logs" / stage
+    )
 
     settings = design.settings
     if recipe.as_published and stage == "sclera":
-        threshold = best_sclera_threshold(trainer.model, plan.validation(1, 0, recipe.batch))
-        settings = replace(settings, sclera_threshold=threshold)
-    trained = design.with_stage(stage, _with_weights(network, stage, trainer.model), settings)
+        held_out = (validation.read(index, np.random.default_rng(seed)) for index in range(len(validation)))
+        settings = replace(settings, sclera_threshold=best_sclera_threshold(model, held_out))
+    trained = design.with_stage(stage, _with_weights(network, stage, model), settings)
     trained = replace(trained, name=out.resolve().name)
-    outcome = Outcome(
-        stage=stage,
-        training_examples=len(training_examples),
-        validation_examples=len(validation_examples),
-        resumed_from=resumed_from,
-        steps=checkpoint.step,
-        best_step=checkpoint.best_step,
-        validation_loss=checkpoint.best_loss,
-        fingerprint=trained.fingerprint,
-    )
-    if trainer.is_chief:
+    outcome = Outcome(stage, len(training), len(validation), *history, trained.fingerprint)
+    wait_for_workers(strategy)  # none may still be reading the examples
+    if is_chief(strategy):
         save_trained(trained, out)
         with replacing(out / f"{stage}_run.json") as draft:
             draft.write_text(json.dumps(asdict(outcome) | {"seed": seed, "recipe": repr(recipe)}, indent=2))
+        if scratch.exists():
+            shutil.rmtree(scratch)  # a preset gets shared, and the examples are pieces of the photographs
     return outcome
+
+
+def _description_of(record: Record) -> tuple:
+    """Changes with a photograph's files and labels, but not with the working directory."""
+    masks = {part: (mask.channel, mask.label) for part, mask in record.masks.items()}
+    return record.file_stamps(), record.identity, record.gaze, masks
 
 
 def _design(stage: str, recipe: Recipe, start: Preset, method: Method | None = None) -> Preset:
@@ -197,34 +186,9 @@ def _hold_out_patches(patches: list[Example], share: float, seed: int) -> tuple[
     return shuffled[count:], shuffled[:count]
 
 
-def _with_heads(network: Network, identities: int) -> keras.Model:
-    """The two softmax heads of eq. 13.4, on a descriptor. A user's model may lack the gaze's too."""
-    model = network.build()
-    if not network.foreign:
-        return models.with_identity_head(model, identities)
-    outputs = model.output
-
-    def softmax(classes: int) -> keras.KerasTensor:
-        return keras.layers.Dense(classes, activation="softmax", dtype="float32")(outputs["descriptor"])
-
-    gaze = outputs["gaze"] if "gaze" in outputs else softmax(len(GAZES))
-    return keras.Model(model.input, {"identity": softmax(identities), "gaze": gaze})
-
-
 def _with_weights(network: Network, stage: str, model: keras.Model) -> Network:
-    """As the model has trained it. ScleraNET's identity head knows only the training eyes, and is dropped."""
+    """`network` with the trained weights, less any identity head, which knows only the training eyes."""
     if isinstance(network, OwnModel):
         return network.holding(stage, network.original)
     arrays = network.with_weights_of(model).arrays
     return replace(network, arrays={name: array for name, array in arrays.items() if not name.startswith("identity.")})
-
-
-def _signature(split: Split, recipe: Recipe, design: Preset, stage: str, seed: int) -> str:
-    """Changes with anything that would make an earlier run's checkpoint or examples wrong for this one.
-
-    It names the checkpoint's folder, so a change to this formula or to `repr(recipe)` strands every interrupted run.
-    """
-    files = [file_stamps(record) for record in split.training + split.validation]
-    description = repr((files, len(split.training), recipe, design.fingerprint, stage, seed))
-    description += "as published" * recipe.as_published
-    return hashlib.sha256(description.encode()).hexdigest()[:12]

@@ -15,7 +15,7 @@ _TIMED_SECONDS = 30
 
 
 def describe_devices(strategy: tf.distribute.Strategy, batch: int) -> str:
-    """One line on what a `strategy` trains on, with a `batch` of that size."""
+    """One line that says which devices the run uses."""
     gpus = tf.config.list_physical_devices("GPU")
     names = [tf.config.experimental.get_device_details(gpu).get("device_name", gpu.name) for gpu in gpus]
     line = f"Training on {', '.join(names)}" if gpus else f"Training on the CPU ({cores()} cores)"
@@ -29,7 +29,7 @@ def describe_devices(strategy: tf.distribute.Strategy, batch: int) -> str:
 def with_forecast(
     progress: Progress, say: Callable[[str], None], clock: Callable[[], float] = time.monotonic
 ) -> Progress:
-    """A `progress` that times the first training steps by a `clock`, and has `say` tell how long all will take."""
+    """Wrap `progress` so that it times the first training steps, and calls `say` with how long the run will take."""
 
     def timed(steps: Iterable[Any], total: int) -> Iterator[Any]:
         began = None

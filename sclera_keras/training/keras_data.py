@@ -18,7 +18,9 @@ from sclera_keras.errors import InputError, require
 from sclera_keras.io.parallel import Progress, silently
 from sclera_keras.pipeline.presets import Network, Preset, Settings, check_stage
 from sclera_keras.pipeline.settings import SIZE_SETTING
-from sclera_keras.training.examples import Example, ExampleMaker
+from sclera_keras.training.examples import ExampleMaker
+from sclera_keras.training.material import ExampleReader
+from sclera_keras.training.pools import Draw, batch_spec, map_in_numpy, read_batch
 from sclera_keras.training.recipes import RECIPES
 from sclera_keras.training.runs import divided, reraise
 
@@ -72,7 +74,7 @@ def dataset(
         >>> model.fit(dataset("SBVPI/", "sclera"), validation_data=dataset("SBVPI/", "sclera", "validation"), epochs=10)
     """
     require("imgaug", "train")
-    from sclera_keras.training.inputs import Stream
+    from sclera_keras.training.inputs import Photographs
 
     if part not in Split._fields:
         raise InputError(f"unknown part {part!r}: expected one of {', '.join(Split._fields)}")
@@ -86,38 +88,38 @@ def dataset(
     maker = ExampleMaker(stage, _design(stage, preset, size), Path(cache or scratch.name))
     examples = maker.prepare(getattr(parts, part), part, progress, on_error)
 
-    draws = _FreshDraws(examples, seed if (part == "training" if augment is None else augment) else None, scratch)
+    is_augmented = part == "training" if augment is None else augment
+    photographs = Photographs(examples, recipe.augmentation if is_augmented else None, identities)
     positions = tf.data.Dataset.range(len(examples))
     if part == "training":
         positions = positions.shuffle(len(examples), seed)
     options = tf.data.Options()
     options.experimental_distribute.auto_shard_policy = tf.data.experimental.AutoShardPolicy.DATA
-    batches = Stream(examples, recipe, seed, identities).drawn(positions, batch, draws).with_options(options)
+    read = _FreshBatches(photographs, seed, scratch)
+    batches = map_in_numpy(positions.batch(batch), read, batch_spec(photographs)).with_options(options)
     batches.identities = identities
     return batches
 
 
-class _FreshDraws:
-    """Each visit to an example has a seed of its own. Counted here, since a strategy may copy and restart a dataset."""
+class _FreshBatches:
+    """Reads an example with a new seed at each visit. It counts the visits, since a strategy may restart a dataset."""
 
-    def __init__(self, examples: list[Example], seed: int | None, folder: object) -> None:
-        self._examples = examples
+    def __init__(self, reader: ExampleReader, seed: int, folder: object) -> None:
+        self._reader = reader
         self._seed = seed
         self._folder = folder  # the examples are erased when the last dataset that reads them has gone
         self._visits: Counter[int] = Counter()
         self._lock = threading.Lock()
 
-    def __call__(self, index: int) -> tuple[Example, int | None]:
-        if self._seed is None:
-            return self._examples[index], None
+    def __call__(self, indices: np.ndarray) -> tuple:
         with self._lock:
-            self._visits[index] += 1
-            rng = np.random.default_rng([self._seed, index, self._visits[index]])
-        return self._examples[index], int(rng.integers(2**31))
+            self._visits.update(indices.tolist())
+            draws = [Draw(self._reader, index, [self._seed, index, self._visits[index]]) for index in indices.tolist()]
+        return read_batch(draws)
 
 
 def _design(stage: str, preset: str | os.PathLike[str] | None, size: tuple[int, int] | None) -> Preset:
-    """A preset that feeds this stage as the caller's model is to be fed."""
+    """A preset whose settings prepare this stage's input as the caller's model takes it."""
     sized: dict[str, Any] = {SIZE_SETTING[stage]: size} if size else {}
     try:
         if preset is None:

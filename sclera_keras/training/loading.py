@@ -1,8 +1,7 @@
-"""Reading and augmenting a batch of examples, here or in other processes, which never load TensorFlow."""
+"""Reading and augmenting a prepared example, here or in other processes, which never load TensorFlow."""
 
 import signal
 import threading
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,47 +9,29 @@ from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
 from sclera_keras.training.augmentation import augment
 
-# An example's file, and the seed of its augmentation or None.
-Draw = tuple[Path, int | None]
-
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
-_IDLE_SECONDS = 120  # after which a process ends; the next batch starts another
+_IDLE_SECONDS = 120  # after which a process ends; the next example starts another
 
-# By number of processes. Not loky's reusable executor, which the caller's own `joblib.Parallel` takes for its own.
+# By number of processes. Not loky's reusable executor, which the caller's own `joblib.Parallel` would take over.
 _executors: dict[int, ProcessPoolExecutor] = {}
 _executors_lock = threading.Lock()
 
 
-def load_batch(draws: Sequence[Draw], augmentation: str, processes: int = 1) -> tuple[np.ndarray, np.ndarray]:
-    """Read and augment examples. Several threads may call this at once.
+def load_example(path: Path, augmentation: str | None, seed: int, processes: int = 1) -> tuple[np.ndarray, np.ndarray]:
+    """The uint8 image and class numbers in an example's file, under a key of `AUGMENTATIONS` or as they are.
 
-    Args:
-        draws: Each example's file, with the seed of its augmentation, or None to leave it as it is.
-        augmentation: A key of `augmentation.AUGMENTATIONS`.
-        processes: Above 1, the work goes to one of this many. imgaug holds the interpreter's lock, so threads alone
-            use one core.
-
-    Returns:
-        uint8 images (batch, rows, columns, channels) and class numbers (batch, rows, columns).
+    Several threads may call this at once. imgaug holds the GIL, so only `processes` above 1 use more than one core.
     """
-    if processes > 1:
+    if augmentation and processes > 1:
         try:
-            return _executor(processes).submit(load_batch, draws, augmentation).result()
+            return _executor(processes).submit(load_example, path.absolute(), augmentation, seed).result()
         except BrokenProcessPool:
             _executors.pop(processes, None)  # so that a resumed run gets new processes
             raise
-    examples = [_load(path, augmentation, seed) for path, seed in draws]
-    images, classes = zip(*examples, strict=True)
-    return np.stack(images), np.stack(classes)
-
-
-def _load(path: Path, augmentation: str, seed: int | None) -> tuple[np.ndarray, np.ndarray]:
     layers = np.load(path)
     image = np.ascontiguousarray(layers[..., :-1])
     classes = np.ascontiguousarray(layers[..., -1])
-    if seed is None:
-        return image, classes
-    return augment(augmentation, image, classes, seed)
+    return augment(augmentation, image, classes, seed) if augmentation else (image, classes)
 
 
 def _executor(processes: int) -> ProcessPoolExecutor:

@@ -1,87 +1,80 @@
 """The training loop: steps, validation, checkpoints, TensorBoard logs and early stopping."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from contextlib import closing
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
+import keras
 import tensorflow as tf
 
 from sclera_keras.errors import InputError
-from sclera_keras.io.parallel import Progress
 from sclera_keras.training.checkpoint import Checkpoint
-from sclera_keras.training.trainer import ShardedBatches, Trainer
+from sclera_keras.training.material import Workspace
+from sclera_keras.training.phases import Phase
+from sclera_keras.training.trainer import Trainer
 
 
-@dataclass(frozen=True)
-class Plan:
-    """What one run of the loop is to do.
+class History(NamedTuple):
+    """The steps that earlier calls took, the steps taken in all, and the step that validated best, with its loss."""
 
-    Attributes:
-        name: What is being trained, for the progress bar.
-        training: Takes a range of steps from 0, and then the arguments of `ShardedBatches`. A step's batch must depend
-            on its number alone, or a resumed run would differ.
-        validation: The same batches at every call.
-        steps: The number of the last step.
-        validate_every: The steps between validations. The last step is validated too.
-        logs: The folder for TensorBoard.
-        patience: How many validations without a gain stop the run.
-    """
-
-    name: str
-    training: Callable[[range, int, int, int], tf.data.Dataset]
-    validation: ShardedBatches
+    resumed_from: int
     steps: int
-    validate_every: int
-    logs: Path
-    patience: float = math.inf
+    best_step: int
+    validation_loss: float
 
 
-def run(trainer: Trainer, checkpoint: Checkpoint, plan: Plan, progress: Progress) -> None:
-    """Train from the checkpoint's step to the end, and leave the model with the weights that validated best.
+def train_phase(
+    name: str,
+    build: Callable[[], keras.Model],
+    phase: Phase,
+    workspace: Workspace,
+    *,
+    seed: int,
+    strategy: tf.distribute.Strategy,
+    folder: Path,
+    logs: Path,
+) -> tuple[keras.Model, History]:
+    """Train the network that `build` makes, and return it with the weights that validated best.
 
-    Args:
-        trainer: Holds the model.
-        checkpoint: That of `trainer`. It is saved at every validation.
-        plan: The batches, and when to validate and stop.
-        progress: Is given each step's loss.
-
-    Raises:
-        InputError: No validation gave a finite loss.
-        WriteError: The checkpoint cannot be saved.
+    It resumes from the checkpoint in `folder`, if there is one. `name` is for the progress bar.
     """
-    steps_left = max(0, plan.steps - checkpoint.step)
-    for _ in progress(_steps(trainer, checkpoint, plan), steps_left, f"Training {plan.name}"):
-        pass
+    training, validation = phase.streams(workspace, seed)
+    keras.utils.set_random_seed(seed)
+    trainer = Trainer(build, phase, phase.steps, strategy)
+    checkpoint = Checkpoint(trainer, folder)
+    resumed_from = checkpoint.step
+    if phase.validates_first and not resumed_from:
+        checkpoint.record(0, trainer.validate(validation.all_batches))
+
+    def out_of_patience() -> bool:
+        return checkpoint.step - checkpoint.best_step >= phase.patience * phase.validate_every
+
+    def take(steps: range) -> Generator[float, None, None]:
+        """Yields each step's loss."""
+        batches = trainer.distributed(partial(training.batches, steps))
+        writer = tf.summary.create_file_writer(str(logs)) if trainer.is_chief else tf.summary.create_noop_writer()
+        with closing(writer):
+            for step, batch in enumerate(batches, start=steps.start + 1):
+                loss = float(trainer.step(*batch))
+                with writer.as_default(step):
+                    tf.summary.scalar("loss/training", loss)
+                    if step % phase.validate_every == 0 or step == phase.steps:
+                        validation_loss = trainer.validate(validation.all_batches)
+                        tf.summary.scalar("loss/validation", validation_loss)
+                        writer.flush()
+                        checkpoint.record(step, validation_loss)
+                yield loss
+                if step == phase.steps or out_of_patience():
+                    return
+
+    steps_left = range(resumed_from, phase.steps)
+    if steps_left and not out_of_patience():
+        with closing(take(steps_left)) as losses:
+            list(workspace.progress(losses, len(steps_left), f"Training {name}"))
     if not math.isfinite(checkpoint.best_loss):
         raise InputError("training diverged: the validation loss was never a number")
     checkpoint.restore_best()
-
-
-def _steps(trainer: Trainer, checkpoint: Checkpoint, plan: Plan) -> Iterator[float]:
-    """Trains, yielding each step's loss."""
-
-    def out_of_patience() -> bool:
-        return checkpoint.step - checkpoint.best_step >= plan.patience * plan.validate_every
-
-    if out_of_patience():
-        return
-    steps = range(checkpoint.step, plan.steps)
-    batches = trainer.distributed(partial(plan.training, steps))
-    writer = tf.summary.create_file_writer(str(plan.logs)) if trainer.is_chief else tf.summary.create_noop_writer()
-    with closing(writer):
-        for steps_before, batch in zip(steps, batches, strict=False):
-            step = steps_before + 1
-            loss = float(trainer.step(batch))
-            with writer.as_default(step):
-                tf.summary.scalar("loss/training", loss)
-                if step % plan.validate_every == 0 or step == plan.steps:
-                    validation_loss = trainer.validate(plan.validation)
-                    tf.summary.scalar("loss/validation", validation_loss)
-                    writer.flush()
-                    checkpoint.record(step, validation_loss)
-            yield loss
-            if out_of_patience():
-                return
+    return trainer.network, History(resumed_from, checkpoint.step, checkpoint.best_step, checkpoint.best_loss)

@@ -2,12 +2,14 @@
 
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 import cv2
 import numpy as np
+from joblib import Parallel, delayed
 
 from sclera_keras.io.files import write_arrays
 from sclera_keras.io.parallel import Progress, cores, silently
@@ -20,20 +22,15 @@ _MIN_FILES_FOR_PROCESSES = 8  # starting the processes takes about as long as re
 
 
 class ExampleReader(Protocol):
-    """Prepared material, read one example at a time so that memory stays flat."""
+    """Prepared material. It is read one example at a time, so that memory stays flat."""
 
     def __len__(self) -> int:
         """The number of examples."""
 
     def read(self, index: int, rng: np.random.Generator) -> tuple:
-        """Read one example. Several threads call this at once.
+        """One example, as the tuple of arrays that the objective takes. All pools of a phase give the same shapes.
 
-        Args:
-            index: Which one.
-            rng: The only source of any choice that is left to make.
-
-        Returns:
-            The named tuple of arrays that the objective takes. Shapes and dtypes are the same in all pools of a phase.
+        Several threads call this at once. `rng` must be its only source of randomness.
         """
 
 
@@ -42,7 +39,7 @@ class Workspace:
     """What material is prepared with.
 
     Attributes:
-        folder: Where its files are kept, for all phases and recipes.
+        folder: Keeps its files, for all phases and recipes.
         networks: The trained networks of the stages that this stage `needs`.
         progress: Reports on the work.
     """
@@ -54,50 +51,27 @@ class Workspace:
     def files(
         self, name: str, numbers: Sequence[int], make: Callable[[int], Arrays], *, parallel: bool = True
     ) -> list[Path]:
-        """Keep one file for each number, making only those that are missing.
+        """An .npz file of `make(number)` for each number. Missing ones are made, in other processes if `parallel`.
 
-        The first is always made, and its digest is part of the folder's name. So a change to the renderer that shows in
-        that one file renews them all.
-
-        Args:
-            name: Their folder. It must differ wherever `make` is given other settings.
-            numbers: Which files are wanted: one or more.
-            make: Gives a file's arrays, from its number alone.
-            parallel: Whether `make` may be sent to other processes, one for each core.
-
-        Returns:
-            The files in the order of `numbers`, for `io.files.read_arrays`.
-
-        Raises:
-            WriteError: The disk is full, or the folder cannot be written to.
+        `name` must differ wherever `make` has other settings. The first file is always made, and its digest is part of
+        the folder's name, so a change to the renderer that shows in that file renews them all.
         """
-        from joblib import Parallel, delayed
-
         folder = self.folder / f"{name}-{_digest(make(numbers[0]))}"
         paths = {number: folder / f"{number}.npz" for number in numbers}
         missing = {number: path for number, path in paths.items() if not path.exists()}
         if missing:
             processes = cores() if parallel and len(missing) > _MIN_FILES_FOR_PROCESSES else 1
             workers = Parallel(processes, return_as="generator", initializer=_use_one_thread)
-            written = workers(delayed(_write)(make, number, path) for number, path in missing.items())
-            for _ in self.progress(written, len(missing), f"Preparing {name}"):
-                pass
+            with closing(workers(delayed(_write)(make, number, path) for number, path in missing.items())) as written:
+                list(self.progress(written, len(missing), f"Preparing {name}"))
         return [paths[number] for number in numbers]
 
 
 class Material(Protocol):
-    """A source of examples. Make it a frozen dataclass: a phase is known by its `repr`."""
+    """A source of examples. Make it a frozen dataclass: a phase is trained afresh when one of its fields changes."""
 
     def prepare(self, count: int | None, workspace: Workspace) -> ExampleReader:
-        """Make whatever is not yet on disk.
-
-        Args:
-            count: How many examples at most. None is all, for material that has an end.
-            workspace: Keeps the files.
-
-        Returns:
-            The examples.
-        """
+        """Make whichever of the first `count` examples are not yet on disk. None is all of them."""
 
 
 def _digest(arrays: Arrays) -> str:

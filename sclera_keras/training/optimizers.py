@@ -1,12 +1,16 @@
-"""AdamW with a warm-up, as a phase uses it."""
+"""The settings of a phase's optimizer. `build(steps)` makes a Keras optimizer whose schedule spans that many steps."""
 
 import math
 from dataclasses import dataclass
+from typing import Literal
 
 import keras
 from keras import ops
+from keras.optimizers.schedules import CosineDecay
 
 from sclera_keras.models.layers import Tensor
+
+_SGD_MOMENTUM = 0.9  # the paper's
 
 
 class WarmUpCosine(keras.optimizers.schedules.LearningRateSchedule):
@@ -52,13 +56,18 @@ class AdamW:
     max_gradient_norm: float = 2.0
 
     def build(self, steps: int) -> keras.optimizers.Optimizer:
-        """Make the optimizer.
-
-        Args:
-            steps: The length of the run.
-
-        Returns:
-            A new Keras optimizer.
-        """
         schedule = WarmUpCosine(self.learning_rate, steps, self.warm_up_steps)
         return keras.optimizers.AdamW(schedule, weight_decay=self.weight_decay, global_clipnorm=self.max_gradient_norm)
+
+
+@dataclass(frozen=True)
+class PlainOptimizer:
+    """The papers' optimizers: SGD with momentum, or Adam. With `cosine_decay`, the rate falls to 0."""
+
+    name: Literal["sgd", "adam"]
+    learning_rate: float
+    cosine_decay: bool = False
+
+    def build(self, steps: int) -> keras.optimizers.Optimizer:
+        rate = CosineDecay(self.learning_rate, steps) if self.cosine_decay else self.learning_rate
+        return keras.optimizers.SGD(rate, _SGD_MOMENTUM) if self.name == "sgd" else keras.optimizers.Adam(rate)

@@ -1,23 +1,26 @@
-"""The recipe of a whole preset, as data: its stages, and the phases that each is trained in."""
+"""Recipes as data: a phase, the phases of one stage, and the stages of a preset."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 import keras
 
 from sclera_keras.errors import InputError
-from sclera_keras.models.layers import Tensor
 from sclera_keras.pipeline.limits import Limits
 from sclera_keras.pipeline.presets import STAGES, Network, Settings
+from sclera_keras.training.material import Workspace
 from sclera_keras.training.objectives import Objective
-from sclera_keras.training.optimizers import AdamW
-from sclera_keras.training.pools import Pool
+from sclera_keras.training.optimizers import AdamW, PlainOptimizer
+from sclera_keras.training.pools import EpochStream, Pool, PoolStream
 from sclera_keras.training.whitening import Whitening
+
+_VALIDATION_SEED = 0  # the same in every run, so that their validation losses compare
 
 
 @dataclass(frozen=True)
 class Phase:
-    """A number of steps under one objective, with an optimizer of its own. It is a `trainer.StepRecipe`.
+    """A number of steps under one objective, with an optimizer of its own.
 
     Attributes:
         objective: The augmentation and the loss.
@@ -28,9 +31,11 @@ class Phase:
         optimizer: Its schedule spans this phase.
         validate_every: The steps between validations. Each saves a checkpoint, so an interruption loses at most these.
         validation_batches: The batches in a validation. They are augmented, in the same way every time.
-
-    Raises:
-        InputError: A number is below 1, or either set of pools has no weight.
+        patience: How many validations without a gain end the phase.
+        validates_first: Validate before the first step too, so that a phase that only does harm changes no weight.
+        in_epochs: Take every example in turn, and validate on each one once. Weights and `validation_batches` are then
+            unused.
+        folds: With `in_epochs`, how many augmented copies each example has. None never repeats one.
     """
 
     objective: Objective
@@ -38,10 +43,14 @@ class Phase:
     validation: tuple[Pool, ...]
     steps: int
     batch: int
-    optimizer: AdamW
+    optimizer: AdamW | PlainOptimizer
     # A validation batch costs about a third of a step, so these two spend about 3 % of the time on validation.
     validate_every: int = 200
     validation_batches: int = 16
+    patience: float = math.inf
+    validates_first: bool = False
+    in_epochs: bool = False
+    folds: int | None = None
 
     def __post_init__(self) -> None:
         for name in ("steps", "batch", "validate_every", "validation_batches"):
@@ -52,32 +61,23 @@ class Phase:
                 if not any(pool.weight_at(progress) for pool in getattr(self, name)):
                     raise InputError(f"a phase's `{name}` needs a pool with a weight above 0")
 
-    def prepare(self, model: keras.Model) -> None:
-        """See `StepRecipe.prepare`. A phase trains every layer as it is."""
-
     def optimizer_for(self, steps: int) -> keras.optimizers.Optimizer:
-        """See `StepRecipe.optimizer_for`."""
         return self.optimizer.build(steps)
 
-    def inputs_and_targets(self, batch: tuple) -> tuple[Tensor, Tensor]:
-        """See `StepRecipe.inputs_and_targets`. The objective augments a `pools.SeededBatch`."""
-        examples, seed = batch
-        return self.objective.augment(examples, seed)
-
-    def losses(self, outputs: Tensor, targets: Tensor) -> Tensor:
-        """See `StepRecipe.losses`."""
-        return self.objective.losses(outputs, targets)
+    def streams(self, workspace: Workspace, seed: int) -> tuple[PoolStream, PoolStream]:
+        """Prepare the material, and give the streams for training and for validation."""
+        if self.in_epochs:
+            return (
+                EpochStream(self.pools, workspace, self.batch, seed, self.folds),
+                EpochStream(self.validation, workspace, self.batch, _VALIDATION_SEED),
+            )
+        return (
+            PoolStream(self.pools, workspace, self.batch, self.steps, seed),
+            PoolStream(self.validation, workspace, self.batch, self.validation_batches, _VALIDATION_SEED),
+        )
 
     def shortened(self, steps: int, examples: int) -> "Phase":
-        """This phase cut down to a trial.
-
-        Args:
-            steps: The most steps.
-            examples: The most examples in any pool or batch.
-
-        Returns:
-            A phase that runs the same code, and learns next to nothing.
-        """
+        """A trial that runs the same code, with at most so many `steps`, and `examples` in any pool or batch."""
         return replace(
             self,
             pools=tuple(_smaller(pool, examples) for pool in self.pools),
@@ -107,19 +107,16 @@ class StageRecipe:
     temporary_batch_norm: bool = False
     whitening: Whitening | None = None
 
+    def shortened(self, steps: int, examples: int) -> "StageRecipe":
+        """A trial of the same network, with each phase `shortened`."""
+        whitening = self.whitening and replace(self.whitening, pool=_smaller(self.whitening.pool, examples))
+        phases = tuple(phase.shortened(steps, examples) for phase in self.phases)
+        return replace(self, phases=phases, whitening=whitening)
+
 
 @dataclass(frozen=True)
 class PresetRecipe:
-    """All that decides a preset's weights, but for the seed.
-
-    Attributes:
-        settings: The preset's.
-        stages: By name, in the order in which they are trained.
-        limits: The preset's.
-
-    Raises:
-        InputError: A stage is missing, would be left with no weights, or needs one that does not come before it.
-    """
+    """Everything but the seed that decides a preset. The `stages` are trained in their order."""
 
     settings: Settings
     stages: Mapping[str, StageRecipe]
@@ -137,22 +134,8 @@ class PresetRecipe:
             earlier.add(stage)
 
     def shortened(self, steps: int, examples: int) -> "PresetRecipe":
-        """This recipe cut down to a trial.
-
-        Args:
-            steps: The most steps in a phase.
-            examples: The most examples in any pool or batch.
-
-        Returns:
-            A recipe with the same networks and phases.
-        """
-
-        def shorter(recipe: StageRecipe) -> StageRecipe:
-            whitening = recipe.whitening and replace(recipe.whitening, pool=_smaller(recipe.whitening.pool, examples))
-            phases = tuple(phase.shortened(steps, examples) for phase in recipe.phases)
-            return replace(recipe, phases=phases, whitening=whitening)
-
-        return replace(self, stages={stage: shorter(recipe) for stage, recipe in self.stages.items()})
+        """A trial of the same networks, with each stage `shortened`."""
+        return replace(self, stages={name: stage.shortened(steps, examples) for name, stage in self.stages.items()})
 
 
 def _smaller(pool: Pool, examples: int) -> Pool:

@@ -1,32 +1,28 @@
-"""The recipes of `fit.train`, as data: the paper's exact settings, and ones sized for a CPU.
-
-Importing this loads no Keras, so the command line can check a recipe's name first.
-"""
+"""The recipes of `fit.train`, each of one phase: the paper's exact settings, and ones sized for a CPU."""
 
 import math
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Literal
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import keras
 
 from sclera_keras.errors import InputError
 from sclera_keras.pipeline.methods import CLASSICAL, SCLERA_NETWORKS
 from sclera_keras.pipeline.presets import DEFAULT_PRESET, Network, check_stage
+from sclera_keras.training.material import Material
+from sclera_keras.training.objectives import LabelObjective
+from sclera_keras.training.optimizers import PlainOptimizer
+from sclera_keras.training.phases import Phase
+from sclera_keras.training.pools import Pool
 
-if TYPE_CHECKING:
-    import keras
-
-    from sclera_keras.models.layers import Tensor
-
-_SGD_MOMENTUM = 0.9  # the paper's
 _CPU_WIDTH = 0.125  # of UNet and RefineNet under the recipe `cpu`
 _MAX_RATE_FROM_IMAGENET = {"paper": 0.001, "cpu": 0.0001}  # by recipe, so that the first steps spare the encoder
 
 
-# A checkpoint is found by its recipe's `repr`: a new or renamed field would strand every interrupted run.
 @dataclass(frozen=True)
 class Recipe:
-    """How one stage is trained on a user's photographs. It is a `trainer.StepRecipe`.
+    """How one stage is trained on a user's photographs: a network, and the settings of its one phase.
 
     Attributes:
         network: What to train. None fine-tunes the preset's own network.
@@ -45,9 +41,9 @@ class Recipe:
         validation_share: Of the subjects or, for ScleraNET, of each eye's photographs.
         validate_every: The steps between validations. Each saves a checkpoint.
         patience: How many validations without a gain stop the run.
-        as_published: Follow the paper around the steps too. Validation is on photographs of the training subjects, and
-            for vessels on patches of the training photographs. The sclera's Δ is the one with the best F1 there. The
-            vessel network learns inside the predicted sclera, and gets the paper's run-time crop.
+        as_published: Also validate and calibrate as the paper does. Validation uses photographs of the training
+            subjects or, for vessels, patches of the training photographs. The sclera's Δ is the one with the best F1
+            on those. The vessel network learns inside the predicted sclera, and gets the paper's run-time crop.
     """
 
     network: Network | None
@@ -66,82 +62,38 @@ class Recipe:
     validation_share: float = 0.15
     validate_every: int = 100
     patience: int = 10
-    as_published: bool = field(default=False, repr=False)
+    as_published: bool = False
+
+    @property
+    def objective(self) -> LabelObjective:
+        return LabelObjective(0, self.gaze_weight, self.weight_decay, freezes_batch_norm=self.network is None)
+
+    def optimizer_for(self, steps: int) -> keras.optimizers.Optimizer:
+        return self._optimizer.build(steps)
 
     def total_steps(self, examples: int) -> int:
-        """Count the steps of a run.
-
-        Args:
-            examples: How many it learns from.
-
-        Returns:
-            `steps`, or else enough for `epochs`.
-        """
+        """`steps`, or else enough for `epochs` over this many examples."""
         return self.steps or (self.epochs or 1) * math.ceil(examples / self.batch)
 
-    def prepare(self, model: "keras.Model") -> None:
-        """Give a model the weight decay, and freeze what fine-tuning leaves alone.
+    def phase(self, training: Material, validation: Material, steps: int, identities: int) -> Phase:
+        """Its phase, on this material. `identities` is how many eyes ScleraNET learns, and 0 for another stage."""
+        return Phase(
+            replace(self.objective, identities=identities),
+            (Pool(training),),
+            (Pool(validation),),
+            steps,
+            self.batch,
+            self._optimizer,
+            self.validate_every,
+            patience=self.patience,
+            validates_first=self.network is None,
+            in_epochs=True,
+            folds=self.folds,
+        )
 
-        Args:
-            model: It is changed in place.
-        """
-        import keras
-
-        for layer in _layers_within(model):
-            if self.weight_decay and hasattr(layer, "kernel"):
-                layer.kernel.regularizer = keras.regularizers.L2(self.weight_decay / 2)
-            # A few pictures a batch would spoil statistics that were learned from very many.
-            if self.network is None and isinstance(layer, keras.layers.BatchNormalization):
-                layer.trainable = False
-
-    def optimizer_for(self, steps: int) -> "keras.optimizers.Optimizer":
-        """Make the optimizer.
-
-        Args:
-            steps: The length of the run, for `cosine_decay`.
-
-        Returns:
-            A new Keras optimizer.
-        """
-        from keras import optimizers
-
-        rate = optimizers.schedules.CosineDecay(self.learning_rate, steps) if self.cosine_decay else self.learning_rate
-        if self.optimizer == "sgd":
-            return optimizers.SGD(rate, momentum=_SGD_MOMENTUM)
-        return optimizers.Adam(rate)
-
-    def inputs_and_targets(self, batch: tuple) -> tuple["Tensor", "Tensor"]:
-        """Unpack a batch, which imgaug has augmented already.
-
-        Args:
-            batch: From `inputs.Stream`.
-
-        Returns:
-            The model's input, and the targets for `losses`.
-        """
-        inputs, targets = batch
-        return inputs, targets
-
-    def losses(self, outputs: "Tensor | dict[str, Tensor]", targets: "Tensor | dict[str, Tensor]") -> "Tensor":
-        """Score a batch.
-
-        Args:
-            outputs: Class probabilities (batch, rows, columns, classes), or ScleraNET's heads `identity` and `gaze`.
-            targets: Class numbers (batch, rows, columns), or (batch,) for each head. A gaze of -1 is unknown.
-
-        Returns:
-            Each example's cross-entropy; for ScleraNET, eq. 13.4.
-        """
-        from sclera_keras.training.losses import identity_and_gaze_loss, pixel_cross_entropy
-
-        if isinstance(outputs, dict):
-            return identity_and_gaze_loss(outputs, targets, self.gaze_weight)
-        return pixel_cross_entropy(outputs, targets)
-
-
-def _layers_within(model: "keras.Model") -> Iterator["keras.Layer"]:
-    for layer in model.layers:
-        yield from _layers_within(layer) if hasattr(layer, "layers") else [layer]
+    @property
+    def _optimizer(self) -> PlainOptimizer:
+        return PlainOptimizer(self.optimizer, self.learning_rate, self.cosine_decay)
 
 
 _PAPER_SEGNET = Recipe(
@@ -213,19 +165,10 @@ RECIPES: dict[str, dict[str, Recipe]] = {
 def recipe_named(
     stage: str, name: str | None = None, method: str | None = None, encoder: str | os.PathLike[str] | None = None
 ) -> Recipe:
-    """Look up a recipe of `RECIPES`.
+    """Look up a recipe of `RECIPES`: by default `finetune`, or `cpu` where there is a `method`.
 
-    Args:
-        stage: `sclera`, `vessels` or `scleranet`.
-        name: `finetune`, `cpu` or `paper`. The default is `finetune`, or `cpu` where there is a `method`.
-        method: Another network of Table 13.4 to train in SegNet's place.
-        encoder: A file of ImageNet weights for RefineNet: see `models.refinenet`.
-
-    Returns:
-        The recipe, with that network.
-
-    Raises:
-        InputError: A name is unknown, the choices do not go together, or the encoder's file cannot be used.
+    `method` is another network of Table 13.4, to train in SegNet's place. `encoder` is a file of ImageNet weights for
+    RefineNet.
     """
     check_stage(stage)
     name = name or ("cpu" if method else DEFAULT_RECIPE)

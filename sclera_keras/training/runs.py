@@ -1,6 +1,7 @@
-"""What every run settles first: which photographs it learns from, and where it may write."""
+"""The steps around a run: choosing and reading its photographs, and saving its preset."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
@@ -8,41 +9,35 @@ from typing import TypeVar
 from sclera_keras.datasets import Record, splits
 from sclera_keras.datasets.split_files import Split
 from sclera_keras.errors import InputError
+from sclera_keras.io.parallel import Progress, each_file
 from sclera_keras.pipeline.presets import Preset
-from sclera_keras.pipeline.presets import check_writable as check_writable
 
 ResultT = TypeVar("ResultT")
 
 
 def reraise(error: InputError) -> None:
-    """The `on_error` that stops at the first bad photograph.
-
-    Args:
-        error: That photograph's.
-
-    Raises:
-        InputError: Always.
-    """
+    """The `on_error` that stops at the first bad photograph."""
     raise error
 
 
-def without_errors(results: Iterable[ResultT | InputError], on_error: Callable[[InputError], None]) -> list[ResultT]:
-    """Part a batch's results from its errors.
+def read_each(
+    read: Callable[[Record], ResultT],
+    records: Sequence[Record],
+    doing: str,
+    progress: Progress,
+    on_error: Callable[[InputError], None],
+) -> list[ResultT]:
+    """Call `read` on each record, on every core. One that raises `InputError` goes to `on_error`, and is left out."""
 
-    Args:
-        results: From `io.parallel.each_file`.
-        on_error: Is given each error as it comes.
-
-    Returns:
-        The others, in order.
-    """
-    kept = []
-    for result in results:
+    def reported(result: ResultT | InputError) -> ResultT | InputError:
         if isinstance(result, InputError):
             on_error(result)
-        else:
-            kept.append(result)
-    return kept
+        return result
+
+    # `on_error` may raise. Left to the garbage collector, closing the threads could then deadlock.
+    with closing(each_file(read, records)) as results:
+        gathered = list(progress(map(reported, results), len(records), doing))
+    return [result for result in gathered if not isinstance(result, InputError)]
 
 
 def save_trained(preset: Preset, out: Path) -> None:
@@ -53,19 +48,7 @@ def save_trained(preset: Preset, out: Path) -> None:
 
 
 def labelled_for(stage: str, records: Sequence[Record], what: str = "photographs") -> list[Record]:
-    """Pick the photographs that a stage can learn from.
-
-    Args:
-        stage: `sclera`, `vessels` or `scleranet`.
-        records: A dataset's.
-        what: What to call them in a message.
-
-    Returns:
-        Those with the stage's mask or, for ScleraNET, with an identity.
-
-    Raises:
-        InputError: None has the mask, or they show fewer than two eyes.
-    """
+    """The records that have the stage's mask or, for ScleraNET, an identity. `what` names them in the error."""
     if stage == "scleranet":
         labelled = [record for record in records if record.identity]
         if len({record.identity for record in labelled}) < 2:
@@ -78,21 +61,11 @@ def labelled_for(stage: str, records: Sequence[Record], what: str = "photographs
 
 
 def divided(stage: str, data: Sequence[Record] | Split, share: float, seed: int, by_subject: bool = True) -> Split:
-    """Settle a stage's training and validation photographs.
+    """Divide records into the training and validation photographs of a stage, or keep those of a split.
 
-    Args:
-        stage: `sclera`, `vessels` or `scleranet`.
-        data: Records to divide, or a split to keep. ScleraNET's softmax can be validated only on eyes that it knows,
-            so for it a split's training and validation parts are otherwise divided afresh.
-        share: The part to hold out: of the subjects or, for ScleraNET, of each eye's photographs.
-        seed: Decides which.
-        by_subject: False holds out photographs in place of subjects, as the paper does.
-
-    Returns:
-        A split whose first two parts hold only what the stage can learn from.
-
-    Raises:
-        InputError: A part would be empty.
+    It holds out a `share` of the subjects or, without `by_subject`, of the photographs. ScleraNET's softmax can be
+    validated only on eyes that it knows, so for it the share is of each eye's photographs, and a split that validates
+    on other eyes is divided afresh.
     """
     if not isinstance(data, Split):
         hold_out = splits.hold_out_subjects if by_subject else splits.hold_out_share

@@ -10,15 +10,9 @@ _ADDED_SIGMA = 0.05  # pixels: too little to blur, and it keeps a sigma of 0 fro
 
 
 def gaussian_weights(outputs: int, inputs: int, sigma: Tensor) -> Tensor:
-    """The matrix that resamples a line of values through a Gaussian.
+    """The matrix (outputs, inputs) that resamples a line through a Gaussian, keeping its ends in place.
 
-    Args:
-        outputs: The length of the result, whose ends lie on those of the line.
-        inputs: The length of the line.
-        sigma: In input samples: a number, or (batch, 1, 1).
-
-    Returns:
-        (outputs, inputs) or (batch, outputs, inputs). Each row sums to 1.
+    `sigma` is in input samples. One of shape (batch, 1, 1) gives a batch of matrices.
     """
     centres = ops.linspace(0.0, inputs - 1.0, outputs)
     distances = centres[:, None] - ops.arange(inputs, dtype="float32")
@@ -26,16 +20,7 @@ def gaussian_weights(outputs: int, inputs: int, sigma: Tensor) -> Tensor:
 
 
 def blur(pictures: Tensor, sigma_y: Tensor, sigma_x: Tensor) -> Tensor:
-    """Gaussian blur, of its own strength for each picture.
-
-    Args:
-        pictures: float32.
-        sigma_y: (batch, 1, 1, 1), in pixels down.
-        sigma_x: The same, across.
-
-    Returns:
-        The blurred pictures.
-    """
+    """Gaussian blur. Each sigma is (batch, 1, 1, 1), in pixels."""
     _, rows, columns, _ = pictures.shape
     down = gaussian_weights(rows, rows, sigma_y[..., 0] + _ADDED_SIGMA)
     across = gaussian_weights(columns, columns, sigma_x[..., 0] + _ADDED_SIGMA)
@@ -44,14 +29,7 @@ def blur(pictures: Tensor, sigma_y: Tensor, sigma_x: Tensor) -> Tensor:
 
 
 def unit_grid(size: tuple[int, int]) -> tuple[Tensor, Tensor]:
-    """The centres of a picture's pixels, where its edges are at -0.5 and 0.5.
-
-    Args:
-        size: Rows and columns.
-
-    Returns:
-        x as (1, 1, columns, 1), and y as (1, rows, 1, 1).
-    """
+    """Pixel centres, with the picture's edges at ±0.5: x as (1, 1, columns, 1), and y as (1, rows, 1, 1)."""
     rows, columns = size
     x = (ops.arange(columns, dtype="float32") + 0.5) / columns - 0.5
     y = (ops.arange(rows, dtype="float32") + 0.5) / rows - 0.5
@@ -59,16 +37,7 @@ def unit_grid(size: tuple[int, int]) -> tuple[Tensor, Tensor]:
 
 
 def rotate(x: Tensor, y: Tensor, degrees: Tensor) -> tuple[Tensor, Tensor]:
-    """Rotate points about the origin.
-
-    Args:
-        x: Their first coordinates.
-        y: Their second.
-        degrees: The angle, from x towards y.
-
-    Returns:
-        The new x and y.
-    """
+    """Rotate points about the origin, from x towards y."""
     radians = degrees * math.pi / 180
     cos = ops.cos(radians)
     sin = ops.sin(radians)
@@ -76,16 +45,7 @@ def rotate(x: Tensor, y: Tensor, degrees: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def sample_nearest(pictures: Tensor, x: Tensor, y: Tensor) -> Tensor:
-    """Read the pixel nearest to each point. Beyond a picture, its edge repeats.
-
-    Args:
-        pictures: Of any dtype.
-        x: (batch, new rows, new columns, 1), in pixels.
-        y: Likewise.
-
-    Returns:
-        (batch, new rows, new columns, channels), of the pictures' dtype.
-    """
+    """Read the pixel nearest to each point. `x` and `y` are (batch, rows, columns, 1), in pixels. The edge repeats."""
     batch_size, rows, columns, channels = ops.shape(pictures)
     column = ops.cast(ops.clip(ops.round(x[..., 0]), 0, columns - 1), "int32")
     row = ops.cast(ops.clip(ops.round(y[..., 0]), 0, rows - 1), "int32")
@@ -95,16 +55,8 @@ def sample_nearest(pictures: Tensor, x: Tensor, y: Tensor) -> Tensor:
 
 
 def sample_bilinear(pictures: Tensor, x: Tensor, y: Tensor) -> Tensor:
-    """Interpolate between the four pixels around each point. Beyond a picture, its edge repeats.
-
-    Args:
-        pictures: Of any dtype.
-        x: (batch, new rows, new columns, 1), in pixels.
-        y: Likewise.
-
-    Returns:
-        float32 (batch, new rows, new columns, channels).
-    """
+    """As `sample_nearest`, but interpolated, in float32."""
+    # `ops.image.map_coordinates` gives the same, but takes one plane at a time, and 1.3 to 1.9 times as long.
     left = ops.floor(x)
     top = ops.floor(y)
 

@@ -12,13 +12,13 @@ import numpy as np
 from sclera_keras.datasets import Record
 from sclera_keras.errors import InputError
 from sclera_keras.io import images
-from sclera_keras.io.parallel import Progress, each_file, ordered_map, silently
+from sclera_keras.io.parallel import Progress, ordered_map, silently
 from sclera_keras.metrics import THRESHOLDS, best_threshold, mask_figures, overlaps_by_threshold
 from sclera_keras.pipeline import Pipeline
 from sclera_keras.pipeline.classical import VESSEL_METHODS
 from sclera_keras.pipeline.methods import with_classical
-from sclera_keras.pipeline.presets import Preset
-from sclera_keras.training.runs import check_writable, labelled_for, reraise, without_errors
+from sclera_keras.pipeline.presets import Preset, check_writable
+from sclera_keras.training.runs import labelled_for, read_each, reraise
 
 MAX_PHOTOGRAPHS = 24  # they are held in memory, and every trial filters them all
 _F1 = 2  # its column in `mask_figures`
@@ -29,13 +29,7 @@ Labelled = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 @dataclass(frozen=True)
 class Tuned:
-    """What tuning chose.
-
-    Attributes:
-        settings: The method's, by name.
-        threshold: Where its map is cut.
-        f1: The mean F1 that those gave on the photographs.
-    """
+    """A method's best settings, the threshold for its map, and the mean F1 that they gave."""
 
     settings: dict[str, float]
     threshold: float
@@ -43,16 +37,7 @@ class Tuned:
 
 
 def tune(name: str, examples: Sequence[Labelled], progress: Progress = silently) -> Tuned:
-    """Go through a method's settings in turn, keeping the best of each one's choices.
-
-    Args:
-        name: A key of `VESSEL_METHODS`.
-        examples: Each is a photograph, its sclera mask and its vessel mask.
-        progress: Reports on the trials.
-
-    Returns:
-        The settings and threshold with the best mean F1.
-    """
+    """Go through the settings of a method of `VESSEL_METHODS` in turn, keeping the value with the best mean F1."""
     method = VESSEL_METHODS[name]
 
     @cache
@@ -75,12 +60,10 @@ def tune(name: str, examples: Sequence[Labelled], progress: Progress = silently)
     return best
 
 
-def best_sclera_threshold(network: Callable[[np.ndarray], Any], batches: Iterable[tuple[Any, Any]]) -> float:
-    """Δ of eq. 13.1: the threshold at which a sclera `network` has the best mean F1 on `batches` of examples."""
+def best_sclera_threshold(network: Callable[[np.ndarray], Any], examples: Iterable[tuple]) -> float:
+    """Δ of eq. 13.1: the threshold at which a sclera `network` has the best mean F1 on (input, classes) pairs."""
     curves = [
-        overlaps_by_threshold(probabilities[..., 1], classes == 1)
-        for inputs, targets in batches
-        for probabilities, classes in zip(np.asarray(network(inputs)), np.asarray(targets), strict=True)
+        overlaps_by_threshold(np.asarray(network(image[None]))[0, ..., 1], classes == 1) for image, classes in examples
     ]
     return _threshold_at(min(best_threshold(np.stack(curves)), len(THRESHOLDS) - 2))
 
@@ -102,26 +85,10 @@ def adopt(
     progress: Progress = silently,
     on_error: Callable[[InputError], None] = reraise,
 ) -> dict[str, str | float]:
-    """Write a preset with a classical method for one stage. A vessel method is tuned first.
+    """Write `preset` to `out` with the classical method `name` for one stage, and return what `train --json` prints.
 
-    Args:
-        stage: `sclera` or `vessels`.
-        name: The method's.
-        records: The photographs to tune on.
-        out: The new preset's folder.
-        preset: The name or folder of the preset that supplies the other stages.
-        photographs: The most to tune on.
-        predicted_masks: Tune inside the sclera that the preset finds, as the paper does, and not inside the true one.
-        progress: Reports on the trials.
-        on_error: Is given each photograph that cannot be used. If it returns, tuning goes on without that one.
-
-    Returns:
-        What `train --json` prints: `stage`, `method` and `fingerprint`. For vessels, also the number of `photographs`,
-        each of the method's own settings, `threshold` and `f1`.
-
-    Raises:
-        InputError: No photograph can be read with a vessel mask, or `out` is a shipped preset.
-        WriteError: The preset cannot be written.
+    A vessel method is first tuned on some of the `records`, at most `photographs`. That happens inside the true sclera
+    or, with `predicted_masks`, inside the one that the preset finds, as in the paper.
     """
     out = check_writable(Path(out))
     start = Preset.load(preset)
@@ -155,7 +122,7 @@ def _read(
             sclera = record.read_mask("sclera", image.shape)
         return image, sclera, record.read_mask("vessels", image.shape)
 
-    examples: list[Labelled] = without_errors(each_file(read, records), on_error)
+    examples = read_each(read, records, "Reading", silently, on_error)
     if not examples:
         raise InputError(f"none of the {len(records)} photographs could be read with its masks")
     return examples

@@ -25,7 +25,7 @@ class Whitening:
     """The last step of a ScleraNET's recipe.
 
     Attributes:
-        pool: Gives `MapPair`s at the network's size. Each is read once, and also seen in a mirror.
+        pool: Gives `MapPair`s at the network's size. Each is used as it is, and mirrored.
         shrinkage: Added to each direction's variance within an eye, as a share of their mean.
     """
 
@@ -33,16 +33,7 @@ class Whitening:
     shrinkage: float = 0.1
 
     def fit(self, trained: Network, workspace: Workspace, seed: int) -> Network:
-        """Give a ScleraNET its new descriptor.
-
-        Args:
-            trained: One that was built without `keeps_place`.
-            workspace: Keeps the pool's material.
-            seed: Picks each eye's two views.
-
-        Returns:
-            The network with `keeps_place`, and a gaze head that answers as the old one did. Kernels are float16.
-        """
+        """Rebuild a trained ScleraNET with `keeps_place` and a new descriptor. Its gaze head answers as before."""
         placed = replace(trained, arguments={**trained.arguments, "keeps_place": True}, arrays={})
         model = placed.build()
         old = trained.build()
@@ -59,7 +50,7 @@ class Whitening:
         rows = features.reshape(-1, features.shape[-1])
         gaze_logits = (rows[:, -global_means:] @ old_kernel + old_bias) @ gaze_kernel + gaze_bias
 
-        scales = _equal_say(rows, global_means)
+        scales = _balancing_scales(rows, global_means)
         kernel = scales[:, None] * within_class_whitening(features * scales, DESCRIPTOR_SIZE, self.shrinkage)
         mean = rows.mean(0)
         descriptor.set_weights([kernel, -mean @ kernel])
@@ -78,15 +69,9 @@ class Whitening:
 
 
 def within_class_whitening(pairs: np.ndarray, size: int, shrinkage: float) -> np.ndarray:
-    """Find the projection onto the strongest principal components, under which a pair's difference is white.
+    """The projection (features, size) onto the top principal components, under which a pair's difference is white.
 
-    Args:
-        pairs: Two samples of each class: float (classes, 2, features).
-        size: How many components; no more than there are features.
-        shrinkage: Added to each direction's variance within a class, as a share of their mean.
-
-    Returns:
-        float64 (features, size), for features less their mean.
+    `pairs` is (classes, 2, features): two samples of each class. The projection applies to centred features.
     """
     count = pairs.shape[-1]
     _, components = eigh(np.cov(pairs.reshape(-1, count), rowvar=False), subset_by_index=(count - size, count - 1))
@@ -95,7 +80,7 @@ def within_class_whitening(pairs: np.ndarray, size: int, shrinkage: float) -> np
     return components @ directions / np.sqrt(variances + shrinkage * variances.mean())
 
 
-def _equal_say(rows: np.ndarray, global_means: int) -> np.ndarray:
+def _balancing_scales(rows: np.ndarray, global_means: int) -> np.ndarray:
     """Scales under which the local features and the global means each have a variance of 1 in all."""
     parts = np.split(rows.var(0), [-global_means])
     return np.concatenate([np.full(len(part), 1 / np.sqrt(part.sum() + 1e-12)) for part in parts])

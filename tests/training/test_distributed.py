@@ -30,11 +30,17 @@ cpu = tf.config.list_physical_devices("CPU")[0]
 tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * int(devices))
 strategy = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"]) if devices == "2" else trainer.default_strategy()
 
-read, draw = set(), inputs.Stream._draw
-inputs.Stream._draw = lambda self, position: read.add(position) or draw(self, position)
+augmented, load = [], inputs.load_example
+
+def noting(path, augmentation, seed, processes):
+    if augmentation:
+        augmented.append(seed)
+    return load(path, augmentation, seed, processes)
+
+inputs.load_example = noting
 recipe = dataclasses.replace(recipes.RECIPES["sclera"]["finetune"], **json.loads(changes))
 outcome = fit.train("sclera", read_dataset(data)[::3], out, recipe, preset=start, strategy=strategy)
-print(json.dumps({"loss": outcome.validation_loss, "read": sorted(read), "replicas": strategy.num_replicas_in_sync}))
+print(json.dumps({"loss": outcome.validation_loss, "read": augmented, "replicas": strategy.num_replicas_in_sync}))
 """
 
 
@@ -85,7 +91,9 @@ def test_two_workers_each_read_half_and_learn_as_one_does(sbvpi, start, alone, t
         cluster = {"worker": [f"127.0.0.1:{listener.getsockname()[1]}" for listener in (one, other)]}
     configs = [json.dumps({"cluster": cluster, "task": {"type": "worker", "index": index}}) for index in range(2)]
     results = finished([launch(sbvpi, start, tmp_path, 1, TF_CONFIG=config) for config in configs])
-    assert [result["read"] for result in results] == [list(range(shard, 24, 2)) for shard in range(2)]
+    first, second = (set(result["read"]) for result in results)
+    assert len(first & second) == 1  # each reads one example for its shape
+    assert (len(first - second), len(second - first)) in [(12, 12), (11, 12), (12, 11)]  # which may be among the 24
     assert_learned_as(alone, results, tmp_path)
 
 

@@ -8,6 +8,7 @@ import pytest
 import tensorflow as tf
 
 from sclera_keras import InputError
+from sclera_keras.errors import InputWarning
 from sclera_keras.pipeline.presets import Network, Preset
 from sclera_keras.training.fit_preset import PresetRun, train_preset, train_stage, train_stages
 from sclera_keras.training.losses import pixel_cross_entropy
@@ -108,9 +109,10 @@ def test_a_change_trains_afresh_only_its_own_phase_and_those_after_it(whole):
         return [outcome.resumed_from for outcome in outcomes]
 
     short = replace(PHASE, steps=1)
-    assert resumed_from(PHASE, short) == [60, 0]
-    assert resumed_from(short, short) == [0, 0]
-    assert resumed_from(short, seed=1) == [0]
+    with pytest.warns(InputWarning, match="starts from step 0"):
+        assert resumed_from(PHASE, short) == [60, 0]
+        assert resumed_from(short, short) == [0, 0]
+        assert resumed_from(short, seed=1) == [0]
 
 
 def test_a_stage_is_trained_after_those_that_it_needs_and_no_others(recipe, whole):

@@ -1,15 +1,19 @@
 """Examples on disk, and the processes that augment them."""
 
+import threading
+
 import numpy as np
+import pytest
 from joblib import Parallel, delayed
 
+from sclera_keras import InputError
 from sclera_keras.datasets import read_dataset
 from sclera_keras.io import images
 from sclera_keras.io.parallel import silently
 from sclera_keras.pipeline.presets import Preset
 from sclera_keras.training.examples import ExampleMaker
-from sclera_keras.training.loading import load_batch
-from sclera_keras.training.runs import reraise
+from sclera_keras.training.loading import load_example
+from sclera_keras.training.runs import read_each, reraise
 
 
 def test_a_folder_of_examples_serves_again_only_for_the_same_photographs(tiny_preset, tmp_path):
@@ -32,7 +36,17 @@ def test_a_folder_of_examples_serves_again_only_for_the_same_photographs(tiny_pr
 
 def test_the_callers_own_joblib_works_between_batches(tmp_path):
     np.save(tmp_path / "0.npy", np.random.default_rng(0).integers(256, size=(16, 16, 4), dtype=np.uint8))
-    draws = [(tmp_path / "0.npy", 1)]
-    before = load_batch(draws, "maps", processes=2)
+    before = load_example(tmp_path / "0.npy", "maps", seed=1, processes=2)
     assert Parallel(2)(delayed(abs)(number) for number in (-1, -2)) == [1, 2]
-    np.testing.assert_equal(load_batch(draws, "maps", processes=2), before)
+    np.testing.assert_equal(load_example(tmp_path / "0.npy", "maps", seed=1, processes=2), before)
+
+
+def test_stopping_at_a_bad_photograph_leaves_no_thread_for_the_garbage_collector():
+    def read(number):
+        raise InputError(f"photograph {number}")
+
+    before = set(threading.enumerate())
+    with pytest.raises(InputError, match="photograph 0") as raised:
+        read_each(read, range(20), "Reading", silently, reraise)
+    assert raised.traceback  # which keeps every frame alive
+    assert set(threading.enumerate()) <= before

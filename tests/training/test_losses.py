@@ -7,6 +7,7 @@ import pytest
 import tensorflow as tf
 from scipy.special import softmax
 
+from sclera_keras.models.losses import dice_loss
 from sclera_keras.training import losses
 from sclera_keras.training.optimizers import AdamW
 
@@ -30,8 +31,8 @@ def test_dice_loss_is_one_less_each_pictures_own_f1():
     truth[0, 5:10] = 1  # precision 1/2, recall 1
     found[1] = 0.5
     truth[1] = 1
-    np.testing.assert_allclose(losses.dice_loss(found[:2], truth[:2], smoothing=0), [1 - 2 / 3, 1 - 400 / 500], 1e-5)
-    np.testing.assert_allclose(losses.dice_loss(found, truth), [1 - 230 / 330, 1 - 430 / 530, 0], 1e-5)
+    np.testing.assert_allclose(dice_loss(found[:2], truth[:2], smoothing=0), [1 - 2 / 3, 1 - 400 / 500], 1e-5)
+    np.testing.assert_allclose(dice_loss(found, truth), [1 - 230 / 330, 1 - 430 / 530, 0], 1e-5)
 
 
 def test_masked_cross_entropy_is_the_mean_over_the_batchs_unmasked_pixels(rng):

@@ -79,7 +79,7 @@ def test_draws_are_independent_and_distributed_as_named():
     [
         (RegionObjective((24, 32)), region_examples),
         (VesselObjective(), vessel_examples),
-        (DescriptorObjective((20, 30), whole_frame=True), map_pairs),
+        (DescriptorObjective((20, 30)), map_pairs),
     ],
 )
 def test_the_seed_alone_decides_the_augmentation_even_under_xla(objective, examples):

@@ -1,6 +1,7 @@
 """Weighted pools, and the files that material is kept in."""
 
 import os
+import warnings
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -11,7 +12,7 @@ import pytest
 from sclera_keras import InputError
 from sclera_keras.io.files import read_arrays
 from sclera_keras.training.material import Workspace
-from sclera_keras.training.pools import Pool, PoolStream
+from sclera_keras.training.pools import EpochStream, Pool, PoolStream
 
 
 class Numbered(NamedTuple):
@@ -68,6 +69,24 @@ def test_a_batch_depends_on_the_seed_and_step_alone_however_it_is_shared(tmp_pat
     assert len(np.unique(seeds, axis=0)) == 6 * 4
 
 
+def test_an_epoch_takes_each_example_once_and_its_folds_come_round_again(tmp_path):
+    stream = EpochStream([Pool(Numbers(0, count=7)), Pool(Numbers(7, count=3))], Workspace(tmp_path), 4, 0, folds=2)
+    epochs = drawn(stream, range(10), batch=4).reshape(4, 10, 2)
+    assert len({tuple(epoch[:, 0]) for epoch in epochs}) == 4
+    first, second, third, _ = (sorted(epoch.tolist()) for epoch in epochs)
+    assert [number for number, _ in first] == list(range(10))
+    assert first == third
+    assert first != second
+    assert np.array_equal(drawn(stream, range(5, 10), batch=4).reshape(2, 10, 2), epochs[2:])
+
+
+@pytest.mark.parametrize(("count", "shards", "batch"), [(10, 1, 4), (9, 2, 2), (1, 2, 2), (7, 2, 1)])
+def test_workers_validate_on_every_example_once_between_them(tmp_path, count, shards, batch):
+    stream = EpochStream([Pool(Numbers(0, count))], Workspace(tmp_path), 4, 0)
+    batches = [each for shard in range(shards) for each in stream.all_batches(shards, shard, batch)]
+    assert sorted(np.concatenate([each.examples.number for each in batches])) == list(range(count))
+
+
 @pytest.mark.parametrize(
     ("second", "message"), [(Numbers(0, count=0), "has no examples"), (Numbers(0, shape=(2,)), "shapes differ")]
 )
@@ -106,3 +125,16 @@ def test_much_material_is_made_in_other_processes_and_kept_in_order(tmp_path, mo
     numbers, processes = np.array([read_arrays(file)["made"] for file in files]).T
     assert numbers.tolist() == list(range(12))
     assert os.getpid() not in processes
+
+
+def test_an_interruption_stops_the_making_of_material_at_once(tmp_path):
+    makers = []
+
+    def interrupt(items, total, doing):
+        makers.append(items)
+        next(items)
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt), warnings.catch_warnings(action="ignore"):  # joblib's, of cancelled tasks
+        Workspace(tmp_path, progress=interrupt).files("made", range(4), lambda number: {"made": np.array(number)})
+    assert list(makers[0]) == []

@@ -65,7 +65,8 @@ def test_one_command_trains_each_stage_and_writes_a_preset_like_the_shipped_one(
     train.main([name, "--work", str(work), "--out", str(tmp_path), "--trial"])
     *phases, last = map(json.loads, capsys.readouterr().out.splitlines())
     assert [phase["stage"] for phase in phases] == [stage for stage in stages for _ in stages[stage].phases]
-    assert all(phase["steps"] == 2 and np.isfinite(phase["validation_loss"]) for phase in phases)
+    assert {phase["steps"] for phase in phases} == {2}
+    assert np.isfinite([phase["validation_loss"] for phase in phases]).all()
 
     trained = Preset.load(tmp_path)
     shipped = Preset.load(name)
@@ -91,7 +92,8 @@ def test_no_phase_validates_on_what_any_phase_learns_from(name):
     phases = [phase for stage in RECIPES[name].stages.values() for phase in stage.phases]
     learned = set().union(*(sources(pool) for phase in phases for pool in phase.pools))
     held_out = set().union(*(sources(pool) for phase in phases for pool in phase.validation))
-    assert held_out and held_out.isdisjoint(learned)
+    assert held_out
+    assert held_out.isdisjoint(learned)
 
 
 # Many labelled vessels are too faint to see, so that stage's loss is never near 0.
@@ -102,10 +104,10 @@ def test_the_shipped_networks_know_their_recipes_material_better_than_shuffled_l
     phase = RECIPES["fast"].stages[stage].phases[-1].shortened(steps=1, examples=2)
     stream = PoolStream(phase.validation[:1], Workspace(work / "material", shipped.networks), size, 1, seed=0)
     (batch,) = stream.batches(range(1), 1, 0, size)
-    inputs, targets = phase.inputs_and_targets(batch)
+    inputs, targets = phase.objective.augment(*batch)
     model = phase.objective.model_for(shipped.networks[stage].build())
     # For ScleraNET this parts each first view from its partner.
     shuffled = tf.concat([tf.roll(inputs[:size], 1, 0), inputs[size:]], 0)
-    right = np.mean(phase.losses(model(inputs), targets))
-    wrong = np.mean(phase.losses(model(shuffled), targets))
+    right = np.mean(phase.objective.losses(model(inputs), targets))
+    wrong = np.mean(phase.objective.losses(model(shuffled), targets))
     assert right < wrong / ratio

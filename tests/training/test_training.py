@@ -10,6 +10,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from sclera_keras import InputError, Pipeline
 from sclera_keras.datasets import Record, read_dataset
 from sclera_keras.datasets.split_files import Split
+from sclera_keras.errors import InputWarning
 from sclera_keras.io import images
 from sclera_keras.metrics import Overlap, mask_figures
 from sclera_keras.pipeline.classical import VESSEL_METHODS
@@ -17,7 +18,9 @@ from sclera_keras.pipeline.presets import Network, Preset
 from sclera_keras.training.augmentation import AUGMENTATIONS, augment
 from sclera_keras.training.examples import Example
 from sclera_keras.training.fit import train
-from sclera_keras.training.inputs import Stream
+from sclera_keras.training.inputs import Photographs
+from sclera_keras.training.material import Workspace
+from sclera_keras.training.pools import EpochStream, Pool
 from sclera_keras.training.recipes import RECIPES
 from sclera_keras.training.trainer import Trainer
 
@@ -66,7 +69,8 @@ def test_full_size_networks_take_steps_under_the_papers_recipes(sbvpi, tmp_path,
         recipe = replace(recipe, batch=1, input_size=(90, 120))  # as odd to pool as the paper's 360x480, and quicker
     outcome = train(stage, records[1:5], tmp_path / "out", recipe, preset="fast", steps=1)
     arrays = Preset.load(tmp_path / "out").networks[stage].arrays
-    assert outcome.steps == 1 and np.isfinite(outcome.validation_loss)
+    assert outcome.steps == 1
+    assert np.isfinite(outcome.validation_loss)
     assert sum(array.size for array in arrays.values()) == pytest.approx(parameters, rel=0.02)
     assert arrays["logits.bias" if stage == "sclera" else "conv1_1.bias"].any()  # it began at 0
     shutil.rmtree(tmp_path / "out")
@@ -96,10 +100,11 @@ def test_an_interrupted_run_resumes_to_the_same_weights(sbvpi, tmp_path):
         train("sclera", sbvpi, tmp_path / "cut", TINY, progress=interrupt)
     with pytest.raises(InputError, match="not a preset"):
         Preset.load(tmp_path / "cut")
-    resumed, reseeded = (
-        train("sclera", sbvpi, tmp_path / "cut", TINY),
-        train("sclera", sbvpi, tmp_path / "cut", TINY, seed=1),
-    )
+    assert list((tmp_path / "cut").rglob("*.npy"))
+    resumed = train("sclera", sbvpi, tmp_path / "cut", TINY)
+    with pytest.warns(InputWarning, match="starts from step 0"):
+        reseeded = train("sclera", sbvpi, tmp_path / "cut", TINY, seed=1)
+    assert not list((tmp_path / "cut").rglob("*.npy"))  # the pieces of the photographs
     assert (resumed.resumed_from, resumed.steps, reseeded.resumed_from) == (4, 6, 0)
     assert resumed.validation_loss == pytest.approx(whole.validation_loss, rel=1e-4) != reseeded.validation_loss
 
@@ -143,11 +148,13 @@ def test_the_command_fine_tunes_one_stage_from_a_plain_folder_and_keeps_the_othe
         "--json",
         status=2,
     )
-    assert "3_vessels.png: the mask is 9x9" in result.stderr and result.json["steps"] == 2
+    assert "3_vessels.png: the mask is 9x9" in result.stderr
+    assert result.json["steps"] == 2
     before, after = (Preset.load(name) for name in (preset, tmp_path / "out"))
     assert after.settings == before.settings
     tuned = Pipeline(after)
-    assert tuned.runtime == "litert" and tuned(tmp_path / "data/images/0.jpg").vessels.any()
+    assert tuned.runtime == "litert"
+    assert tuned(tmp_path / "data/images/0.jpg").vessels.any()
     for stage in ("sclera", "scleranet"):
         assert all(
             np.array_equal(array, after.networks[stage].arrays[name])
@@ -173,16 +180,16 @@ def test_augmentation_is_seeded_and_moves_labels_with_the_image(name):
     labels[40:70, 50:120] = 1
     image = np.repeat(200 * labels[..., None], 3, 2)
     (first, moved), (again, _), (other, _) = (augment(name, image, labels, seed) for seed in (1, 1, 2))
-    assert np.array_equal(first, again) and not np.array_equal(first, other)
-    assert (moved != labels).any() and mask_figures(Overlap.of(first[..., 1] > first[..., 1].max() / 2, moved > 0))[
-        2
-    ] > 0.95
+    assert np.array_equal(first, again)
+    assert not np.array_equal(first, other)
+    assert (moved != labels).any()
+    assert mask_figures(Overlap.of(first[..., 1] > first[..., 1].max() / 2, moved > 0))[2] > 0.95
 
 
 def test_the_gaze_head_is_weighted_by_lambda_and_an_unknown_gaze_is_left_out():
     heads = {"identity": tf.constant([[0.2, 0.8]] * 2), "gaze": tf.constant([[0.1, 0.2, 0.3, 0.4]] * 2)}
     targets = {"identity": tf.constant([1, 0]), "gaze": tf.constant([2, -1])}
-    losses = replace(RECIPES["scleranet"]["paper"], gaze_weight=0.25).losses(heads, targets)
+    losses = replace(RECIPES["scleranet"]["paper"], gaze_weight=0.25).objective.losses(heads, targets)
     np.testing.assert_allclose(losses, [-np.log(0.8) - 0.25 * np.log(0.3), -np.log(0.2)], rtol=1e-5)
 
 
@@ -209,9 +216,13 @@ def test_input_is_the_same_from_one_process_as_from_two(tmp_path):
     for number in range(5):
         np.save(path := tmp_path / f"{number}.npy", rng.integers(2, size=(32, 48, 4), dtype=np.uint8) * np.uint8(200))
         examples.append(Example(path, Record(path, "plain", str(number))))
-    one, two = (
-        list(Stream(examples, TINY, 0, processes=processes).training(range(3), 1, 0, TINY.batch).as_numpy_iterator())
-        for processes in (1, 2)
-    )
-    np.testing.assert_equal(one, two)
-    assert len(one) == 3 and not np.array_equal(one[0][0], one[1][0])
+
+    def batches(processes):
+        pool = Pool(Photographs(examples, "cameras", processes=processes))
+        stream = EpochStream([pool], Workspace(tmp_path), batch=4, seed=0)
+        return [batch.examples for batch in stream.batches(range(3), 1, 0, 4).as_numpy_iterator()]
+
+    one = batches(processes=1)
+    np.testing.assert_equal(one, batches(processes=2))
+    assert len(one) == 3
+    assert not np.array_equal(one[0][0], one[1][0])

@@ -14,40 +14,20 @@ TargetT = TypeVar("TargetT")
 class Objective(ABC, Generic[ExampleT, TargetT]):
     """Augmentation and a loss, for one kind of example.
 
-    Make a subclass a frozen dataclass: a phase is known by its `repr`, so a changed field trains it afresh.
+    Make a subclass a frozen dataclass: a phase is trained afresh when one of its fields changes.
     """
 
     def model_for(self, network: keras.Model) -> keras.Model:
-        """The model to train.
-
-        Args:
-            network: The one to keep.
-
-        Returns:
-            `network` itself, or a model that shares its layers and adds heads which are thrown away afterwards.
-        """
+        """The model to train: `network`, or one that shares its layers and adds heads, which are dropped afterwards."""
         return network
 
     @abstractmethod
     def augment(self, examples: ExampleT, seed: Tensor) -> tuple[Tensor, TargetT]:
-        """Make the model's input. This runs inside the step, in float32 under any precision.
+        """Make the model's input and the targets from a batch. This runs inside the step, always in float32.
 
-        Args:
-            examples: A batch: each field of the example has a new first axis.
-            seed: For a `RandomGenerator`, which must be the only source of randomness.
-
-        Returns:
-            The model's input, and the targets for `losses`.
+        A `RandomGenerator` made from `seed` must be the only source of randomness.
         """
 
     @abstractmethod
     def losses(self, outputs: Tensor, targets: TargetT) -> Tensor:
-        """Score a batch.
-
-        Args:
-            outputs: Those of the model from `model_for`.
-            targets: From `augment`.
-
-        Returns:
-            (batch,) losses, whose mean is minimised.
-        """
+        """Each example's loss, (batch,). Their mean is minimised."""

@@ -10,16 +10,7 @@ _GAMMA_FLOOR = 1e-4  # added before a power is taken, so that its base is never 
 
 
 def jitter_colour(images: Tensor, random: RandomGenerator, strength: float) -> Tensor:
-    """Show pictures as another camera might, under other light.
-
-    Args:
-        images: float32 (batch, rows, columns, 3), RGB in 0-255.
-        random: The step's generator.
-        strength: Multiplies every change.
-
-    Returns:
-        RGB in 0-255, with another exposure, white balance, tone curve, hue and saturation. A few are grey.
-    """
+    """Vary the exposure, white balance, tone curve, hue and saturation of RGB in 0-255. A few pictures turn grey."""
     size = images.shape[1:3]
     amount = strength * random.uniform(0.15, 1)
 

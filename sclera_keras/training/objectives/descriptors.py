@@ -7,7 +7,8 @@ from keras import ops
 
 from sclera_keras.eye import GAZES, WINDOW, WINDOW_IRIS
 from sclera_keras.models.layers import Tensor
-from sclera_keras.training.losses import info_nce, known_label_cross_entropy
+from sclera_keras.models.losses import known_label_cross_entropy
+from sclera_keras.training.losses import info_nce
 from sclera_keras.training.objectives.base import Objective
 from sclera_keras.training.randomness import RandomGenerator
 from sclera_keras.training.transforms import blur, rotate, sample_bilinear, unit_grid
@@ -28,15 +29,6 @@ class MapPair(NamedTuple):
     gazes: Tensor
 
 
-class _Frame(NamedTuple):
-    """The part of each map that the network is shown, in the map's pixels from its centre."""
-
-    width: Tensor
-    height: Tensor
-    x: Tensor
-    y: Tensor
-
-
 @dataclass(frozen=True)
 class DescriptorObjective(Objective[MapPair, Tensor]):
     """Pick out the other view of the same eye from the batch (InfoNCE), and name the gaze.
@@ -46,18 +38,16 @@ class DescriptorObjective(Objective[MapPair, Tensor]):
 
     Attributes:
         size: The rows and columns of the network's input.
-        whole_frame: Frame each map as a whole photograph's would be, and not as the window around the iris.
         temperature: See `info_nce`.
         gaze_weight: Of the gaze's cross-entropy, beside InfoNCE, whose weight is 1.
     """
 
     size: tuple[int, int]
-    whole_frame: bool = False
     temperature: float = 0.06
     gaze_weight: float = 0.3
 
     def augment(self, examples: MapPair, seed: Tensor) -> tuple[Tensor, Tensor]:
-        """See `Objective.augment`. All first views come before all second views, and the targets are their gazes."""
+        """All first views come before all second views, and the targets are their gazes."""
         pairs = examples.maps.shape[0]
         random = RandomGenerator(2 * pairs, seed)
         maps = ops.concatenate(ops.unstack(examples.maps, axis=1))
@@ -70,7 +60,7 @@ class DescriptorObjective(Objective[MapPair, Tensor]):
         return self._reframe(_degrade(maps, random), mirrored, random), gazes
 
     def losses(self, outputs: dict[str, Tensor], targets: Tensor) -> Tensor:
-        """See `Objective.losses`. There is one for each pair."""
+        """One loss for each pair."""
         first, second = ops.split(outputs["descriptor"], 2)
         gaze_by_view = ops.reshape(known_label_cross_entropy(outputs["gaze"], targets), (2, -1))
         return info_nce(first, second, self.temperature) + self.gaze_weight * ops.mean(gaze_by_view, 0)
@@ -78,20 +68,22 @@ class DescriptorObjective(Objective[MapPair, Tensor]):
     def _reframe(self, maps: Tensor, mirrored: Tensor, random: RandomGenerator) -> Tensor:
         _, rows, columns, _ = maps.shape
         iris_width = columns * WINDOW_IRIS / WINDOW[1]
-        if self.whole_frame:
-            frame = _photograph_frame(iris_width, random)
-        else:
-            frame = _window_frame(rows, columns, iris_width, random)
-            maps = _cut_off_corners(maps, iris_width, random)
+        # An imperfect fit of the iris would scale and shift the window.
+        scale = ops.exp(random.normal(0.04))
+        width = columns * scale
+        height = rows * scale
+        shift_x = random.normal(iris_width / 40)
+        shift_y = random.normal(iris_width / 40)
+        maps = _cut_off_corners(maps, iris_width, random)
 
         defocus = random.uniform(0, 0.9) ** 2 * iris_width / 160  # up to half a percent of the iris
-        sigma_y = defocus + _ANTIALIASING * frame.height / self.size[0]
-        sigma_x = defocus + _ANTIALIASING * frame.width / self.size[1]
+        sigma_y = defocus + _ANTIALIASING * height / self.size[0]
+        sigma_x = defocus + _ANTIALIASING * width / self.size[1]
         maps = blur(maps, sigma_y, sigma_x)
 
         x, y = unit_grid(self.size)
-        x = x * frame.width * (1 - 2 * mirrored) + frame.x
-        y = y * frame.height + frame.y
+        x = x * width * (1 - 2 * mirrored) + shift_x
+        y = y * height + shift_y
         x, y = rotate(x, y, degrees=random.normal(2.5))
         inside = ops.logical_and(ops.abs(x) < columns / 2, ops.abs(y) < rows / 2)
         return sample_bilinear(maps, x + columns / 2, y + rows / 2) * ops.cast(inside, "float32")
@@ -105,22 +97,6 @@ def _degrade(maps: Tensor, random: RandomGenerator) -> Tensor:
     gamma = random.log_uniform(0.8, 1.25)
     gain = random.log_uniform(0.7, 1.3) * ops.exp(-0.2 * unevenness)
     return ops.clip(ops.power(maps + 1e-6, gamma) * gain * (1 - lost) + stray_lines, 0, 1)
-
-
-def _photograph_frame(iris_width: float, random: RandomGenerator) -> _Frame:
-    """A photograph of any distance and shape. The more room it has around the eye, the further off centre it may be."""
-    width = iris_width / random.log_uniform(0.15, 0.53)
-    height = width / random.uniform(1.3, 1.9)
-    max_x = 0.3 * ops.relu(width - 2.6 * iris_width) + 0.3 * iris_width
-    max_y = 0.3 * ops.relu(height - 1.4 * iris_width) + 0.12 * iris_width
-    return _Frame(width, height, random.uniform(-1, 1) * max_x, random.uniform(-1, 1) * max_y)
-
-
-def _window_frame(rows: int, columns: int, iris_width: float, random: RandomGenerator) -> _Frame:
-    """The window, as an imperfect fit of the iris would place it."""
-    scale = ops.exp(random.normal(0.04))
-    centre_error = iris_width / 40
-    return _Frame(columns * scale, rows * scale, random.normal(centre_error), random.normal(centre_error))
 
 
 def _cut_off_corners(maps: Tensor, iris_width: float, random: RandomGenerator) -> Tensor:

@@ -47,11 +47,9 @@ class ScanObjective(Objective[ScanExample, Tensor]):
     """Mark the cell that holds each iris, by the focal loss of CenterNet (Zhou et al. 2019), and place the iris."""
 
     def augment(self, examples: ScanExample, seed: Tensor) -> tuple[Tensor, Tensor]:
-        """See `Objective.augment`."""
         return _photographed(examples.picture, seed, max_blur=0.9), examples.targets
 
     def losses(self, outputs: Tensor, targets: Tensor) -> Tensor:
-        """See `Objective.losses`."""
         logits = outputs[..., 0]
         is_eye = targets[..., 0]
         misses = is_eye * ops.square(ops.sigmoid(-logits)) * ops.softplus(-logits)
@@ -65,11 +63,9 @@ class InspectionObjective(Objective[InspectionExample, Tensor]):
     """Tell an open eye from anything else, and measure its place, size, tilt and side."""
 
     def augment(self, examples: InspectionExample, seed: Tensor) -> tuple[Tensor, Tensor]:
-        """See `Objective.augment`."""
         return _photographed(examples.picture, seed, max_blur=1.8), examples.targets
 
     def losses(self, outputs: Tensor, targets: Tensor) -> Tensor:
-        """See `Objective.losses`."""
         errors = outputs - targets
         placement = ops.sum(_huber(errors[:, 1:4]), -1)
         # A squared error makes the vector's length say how sure it is. The axis is seldom in doubt, and must be exact.
@@ -87,7 +83,7 @@ def _huber(errors: Tensor) -> Tensor:
 
 
 def _photographed(pictures: Tensor, seed: Tensor, max_blur: float) -> Tensor:
-    """In another room, by another camera. It stays black beyond the frame."""
+    """Vary the light, focus and noise. Pixels beyond the photograph's frame stay black."""
     random = RandomGenerator(pictures.shape[0], seed)
     _, rows, columns, _ = pictures.shape
     size = (rows, columns)

@@ -43,13 +43,13 @@ class MarkedVesselObjective(Objective[MarkedExample, Tensor]):
     colour_strength: float = 0.45
 
     def augment(self, examples: MarkedExample, seed: Tensor) -> tuple[Tensor, Tensor]:
-        """See `Objective.augment`. The material has already framed, marked and degraded the tiles."""
+        """The material has already framed, marked and degraded the tiles."""
         random = RandomGenerator(examples.image.shape[0], seed)
         in_frame = ops.cast(ops.max(examples.image, -1, keepdims=True) > 0, "float32")
         return jitter_colour(examples.image, random, self.colour_strength) * in_frame, examples.labels
 
     def losses(self, outputs: Tensor, targets: Tensor) -> Tensor:
-        """See `Objective.losses`. These are two cross-entropies: of a vessel, and of a mark where there is none."""
+        """Two cross-entropies: of a vessel, and of a mark where there is no vessel."""
         background, vessel, mark = ops.unstack(outputs + _LOG_FLOOR, axis=-1)
         true_vessel, true_mark, sclera = ops.unstack(targets, axis=-1)
         no_vessel = ops.log(background + mark)

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from keras import ops
 
 from sclera_keras.models.layers import Tensor
-from sclera_keras.training.losses import dice_loss, partial_label_cross_entropy
+from sclera_keras.models.losses import dice_loss
+from sclera_keras.training.losses import partial_label_cross_entropy
 from sclera_keras.training.objectives.base import Objective
 from sclera_keras.training.objectives.colour import jitter_colour
 from sclera_keras.training.randomness import RandomGenerator
@@ -44,7 +45,7 @@ class RegionObjective(Objective[RegionExample, Tensor]):
     colour_strength: float = 1.15
 
     def augment(self, examples: RegionExample, seed: Tensor) -> tuple[Tensor, Tensor]:
-        """See `Objective.augment`. The targets are (batch, rows, columns, 4), with 1 for each allowed class."""
+        """The targets are (batch, rows, columns, 4), with 1 for each allowed class."""
         random = RandomGenerator(examples.picture.shape[0], seed)
         x, y = self._frame(examples, random)
         images = sample_bilinear(examples.picture[..., :3], x, y)
@@ -54,7 +55,7 @@ class RegionObjective(Objective[RegionExample, Tensor]):
         return self._degrade(images, random), allowed
 
     def losses(self, outputs: Tensor, targets: Tensor) -> Tensor:
-        """See `Objective.losses`. This is cross-entropy over the allowed classes, and the sclera's Dice loss."""
+        """Cross-entropy over the allowed classes, and the sclera's Dice loss."""
         sclera = targets[..., _SCLERA]
         allowed = ops.stack([1 - sclera, sclera], -1) if outputs.shape[-1] == 2 else targets
         cross_entropy = partial_label_cross_entropy(outputs, allowed)

@@ -7,7 +7,8 @@ import keras
 from keras import ops
 
 from sclera_keras.models.layers import Tensor
-from sclera_keras.training.losses import dice_loss, masked_binary_cross_entropy
+from sclera_keras.models.losses import dice_loss
+from sclera_keras.training.losses import masked_binary_cross_entropy
 from sclera_keras.training.objectives.base import Objective
 from sclera_keras.training.objectives.colour import jitter_colour
 from sclera_keras.training.randomness import RandomGenerator
@@ -30,12 +31,7 @@ class VesselExample(NamedTuple):
 
 
 class VesselTargets(NamedTuple):
-    """Each is float32 (batch, rows, columns, 1).
-
-    Attributes:
-        cover: The share of each pixel under a vessel.
-        mask: 1 where the network is shown the sclera.
-    """
+    """The share of each pixel under a vessel, and 1 where the sclera is shown. Each is (batch, rows, columns, 1)."""
 
     cover: Tensor
     mask: Tensor
@@ -59,7 +55,7 @@ class VesselObjective(Objective[VesselExample, VesselTargets]):
     colour_strength: float = 0.5
 
     def model_for(self, network: keras.Model) -> keras.Model:
-        """See `Objective.model_for`. Its outputs are the network's `classes`, and `inner1` onwards from the heads."""
+        """Its outputs are the network's `classes`, and `inner1` onwards from the heads."""
         outputs = {"classes": network.output}
         for number, name in enumerate(self.supervised_layers, start=1):
             head = keras.layers.Conv2D(1, 1, activation="sigmoid", dtype="float32", name=f"{name}_head")
@@ -67,7 +63,7 @@ class VesselObjective(Objective[VesselExample, VesselTargets]):
         return keras.Model(network.input, outputs)
 
     def augment(self, examples: VesselExample, seed: Tensor) -> tuple[Tensor, VesselTargets]:
-        """See `Objective.augment`. Masked pixels stay black."""
+        """Masked pixels stay black."""
         random = RandomGenerator(examples.tiles.shape[0], seed)
         tiles, *underlays = ops.unstack(examples.tiles, axis=1)
         for underlay in underlays:
@@ -86,7 +82,7 @@ class VesselObjective(Objective[VesselExample, VesselTargets]):
         return ops.clip(images, 0, 255) * mask, VesselTargets(cover, mask)
 
     def losses(self, outputs: dict[str, Tensor], targets: VesselTargets) -> Tensor:
-        """See `Objective.losses`. This is cross-entropy at every depth, and the output's Dice loss."""
+        """Cross-entropy at every depth, and the output's Dice loss."""
         vessels = outputs["classes"][..., 1:]
         dice = dice_loss((vessels * targets.mask)[..., 0], targets.cover[..., 0])
         inner = sum(_cross_entropy(output, targets) for name, output in outputs.items() if name != "classes")
