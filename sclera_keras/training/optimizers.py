@@ -1,47 +1,17 @@
 """The settings of a phase's optimizer. `build(steps)` makes a Keras optimizer whose schedule spans that many steps."""
 
-import math
 from dataclasses import dataclass
 from typing import Literal
 
 import keras
-from keras import ops
 from keras.optimizers.schedules import CosineDecay
-
-from sclera_keras.models.layers import Tensor
 
 _SGD_MOMENTUM = 0.9  # the paper's
 
 
-class WarmUpCosine(keras.optimizers.schedules.LearningRateSchedule):
-    """A cosine from `peak` down to 0 over the whole run, times a linear warm-up.
-
-    Args:
-        peak: Where the cosine starts.
-        steps: The length of the run.
-        warm_up_steps: The length of the warm-up. 0 is none.
-    """
-
-    def __init__(self, peak: float, steps: int, warm_up_steps: int) -> None:
-        self.peak = peak
-        self.steps = steps
-        self.warm_up_steps = warm_up_steps
-
-    def __call__(self, step: Tensor) -> Tensor:
-        """The learning rate after `step` updates."""
-        done = ops.cast(step, "float32")
-        warm_up = ops.minimum((done + 1) / max(self.warm_up_steps, 1), 1.0)
-        decay = (1 + ops.cos(math.pi * done / self.steps)) / 2
-        return self.peak * warm_up * decay
-
-    def get_config(self) -> dict[str, float]:
-        """The arguments, for Keras."""
-        return {"peak": self.peak, "steps": self.steps, "warm_up_steps": self.warm_up_steps}
-
-
 @dataclass(frozen=True)
 class AdamW:
-    """The settings of AdamW under `WarmUpCosine`. The defaults are those of the shipped presets.
+    """AdamW with a linear warm-up, and then a cosine down to 0. The defaults are the shipped presets'.
 
     Attributes:
         learning_rate: The peak.
@@ -56,7 +26,12 @@ class AdamW:
     max_gradient_norm: float = 2.0
 
     def build(self, steps: int) -> keras.optimizers.Optimizer:
-        schedule = WarmUpCosine(self.learning_rate, steps, self.warm_up_steps)
+        schedule = CosineDecay(
+            self.learning_rate / (self.warm_up_steps + 1),  # not 0, which would waste the first step
+            max(steps - self.warm_up_steps, 1),
+            warmup_target=self.learning_rate,
+            warmup_steps=self.warm_up_steps,
+        )
         return keras.optimizers.AdamW(schedule, weight_decay=self.weight_decay, global_clipnorm=self.max_gradient_norm)
 
 

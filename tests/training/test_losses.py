@@ -52,19 +52,20 @@ def test_info_nce_picks_the_partner_by_cosine_in_both_directions(rng):
     np.testing.assert_allclose(losses.info_nce(first, 7 * second, 0.2), -np.log(forward * backward) / 2, rtol=1e-4)
 
 
-def test_adamw_warms_up_follows_a_cosine_clips_and_decays_apart_from_the_gradient(rng):
+@pytest.mark.parametrize("shares", [[1 / 4, 2 / 4, 3 / 4, 1, 3 / 4, 1 / 4], [1, 3 / 4, 1 / 4]])
+def test_adamw_warms_up_follows_a_cosine_clips_and_decays_apart_from_the_gradient(rng, shares):
     weights = rng.normal(size=3)
     variable = tf.Variable(weights, dtype=tf.float32)
-    optimizer = AdamW(0.1, warm_up_steps=3, weight_decay=0.5, max_gradient_norm=2).build(steps=6)
+    optimizer = AdamW(0.1, warm_up_steps=shares.index(1), weight_decay=0.5, max_gradient_norm=2).build(len(shares))
     mean = np.zeros(3)
     square = np.zeros(3)
-    for step, length in enumerate([1, 50, 0.5, 9, 1, 1]):
+    for step, length in enumerate([1, 50, 0.5, 9, 1, 1][: len(shares)]):
         direction = rng.normal(size=3)
         direction /= np.linalg.norm(direction)
         optimizer.apply([tf.constant(length * direction, tf.float32)], [variable])
 
         gradient = min(length, 2) * direction
-        rate = 0.1 * min((step + 1) / 3, 1) * (1 + math.cos(math.pi * step / 6)) / 2
+        rate = 0.1 * shares[step]
         mean = 0.9 * mean + 0.1 * gradient
         square = 0.999 * square + 0.001 * gradient**2
         update = mean / (1 - 0.9 ** (step + 1)) / np.sqrt(square / (1 - 0.999 ** (step + 1)))
