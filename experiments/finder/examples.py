@@ -12,12 +12,12 @@ import numpy as np
 from experiments import real_data
 from experiments.finder import scenes
 from experiments.finder.mining import false_proposals, runnable
+from experiments.finder.objectives import InspectionExample, ScanExample
 from sclera_keras.errors import InputError
 from sclera_keras.io.cutting import Cut, turn
 from sclera_keras.io.files import read_arrays
 from sclera_keras.pipeline.finder.outputs import CROP_IRIS, CROP_SIDE, SCAN_IRIS, SCAN_STRIDE
 from sclera_keras.training.material import Arrays, ExampleReader, Workspace
-from sclera_keras.training.objectives.finder import InspectionExample, ScanExample
 
 _TILE_SIDE = 80
 _SCAN_SIZES = 0.72  # an iris within this of `SCAN_IRIS`, in logarithms, must be found

@@ -3,8 +3,8 @@
 from typing import Literal
 
 from experiments.finder.examples import FinderMaterial
+from experiments.finder.objectives import InspectionObjective, ScanObjective
 from sclera_keras.pipeline.presets import Network
-from sclera_keras.training.objectives.finder import InspectionObjective, ScanObjective
 from sclera_keras.training.optimizers import AdamW
 from sclera_keras.training.phases import Phase, StageRecipe
 from sclera_keras.training.pools import Pool
