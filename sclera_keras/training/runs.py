@@ -1,7 +1,6 @@
 """The steps around a run: choosing and reading its photographs, and saving its preset."""
 
 from collections.abc import Callable, Sequence
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
@@ -34,9 +33,8 @@ def read_each(
             on_error(result)
         return result
 
-    # `on_error` may raise. Left to the garbage collector, closing the threads could then deadlock.
-    with closing(each_file(read, records)) as results:
-        gathered = list(progress(map(reported, results), len(records), doing))
+    # `on_error` runs inside `progress`, so that one which raises also ends the progress bar and its thread.
+    gathered = list(progress(map(reported, each_file(read, records)), len(records), doing))
     return [result for result in gathered if not isinstance(result, InputError)]
 
 

@@ -1,7 +1,5 @@
 """Examples on disk, and the processes that augment them."""
 
-import threading
-
 import numpy as np
 import pytest
 from joblib import Parallel, delayed
@@ -41,12 +39,19 @@ def test_the_callers_own_joblib_works_between_batches(tmp_path):
     np.testing.assert_equal(load_example(tmp_path / "0.npy", "maps", seed=1, processes=2), before)
 
 
-def test_stopping_at_a_bad_photograph_leaves_no_thread_for_the_garbage_collector():
+def test_stopping_at_a_bad_photograph_ends_the_progress_bar_without_the_garbage_collector():
+    ended = []
+
     def read(number):
         raise InputError(f"photograph {number}")
 
-    before = set(threading.enumerate())
+    def bar(items, total, doing):
+        try:
+            yield from items
+        finally:
+            ended.append(doing)
+
     with pytest.raises(InputError, match="photograph 0") as raised:
-        read_each(read, range(20), "Reading", silently, reraise)
+        read_each(read, range(20), "Reading", bar, reraise)
     assert raised.traceback  # which keeps every frame alive
-    assert set(threading.enumerate()) <= before
+    assert ended == ["Reading"]
