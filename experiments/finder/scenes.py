@@ -44,12 +44,7 @@ _MARKED = 0.15
 
 
 def london_face(faces: list[Path], number: int) -> Arrays:
-    """A real face, often with darker skin, spectacles or stray hair, in another room, and seen a little askew.
-
-    Args:
-        faces: From `real_data.london_faces`.
-        number: Decides the face, and what is done to it.
-    """
+    """A real face, often with darker skin, spectacles or stray hair, in another room, and seen a little askew."""
     rng = np.random.default_rng([FINDER_SEED, number, 1])
     face = faces[number % len(faces)]
     photograph = images.read_image(face)
@@ -85,12 +80,7 @@ def london_face(faces: list[Path], number: int) -> Arrays:
 
 
 def rendered_eye(skins: list[Path], number: int) -> Arrays:
-    """One eye at any gaze, half of them set in real skin. A few are closed, and so have no entry in `eyes`.
-
-    Args:
-        skins: Neutral London crops, of which one may lend its skin.
-        number: The identity's.
-    """
+    """One eye at any gaze, half of them set in London skin. A few are closed, and so have no entry in `eyes`."""
     rng = np.random.default_rng([FINDER_SEED, number, 2])
     identity = lifelike.identity(FINDER_SEED, number, "LR"[number % 2], Vessels.none())
     capture = lifelike.capture(rng, rng.choice(GAZES), (_RENDERED_SIDE, _RENDERED_SIDE), harsh=rng.random() < 0.4)

@@ -39,29 +39,14 @@ class CloseUp:
     gaze: int
 
     def masked(self, zoom: float = 1.0) -> np.ndarray:
-        """Resize it and then mask it (eq. 13.2), as the cascade does.
-
-        Args:
-            zoom: Multiplies its size.
-
-        Returns:
-            uint8 (rows, columns, 4): RGB and the vessel cover, both 0 off the sclera.
-        """
+        """Resize, then mask it (eq. 13.2), as the cascade does: uint8 RGB and vessel cover, both 0 off the sclera."""
         image = resize(self.image, zoom)
         labels = resize(self.labels, zoom)
         return np.dstack([image, labels[..., 1]]) * (labels[..., :1] > 127)
 
 
 def resize(pixels: np.ndarray, zoom: float) -> np.ndarray:
-    """Resize bilinearly, with antialiasing.
-
-    Args:
-        pixels: (rows, columns), with or without channels.
-        zoom: Multiplies their size.
-
-    Returns:
-        Pixels of the same dtype.
-    """
+    """Resize bilinearly, with antialiasing, keeping the dtype."""
     if zoom == 1:
         return pixels
     smooth = blur(pixels, 0.35 * np.sqrt(max(zoom**-2 - 1, 0)))
@@ -70,16 +55,9 @@ def resize(pixels: np.ndarray, zoom: float) -> np.ndarray:
 
 
 def views_of(seed: int, number: int, is_lifelike: bool = False) -> list[tuple[Identity, Capture]]:
-    """Draw the views of one identity, which are alike in nothing but their vessels.
+    """Three views of one identity at one gaze, and one at a neighbouring gaze. They share only their vessels.
 
-    Args:
-        seed: One of `seeds`.
-        number: The identity's.
-        is_lifelike: Draw them from `synthetic.lifelike`. Every other such identity keeps its lids, as a real eye
-            does, so that their shape counts for something and cannot be relied on.
-
-    Returns:
-        Three at one gaze, and one at a neighbouring gaze.
+    Every other lifelike identity also keeps its lids, as a real eye does, so their shape helps but cannot be relied on.
     """
     rng = np.random.default_rng([seed, number, 9])
     vessels = (Vessels.grow_lifelike if is_lifelike else Vessels.grow)(rng)
@@ -96,15 +74,7 @@ def views_of(seed: int, number: int, is_lifelike: bool = False) -> list[tuple[Id
 
 
 def close_ups_of(seed: int, number: int) -> list[CloseUp]:
-    """Render the views of one identity.
-
-    Args:
-        seed: One of `seeds`.
-        number: The identity's.
-
-    Returns:
-        `VIEWS` close-ups.
-    """
+    """Render the `VIEWS` close-ups of one identity."""
     rng = np.random.default_rng([seed, number, 10])
     return [_close_up(identity, capture, rng) for identity, capture in views_of(seed, number)]
 

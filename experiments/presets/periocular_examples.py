@@ -31,15 +31,7 @@ class Example(NamedTuple):
 
 
 def examples(pairs: int, seed: int) -> Iterator[Example]:
-    """Draw examples.
-
-    Args:
-        pairs: How many pairs of eyes. Each gives two sound pictures, six spoilt ones, and two of no eye.
-        seed: For every draw.
-
-    Yields:
-        Each example, with its picture as `Bsif` reduces it.
-    """
+    """For each pair of eyes: two sound pictures, six spoilt ones and two of no eye, as `Bsif` reduces them."""
     rng = np.random.default_rng(seed)
     bsif = Bsif()
     faces = pictures.london_faces()

@@ -226,16 +226,9 @@ FAULTS: dict[str, tuple[Fault, ...]] = {
 
 
 def spoil(picture: np.ndarray, fault: Fault, seed: int, own: Generator) -> np.ndarray:
-    """Apply a fault, and at times a camera's noise and compression after it, which could hide it.
+    """Apply a fault to a grey picture, and at times a camera's noise and compression after it, which could hide it.
 
-    Args:
-        picture: Grey uint8 (rows, columns).
-        fault: One of `FAULTS`.
-        seed: Pictures that are spoilt under one seed share the fault.
-        own: Draws what they do not share.
-
-    Returns:
-        Grey uint8, of the same shape.
+    Pictures that are spoilt under one `seed` share the fault. `own` draws what they do not share.
     """
     shared = np.random.default_rng(seed)
     noise = shared.uniform(0.5, 3) * (shared.random() < 0.3)

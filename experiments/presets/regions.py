@@ -53,16 +53,7 @@ SCENES = (
 
 
 def rendered_eye(skins: list[Path], is_lifelike: bool, number: int) -> Arrays:
-    """One capture of a rendered identity.
-
-    Args:
-        skins: London photographs, of which one may lend its skin.
-        is_lifelike: Draw it from `synthetic.lifelike`, and more often with spectacles or with its lid pulled down.
-        number: The identity's.
-
-    Returns:
-        Its `picture`, with one class to a pixel.
-    """
+    """One capture of a rendered identity. A lifelike one more often has spectacles, or its lid pulled down."""
     rng = np.random.default_rng([REGION_SEED, number, 9])
     draw_identity = lifelike.identity if is_lifelike else Identity.draw
     draw_capture = lifelike.capture if is_lifelike else Capture.draw
@@ -93,15 +84,7 @@ def rendered_eye(skins: list[Path], is_lifelike: bool, number: int) -> Arrays:
 
 
 def london_eye(photograph: Path, mask: Path) -> Arrays:
-    """A real eye. Its iris is known only from landmarks, so near that and the lids a pixel may be of two classes.
-
-    Args:
-        photograph: A neutral London crop.
-        mask: Its model-labelled sclera.
-
-    Returns:
-        Its `picture`.
-    """
+    """A real eye. Its iris is known only from landmarks, so near that and the lids a pixel may be of two classes."""
     image = images.read_image(photograph)
     zoom = np.array(CANVAS) / image.shape[1::-1]
     points = {part: (xy + 0.5) * zoom - 0.5 for part, xy in real_data.london_landmarks(photograph).items()}
@@ -123,15 +106,7 @@ def london_eye(photograph: Path, mask: Path) -> Arrays:
 
 
 def no_eye(skins: list[Path], number: int) -> Arrays:
-    """A crop of one of scikit-image's photographs or, one time in four, of a cheek.
-
-    Args:
-        skins: London photographs.
-        number: Decides the crop.
-
-    Returns:
-        Its `picture`, which is all background.
-    """
+    """A crop of one of scikit-image's photographs or, one time in four, of a cheek. It is all background."""
     rng = np.random.default_rng([REGION_SEED, number, 12])
     if number % 4:
         image = images.read_image(str(resources.files("skimage.data") / SCENES[rng.integers(len(SCENES))]))
@@ -145,15 +120,7 @@ def no_eye(skins: list[Path], number: int) -> Arrays:
 
 
 def london_face(faces: list[Path], number: int) -> Arrays:
-    """Any part of a real face, from a nostril or a smile to the whole of it. Only a neutral face has labelled eyes.
-
-    Args:
-        faces: From `real_data.london_faces`.
-        number: Decides the face and the part.
-
-    Returns:
-        Its `picture`.
-    """
+    """Any part of a real face, from a nostril or a smile to the whole of it. Only a neutral face has labelled eyes."""
     rng = np.random.default_rng([REGION_SEED, number, 13])
     with_eyes = rng.random() < _WITH_EYES
     candidates = [face for face in faces if not with_eyes or _has_labelled_eyes(face)]
@@ -182,14 +149,7 @@ def london_face(faces: list[Path], number: int) -> Arrays:
 
 
 def drawing(number: int) -> Arrays:
-    """Marks and a few dark discs on a flat or shaded ground, as on a page, a wall or a plate.
-
-    Args:
-        number: Decides it.
-
-    Returns:
-        Its `picture`, which is all background.
-    """
+    """Marks and a few dark discs on a flat or shaded ground, as on a page, a wall or a plate. It is all background."""
     rng = np.random.default_rng([REGION_SEED, number, 14])
     ground = rng.uniform(30, 300) + rng.normal(0, rng.choice([3, 30]), (3, 3, 3))
     image = cv2.resize(np.clip(ground, 0, 255).astype(np.uint8), CANVAS)

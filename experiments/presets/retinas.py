@@ -36,14 +36,5 @@ class Retina:
         )
 
     def painted(self, white: float, contrast: float, absorption: np.ndarray) -> np.ndarray:
-        """Paint the vessels on a plain ground.
-
-        Args:
-            white: The ground's level, in 0-255.
-            contrast: Multiplies the density.
-            absorption: Of red, green and blue, by a vessel.
-
-        Returns:
-            RGB in 1-255 (rows, columns, 3).
-        """
+        """RGB in 1-255: the vessels on a ground of level `white`. `absorption` is a vessel's, for each colour."""
         return np.clip(white * np.exp(-contrast * self.density[..., None] * absorption), 1, 255)

@@ -19,17 +19,7 @@ _ABSORPTION = np.array([0.25, 1, 0.95])  # of red, green and blue, by a vessel
 
 
 def rendered_tiles(side: int, tiles_per_view: int, at_window_scale: bool, number: int) -> Arrays:
-    """Cut tiles from the close-ups of one rendered identity.
-
-    Args:
-        side: A tile's, in pixels.
-        tiles_per_view: How many from each close-up.
-        at_window_scale: Bring the iris to about its width in the window. Otherwise the photograph keeps its scale.
-        number: The identity's.
-
-    Returns:
-        Its `tiles`.
-    """
+    """Cut tiles from one identity's close-ups. `at_window_scale` first brings the iris to its width in the window."""
     rng = np.random.default_rng([VESSEL_SEED, number, 11])
     tiles = []
     for close_up in close_ups_of(VESSEL_SEED, number):
@@ -42,18 +32,7 @@ def rendered_tiles(side: int, tiles_per_view: int, at_window_scale: bool, number
 def retinal_tiles(
     side: int, tiles_per_scale: int, zoom: float, retinas: list[tuple[Path, Path]], number: int
 ) -> Arrays:
-    """Cut tiles of real vessels, repainted from the retina's orange onto white so that only their shapes count.
-
-    Args:
-        side: A tile's, in pixels.
-        tiles_per_scale: How many at each of two scales.
-        zoom: The larger scale.
-        retinas: CHASE_DB1 photographs with their tracings.
-        number: Which of them.
-
-    Returns:
-        Its `tiles`.
-    """
+    """Cut tiles of real vessels, repainted on white so that only their shapes count. `zoom` is the larger scale."""
     rng = np.random.default_rng([VESSEL_SEED, number, 12])
     retina = Retina.read(*retinas[number])
 

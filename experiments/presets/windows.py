@@ -40,14 +40,7 @@ _CUT_OFF = 0.08
 
 
 def rendered_views(number: int) -> Arrays:
-    """Render one identity twice, with a camera that adds next to no noise.
-
-    Args:
-        number: The identity's.
-
-    Returns:
-        Its `views`.
-    """
+    """Render one identity twice, with a camera that adds next to no noise."""
     rng = np.random.default_rng([WINDOW_SEED, number, 9])
     plain = rng.random() < _PLAIN
     identity = (Identity.draw if plain else lifelike.identity)(WINDOW_SEED, number, "LR"[number % 2])
@@ -64,15 +57,7 @@ def rendered_views(number: int) -> Arrays:
 
 
 def retinal_views(retinas: list[tuple[Path, Path]], number: int) -> Arrays:
-    """Repaint real vessels from the retina's orange onto white, faintly and clearly, so that only their shapes count.
-
-    Args:
-        retinas: CHASE_DB1 photographs with their tracings.
-        number: Which of them.
-
-    Returns:
-        Its `views`.
-    """
+    """Repaint real vessels from the retina's orange onto white, faintly and clearly, so only their shapes count."""
     rng = np.random.default_rng([WINDOW_SEED, number, 12])
     retina = Retina.read(*retinas[number])
     views = []
@@ -85,32 +70,14 @@ def retinal_views(retinas: list[tuple[Path, Path]], number: int) -> Arrays:
 
 
 def mark_cover(number: int) -> Arrays:
-    """Draw the shape of one mark. Its ink is drawn at each use.
-
-    Args:
-        number: Decides it.
-
-    Returns:
-        Its `cover`.
-    """
+    """Draw the shape of one mark, as `cover`. Its ink is drawn at each use."""
     return {"cover": Mark.draw(np.random.default_rng([MARK_SEED, number])).cover}
 
 
 def marked_tile(
     view: np.ndarray, cover: np.ndarray, side: int, bloodlike_share: float, rng: np.random.Generator
 ) -> MarkedExample:
-    """Cut a tile around a pixel of the sclera, and show it as some camera would, perhaps through a mark.
-
-    Args:
-        view: One of `views`.
-        cover: From `mark_cover`.
-        side: The tile's, in pixels.
-        bloodlike_share: Of the marks, how many take `Ink.draw_bloodlike`.
-        rng: Decides all of it.
-
-    Returns:
-        The tile and its labels.
-    """
+    """Cut a tile around a pixel of the sclera, and show it as some camera would, perhaps through a mark."""
     on_sclera = np.argwhere(view[::8, ::8, 4])[:, ::-1] * 8
     centre = (rng.choice(on_sclera) if len(on_sclera) else np.zeros(2)) + rng.normal(0, side / 8, 2)
     degrees = rng.uniform(0, 360) if rng.random() < _TURNED_ANY_WAY else rng.normal(0, 4)
@@ -137,15 +104,7 @@ def marked_tile(
 
 
 def as_photographed(window: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Show part of a window as it would come from a large photograph, or from a small one that was enlarged.
-
-    Args:
-        window: RGB in 0-255 (rows, columns, 3).
-        rng: Decides the camera.
-
-    Returns:
-        float32, of the same shape.
-    """
+    """Show part of a window as it would come from a large photograph, or from a small one that was enlarged."""
     if rng.random() < _SMALL:
         iris_width = np.exp(rng.triangular(np.log(65), np.log(105), np.log(WINDOW_IRIS)))
         camera = Degradation.draw(rng, iris_width / WINDOW_IRIS)

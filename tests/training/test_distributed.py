@@ -156,7 +156,8 @@ def test_the_default_batch_is_rounded_up_for_three_devices_and_a_given_one_is_no
     assert (status, json.loads(output)["batch"]) == (0, 6)
     assert "3 replicas share a batch of 6" in errors
     status, _, errors = three_devices["four"]
-    assert status == 2 and "give --batch 6" in errors
+    assert status == 2
+    assert "give --batch 6" in errors
 
 
 def test_the_whole_batchs_gradient_is_clipped_and_not_each_replicas(three_devices):
