@@ -32,9 +32,9 @@ def colour_planes(image: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
     return planes[0], planes[1], planes[2]
 
 
-def gaussian_taps(sigma: float, radius: int | None = None) -> np.ndarray:
-    """Sample a Gaussian out to `radius` pixels, by default 3σ. The float32 taps sum to 1."""
-    radius = radius or int(np.ceil(3 * sigma))
+def gaussian_taps(sigma: float) -> np.ndarray:
+    """Sample a Gaussian out to 3σ. The float32 taps sum to 1."""
+    radius = int(np.ceil(3 * sigma))
     offsets = np.arange(-radius, radius + 1)
     taps = np.exp(-0.5 * (offsets / sigma) ** 2)
     return (taps / taps.sum()).astype(np.float32)
@@ -122,20 +122,3 @@ def ramp(values: tf.Tensor, low: float, high: float) -> tf.Tensor:
 def to_levels(probability: tf.Tensor) -> tf.Tensor:
     """Round probabilities in 0-1 to uint8 in 0-255."""
     return tf.saturate_cast(probability * 255 + 0.5, tf.uint8)
-
-
-def above_local_mean(probability: tf.Tensor, window: int) -> tf.Tensor:
-    """Subtract each pixel's Gaussian-weighted local mean. This is what AGT thresholds.
-
-    Args:
-        probability: float32 (rows, columns) in 0-1.
-        window: The neighbourhood's side in pixels, an odd number. 0 leaves the map as it is.
-
-    Returns:
-        float32 (rows, columns) in -1 to 1.
-    """
-    if not window:
-        return probability
-    sigma = 0.3 * ((window - 1) / 2 - 1) + 0.8  # OpenCV's for that window
-    taps = gaussian_taps(sigma, radius=window // 2)
-    return probability - separable(probability, taps, taps)
