@@ -1,62 +1,104 @@
-"""Augmentation for training, through imgaug. The paper gives the kinds; ranges that it leaves open are our choice."""
+"""Augmentation for training. The paper gives the kinds; ranges that it leaves open are our choice."""
 
 from collections.abc import Callable
 
-import imgaug.augmenters as iaa
+import cv2
 import numpy as np
-from imgaug.augmentables.segmaps import SegmentationMapsOnImage
 
 # The paper's.
-_PHOTOGRAPH_ROTATION = (-35, 35)  # degrees
-_MAP_ROTATION = (-20, 20)  # degrees
-_MAP_SHIFT = (-20, 20)  # pixels
+_PHOTOGRAPH_ROTATION = 35  # degrees, either way
+_MAP_ROTATION = 20
+_MAP_SHIFT = 20  # pixels
 
 
-def _crop() -> iaa.Augmenter:
-    """Up to a tenth from each side. imgaug's own Crop fails on NumPy 2.4."""
-    shift = (-0.05, 0.05)
-    return iaa.Affine(scale={"x": (1.1, 1.2), "y": (1.1, 1.2)}, translate_percent={"x": shift, "y": shift})
+class _Picture:
+    """An image and its class numbers, which are changed in place. `rng` draws each change."""
+
+    def __init__(self, image: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> None:
+        self.image = image
+        self.labels = labels
+        self.rng = rng
+        self.size = np.array(labels.shape[::-1])  # across, down
+
+    def sometimes(self, chance: float) -> bool:
+        return self.rng.random() < chance
+
+    def mirror(self) -> None:
+        self.image, self.labels = cv2.flip(self.image, 1), cv2.flip(self.labels, 1)
+
+    def warp(
+        self,
+        zoom: float | np.ndarray = 1.0,
+        rotation: float = 0,
+        shear: float = 0,
+        shift: float | np.ndarray = 0,
+        border: int = cv2.BORDER_CONSTANT,
+    ) -> None:
+        """Zoom about the centre. Then turn and shear by up to so many degrees, and shift by up to so many pixels."""
+        angle, slant = np.radians(self.rng.uniform(-1, 1, 2) * (rotation, shear))
+        turning = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+        linear = turning @ np.array([[1, np.tan(slant)], [0, 1]]) * zoom
+        centre = (self.size - 1) / 2
+        matrix = np.column_stack([linear, centre + self.rng.uniform(-1, 1, 2) * shift - linear @ centre])
+        size = self.size.tolist()
+        self.image = cv2.warpAffine(self.image, matrix, size, flags=cv2.INTER_LINEAR, borderMode=border)
+        self.labels = cv2.warpAffine(self.labels, matrix, size, flags=cv2.INTER_NEAREST, borderMode=border)
+
+    def crop(self) -> None:
+        """Up to about a tenth from each side."""
+        self.warp(zoom=self.rng.uniform(1.1, 1.2, 2), shift=0.05 * self.size)
+
+    def blur(self) -> None:
+        self.image = cv2.GaussianBlur(self.image, (7, 7), self.rng.uniform(0.1, 1.5))
+
+    def relight(self, gains: tuple[float, float], tint: float = 0, gamma: float = 1) -> None:
+        """Multiply by one of the `gains`, and each channel by up to `tint` more or less. Black stays black."""
+        gain = self.rng.uniform(*gains) * self.rng.uniform(1 - tint, 1 + tint, 3)
+        levels = np.clip(np.linspace(0, 1, 256)[:, None] * gain, 0, 1) ** gamma
+        self.image = cv2.LUT(self.image, np.round(255 * levels[None]).astype(np.uint8))
+
+    def fade(self) -> None:
+        """Part of the way to grey."""
+        grey = cv2.cvtColor(cv2.cvtColor(self.image, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+        share = self.rng.random()
+        self.image = cv2.addWeighted(self.image, 1 - share, grey, share, 0)
 
 
-def _sclera() -> list[iaa.Augmenter]:
-    return [
-        iaa.Fliplr(0.5),
-        iaa.Sometimes(0.5, _crop()),
-        iaa.Sometimes(0.5, iaa.GaussianBlur((0, 1.5))),
-        iaa.Multiply((0.75, 1.25)),
-        iaa.Affine(scale=(0.8, 1.2), rotate=_PHOTOGRAPH_ROTATION, shear=(-8, 8)),
-    ]
+def _sclera(picture: _Picture) -> None:
+    if picture.sometimes(0.5):
+        picture.mirror()
+    if picture.sometimes(0.5):
+        picture.crop()
+    if picture.sometimes(0.5):
+        picture.blur()
+    picture.relight((0.75, 1.25))
+    picture.warp(picture.rng.uniform(0.8, 1.2), _PHOTOGRAPH_ROTATION, shear=8)
 
 
-def _vessels() -> list[iaa.Augmenter]:
-    # Colour is changed by gains alone, so that masked pixels stay black.
-    return [
-        iaa.Affine(rotate=_PHOTOGRAPH_ROTATION),
-        iaa.Sometimes(0.5, _crop()),
-        iaa.Multiply((0.8, 1.2)),
-        iaa.Multiply((0.92, 1.08), per_channel=True),
-    ]
+def _vessels(picture: _Picture) -> None:
+    picture.warp(rotation=_PHOTOGRAPH_ROTATION)
+    if picture.sometimes(0.5):
+        picture.crop()
+    picture.relight((0.8, 1.2), tint=0.08)
 
 
-def _maps() -> list[iaa.Augmenter]:
-    return [iaa.Affine(translate_px={"x": _MAP_SHIFT, "y": _MAP_SHIFT}, rotate=_MAP_ROTATION)]
+def _maps(picture: _Picture) -> None:
+    picture.warp(rotation=_MAP_ROTATION, shift=_MAP_SHIFT)
 
 
-def _cameras() -> list[iaa.Augmenter]:
+def _cameras(picture: _Picture) -> None:
     """Not in the paper: other framing, colour and focus, so that a network also works with other cameras."""
-    shift = (-0.1, 0.1)
-    return [
-        iaa.Fliplr(0.5),
-        iaa.Affine(scale=(0.8, 1.8), rotate=(-15, 15), translate_percent={"x": shift, "y": shift}, mode="edge"),
-        iaa.Multiply((0.65, 1.4)),
-        iaa.Multiply((0.85, 1.15), per_channel=True),
-        iaa.GammaContrast((0.7, 1.4)),
-        iaa.Sometimes(0.3, iaa.Grayscale((0.0, 1.0))),
-        iaa.Sometimes(0.3, iaa.GaussianBlur((0, 1.5))),
-    ]
+    if picture.sometimes(0.5):
+        picture.mirror()
+    picture.warp(picture.rng.uniform(0.8, 1.8), rotation=15, shift=0.1 * picture.size, border=cv2.BORDER_REPLICATE)
+    picture.relight((0.65, 1.4), tint=0.15, gamma=picture.rng.uniform(0.7, 1.4))
+    if picture.sometimes(0.3):
+        picture.fade()
+    if picture.sometimes(0.3):
+        picture.blur()
 
 
-AUGMENTATIONS: dict[str, Callable[[], list[iaa.Augmenter]]] = {
+AUGMENTATIONS: dict[str, Callable[[_Picture], None]] = {
     "sclera": _sclera,
     "vessels": _vessels,
     "maps": _maps,
@@ -66,8 +108,6 @@ AUGMENTATIONS: dict[str, Callable[[], list[iaa.Augmenter]]] = {
 
 def augment(name: str, image: np.ndarray, labels: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """Augment a uint8 image under a key of `AUGMENTATIONS`, and move its class numbers (rows, columns) with it."""
-    # Augmenters keep state, so each call builds its own: tf.data calls from many threads.
-    augmenter = iaa.Sequential(AUGMENTATIONS[name]())
-    augmenter.seed_(seed)
-    image, moved = augmenter(image=image, segmentation_maps=SegmentationMapsOnImage(labels, image.shape))
-    return image, moved.get_arr()
+    picture = _Picture(image, labels, np.random.default_rng(seed))
+    AUGMENTATIONS[name](picture)
+    return picture.image.reshape(image.shape), picture.labels  # OpenCV drops a lone channel's axis

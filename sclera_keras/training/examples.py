@@ -59,6 +59,7 @@ class ExampleMaker:
         self, records: Sequence[Record], part: str, progress: Progress, on_error: Callable[[InputError], None]
     ) -> list[Example]:
         """Make the examples of one `part` of a split, or find them made. For vessels, a photograph gives several."""
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # examples are pieces of photographs
         by_record = read_each(
             partial(self._examples_of, part), records, f"Preparing {part} examples", progress, on_error
         )

@@ -96,7 +96,6 @@ def train(
         MissingExtra: The `train` extra is not installed.
         WriteError: A file cannot be written.
     """
-    require("imgaug", "train")
     require("tensorboard", "train")
     from sclera_keras.training.inputs import Photographs
 

@@ -14,7 +14,7 @@ import tensorflow as tf
 
 from sclera_keras.datasets.paper_splits import split_of
 from sclera_keras.datasets.split_files import Split
-from sclera_keras.errors import InputError, require
+from sclera_keras.errors import InputError
 from sclera_keras.io.parallel import Progress, silently
 from sclera_keras.pipeline.presets import Network, Preset, Settings, check_stage
 from sclera_keras.pipeline.settings import SIZE_SETTING
@@ -73,7 +73,6 @@ def dataset(
     Example:
         >>> model.fit(dataset("SBVPI/", "sclera"), validation_data=dataset("SBVPI/", "sclera", "validation"), epochs=10)
     """
-    require("imgaug", "train")
     from sclera_keras.training.inputs import Photographs
 
     if part not in Split._fields:

@@ -1,6 +1,6 @@
 """Which run a checkpoint belongs to.
 
-Release 0.1 wrote `stored/checkpoint1.npz` at step 2 of `RECIPE`, and `stored/weights1.npz` at its end.
+Release 0.1 wrote `stored/checkpoint1.npz` at step 2 of `RECIPE`, and `stored/weights2.npz` at its end.
 """
 
 import shutil
@@ -48,7 +48,11 @@ def split(tmp_path):
     return Split(records[:3], records[3:], [])
 
 
-def test_another_releases_checkpoint_is_named_and_kept_and_resumes_once_it_is_moved(split, tiny_preset, tmp_path):
+def test_another_releases_checkpoint_is_named_and_kept_and_resumes_once_it_is_moved(
+    split, tiny_preset, tmp_path, monkeypatch
+):
+    """The expected weights are those that 0.2.0 reached from it, with its own random augmentation switched off too."""
+    monkeypatch.setattr("sclera_keras.training.inputs.augment", lambda name, image, labels, seed: (image, labels))
     old = tmp_path / "out" / ".training" / "sclera-0123456789ab" / "checkpoint.npz"
     old.parent.mkdir(parents=True)
     shutil.copy(STORED / "checkpoint1.npz", old)
@@ -62,7 +66,7 @@ def test_another_releases_checkpoint_is_named_and_kept_and_resumes_once_it_is_mo
     outcome = train("sclera", split, tmp_path / "out", RECIPE, preset=tiny_preset)
     assert (outcome.resumed_from, outcome.best_step) == (2, 6)
     arrays = Preset.load(tmp_path / "out").networks["sclera"].arrays
-    for name, expected in read_arrays(STORED / "weights1.npz").items():
+    for name, expected in read_arrays(STORED / "weights2.npz").items():
         np.testing.assert_allclose(arrays[name], expected, atol=2e-3)
 
 

@@ -30,14 +30,13 @@ cpu = tf.config.list_physical_devices("CPU")[0]
 tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * int(devices))
 strategy = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"]) if devices == "2" else trainer.default_strategy()
 
-augmented, load = [], inputs.load_example
+augmented, augment = [], inputs.augment
 
-def noting(path, augmentation, seed, processes):
-    if augmentation:
-        augmented.append(seed)
-    return load(path, augmentation, seed, processes)
+def noting(name, image, labels, seed):
+    augmented.append(seed)
+    return augment(name, image, labels, seed)
 
-inputs.load_example = noting
+inputs.augment = noting
 recipe = dataclasses.replace(recipes.RECIPES["sclera"]["finetune"], **json.loads(changes))
 outcome = fit.train("sclera", read_dataset(data)[::3], out, recipe, preset=start, strategy=strategy)
 print(json.dumps({"loss": outcome.validation_loss, "read": augmented, "replicas": strategy.num_replicas_in_sync}))

@@ -1,8 +1,7 @@
-"""Examples on disk, and the processes that augment them."""
+"""Examples on disk."""
 
 import numpy as np
 import pytest
-from joblib import Parallel, delayed
 
 from sclera_keras import InputError
 from sclera_keras.datasets import read_dataset
@@ -10,7 +9,6 @@ from sclera_keras.io import images
 from sclera_keras.io.parallel import silently
 from sclera_keras.pipeline.presets import Preset
 from sclera_keras.training.examples import ExampleMaker
-from sclera_keras.training.loading import load_example
 from sclera_keras.training.runs import read_each, reraise
 
 
@@ -26,17 +24,11 @@ def test_a_folder_of_examples_serves_again_only_for_the_same_photographs(tiny_pr
 
     dark = example_of("dark")
     assert dark[0] == [50, 50, 50, 1]
+    assert (tmp_path / "examples").stat().st_mode & 0o777 == 0o700
     assert example_of("light")[0] == [200, 200, 200, 1]
     assert example_of("dark") == dark
     images.write_png(tmp_path / "dark" / "0_sclera.png", np.zeros((32, 48), bool))
     assert example_of("dark")[0] == [50, 50, 50, 0]
-
-
-def test_the_callers_own_joblib_works_between_batches(tmp_path):
-    np.save(tmp_path / "0.npy", np.random.default_rng(0).integers(256, size=(16, 16, 4), dtype=np.uint8))
-    before = load_example(tmp_path / "0.npy", "maps", seed=1, processes=2)
-    assert Parallel(2)(delayed(abs)(number) for number in (-1, -2)) == [1, 2]
-    np.testing.assert_equal(load_example(tmp_path / "0.npy", "maps", seed=1, processes=2), before)
 
 
 def test_stopping_at_a_bad_photograph_ends_the_progress_bar_without_the_garbage_collector():

@@ -186,6 +186,19 @@ def test_augmentation_is_seeded_and_moves_labels_with_the_image(name):
     assert mask_figures(Overlap.of(first[..., 1] > first[..., 1].max() / 2, moved > 0))[2] > 0.95
 
 
+def test_a_map_is_turned_and_shifted_as_far_as_the_paper_says():
+    bar = np.zeros((400, 400), np.uint8)
+    bar[198:202, 120:280] = 1
+    shifts, angles = [], []
+    for seed in range(200):
+        image, moved = augment("maps", 255 * bar[..., None], bar, seed)
+        assert image.shape == (400, 400, 1)
+        rows, columns = np.nonzero(moved)
+        shifts += [rows.mean() - 199.5, columns.mean() - 199.5]
+        angles.append(np.degrees(np.arctan(np.polyfit(columns, rows, 1)[0])))
+    assert [min(shifts), max(shifts), min(angles), max(angles)] == pytest.approx([-20, 20, -20, 20], abs=1)
+
+
 def test_the_gaze_head_is_weighted_by_lambda_and_an_unknown_gaze_is_left_out():
     heads = {"identity": tf.constant([[0.2, 0.8]] * 2), "gaze": tf.constant([[0.1, 0.2, 0.3, 0.4]] * 2)}
     targets = {"identity": tf.constant([1, 0]), "gaze": tf.constant([2, -1])}
@@ -211,18 +224,19 @@ def test_the_command_tunes_a_classical_method_on_the_validation_part_of_a_split(
     assert tuned["f1"] > mean_f1(method.threshold)
 
 
-def test_input_is_the_same_from_one_process_as_from_two(tmp_path):
+def test_input_is_the_same_from_one_thread_as_from_four(tmp_path, monkeypatch):
     rng, examples = np.random.default_rng(0), []
     for number in range(5):
         np.save(path := tmp_path / f"{number}.npy", rng.integers(2, size=(32, 48, 4), dtype=np.uint8) * np.uint8(200))
         examples.append(Example(path, Record(path, "plain", str(number))))
 
-    def batches(processes):
-        pool = Pool(Photographs(examples, "cameras", processes=processes))
+    def batches(threads):
+        monkeypatch.setattr("sclera_keras.training.pools.cores", lambda: threads)
+        pool = Pool(Photographs(examples, "cameras"))
         stream = EpochStream([pool], Workspace(tmp_path), batch=4, seed=0)
         return [batch.examples for batch in stream.batches(range(3), 1, 0, 4).as_numpy_iterator()]
 
-    one = batches(processes=1)
-    np.testing.assert_equal(one, batches(processes=2))
+    one = batches(threads=1)
+    np.testing.assert_equal(one, batches(threads=4))
     assert len(one) == 3
     assert not np.array_equal(one[0][0], one[1][0])

@@ -16,7 +16,9 @@ from sclera_keras.io import images
 from sclera_keras.io.parallel import cores
 from sclera_keras.pipeline.graph.image_ops import resize
 from sclera_keras.training.examples import Example
-from sclera_keras.training.inputs import Stream
+from sclera_keras.training.inputs import Photographs
+from sclera_keras.training.material import Workspace
+from sclera_keras.training.pools import EpochStream, Pool
 from sclera_keras.training.recipes import RECIPES
 from sclera_keras.training.trainer import Trainer
 
@@ -24,7 +26,7 @@ TRAINING_STEPS = 1000  # more than are ever taken here
 
 
 def training_input(material: Material) -> Iterator[Row]:
-    """Images a second from tf.data on one core and on all, beside the model's, in fine-tuning the sclera network."""
+    """Images a second from tf.data, beside the model's, in fine-tuning the sclera network."""
     file = material.close_up
     preset = Pipeline.from_preset("fast").preset
     recipe = replace(RECIPES["sclera"]["finetune"], batch=8)
@@ -34,16 +36,15 @@ def training_input(material: Material) -> Iterator[Row]:
     np.save(example_file, np.dstack([reduced, rough_sclera]))
     examples = [Example(example_file, Record(file, "plain", "1"))]
 
-    for processes in sorted({1, cores()}):
-        stream = Stream(examples, recipe, seed=0, processes=processes)
-        batches = iter(stream.training(range(TRAINING_STEPS), 1, 0, recipe.batch))
-        seconds = median_seconds(partial(_take, batches, 10), repeats=5)
-        yield {"work": f"input in {processes} processes", "images/s": round(10 * recipe.batch / seconds)}
+    stream = EpochStream([Pool(Photographs(examples, recipe.augmentation))], Workspace(file.parent), recipe.batch, 0)
+    batches = iter(stream.batches(range(TRAINING_STEPS), 1, 0, recipe.batch))
+    seconds = median_seconds(partial(_take, batches, 10), repeats=5)
+    yield {"work": "input", "images/s": round(10 * recipe.batch / seconds)}
 
     trainer = Trainer(preset.networks["sclera"].build, recipe, TRAINING_STEPS)
     batch = next(batches)
     del batches  # so that no prefetching competes with the model
-    seconds = median_seconds(lambda: trainer.step(batch).numpy(), repeats=5)
+    seconds = median_seconds(lambda: trainer.step(*batch).numpy(), repeats=5)
     yield {"work": f"the model on {cores()} cores", "images/s": round(recipe.batch / seconds)}
 
 

@@ -38,7 +38,7 @@ class LabelObjective(Objective[tuple, Tensor]):
         return model
 
     def augment(self, examples: tuple, seed: Tensor) -> tuple[Tensor, Tensor]:
-        """imgaug has augmented the examples already."""
+        """The examples were augmented as they were read."""
         return examples
 
     def losses(self, outputs: Tensor, targets: Tensor) -> Tensor:
