@@ -37,7 +37,7 @@ _CONTENTS = {
     "Benchmarks": {"sclera_keras": ["benchmark"], "sclera_keras.benchmarking": ["System", "Options", "Report"]},
     "The service": {"sclera_keras.service": ["create_app", "Settings", "Tokens", "Limits"]},
 }
-_FOR_SUBCLASSES = {
+_INTERNAL = {
     "read_close_up",
     "view_of",
     "from_outputs",
@@ -50,7 +50,11 @@ _FOR_SUBCLASSES = {
     "input_shape",
     "split_variant",
     "method_name",
-    "check_covered",
+    "scorer",
+    "admit",
+    "claim",
+    "rank",
+    "use_key",
 }
 _SECTION = re.compile(r"^(Args|Returns|Yields|Raises|Attributes|Example):\n", re.MULTILINE)
 
@@ -82,7 +86,7 @@ def _entry(name: str, value: Any) -> Iterator[str]:
     members = {member: raw for kind in reversed(ours or [value]) for member, raw in vars(kind).items()}
     for member, raw in members.items():
         is_property = isinstance(raw, property | cached_property)
-        is_public = member == "__call__" or not (member.startswith("_") or member in _FOR_SUBCLASSES)
+        is_public = member == "__call__" or not (member.startswith("_") or member in _INTERNAL)
         is_documented_here = any(getattr(vars(kind).get(member), "__doc__", None) for kind in ours or [value])
         if is_public and is_documented_here and (is_property or inspect.isroutine(getattr(value, member))):
             found = getattr(value, member)

@@ -2,5 +2,8 @@
 
 import lazy_loader
 
-__version__ = "0.2.0"
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+from sclera_keras.errors import naming_what_to_install
+
+__version__ = "0.3.0"
+_import_name, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__getattr__ = naming_what_to_install()(_import_name)

@@ -3,9 +3,13 @@
 A message is one line that names the cause, and may be reworded. A `code` never changes: docs/errors.md lists them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import Any
+
+# What the default install brings, and requirements-runtime.txt leaves out.
+_FULL_INSTALL = ("keras", "matplotlib", "tensorflow", "tensorflow_serving")
 
 
 class CodedError(Exception):
@@ -114,7 +118,7 @@ class MissingExtra(InputError):
 
 
 class DoubtfulEnrolment(InputError):
-    """A strict enrolment met a warning, and stored nothing.
+    """An enrolment or a rekey was in doubt, and changed nothing.
 
     Attributes:
         warnings: Each has a `code` and a `message`.
@@ -170,28 +174,27 @@ class InputWarning(UserWarning):
 def require(module: str, extra: str = "") -> None:
     """Raise `MissingExtra` unless `module` is installed. With no `extra`, it is one that the default install brings."""
     if find_spec(module) is None:
-        raise missing(module, extra)
+        raise _missing(module, extra)
 
 
-def missing(module: str, extra: str = "") -> MissingExtra:
-    """The error that says how to install `module`."""
+@contextmanager
+def naming_what_to_install() -> Iterator[None]:
+    """Turn a failed import of something that only the default install brings into `MissingExtra`."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if error.name in _FULL_INSTALL:
+            raise _missing(error.name) from None
+        raise
+
+
+def _missing(module: str, extra: str = "") -> MissingExtra:
     target = f'".[{extra}]"' if extra else "."
     return MissingExtra(f"this needs {module}: in the project's folder, run pip install {target}")
 
 
 def check_format(source: object, kind: str, found: object, newest: int) -> None:
-    """Accept every format from the first to the newest.
-
-    Args:
-        source: The file, for the message.
-        kind: What the file is, such as "key".
-        found: The format that the file states.
-        newest: The one that this release writes.
-
-    Raises:
-        NewerFormat: A later release wrote the file.
-        DamagedFile: No release wrote that format.
-    """
+    """Raise `NewerFormat` or `DamagedFile` unless a file states a format from 1 to the `newest`."""
     if not isinstance(found, int) or found < 1:
         raise DamagedFile(f"{source}: the {kind} is damaged: its format is {found!r:.40}")
     if found > newest:

@@ -120,6 +120,7 @@ class Description:
         side: `left` or `right`: the subject's own, if the picture is not mirrored. Empty if it is unknown.
         person: Whose eye it is, from 0 for the person nearest to the camera.
         people: How many were found in the photograph. With 0 there is no eye, and `quality` says why.
+        pair: A random number that one person's two eyes in one picture share. It is 0 for a lone eye.
         size: The photograph's rows and columns.
         tilt: The eye's, in degrees clockwise from upright.
         cut: The part of the photograph that was read, turned upright. None if all of it was read as it is.
@@ -135,6 +136,7 @@ class Description:
     side: str = field(default="", kw_only=True)
     person: int = field(default=0, kw_only=True)
     people: int = field(default=1, kw_only=True, repr=False)
+    pair: int = field(default=0, kw_only=True, repr=False)
     size: tuple[int, int] = field(default=(0, 0), kw_only=True, repr=False)
     tilt: float = field(default=0.0, kw_only=True)
     cut: Cut | None = field(default=None, kw_only=True, repr=False)

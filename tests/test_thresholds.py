@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from sclera_keras import Gallery, InputError
-from sclera_keras.metrics.thresholds import DEFAULT_PAIR_FAR, Threshold, check_measurable, fit_threshold
+from sclera_keras.metrics.thresholds import DEFAULT_PAIR_FAR, Threshold, check_rate, fit_threshold
 from sclera_keras.protection.bsif import Periocular
 
 # Impostor scores whose every rate is known: a tenth as many lie beyond each further 2·ln 10.
@@ -59,7 +59,6 @@ def test_a_threshold_is_the_lowest_that_lets_no_more_through_even_with_ties(scor
 
 def test_rounding_costs_no_false_match_that_is_allowed():
     assert 49 * (1 / 49) < 1
-    check_measurable(49, 1 / 49)
     assert 47 < fit_threshold(np.arange(49.0), 1 / 49).value < 47.001
 
 
@@ -81,14 +80,7 @@ def test_an_unbounded_score_leaves_a_threshold_alone():
 @pytest.mark.parametrize("far", [0, 1, -0.1, 1.5, math.nan])
 def test_a_rate_is_a_share(far):
     with pytest.raises(InputError, match="between 0 and 1"):
-        check_measurable(10**6, far)
-
-
-@pytest.mark.parametrize(("far", "needed"), [(0.001, 1000), (0.003, 334), (1 / 49, 49)])
-def test_a_rate_is_measurable_from_one_expected_false_match(far, needed):
-    check_measurable(needed, far)
-    with pytest.raises(InputError, match=f"from {needed - 1} pairs .* at least {needed}$"):
-        check_measurable(needed - 1, far)
+        check_rate(far)
 
 
 def texture(seed):

@@ -115,7 +115,8 @@ def enroll(folder: Path, kills: int) -> Killer:
         number = next(numbers)
         eye_id = str(number)
         photographs = eyes[number % EYES]
-        if killer.finishes(partial(command, "enroll", gallery.path, eye_id, photographs, "--key", folder / "0.key")):
+        options = ["--key", folder / "0.key", "--force"]  # each eye serves many IDs
+        if killer.finishes(partial(command, "enroll", gallery.path, eye_id, photographs, *options)):
             confirmed.add(eye_id)
         expect(confirmed <= set(gallery.ids()), "a confirmed enrolment was lost")
         if eye_id in gallery.ids():
@@ -128,7 +129,8 @@ def rekey(folder: Path, kills: int) -> Killer:
     """Every eye is under one key, the old or the new, and that key's file opens."""
     eyes = {f"{eye.parts[-2]}{eye.parts[-3]}": eye for eye in protected_gallery(folder)}
     path = folder / "eyes.db"
-    key = Key.load(folder / "0.key")
+    key_file = folder / "0.key"
+    key = Key.load(key_file)
     killer = Killer(folder, "*-journal")
     numbers = count(1)
     for eye_id, photographs in eyes.items():
@@ -137,10 +139,10 @@ def rekey(folder: Path, kills: int) -> Killer:
         infrared.unlink()
     while killer.kills < kills:
         file = folder / f"{next(numbers)}.key"
-        confirmed = killer.finishes(partial(command, "gallery", "rekey", path, folder / "eyes", "--key", file))
-        new = Key.load(file) if file.exists() else key
-        if confirmed or Gallery(path).settings()["key"] == new.fingerprint:
-            key = new
+        keys = ["--old-key", key_file, "--key", file]
+        confirmed = killer.finishes(partial(command, "gallery", "rekey", path, folder / "eyes", *keys))
+        if confirmed or Gallery(path).settings()["key"] != key.fingerprint:
+            key, key_file = Key.load(file), file
         for eye_id, photographs in eyes.items():
             expect_whole(Gallery(path, key), eye_id, photographs)
     return killer
@@ -223,7 +225,7 @@ def export(folder: Path, kills: int) -> Killer:
 def _enroll_each(folder: Path, eyes: dict[str, Path]) -> None:
     with open(os.devnull, "w") as sys.stdout:
         for eye_id, photographs in eyes.items():
-            arguments = ["enroll", folder / "new.db", eye_id, photographs, "--key", folder / "0.key"]
+            arguments = ["enroll", folder / "new.db", eye_id, photographs, "--key", folder / "0.key", "--force"]
             expect(not cli.main(list(map(str, arguments)), standalone_mode=False), f"{eye_id} was not enrolled")
 
 

@@ -132,7 +132,7 @@ def plain_fillers(crowd: Sequence[np.ndarray]) -> Iterator[Template]:
 def fill(gallery: Gallery, cast: Cast, fillers: Iterator[Template], size: int) -> None:
     """Enrol the `cast` in a `gallery`, and then `fillers` until it has this `size`."""
     for eye_id, eye in cast.enrolled.items():
-        gallery.enroll(eye_id, eye)
+        gallery.enroll(eye_id, eye, force=True)
     count = size - len(cast.enrolled)
     rows = (Row(f"filler {number}", template) for number, template in enumerate(islice(fillers, count)))
     with transaction(gallery.path, write=True) as store:

@@ -22,7 +22,7 @@ from sclera_keras.cli import (
     serve,
     train,
 )
-from sclera_keras.errors import InputError, InputWarning, ServerError, UnusablePhotograph
+from sclera_keras.errors import InputError, InputWarning, ServerError, UnusablePhotograph, naming_what_to_install
 
 _TRACEBACK = "SCLERA_KERAS_TRACEBACK"
 
@@ -44,7 +44,8 @@ class _Program(click.Group):
 
     def invoke(self, context: click.Context) -> Any:
         try:
-            return super().invoke(context)
+            with naming_what_to_install():
+                return super().invoke(context)
         except (InputError, ServerError, UnusablePhotograph) as error:
             console.complain(error)
         except BrokenPipeError:  # the reader has gone

@@ -4,6 +4,7 @@ import json
 import math
 import os
 import sys
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -13,6 +14,7 @@ import click
 from sclera_keras.errors import InputError, ServerError, UnusablePhotograph
 
 Item = TypeVar("Item")
+_REFRESH_SECONDS = 0.1
 
 # Exit statuses.
 NO_MATCH = 1
@@ -68,8 +70,18 @@ def progress(items: Iterable[Item], total: int, doing: str) -> Iterator[Item]:
     from rich.progress import MofNCompleteColumn, Progress
 
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        yield from bar.track(items, total, description=doing)
+    # With no thread of its own to join, it is safe for the garbage collector to close.
+    with Progress(
+        *columns, console=Console(stderr=True), transient=True, redirect_stdout=False, auto_refresh=False
+    ) as bar:
+        task = bar.add_task(doing, total=total)
+        shown = time.monotonic()
+        for item in items:
+            yield item
+            bar.advance(task)
+            if time.monotonic() - shown > _REFRESH_SECONDS:
+                bar.refresh()
+                shown = time.monotonic()
 
 
 def show(result: Any, as_json: bool, rows: Sequence[Mapping[str, Any]] | None = None) -> None:

@@ -15,7 +15,7 @@ _fit = click.option(
     "--fit",
     type=options.FOLDER,
     metavar="PATH",
-    help="A labelled folder to fit the new key to. The sclera under keyed needs none.",
+    help="A labelled folder to fit the new key to. The sclera needs none.",
 )
 
 
@@ -69,11 +69,15 @@ def create(
 @click.option("--key", type=options.FILE, hidden=True, expose_value=False)  # not needed, and harmless
 @options.as_json
 def list_eyes(gallery: "Location", as_json: bool) -> None:
-    """List the enrolled eyes."""
+    """List the enrolled IDs."""
     from sclera_keras.recogniser.gallery import Gallery
+    from sclera_keras.recogniser.gallery.ids import look_alikes, spelt_out
 
     opened = Gallery(gallery)
-    eyes = [{"id": eye_id, "photographs": count} for eye_id, count in opened.ids().items()]
+    counts = opened.ids()
+    for alike in look_alikes(counts):
+        console.note(f"warning: {spelt_out(alike)} look the same, and are different IDs")
+    eyes = [{"id": eye_id, "photographs": count} for eye_id, count in counts.items()]
     console.show({"eyes": eyes, "settings": opened.settings(), "format": opened.format()}, as_json, eyes)
 
 
@@ -83,7 +87,7 @@ def list_eyes(gallery: "Location", as_json: bool) -> None:
 @click.option("--key", type=options.FILE, hidden=True, expose_value=False)
 @options.as_json
 def remove(gallery: "Location", eye_id: str, as_json: bool) -> None:
-    """Erase an eye."""
+    """Erase an ID."""
     from sclera_keras.recogniser.gallery import Gallery
 
     console.show({"id": eye_id, "photographs_erased": Gallery(gallery).remove(eye_id)}, as_json)
@@ -93,9 +97,9 @@ def remove(gallery: "Location", eye_id: str, as_json: bool) -> None:
 @options.gallery
 @click.argument("folder", metavar="DIR", type=options.FOLDER)
 @click.option("--key", type=options.FILE, help="The new key file to write; or an existing one, not the present one.")
-@click.option(
-    "--trait", type=options.TRAIT, help="With --protect: sclera keeps that trait, which otherwise becomes periocular."
-)
+@click.option("--old-key", type=options.FILE, help="The present key of a protected gallery, to check who is who.")
+@click.option("--force", is_flag=True, help="Go on where the photographs do not match, or the old key is lost.")
+@click.option("--trait", type=options.TRAIT, help="A new trait for a protected gallery. By default it keeps its own.")
 @_protect
 @_fit
 @options.preset
@@ -106,6 +110,8 @@ def rekey(
     gallery: "Location",
     folder: Path,
     key: Path | None,
+    old_key: Path | None,
+    force: bool,
     trait: str | None,
     protect: str | None,
     fit: Path | None,
@@ -114,17 +120,26 @@ def rekey(
     filters: Path | None,
     as_json: bool,
 ) -> None:
-    """Enrol every eye again, under a new key or preset.
+    """Enrol every ID again, under a new key or preset.
 
-    DIR has a sub-folder for each ID, and a new key is fitted to it unless --fit names another. If any eye has no usable
-    photograph, nothing changes.
+    DIR has a sub-folder for each ID, and a new key is fitted to it unless --fit names another. Each ID's
+    photographs must match its old templates, and show each eye that those do. Otherwise nothing changes.
     """
     from sclera_keras.recogniser import Recogniser
 
     options.start_litert()
     open_preset = options.ReaderChoice(runtime=runtime).open_preset
-    recogniser = Recogniser(gallery, trait=trait, preset=preset, filters=filters, open_pipeline=open_preset)
-    recogniser.rekey(folder, key=key, protect=protect, fit=fit, progress=console.progress, on_error=console.complain)
+    recogniser = Recogniser(gallery, old_key, preset=preset, filters=filters, open_pipeline=open_preset)
+    recogniser.rekey(
+        folder,
+        key=key,
+        protect=protect,
+        trait=trait,
+        fit=fit,
+        force=force,
+        progress=console.progress,
+        on_error=console.complain,
+    )
     rekeyed = recogniser.gallery
     console.show({"gallery": gallery, "eyes": rekeyed.id_count(), **rekeyed.settings()}, as_json)
     console.finish(forgiving_unusable=True)

@@ -109,13 +109,12 @@ def compare(
     from sclera_keras.eye import Description
     from sclera_keras.io.tables import write_table
     from sclera_keras.matching.matchers import MATCHERS
-    from sclera_keras.traits import trait_named, trait_with_matcher
+    from sclera_keras.traits import matcher_of, trait_named, trait_with_matcher
 
     if choice["descriptor"] and not matcher:
         matcher = choice.pop("descriptor") if choice["descriptor"] in MATCHERS else "scleranet"
     compared = trait_named(trait) if trait else trait_with_matcher(matcher)
-    matcher = compared.matcher_name(matcher)
-    method = compared.matchers[matcher]
+    matcher, method = matcher_of(compared, matcher)
     method = (method.any_way_up() if any_way_up else method).over_eyes()
 
     photographs = [found.path for found in find_photographs(paths, videos=True)]

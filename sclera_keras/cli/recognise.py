@@ -19,14 +19,17 @@ if TYPE_CHECKING:
 @options.gallery
 @options.eye_id
 @options.paths
-@click.option("--strict", is_flag=True, help="Store nothing if there is a warning, and exit with 2.")
+@click.option("--force", is_flag=True, help="Store them even if it is not clear that they show this person.")
+@click.option("--strict", is_flag=True, help="Also store nothing if the photographs are poor.")
 @recognising.gallery_options
 @options.as_json
-def enroll(gallery: "Location", eye_id: str, paths: tuple[Path, ...], strict: bool, as_json: bool, **how: Any) -> None:
+def enroll(
+    gallery: "Location", eye_id: str, paths: tuple[Path, ...], force: bool, strict: bool, as_json: bool, **how: Any
+) -> None:
     """Add close-ups, faces or videos of one person.
 
-    Makes a plain gallery if there is none. The usable ones are kept, and the others named. Warns of different people
-    under one ID, of a person who has another ID, and of photographs that are all poor.
+    Makes a plain gallery if there is none. The usable ones are kept, and the others named. If they may show different
+    people, or someone who has another ID, nothing is stored and the status is 2.
     """
     from sclera_keras.datasets import find_photographs
     from sclera_keras.recogniser import Enrolment
@@ -36,23 +39,26 @@ def enroll(gallery: "Location", eye_id: str, paths: tuple[Path, ...], strict: bo
     recogniser = recognising.open_recogniser(gallery, **how)
     try:
         enrolment = recogniser.enroll(
-            eye_id, *photographs, strict=strict, progress=console.progress, on_error=console.complain
+            eye_id, *photographs, strict=strict, force=force, progress=console.progress, on_error=console.complain
         )
     except DoubtfulEnrolment as error:
         console.complain(error)
         enrolment = Enrolment(eye_id, 0, None, error.refused, error.warnings)
     else:
+        if enrolment.new_gallery:
+            console.note(f"made a new gallery: {gallery}")
         for warning in enrolment.warnings:
             console.note(f"warning: {warning.message}")
     refused = [refusal.photograph for refusal in enrolment.refused]
     result = {
-        "id": eye_id,
+        "id": enrolment.id,
         "enrolled": enrolment.enrolled,
         "photographs_held": enrolment.photographs_held,
         "refused": refused if as_json else len(refused),
     }
     if as_json:
         result["warnings"] = [asdict(warning) for warning in enrolment.warnings]
+        result["new_gallery"] = enrolment.new_gallery
     if as_json or enrolment.advice:
         result["advice"] = enrolment.advice
     console.show(result, as_json)
@@ -113,15 +119,17 @@ def identify(
 @options.gallery
 @click.argument("folder", metavar="DIR", type=options.FOLDER)
 @click.option("--far", type=options.SHARE, required=True, metavar="RATE", help="False matches to allow, such as 0.001.")
+@click.option("--force", is_flag=True, help="Keep what seems misfiled, and go as low as the shipped threshold.")
 @recognising.gallery_options
 @options.as_json
-def calibrate(gallery: "Location", folder: Path, far: float, as_json: bool, **how: Any) -> None:
+def calibrate(gallery: "Location", folder: Path, far: float, force: bool, as_json: bool, **how: Any) -> None:
     """Set the gallery's threshold from a labelled folder.
 
-    DIR has a sub-folder for each eye, or a known dataset's names. Its photographs are not enrolled.
+    DIR has a sub-folder for each eye, or a known dataset's names. Its photographs are not enrolled. Lowering the
+    threshold, or setting a first one, takes at least 24 eyes.
     """
     recogniser = recognising.open_recogniser(gallery, **how)
-    calibration = recogniser.calibrate(folder, far, progress=console.progress, on_error=console.complain)
+    calibration = recogniser.calibrate(folder, far, force=force, progress=console.progress, on_error=console.complain)
     console.show(calibration._asdict(), as_json)
     console.finish(forgiving_unusable=True)
 

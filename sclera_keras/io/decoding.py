@@ -12,8 +12,7 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 
 from sclera_keras.errors import CodedError, PhotographTooLarge, UnreadablePhotograph
 from sclera_keras.io import jpeg
-from sclera_keras.io.sources import NamedBytes as NamedBytes
-from sclera_keras.io.sources import Source, bytes_of, name_of
+from sclera_keras.io.sources import NamedBytes, Source, bytes_of, name_of
 
 MAX_MEGAPIXELS = 120
 SUFFIXES = frozenset(

@@ -33,7 +33,8 @@ def with_end_marker(content: bytes) -> bytes | None:
     scans = content[:end].rstrip(b"\xff")
     first = scans + _continuation(b"\x00", first_restart=0)
     second = scans + _continuation(b"\xaa", first_restart=4)
-    return first if _levels(first) == _levels(second) else None
+    # Most cut files differ at an eighth of their size too, which is far quicker to decode.
+    return first if all(_levels(first, reduction) == _levels(second, reduction) for reduction in (8, 1)) else None
 
 
 def _continuation(filler: bytes, first_restart: int) -> bytes:
@@ -42,8 +43,9 @@ def _continuation(filler: bytes, first_restart: int) -> bytes:
     return b"".join(_FILLER_BYTES * filler + bytes([0xFF, kind]) for kind in (*restarts, _END))
 
 
-def _levels(content: bytes) -> bytes:
+def _levels(content: bytes, reduction: int) -> bytes:
     with Image.open(io.BytesIO(content), formats=["JPEG"]) as picture:
+        picture.draft(None, (max(picture.width // reduction, 1), max(picture.height // reduction, 1)))
         return picture.tobytes()
 
 

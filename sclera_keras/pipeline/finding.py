@@ -1,5 +1,6 @@
 """Reading any picture: the finder locates each eye, which is cut out, turned upright and read as a close-up."""
 
+import secrets
 from abc import abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -62,7 +63,8 @@ class FindingReader(EyeReader):
             else:
                 own = [self._read_cut(view, sighting, person, pictures) for sighting in person]
             own.sort(key=_rank, reverse=True)
-            eyes += [eye._replace(person=number, people=len(view.people)) for eye in own]
+            pair = secrets.randbits(62) + 1 if len(own) == 2 else 0
+            eyes += [eye._replace(person=number, people=len(view.people), pair=pair) for eye in own]
         return eyes
 
     def _read_lone_eye(

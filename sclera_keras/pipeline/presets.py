@@ -6,7 +6,6 @@ import os
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import cache, cached_property
-from importlib import resources
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +13,7 @@ import numpy as np
 
 from sclera_keras.errors import DamagedFile, InputError, check_format, require
 from sclera_keras.io.files import read_arrays, replacing
+from sclera_keras.io.weights import WEIGHTS
 from sclera_keras.pipeline.graph.own_models import stored_model
 from sclera_keras.pipeline.limits import Limits
 from sclera_keras.pipeline.settings import MAX_SIDE, STAGE_SETTINGS, Settings
@@ -185,8 +185,7 @@ def check_writable(out: Path) -> Path:
 
 def shipped_presets() -> dict[str, Path]:
     """The folders of the presets installed with the package, by name."""
-    root = Path(str(resources.files("sclera_keras.weights")))
-    return {manifest.parent.name: manifest.parent for manifest in sorted(root.glob(f"*/{MANIFEST}"))}
+    return {manifest.parent.name: manifest.parent for manifest in sorted(WEIGHTS.glob(f"*/{MANIFEST}"))}
 
 
 def is_preset(source: str | os.PathLike[str]) -> bool:

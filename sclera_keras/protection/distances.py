@@ -56,8 +56,12 @@ def nearest_to_any(queries: np.ndarray, templates: np.ndarray, count: int) -> np
     rows = np.ascontiguousarray(templates)
 
     def search(some_queries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        threads = faiss.omp_get_max_threads()
         faiss.omp_set_num_threads(1)  # for this thread alone. OpenMP's own threads would hang a forked process.
-        return faiss.knn_hamming(some_queries, rows, min(count, len(rows)))
+        try:
+            return faiss.knn_hamming(some_queries, rows, min(count, len(rows)))
+        finally:
+            faiss.omp_set_num_threads(threads)  # this may be the caller's thread
 
     # Cores share the queries. Were they to share the templates, each would keep a heap for every query.
     parts = np.array_split(queries, min(cores(), len(queries)))

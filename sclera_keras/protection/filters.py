@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Sequence
-from importlib import resources
 from pathlib import Path
 
 import numpy as np
 
 from sclera_keras.errors import InputError
 from sclera_keras.io.files import read_arrays
+from sclera_keras.io.weights import WEIGHTS
 
 # As in Raja et al.
 SIZES = (9, 11, 13, 15, 17)  # pixels
@@ -39,8 +39,7 @@ def learn_bank(pictures: Sequence[np.ndarray], size: int, patches: int = 50_000,
 
 def shipped_banks() -> Banks:
     """The project's own filters."""
-    weights = Path(str(resources.files("sclera_keras.weights")))
-    arrays = read_arrays(weights / "bsif" / "filters.npz")
+    arrays = read_arrays(WEIGHTS / "bsif" / "filters.npz")
     return [arrays[f"size{size}"] for size in SIZES]
 
 

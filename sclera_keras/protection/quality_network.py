@@ -1,14 +1,13 @@
 """A small convolutional network, run in NumPy, that measures a periocular picture. weights/bsif has its card."""
 
 from functools import cache
-from importlib import resources
-from pathlib import Path
 
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from sclera_keras.io.files import read_arrays
+from sclera_keras.io.weights import WEIGHTS
 
 # The kernel's side, the stride and the channels of each convolution. All but the first pad their input by one pixel.
 LAYERS = ((4, 4, 32), (3, 2, 40), (3, 2, 64), (3, 2, 80), (3, 1, 80))
@@ -56,5 +55,5 @@ def _padded(maps: np.ndarray) -> np.ndarray:
 
 @cache
 def _shipped_weights() -> dict[str, np.ndarray]:
-    folder = Path(str(resources.files("sclera_keras.weights")))
-    return {name: array.astype(np.float32) for name, array in read_arrays(folder / "bsif" / "quality.npz").items()}
+    arrays = read_arrays(WEIGHTS / "bsif" / "quality.npz")
+    return {name: array.astype(np.float32) for name, array in arrays.items()}

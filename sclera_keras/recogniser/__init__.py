@@ -1,17 +1,5 @@
-"""From a photograph to a decision. The command line and Python users both come through here."""
+"""From a photograph to a decision. The command line, the service and Python users all come through here."""
 
-from sclera_keras.recogniser.answers import Enrolment, EnrolmentWarning, Identification, Refusal, Verification
-from sclera_keras.recogniser.inspection import Check, Explanation, FoundEye
-from sclera_keras.recogniser.recogniser import Recogniser
+import lazy_loader
 
-__all__ = [
-    "Check",
-    "Enrolment",
-    "EnrolmentWarning",
-    "Explanation",
-    "FoundEye",
-    "Identification",
-    "Recogniser",
-    "Refusal",
-    "Verification",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

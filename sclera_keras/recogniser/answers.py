@@ -1,11 +1,10 @@
 """What a `Recogniser` answers."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from sclera_keras.errors import InputError, UnusablePhotograph
 from sclera_keras.io.images import Photograph
-from sclera_keras.recogniser.gallery import Candidate
+from sclera_keras.recogniser.gallery.decisions import EnrolmentWarning
 
 
 @dataclass(frozen=True)
@@ -16,8 +15,8 @@ class Verification:
         match: False for a stranger, and for a refusal.
         score: The best over the ID's templates. NaN for a refusal, so that it meets no threshold.
         threshold: The lowest matching score, for this attempt.
-        reason: Why the first photograph was refused, such as `blurred`. Empty if any was usable.
-        advice: What to tell the person about a refusal. Empty if there was none.
+        reason: Why the attempt was refused, such as `blurred`. Empty if it was decided.
+        advice: What to tell the person about a refusal. For a failed attempt, it also says if an array seems to be BGR.
     """
 
     match: bool
@@ -28,27 +27,6 @@ class Verification:
 
     def __bool__(self) -> bool:
         return self.match
-
-
-class Identification(list[Candidate]):
-    """The likeliest IDs, best first: a list, which is empty for a refusal. A stranger has candidates too.
-
-    Attributes:
-        threshold: The lowest matching score, for this attempt and a gallery of this size.
-        reason: As a `Verification`'s.
-        advice: As a `Verification`'s.
-    """
-
-    def __init__(self, candidates: Iterable[Candidate], threshold: float, reason: str = "", advice: str = "") -> None:
-        super().__init__(candidates)
-        self.threshold = threshold
-        self.reason = reason
-        self.advice = advice
-
-    @property
-    def match(self) -> bool:
-        """Whether any candidate is a match."""
-        return any(candidate.match for candidate in self)
 
 
 @dataclass(frozen=True)
@@ -72,30 +50,18 @@ class Refusal:
 
 
 @dataclass(frozen=True)
-class EnrolmentWarning:
-    """A sign that an enrolment is a mistake.
-
-    Attributes:
-        code: `different_people`, `already_enrolled` or `near_limit`.
-        message: What is wrong, and what to do.
-    """
-
-    code: str
-    message: str
-
-
-@dataclass(frozen=True)
 class Enrolment:
-    """What an enrolment did.
+    """What an enrolment did. It is true only when something was usable and stored.
 
     Attributes:
-        id: The ID.
+        id: The ID, as the gallery spells it.
         enrolled: How many of the photographs and videos were usable.
         photographs_held: How many templates the ID now has: one for each eye and frame, repeats not counted. None if
             nothing was usable.
         refused: The others.
-        warnings: Signs of a mistake. What was usable is stored all the same.
+        warnings: What deserves a look although it was stored. Each has a `code` and a `message`.
         advice: What to add, for an ID that has few templates. Otherwise it is empty.
+        new_gallery: Whether this enrolment made the gallery.
     """
 
     id: str
@@ -104,3 +70,7 @@ class Enrolment:
     refused: tuple[Refusal, ...]
     warnings: tuple[EnrolmentWarning, ...] = ()
     advice: str = ""
+    new_gallery: bool = False
+
+    def __bool__(self) -> bool:
+        return self.enrolled > 0

@@ -6,14 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from sclera_keras.errors import UnusablePhotograph
 from sclera_keras.eye import WINDOW, WINDOW_IRIS, Description
 from sclera_keras.io.cutting import Cut
-from sclera_keras.io.images import Photograph, Rereadable, name_of, pixels_of
+from sclera_keras.io.images import name_of, pixels_of
+from sclera_keras.matching import geometric
+from sclera_keras.matching.features import Features
+from sclera_keras.pipeline import EyeReader
 from sclera_keras.pipeline.finder import find_people
-from sclera_keras.pipeline.finder.frames import stills_of
-from sclera_keras.pipeline.limits import near_limit
-from sclera_keras.traits import Sampler, Template, Trait
+from sclera_keras.recogniser.attempt import Attempt
+from sclera_keras.traits import Template
+from sclera_keras.traits.fused import Fused
+from sclera_keras.traits.samples import eye_in
+from sclera_keras.traits.sampling import Reading, refusal_of
+from sclera_keras.traits.sclera.versions import SCLERA_THRESHOLD, Sclera
 
 
 @dataclass(frozen=True)
@@ -50,7 +55,7 @@ class FoundEye:
 
 @dataclass(frozen=True)
 class Check:
-    """Whether photographs would do for a gallery.
+    """Whether photographs would do for a gallery. It is true only when they are usable.
 
     Attributes:
         eyes: All that were found, usable or not.
@@ -66,6 +71,9 @@ class Check:
     def usable(self) -> bool:
         """Whether an attempt with them would be decided."""
         return not self.reason
+
+    def __bool__(self) -> bool:
+        return self.usable
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,61 +92,55 @@ class Explanation:
     places: np.ndarray = field(repr=False)
 
 
-def check(sampler: Sampler[Any], photographs: Sequence[Photograph]) -> Check:
-    """Read one or more `photographs` with a gallery's `sampler`."""
-    checks = [_check_one(sampler, photograph) for photograph in photographs]
-    best = min(checks, key=lambda each: (bool(each.reason), bool(each.advice)))
-    return Check(tuple(eye for each in checks for eye in each.eyes), best.reason, best.advice)
-
-
-def explain(
-    trait: Trait[Any], sampler: Sampler[Any], photographs: Sequence[Photograph], references: Sequence[Template]
-) -> Explanation | None:
-    """Set `photographs` against an ID's `references`. None if none is usable, or the `trait` reads no vessels."""
-    if sampler.pipeline is None:
-        return None
-    candidates = [
-        (trait.matched_places(eye, references), eye, still)
-        for photograph in photographs
-        for still in stills_of(photograph)
-        for eye in sampler.pipeline.read_eyes(still, nearest_only=True)
-        if eye.quality.usable
-    ]
-    if not candidates:
-        return None
-    places, eye, still = max(candidates, key=lambda candidate: len(candidate[0]))
-    return Explanation(_window_of(eye).of(pixels_of(still)), eye.pattern, places)
-
-
-def _check_one(sampler: Sampler[Any], photograph: Photograph) -> Check:
-    (still,) = stills_of(photograph, most=1)
-    name = name_of(photograph)
-    if sampler.pipeline is None:
-        return _check_skin(sampler, still, name)
-    eyes = sampler.pipeline.read_eyes(still)
-    found = tuple(
+def eyes_found(reading: Reading[Any], pipeline: EyeReader | None) -> list[FoundEye]:
+    """Everyone's eyes in a photograph, or in a video's best frame."""
+    if not reading.frames:
+        return []
+    name, frame = name_of(reading.photograph), reading.frames[0]
+    if pipeline is None:  # the skin is judged as a whole, so each eye has the picture's verdict
+        refusal = refusal_of(frame.samples[0])
+        verdict = (refusal.reason, refusal.advice) if refusal else ("", "")
+        return [
+            FoundEye(name, number, eye.side, *eye.iris, eye.tilt, *verdict)
+            for number, person in enumerate(find_people(np.ascontiguousarray(pixels_of(frame.picture))))
+            for eye in person
+        ]
+    # The frame has the nearest person's eyes alone.
+    eyes = pipeline.read_eyes(frame.picture) if frame.people > 1 else filter(None, map(eye_in, frame.samples))
+    return [
         FoundEye(name, eye.person, eye.side, *eye.iris, eye.tilt, eye.quality.reason, eye.quality.advice)
         for eye in eyes
         if eye.was_found
-    )
-    best = eyes[0].quality
-    return Check(found, best.reason, best.advice or near_limit(best))
+    ]
 
 
-def _check_skin(sampler: Sampler[Any], still: Rereadable, name: str) -> Check:
-    """The skin is judged as a whole, so each eye has the picture's verdict."""
-    pixels = np.ascontiguousarray(pixels_of(still))
-    verdict = ("", "")
-    try:
-        sampler.read(pixels).samples[0].require_usable()
-    except UnusablePhotograph as refusal:
-        verdict = (refusal.reason, refusal.advice)
-    found = tuple(
-        FoundEye(name, number, eye.side, *eye.iris, eye.tilt, *verdict)
-        for number, person in enumerate(find_people(pixels))
-        for eye in person
-    )
-    return Check(found, *verdict)
+def explain(attempt: Attempt, references: Sequence[Template]) -> Explanation | None:
+    """Set an attempt against an ID's `references`. None if it has no usable vessels."""
+    trait = attempt.scorer.trait
+    candidates = []
+    for frame in attempt.frames:
+        for sample in frame.samples:
+            eye = eye_in(sample)
+            if eye is None or refusal_of(sample):
+                continue
+            places = np.empty((0, 2))
+            if isinstance(trait, Sclera | Fused):  # a protected template keeps no places
+                probe = trait.features_in(trait.probe(sample).template)
+                places = _matched_places(probe, [trait.features_in(reference) for reference in references])
+            candidates.append((places, eye, frame.picture))
+    if not candidates:
+        return None
+    places, eye, picture = max(candidates, key=lambda candidate: len(candidate[0]))
+    return Explanation(_window_of(eye).of(pixels_of(picture)), eye.pattern, places)
+
+
+def _matched_places(probe: Features, references: Sequence[Features]) -> np.ndarray:
+    """Where a probe agrees with the likest reference: x and y in its window, (n, 2)."""
+    for match in (geometric.match, geometric.match_any_way_up):
+        best = max((match(probe, reference) for reference in references), key=lambda each: each.score)
+        if best.score >= SCLERA_THRESHOLD.value:
+            break
+    return best.first
 
 
 def _window_of(eye: Description) -> Cut:

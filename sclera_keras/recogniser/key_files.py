@@ -16,18 +16,7 @@ KeyOrFile = Union["Key", str, os.PathLike[str]]
 
 
 def open_key(key: KeyOrFile, scheme: str | None = None, trait: str | None = None) -> "Key":
-    """A key as it is, or from its file.
-
-    Args:
-        key: The key, or its file.
-        scheme: The scheme that it must have, if any.
-        trait: The trait that it must be for, if any.
-
-    Raises:
-        InputError: There is no such file, or it holds no key.
-        WrongKey: It is of another scheme.
-        TraitMismatch: It is for another trait.
-    """
+    """A key as it is, or from its file. It must have this `scheme` and `trait`, where those are given."""
     from sclera_keras.protection.keys import Key
 
     opened = Key.load(key) if isinstance(key, str | os.PathLike) else key
@@ -50,20 +39,13 @@ def write_new_key(
 ) -> "Key":
     """Make a key and save it, so that it reaches the disk before any template that needs it.
 
-    Args:
-        key: The file to write.
-        scheme: `keyed` or `ksh`.
-        trait: The one to protect.
-        labelled: Pairs of a label and a sample to fit it to. They are read only once the file is known to be free.
-        gallery: The gallery that it is for.
-
-    Raises:
-        InputError: The file exists or is the gallery's, or there are too few eyes.
+    The `labelled` samples are read only once the file is known to be free, and only if the trait fits its keys.
     """
     if not isinstance(key, str | os.PathLike):
         raise InputError("a new key needs the path of a new file, not a Key")
     if Path(key).exists() or (isinstance(gallery, Path) and Path(key).resolve() == gallery.resolve()):
         raise InputError(f"{key}: a new key needs a new file, apart from the gallery; a key is never overwritten")
-    fitted = trait.new_key(scheme, labelled)
+    assert trait.protection
+    fitted = trait.protection.new_key(scheme, labelled)
     fitted.save(key)
     return fitted

@@ -3,42 +3,48 @@
 import math
 import os
 import threading
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from sclera_keras.datasets import find_photographs
-from sclera_keras.errors import DoubtfulEnrolment, GalleryExists, InputError, TraitMismatch, UnusablePhotograph
-from sclera_keras.io.images import Photograph, rereadable
+from sclera_keras.datasets import read_labelled
+from sclera_keras.errors import DoubtfulEnrolment, GalleryExists, InputError, UnusablePhotograph
+from sclera_keras.io.images import Photograph, name_of
 from sclera_keras.io.parallel import Progress, silently
 from sclera_keras.pipeline import EyeReader, Pipeline
 from sclera_keras.pipeline.finder.frames import check_source
-from sclera_keras.recogniser import inspection
-from sclera_keras.recogniser.answers import Enrolment, Identification, Refusal, Verification
+from sclera_keras.recogniser import checks, inspection
+from sclera_keras.recogniser.advice import quality_warnings, what_to_add, with_channel_order
+from sclera_keras.recogniser.answers import Enrolment, Refusal, Verification
+from sclera_keras.recogniser.attempt import Attempt, Purpose, open_attempt, samples_to_store, without_folders
+from sclera_keras.recogniser.folders import labelled_samples, read_records
 from sclera_keras.recogniser.gallery import Gallery, check_id
 from sclera_keras.recogniser.gallery.calibration import Calibration
+from sclera_keras.recogniser.gallery.decisions import Identification
+from sclera_keras.recogniser.gallery.enrolment import Named
 from sclera_keras.recogniser.gallery.gallery import check_top
+from sclera_keras.recogniser.gallery.rekeying import Rekeying
+from sclera_keras.recogniser.gallery.scorer import Scorer
 from sclera_keras.recogniser.gallery.settings import GallerySettings
 from sclera_keras.recogniser.gallery.stores import Where, locate
 from sclera_keras.recogniser.inspection import Check, Explanation
 from sclera_keras.recogniser.key_files import KeyOrFile, is_new_file, open_key, write_new_key
-from sclera_keras.recogniser.mistakes import advice_for, warnings_for
-from sclera_keras.traits import DEFAULT_TRAIT, KEY_TRAIT, ReaderOptions, Sample, Sampler, trait_named
+from sclera_keras.recogniser.rekey import rekey_from_folder
+from sclera_keras.traits import DEFAULT_TRAIT, KEY_TRAIT, ReaderOptions, Sampler, trait_named
+from sclera_keras.traits.samples import near_limit
 from sclera_keras.traits.sampling import OnError
 
 PathLike = str | os.PathLike[str]
-MAX_IN_ATTEMPT = 16  # photographs and videos
-_PERIOCULAR_WHEN_PROTECTED = ("sclera", "both")  # as in the first release
 
 
 class Recogniser:
     """Enrols and recognises people from photographs.
 
-    A photograph is a path, the bytes of a file, an open binary file, a PIL image, or an RGB uint8 array or tensor.
-    A video is any of the first three. The gallery's trait reads it, with a preset that is opened on first use.
+    A photograph or a video is a path, the bytes of a file, an open binary file, or a data URL. A photograph may also
+    be a PIL image, or an RGB uint8 array or tensor. The preset is opened on first use.
     Threads may share a recogniser, and other processes its gallery. Any method may raise the errors of `Gallery`.
 
     Args:
@@ -81,8 +87,7 @@ class Recogniser:
             raise InputError("a pipeline has its own preset and runtime: give one or the other")
         if runtime:
             open_pipeline = partial(open_pipeline, runtime=runtime)
-        self._trait_name = trait and trait_named(trait).name
-        self.gallery = Gallery(gallery, None if key is None else open_key(key), self._trait_name)
+        self.gallery = Gallery(gallery, None if key is None else open_key(key), trait and trait_named(trait).name)
         self._options = ReaderOptions(preset, pipeline, filters, open_pipeline)
         self._samplers: dict[str, Sampler[Any]] = {}  # by template version
         self._opening = threading.Lock()
@@ -106,9 +111,9 @@ class Recogniser:
         Args:
             gallery: Its file or URL.
             trait: `sclera` by default, and for a protected gallery `periocular`, or that of an existing key.
-            protect: The scheme of a protected gallery: `keyed` or `ksh`.
+            protect: The scheme of a protected gallery: `keyed`, or for the skin's traits `ksh`.
             key: The key file to write; or with no `fit`, an existing key or its file.
-            fit: A labelled folder to fit a new key to. The sclera under `keyed` needs none, and reads none.
+            fit: A labelled folder to fit a new key to. The sclera needs none, and reads none.
             filters: A folder of the BSIF authors' filters.
             progress: Reports on the reading of `fit`.
             on_error: Hears of each photograph of `fit` that is left out. Without it, an unreadable one raises.
@@ -123,18 +128,17 @@ class Recogniser:
             raise InputError(
                 "a protected gallery takes a scheme (--protect) and a --key together, and --fit for a new key"
             )
-        if protect and trait and not trait_named(trait).can_be_protected:
-            raise TraitMismatch(f"the {trait} trait has no protected form")
         if Gallery(path).exists():
             raise GalleryExists(f"{path}: the gallery already exists")
 
         opened = None
         if protect and key and (fit or is_new_file(key)):
             protected = trait_named(trait or KEY_TRAIT)
-            if protected.needs_fitting(protect) and not fit:
+            GallerySettings.new(path, protected.name, None, None).check_can_be_protected(protect)
+            if protected.protection and protected.protection.needs_fitting and not fit:
                 raise InputError(f"{key}: no such key file; to make a new one, give a folder to fit it to (--fit)")
             sampler = protected.sampler(ReaderOptions(filters=filters, open_pipeline=open_pipeline))
-            labelled = sampler.labelled(Path(fit), (), progress, on_error) if fit else ()
+            labelled = labelled_samples(sampler, read_labelled(fit, videos=True) if fit else [], progress, on_error)
             opened = write_new_key(key, protect, protected, labelled, path)
         elif key:
             opened = open_key(key, protect, trait)
@@ -147,15 +151,17 @@ class Recogniser:
         eye_id: str,
         *photographs: Photograph,
         strict: bool = False,
+        force: bool = False,
         progress: Progress = silently,
         on_error: OnError | None = None,
     ) -> Enrolment:
         """Add what is usable of one person: one eye or both, from close-ups, faces or videos.
 
         Args:
-            eye_id: Any line of text.
+            eye_id: A line of text. It is trimmed, and its accents are composed.
             *photographs: Photographs, videos, or folders of them. One that shows several people is refused.
-            strict: Store nothing if there is a warning.
+            strict: Also store nothing if the photographs are poor.
+            force: Store them even if they may show different people, or someone who has another ID.
             progress: Reports on the reading.
             on_error: Hears of each photograph that is left out. With it, none of them raises.
 
@@ -166,31 +172,39 @@ class Recogniser:
             InvalidId: The ID is blank, too long or not plain text.
             UnreadablePhotograph: One cannot be read. Nothing is stored.
             UnusablePhotograph: All were refused. It has the first one's `reason` and `advice`.
-            DoubtfulEnrolment: It is `strict`, and there are `warnings`.
+            DoubtfulEnrolment: It is not clear that they all show this ID's person, and nobody else's; or it is
+                `strict`, and they are poor. Nothing is stored.
         """
         check_id(eye_id)
-        given = _without_folders(photographs)
+        given = without_folders(photographs)
         if on_error is None:
             for photograph in given:
                 check_source(photograph)
-        settings = self._settings(may_be_new=True)
-        sampler = self._sampler(settings)
-        readings = list(sampler.each(given, progress, on_error, alone=True))
-
-        samples = [sample for reading in readings for sample in reading.samples]
-        errors = [(reading.photograph, reading.error) for reading in readings if reading.error]
-        refused = tuple(Refusal.of(*error) for error in errors)
-        if not samples and on_error is None:
-            raise errors[0][1]
-        if not samples:
+        scorer = self.gallery.scorer(may_be_new=True)
+        sampler = self._sampler(scorer)
+        attempt = Attempt("enroll", list(sampler.each(given, progress, on_error, alone=True)), scorer)
+        refused = tuple(Refusal.of(each.photograph, each.error) for each in attempt.readings if each.error)
+        if on_error and not attempt.samples:
             return Enrolment(eye_id, 0, None, refused)
+        try:
+            _run_checks(attempt)
+        except UnusablePhotograph as refusal:
+            if on_error is None:
+                raise
+            on_error(refusal)
+            everything = [Refusal.of(each.photograph, each.error or refusal) for each in attempt.readings]
+            return Enrolment(eye_id, 0, None, tuple(everything))
 
-        warnings = tuple(warnings_for(self.gallery, settings, eye_id, samples))
-        if strict and warnings:
-            causes = "; ".join(warning.message for warning in warnings)
-            raise DoubtfulEnrolment(f"nothing was enrolled, since {causes}", warnings=warnings, refused=refused)
-        held = self.gallery.enroll(eye_id, *samples, source=sampler.source)
-        return Enrolment(eye_id, len(readings) - len(refused), held, refused, warnings, advice_for(held))
+        poor = quality_warnings(attempt.samples, [each.photograph for each in attempt.readings if each.samples])
+        try:
+            stored = self.gallery.admit(eye_id, _named_samples(attempt), sampler.source, force, poor if strict else [])
+        except DoubtfulEnrolment as error:
+            error.refused = refused
+            raise
+        warnings = (*poor, *stored.warnings)
+        enrolled = len(given) - len(refused)
+        advice = what_to_add(stored.held)
+        return Enrolment(stored.id, enrolled, stored.held, refused, warnings, advice, stored.is_new_gallery)
 
     def verify(
         self, eye_id: str, *photographs: Photograph, threshold: float | None = None, discreet: bool = False
@@ -205,21 +219,24 @@ class Recogniser:
             discreet: Answer an unknown ID as a stranger, after as much work. Its score is NaN.
 
         Returns:
-            The decision. If every photograph is refused, it is no match, and has a `reason` and `advice`.
+            The decision. If the attempt is refused, it is no match, and has a `reason` and `advice`.
 
         Raises:
             UnknownId: Nothing is enrolled under `eye_id`, and it is not `discreet`.
             UnreadablePhotograph: A photograph is missing, damaged, too large or no image.
             NoThreshold: None is given, and the gallery has none.
-            InputError: There are more than `MAX_IN_ATTEMPT`.
+            InputError: There are more than 16.
         """
-        check_id(eye_id)
-        self.gallery.check(eye_id=None if discreet else eye_id)
-        own_threshold = self.gallery.threshold() if threshold is None else threshold
+        claim = self.gallery.claim(eye_id, discreet)
+        own_threshold = claim.scorer.lowest_match() if threshold is None else threshold
+        attempt = self._read("verify", photographs, claim.scorer)
         try:
-            return Verification(*self.gallery.verify_attempt(eye_id, self._attempt(photographs), threshold, discreet))
+            _run_checks(attempt)
         except UnusablePhotograph as refusal:
-            return Verification(False, math.nan, own_threshold, refusal.reason, refusal.advice)
+            advice = with_channel_order(refusal.advice, photographs)
+            return Verification(False, math.nan, own_threshold, refusal.reason, advice)
+        decision = claim.decide(attempt.probes, threshold)
+        return Verification(*decision, advice="" if decision else with_channel_order("", photographs))
 
     def identify(self, *photographs: Photograph, top: int = 5, threshold: float | None = None) -> Identification:
         """Search every enrolled ID for one attempt.
@@ -230,31 +247,47 @@ class Recogniser:
             threshold: As for `verify`. The gallery's own also rises with its number of IDs.
 
         Returns:
-            The candidates, best first, each with an `id`, a `score` and a `match`. If every photograph is refused
-            there are none, and the list has a `reason` and `advice`.
+            The candidates, best first, each with an `id`, a `score` and a `match`. The list is true only when one
+            is a match. If the attempt is refused there are none, and the list has a `reason` and `advice`.
 
         Raises:
             UnreadablePhotograph: A photograph is missing, damaged, too large or no image.
             NoThreshold: None is given, and the gallery has none.
-            InputError: There are more than `MAX_IN_ATTEMPT`.
+            InputError: There are more than 16.
         """
         check_top(top)
-        self.gallery.check()
+        scorer = self.gallery.scorer()
+        attempt = self._read("identify", photographs, scorer)
+        reason = advice = ""
         try:
-            ranking = self.gallery.search(self._attempt(photographs), top, threshold)
+            _run_checks(attempt)
         except UnusablePhotograph as refusal:
-            return Identification([], self._search_threshold(threshold), refusal.reason, refusal.advice)
-        return Identification(*ranking) if ranking.candidates else Identification([], self._search_threshold(threshold))
+            reason, advice = refusal.reason, refusal.advice
+        else:
+            ranking = self.gallery.rank(scorer, attempt.probes, top, threshold)
+            if ranking.candidates:
+                return Identification(*ranking, advice="" if ranking else with_channel_order("", photographs))
+        if threshold is None:
+            threshold = scorer.lowest_match(self.gallery.id_count())
+        return Identification([], threshold, reason, with_channel_order(advice, photographs))
 
     def check(self, *photographs: Photograph) -> Check:
         """Tell whether `photographs` would do, as a camera's guidance must. Nothing is compared or stored.
 
         Raises:
             UnreadablePhotograph: A photograph is missing, damaged, too large or no image.
-            InputError: There are more than `MAX_IN_ATTEMPT`.
+            InputError: There are more than 16.
         """
-        given = _one_attempt(photographs)
-        return inspection.check(self._sampler(self._settings(may_be_new=True)), given)
+        scorer = self.gallery.scorer(may_be_new=True)
+        attempt = self._read("check", photographs, scorer)
+        pipeline = self._sampler(scorer).pipeline
+        eyes = tuple(eye for reading in attempt.readings for eye in inspection.eyes_found(reading, pipeline))
+        try:
+            _run_checks(attempt)
+        except UnusablePhotograph as refusal:
+            return Check(eyes, refusal.reason, with_channel_order(refusal.advice, photographs))
+        faults = [near_limit(sample) for sample in attempt.samples]
+        return Check(eyes, advice=with_channel_order(faults[0] if all(faults) else "", photographs))
 
     def explain(self, eye_id: str, *photographs: Photograph) -> Explanation | None:
         """Show what `verify` went by. It takes the same `eye_id` and `photographs`, and raises the same errors.
@@ -262,109 +295,104 @@ class Recogniser:
         Returns:
             The eye, its vessels and the places that matched. None for a refusal, and for a trait of the skin alone.
         """
-        self.gallery.check(eye_id=eye_id)
-        given = _one_attempt(photographs)
-        settings = self._settings()
-        trait = settings.trait_under(self.gallery.key)
-        return inspection.explain(trait, self._sampler(settings), given, self.gallery.templates(eye_id))
+        claim = self.gallery.claim(eye_id)
+        return inspection.explain(self._read("verify", photographs, claim.scorer), claim.references)
 
     def prepare(self) -> None:
         """Open now what the first call would, and raise what it would of the gallery, the key or a served model."""
-        pipeline = self._sampler(self._settings(may_be_new=True)).pipeline
+        pipeline = self._sampler(self.gallery.scorer(may_be_new=True)).pipeline
         if pipeline:
             pipeline.ping()
 
     def calibrate(
-        self, folder: PathLike, far: float, *, progress: Progress = silently, on_error: OnError | None = None
+        self,
+        folder: PathLike,
+        far: float,
+        *,
+        force: bool = False,
+        progress: Progress = silently,
+        on_error: OnError | None = None,
     ) -> Calibration:
         """Set the gallery's threshold from photographs that are not enrolled.
 
         Args:
             folder: It has a sub-folder for each eye, or a known dataset's names.
             far: The false-match rate of one verification, such as 0.001.
+            force: Keep photographs that seem misfiled, and let a few eyes lower the threshold to the shipped one.
             progress: Reports on the reading and scoring.
             on_error: Hears of each photograph that is left out. Without it, an unreadable one raises.
 
         Returns:
-            The new threshold, and its errors on these photographs. An `InputWarning` names any that seem misfiled.
+            The new threshold, and its errors on these photographs.
 
         Raises:
-            InputError: There are too few pairs of different eyes to show `far`.
+            InputError: A photograph seems misfiled, or too few eyes would lower the threshold or set a first one.
         """
-        sampler = self._sampler(self._settings())
-        labelled = sampler.named(Path(folder), (), progress, on_error)
-        return self.gallery.calibrate(labelled, far, progress, sampler.source)
+        sampler = self._sampler(self.gallery.scorer())
+        read = read_records(sampler, read_labelled(folder, videos=True), progress, on_error)
+        labelled = ((str(record.identity), samples[0], str(record.path)) for record, samples in read)
+        return self.gallery.calibrate(labelled, far, progress, sampler.source, force=force)
 
     def rekey(
         self,
         folder: PathLike,
         *,
         key: KeyOrFile | None = None,
+        old_key: KeyOrFile | None = None,
         protect: str | None = None,
+        trait: str | None = None,
         fit: PathLike | None = None,
         preset: PathLike | None = None,
+        force: bool = False,
         progress: Progress = silently,
         on_error: OnError | None = None,
     ) -> None:
-        """Enrol every ID again, all or none, under a new key or preset. The old key is not needed.
+        """Enrol every ID again, all or none, under a new key or preset.
+
+        Each ID's photographs must match its old templates, and show each eye that those do.
 
         Args:
-            folder: It has a sub-folder for each ID.
+            folder: It has a sub-folder for each ID, which is searched to any depth.
             key: For a protected gallery, the new key file to write; or an existing key other than the present one.
-            protect: The new scheme. By default the gallery's own, if it has one. A plain gallery of the sclera becomes
-                a periocular one, unless this recogniser was given that `trait`.
+            old_key: A protected gallery's present key, unless this recogniser was given it.
+            protect: The new scheme. By default the gallery's own, if it has one.
+            trait: The new trait of a protected gallery. By default it keeps its own.
             fit: A labelled folder to fit the new key to, in place of `folder`.
             preset: The new preset. By default this recogniser's if it was given one, and otherwise the default preset.
+            force: Go on where the photographs do not match, or cannot be checked because the old key is lost.
             progress: Reports on the reading.
             on_error: Hears of each photograph that is left out. Without it, an unreadable one raises.
 
         Raises:
+            DoubtfulEnrolment: An ID might change hands or lose an eye.
+            WrongKey: The present key is missing or wrong.
+            GalleryUnavailable: Another program changed the gallery meanwhile.
             InputError: An enrolled ID has no usable photograph, or the arguments do not go together.
         """
-        old = self.gallery.checked_settings()
-        was_unwiped = self.gallery.finish_wipe()
-        given = open_key(key) if was_unwiped and key and not is_new_file(key) else None
-        if given and old.protection and given.fingerprint == old.protection.key:  # a retry, with no more to do
-            return
-        protect = protect or (old.protection and old.protection.scheme)
-        if bool(protect) != bool(key):
-            raise InputError("a protected gallery takes a new key file (--key); to protect a plain one, add --protect")
+        protection = self.gallery.checked_settings().protection
+        if self.gallery.finish_wipe() and protection and key and not is_new_file(key):
+            given = open_key(key)
+            if given.fingerprint == protection.key:  # a retry, with no more to do
+                return self.gallery.use_key(given)
         options = replace(self._options, preset=preset, pipeline=None) if preset else self._options
-        becomes_periocular = protect and not old.protection and old.trait in _PERIOCULAR_WHEN_PROTECTED
-        trait = (self._trait_name or KEY_TRAIT) if becomes_periocular else old.trait
-        new = GallerySettings.new(old.path, trait, None, None, self.gallery.format())
-        if protect and not new.plain_trait().can_be_protected:
-            cause = "in format 1: upgrade it first" if trait_named(trait).can_be_protected else "at all"
-            raise TraitMismatch(f"{old.path}: the {trait} trait cannot be protected {cause}")
-        noted = {name: place for name, place in old.source.items() if name != "preset"}
-        sampler = new.plain_trait().sampler(replace(options, noted=noted))
-
-        labelled = list(sampler.labelled(Path(folder), self.gallery.ids(), progress, on_error, every_sample=True))
-        samples = defaultdict(list)
-        for label, sample in labelled:
-            samples[label].append(sample)
-        self.gallery.check_covered(samples)
-
-        opened = None
-        if protect and key and (fit or is_new_file(key)):
-            fitting = sampler.labelled(Path(fit), (), progress, on_error) if fit else labelled
-            opened = write_new_key(key, protect, new.plain_trait(), fitting, old.path)
-        elif key:  # as when an interrupted run is repeated
-            opened = open_key(key, protect, trait)
-        self.gallery.rekey(samples, opened, sampler.source)
+        new_key, sampler = rekey_from_folder(
+            Rekeying(self.gallery.path, open_key(old_key) if old_key else self.gallery.key, force),
+            Path(folder),
+            options,
+            trait=trait,
+            protect=protect,
+            key=key,
+            fit=Path(fit) if fit else None,
+            progress=progress,
+            on_error=on_error,
+        )
+        self.gallery.use_key(new_key)
         self._options = options
-        self._samplers = {new.template_version: sampler}
+        self._samplers = {self.gallery.checked_settings().template_version: sampler}
 
-    def _settings(self, may_be_new: bool = False) -> GallerySettings:
-        """Read for each call, since another process may have made or rekeyed the gallery."""
-        if not may_be_new or self.gallery.exists():
-            return self.gallery.checked_settings()
-        settings = GallerySettings.new(self.gallery.path, self._trait_name or DEFAULT_TRAIT, self.gallery.key, None)
-        settings.check_trait(self._trait_name)
-        return settings
-
-    def _sampler(self, settings: GallerySettings) -> Sampler[Any]:
-        trait = settings.trait_under(self.gallery.key)
+    def _sampler(self, scorer: Scorer) -> Sampler[Any]:
+        """Looked up for each call, since another process may have made or rekeyed the gallery."""
+        settings, trait = scorer.settings, scorer.trait
         with self._opening:
             sampler = self._samplers.get(trait.version)
             if sampler is None or not settings.takes(sampler.fingerprint):
@@ -373,34 +401,25 @@ class Recogniser:
         settings.check_fingerprint(sampler.fingerprint)
         return sampler
 
-    def _attempt(self, photographs: Sequence[Photograph]) -> list[Sample]:
-        """The usable samples. Raises the first `UnusablePhotograph` if there is none."""
-        given = _one_attempt(photographs)
-        readings = list(self._sampler(self._settings()).each(given))
-        if samples := [sample for reading in readings for sample in reading.samples]:
-            return samples
-        assert readings[0].error
-        raise readings[0].error
-
-    def _search_threshold(self, given: float | None) -> float:
-        return self.gallery.threshold(eyes=self.gallery.id_count()) if given is None else given
+    def _read(self, purpose: Purpose, photographs: Sequence[Photograph], scorer: Scorer) -> Attempt:
+        opened = open_attempt(photographs)  # first, so that a bad file is refused before the wait for a pipeline
+        return Attempt(purpose, list(self._sampler(scorer).each(opened)), scorer)
 
 
-def _one_attempt(photographs: Sequence[Photograph]) -> list[Photograph]:
-    """Checked by their headers, before the wait for a pipeline."""
-    given = _without_folders(photographs)
-    if len(given) > MAX_IN_ATTEMPT:
-        raise InputError(f"{len(given)} photographs are over the limit of {MAX_IN_ATTEMPT} in one attempt")
-    for photograph in given:
-        check_source(photograph)
-    return given
+def _run_checks(attempt: Attempt) -> None:
+    """Raise `UnusablePhotograph` if nothing is usable, or if a check refuses the attempt."""
+    if not attempt.samples:
+        raise next(reading.error for reading in attempt.readings if reading.error)
+    for check in checks.CHECKS:
+        check(attempt)
 
 
-def _without_folders(photographs: Sequence[Photograph]) -> list[Photograph]:
-    """The files that the paths name or hold, once each, and then all that is no path."""
-    if not photographs:
-        raise InputError("give at least one photograph")
-    paths = [photograph for photograph in photographs if isinstance(photograph, str | os.PathLike)]
-    others = [rereadable(photograph) for photograph in photographs if not isinstance(photograph, str | os.PathLike)]
-    files = [found.path for found in find_photographs(paths, videos=True)] if paths else []
-    return [*files, *others]
+def _named_samples(attempt: Attempt) -> list[Named]:
+    """Bytes and arrays all have one name, so they are also given their place among the photographs."""
+    names = [name_of(reading.photograph) for reading in attempt.readings]
+    uses = Counter(names)
+    return [
+        Named(f"{name} {place}" if uses[name] > 1 else name, sample)
+        for place, (name, reading) in enumerate(zip(names, attempt.readings, strict=True), start=1)
+        for sample in samples_to_store(reading)
+    ]

@@ -24,9 +24,9 @@ class Operations:
 
     def check_health(self) -> None:
         """Raise what a verification would of the gallery, its key and threshold, the counts, or a served model."""
-        self._gallery.check()
+        scorer = self._gallery.scorer()
         if self._threshold is None:
-            self._gallery.threshold()
+            scorer.lowest_match()
         self._failures.admit("")
         self._recogniser.prepare()
 
@@ -49,10 +49,13 @@ class Operations:
         return answer
 
     def enroll(self, options: schemas.EnrollOptions, photographs: Sequence[bytes]) -> schemas.Enrolled:
-        enrolment = self._recogniser.enroll(options.id, *photographs, strict=options.strict, on_error=_unless_refusal)
+        enrolment = self._recogniser.enroll(
+            options.id, *photographs, strict=options.strict, force=options.force, on_error=_unless_refusal
+        )
         refusals = [schemas.Refused.of(refusal) for refusal in enrolment.refused]
         if enrolment.enrolled:
-            self._forget_failures(options.id)
+            with suppress(GalleryUnavailable):  # the enrolment has been stored, and must be confirmed
+                forget(self._gallery.path, options.id)
         return schemas.Enrolled(
             id=enrolment.id,
             enrolled=enrolment.enrolled,
@@ -81,13 +84,7 @@ class Operations:
         return schemas.Listed(eyes=[schemas.Entry(id=id_, photographs=count) for id_, count in page], total=len(found))
 
     def remove(self, eye_id: str) -> schemas.Removed:
-        erased = self._gallery.remove(eye_id)
-        self._forget_failures(eye_id)
-        return schemas.Removed(id=eye_id, photographs_erased=erased)
-
-    def _forget_failures(self, eye_id: str) -> None:
-        with suppress(GalleryUnavailable):  # the change has been made, and must be confirmed
-            forget(self._gallery.path, eye_id)
+        return schemas.Removed(id=eye_id, photographs_erased=self._gallery.remove(eye_id))
 
 
 def _refuse_for(seconds: float) -> None:

@@ -39,7 +39,8 @@ class VerifyOptions(IdOptions):
 
 
 class EnrollOptions(IdOptions):
-    strict: Flag = Field(True, description="Store nothing if there is a warning, and answer 409.")
+    strict: Flag = Field(True, description="Also answer 409, and store nothing, if the photographs are poor.")
+    force: Flag = Field(False, description="Store them even if it is not clear that they show this ID's person.")
 
 
 class IdentifyOptions(NoOptions):
@@ -124,7 +125,7 @@ class Refused(Verdict):
 
 
 class Doubt(Answer):
-    code: str = Field(description="`different_people`, `already_enrolled` or `near_limit`.")
+    code: str = Field(description="`different_people`, `already_enrolled`, `near_limit` or `unchecked`.")
     message: str
 
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from sclera_keras.errors import InputError
 from sclera_keras.io.parallel import cores
+from sclera_keras.recogniser.attempt import MAX_IN_ATTEMPT
 from sclera_keras.recogniser.gallery.failures import Backoff
-from sclera_keras.recogniser.recogniser import MAX_IN_ATTEMPT
 from sclera_keras.service.access import Tokens
 
 

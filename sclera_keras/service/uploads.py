@@ -11,7 +11,7 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect
 
 from sclera_keras.errors import InputError
-from sclera_keras.io.decoding import NamedBytes
+from sclera_keras.io.sources import NamedBytes
 from sclera_keras.pipeline.finder.frames import check_source, megapixels_held
 from sclera_keras.service.admission import gone
 from sclera_keras.service.problems import Problem

@@ -1,7 +1,6 @@
 """A served model as an `EyeReader`, through TF Serving's REST API. It never loads TensorFlow."""
 
 import base64
-import io
 import ipaddress
 import threading
 from collections.abc import Callable
@@ -136,6 +135,6 @@ def _encoded(pixels: np.ndarray, file: Rereadable | None) -> bytes:
     """A plain JPEG travels as it is. All else goes as an upright PNG, so the server sees the pixels that we would."""
     if file is not None and not isinstance(file, np.ndarray):
         stored = file if isinstance(file, bytes) else Path(file).read_bytes()
-        if images.is_plain_jpeg(io.BytesIO(stored)):
+        if images.is_plain_jpeg(stored):
             return stored
     return images.encode_png(pixels)

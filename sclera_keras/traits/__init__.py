@@ -1,40 +1,29 @@
-"""What is kept of an eye, and how two are scored. Each trait has a folder, and a line in `TRAITS`."""
+"""What is kept of an eye, and how two are scored. Each template version has a line in `TRAITS`."""
 
 from typing import Any
 
 from sclera_keras.errors import InputError, NewerFormat
-from sclera_keras.traits.aligned import AlignedV1
-from sclera_keras.traits.fused import FusedV1, FusedV2
-from sclera_keras.traits.periocular import PeriocularV1
-from sclera_keras.traits.sampling import ReaderOptions, Sample, Sampler, Sight
-from sclera_keras.traits.sclera import ScleraV1, ScleraV2, ScleraV3
-from sclera_keras.traits.trait import Pose, Template, Trait
+from sclera_keras.matching.matchers import MATCHERS, Matcher, Matchers, choose_matcher
+from sclera_keras.traits.fused import BOTH_1, BOTH_2, FUSED
+from sclera_keras.traits.periocular import ALIGNED_1, CHI2, PERIOCULAR_1
+from sclera_keras.traits.sampling import ReaderOptions, Sample, Sampler
+from sclera_keras.traits.sclera import SCLERA_1, SCLERA_2, SCLERA_3
+from sclera_keras.traits.trait import Probe, Template, Trait
 
-__all__ = [
-    "TRAITS",
-    "Pose",
-    "ReaderOptions",
-    "Sample",
-    "Sampler",
-    "Sight",
-    "Template",
-    "Trait",
-    "trait_named",
-    "trait_names",
-]
+__all__ = ["TRAITS", "Probe", "ReaderOptions", "Sample", "Sampler", "Template", "Trait", "trait_named", "trait_names"]
 
-# A line for each template version. New galleries get the last of a name.
-TRAITS: list[Trait[Any]] = [
-    ScleraV1(),
-    ScleraV2(),
-    ScleraV3(),
-    PeriocularV1(),
-    FusedV1(),
-    FusedV2(),
-    AlignedV1(),
-]
+# New galleries get the last version of a name.
+TRAITS: list[Trait[Any]] = [SCLERA_1, SCLERA_2, SCLERA_3, PERIOCULAR_1, BOTH_1, BOTH_2, ALIGNED_1]
 DEFAULT_TRAIT = "sclera"
-KEY_TRAIT = "periocular"  # what a new key protects, unless another trait is named
+KEY_TRAIT = "periocular"  # what the key of a new gallery protects, unless another trait is named
+
+# What `compare` offers. Any other trait compares as its galleries do.
+_MATCHERS: dict[str, Matchers] = {
+    "sclera": MATCHERS,
+    "periocular": {"chi2": CHI2},
+    "periocular-aligned": {"chi2": CHI2},
+    "both": {"geometric+chi2": FUSED},
+}
 
 
 def trait_names() -> list[str]:
@@ -43,16 +32,7 @@ def trait_names() -> list[str]:
 
 
 def trait_named(name: str, version: str | None = None) -> Trait[Any]:
-    """Find a trait.
-
-    Args:
-        name: One of `trait_names()`.
-        version: The template version that a gallery records. By default, the newest.
-
-    Raises:
-        InputError: No trait has that name.
-        NewerFormat: This release does not have that version.
-    """
+    """A trait in the template `version` that a gallery records, or else in its newest."""
     for trait in reversed(TRAITS):
         if trait.name == name and version in (None, trait.version):
             return trait
@@ -61,20 +41,23 @@ def trait_named(name: str, version: str | None = None) -> Trait[Any]:
     raise InputError(f"unknown trait {name!r}: expected one of {', '.join(trait_names())}")
 
 
-def trait_with_matcher(matcher: str | None) -> Trait[Any]:
-    """The first trait that offers a `matcher` of this name, or else the default trait."""
-    offering = (name for name in trait_names() if matcher in trait_named(name).matchers)
-    return trait_named(next(offering, DEFAULT_TRAIT))
-
-
 def trait_of(sample: object) -> str:
-    """The name of the first trait that takes `sample`, for a gallery that was not given one by name.
-
-    Raises:
-        InputError: It is no sample.
-    """
+    """The name of the first trait that takes `sample`. Raises `InputError` if it is no sample."""
     for kind in type(sample).__mro__:
         for trait in TRAITS:
             if trait.sample_type is kind:
                 return trait.name
     raise InputError(f"a gallery takes an Eye, a Periocular or Both, and got {type(sample).__name__}")
+
+
+def trait_with_matcher(matcher: str | None) -> Trait[Any]:
+    """The first trait that offers a `matcher` of this name, or else the default trait."""
+    return trait_named(next((name for name, offered in _MATCHERS.items() if matcher in offered), DEFAULT_TRAIT))
+
+
+def matcher_of(trait: Trait[Any], name: str | None = None) -> tuple[str, Matcher[Any, Any]]:
+    """The trait's matcher of this `name`, or else its default one, with its full name."""
+    offered = _MATCHERS.get(trait.name) or {trait.name: Matcher(trait.encode, trait.scores)}
+    is_half_of_fused = trait.name == "both" and name in ("geometric", "chi2")
+    chosen = choose_matcher(offered, None if is_half_of_fused else name, trait.name)
+    return chosen, offered[chosen]

@@ -1,26 +1,24 @@
-"""Reading photographs into samples: what a trait makes its templates from."""
+"""Reading photographs into samples, from which a trait makes its templates."""
 
 import os
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Generic, Protocol, Self, TypeVar
 
-from sclera_keras.datasets import read_labelled
 from sclera_keras.errors import InputError, UnusablePhotograph
 from sclera_keras.eye import ADVICE
-from sclera_keras.io.images import Photograph, name_of
+from sclera_keras.io.images import Photograph, Rereadable, name_of
 from sclera_keras.io.parallel import Progress, each_file, silently
 from sclera_keras.pipeline import EyeReader, Pipeline
-from sclera_keras.pipeline.finder.frames import megapixels_held, stills_of
+from sclera_keras.pipeline.finder.frames import megapixels_held, stills_of, stills_throughout
 
 
 class Sample(Protocol):
-    """One photograph, as read for some trait."""
+    """What one trait reads of one eye or face. It may also have `people`: how many its picture shows."""
 
     @property
     def fingerprint(self) -> str:
-        """Of whatever read it. `Trait.takes` says which may be compared."""
+        """Of the preset or filters that read it."""
 
     def require_usable(self) -> Self:
         """This sample, or `UnusablePhotograph`."""
@@ -53,16 +51,16 @@ class ReaderOptions:
 
 
 @dataclass(frozen=True)
-class Sight(Generic[SampleT]):
-    """What a photograph or a video shows of the person nearest to the camera.
+class Frame(Generic[SampleT]):
+    """A photograph or one frame of a video, with the nearest person's samples, usable or not. The best is first."""
 
-    Attributes:
-        samples: At least one, usable or not: for each eye, and each frame that was picked. The best is first.
-        people: How many it shows at once.
-    """
-
+    picture: Rereadable = field(repr=False)
     samples: Sequence[SampleT]
-    people: int = 1
+
+    @property
+    def people(self) -> int:
+        """How many people the picture shows."""
+        return getattr(self.samples[0], "people", 1)
 
 
 @dataclass(frozen=True)
@@ -70,6 +68,7 @@ class Reading(Generic[SampleT]):
     """One photograph or video of a batch, with either its usable samples or the error that left it out."""
 
     photograph: Photograph = field(repr=False)
+    frames: Sequence[Frame[SampleT]] = ()
     samples: Sequence[SampleT] = ()
     error: InputError | UnusablePhotograph | None = None
 
@@ -79,25 +78,21 @@ class Sampler(Generic[SampleT]):
     """Reads photographs for one trait.
 
     Attributes:
-        look: Takes a photograph to its `Sight`, or to its one sample.
+        look: Takes one picture to a sample, or to a list of the nearest person's samples.
         fingerprint: That of every sample that it gives.
         source: Where its `preset` and `filters` are, for a gallery to note.
         pipeline: What it reads vessels with, if it reads any.
     """
 
-    look: Callable[[Photograph], Sight[SampleT] | SampleT]
+    look: Callable[[Rereadable], list[SampleT] | SampleT]
     fingerprint: str
     source: Mapping[str, str] = field(default_factory=dict)
     pipeline: EyeReader | None = None
 
-    def read(self, source: Photograph) -> Sight[SampleT]:
-        """Read a photograph, or the best few frames of a video.
-
-        Raises:
-            UnreadablePhotograph: `source` is missing, damaged, past a limit, or neither.
-        """
-        sights = [each if isinstance(each, Sight) else Sight([each]) for each in map(self.look, stills_of(source))]
-        return Sight([sample for sight in sights for sample in sight.samples], max(sight.people for sight in sights))
+    def frame(self, picture: Rereadable) -> Frame[SampleT]:
+        """Read one picture."""
+        seen = self.look(picture)
+        return Frame(picture, seen if isinstance(seen, list) else [seen])
 
     def each(
         self,
@@ -106,87 +101,44 @@ class Sampler(Generic[SampleT]):
         on_error: OnError | None = None,
         alone: bool = False,
     ) -> Iterator[Reading[SampleT]]:
-        """Read a batch on every core, in order.
+        """Read photographs and videos on every core, in order.
 
-        Args:
-            photographs: The batch.
-            progress: Reports on it as it goes by.
-            on_error: Hears of each photograph that is unreadable or refused.
-            alone: Refuse one that shows several people.
-
-        Yields:
-            A `Reading` for each photograph.
-
-        Raises:
-            UnreadablePhotograph: A photograph cannot be read, and there is no `on_error`.
+        With no `on_error`, an unreadable one raises. With `alone`, one that shows several people at once is refused,
+        and a video's frames are taken from all through it.
         """
-        results = zip(photographs, each_file(self.read, photographs, megapixels_held), strict=True)
+
+        def read(photograph: Photograph) -> list[Frame[SampleT]]:
+            return [self.frame(still) for still in (stills_throughout if alone else stills_of)(photograph)]
+
+        results = zip(photographs, each_file(read, photographs, megapixels_held), strict=True)
         for photograph, result in progress(results, len(photographs), "Reading eyes"):
-            reading = _judged(photograph, result, alone)
+            reading = _reading(photograph, result, alone)
             if reading.error and on_error:
                 on_error(reading.error)
             elif isinstance(reading.error, InputError):
                 raise reading.error
             yield reading
 
-    def labelled(
-        self,
-        folder: Path,
-        ids: Collection[str] = (),
-        progress: Progress = silently,
-        on_error: OnError | None = None,
-        every_sample: bool = False,
-    ) -> Iterator[tuple[str, SampleT]]:
-        """Read a labelled folder.
 
-        Args:
-            folder: It has a sub-folder for each eye, or a known dataset's names.
-            ids: Sub-folders of these names give that label, whatever their files are called.
-            progress: As for `each`.
-            on_error: As for `each`.
-            every_sample: Give both eyes and several frames, as an enrolment stores them, and not only the best.
-
-        Yields:
-            The label and the sample of each usable photograph or video that shows one person.
-
-        Raises:
-            InputError: The folder has no photograph, or one whose eye cannot be told.
-        """
-        for label, sample, _ in self.named(folder, ids, progress, on_error, every_sample):
-            yield label, sample
-
-    def named(
-        self,
-        folder: Path,
-        ids: Collection[str] = (),
-        progress: Progress = silently,
-        on_error: OnError | None = None,
-        every_sample: bool = False,
-    ) -> Iterator[tuple[str, SampleT, str]]:
-        """As `labelled`, with each photograph's path."""
-        records = read_labelled(folder, ids, videos=True)
-        readings = self.each([record.path for record in records], progress, on_error, alone=True)
-        for reading, record in zip(readings, records, strict=True):
-            for sample in reading.samples if every_sample else reading.samples[:1]:
-                yield str(record.identity), sample, str(record.path)
+def refusal_of(sample: Sample) -> UnusablePhotograph | None:
+    """Why a sample is refused. None if it is usable."""
+    try:
+        sample.require_usable()
+    except UnusablePhotograph as refusal:
+        return refusal.with_traceback(None)
+    return None
 
 
-def _judged(photograph: Photograph, result: Sight[SampleT] | InputError, alone: bool) -> Reading[SampleT]:
-    if isinstance(result, InputError):
-        return Reading(photograph, error=result)
-    if alone and result.people > 1:
-        return _refused(photograph, "several_people", ADVICE["several_people"])
-    usable = []
-    refusals = []
-    for sample in result.samples:
-        try:
-            usable.append(sample.require_usable())
-        except UnusablePhotograph as refusal:
-            refusals.append(refusal)
-    return Reading(photograph, usable) if usable else _refused(photograph, refusals[0].reason, refusals[0].advice)
-
-
-def _refused(photograph: Photograph, reason: str, advice: str) -> Reading[SampleT]:
-    return Reading(
-        photograph, error=UnusablePhotograph(f"{name_of(photograph)}: {advice}", reason=reason, advice=advice)
-    )
+def _reading(photograph: Photograph, frames: list[Frame[SampleT]] | InputError, alone: bool) -> Reading[SampleT]:
+    if isinstance(frames, InputError):
+        return Reading(photograph, error=frames)
+    if alone and any(frame.people > 1 for frame in frames):
+        reason, advice = "several_people", ADVICE["several_people"]
+    elif usable := [sample for frame in frames for sample in frame.samples if not refusal_of(sample)]:
+        return Reading(photograph, frames, usable)
+    else:
+        refusal = refusal_of(frames[0].samples[0])
+        assert refusal
+        reason, advice = refusal.reason, refusal.advice
+    error = UnusablePhotograph(f"{name_of(photograph)}: {advice}", reason=reason, advice=advice)
+    return Reading(photograph, frames, error=error)

@@ -48,14 +48,14 @@ def test_segment_marks_both_eyes(run, shoot, pictures, tmp_path):
     assert (images.read_mask(tmp_path / "two_sclera.png") != truth).sum() < 0.25 * truth.sum()
 
 
-def test_enroll_warns_in_json_and_strict_stores_nothing(run, photographs, tmp_path):
+def test_enroll_gives_its_doubts_in_json_and_stores_nothing_unless_forced(run, photographs, tmp_path):
     gallery = tmp_path / "eyes.db"
     first = run("enroll", gallery, "ann", photographs / "ann" / "0.jpg", "--strict", "--json").json
     assert first["warnings"] == [] and first["advice"]
-    refused = run("enroll", gallery, "anne", photographs / "ann" / "1.jpg", "--strict", "--json", status=2).json
+    refused = run("enroll", gallery, "anne", photographs / "ann" / "1.jpg", "--json", status=2).json
     assert [each["code"] for each in refused["warnings"]] == ["already_enrolled"] and refused["enrolled"] == 0
     assert [eye["id"] for eye in run("gallery", "list", gallery, "--json").json["eyes"]] == ["ann"]
-    assert run("enroll", gallery, "anne", photographs / "ann" / "1.jpg").stderr.startswith("warning: ")
+    assert run("enroll", gallery, "anne", photographs / "ann" / "1.jpg", "--force").stderr.startswith("warning: ")
 
 
 def test_several_paths_are_one_attempt(run, photographs, pictures, tmp_path):

@@ -31,6 +31,7 @@ def test_a_damaged_video_is_one_line(tmp_path):
 
 def test_it_enrols_and_verifies_in_silence_as_a_recogniser_does(photographs, robust, tmp_path):
     gallery, probe = tmp_path / "eyes.db", photographs / "bob" / "0.jpg"
+    program("gallery", "create", gallery)
     assert program("enroll", gallery, "bob", *(photographs / "bob").glob("[12].jpg"))["photographs_held"] == 2
     printed = program("verify", gallery, "bob", probe)
     decision = Recogniser(gallery, pipeline=robust).verify("bob", probe)

@@ -67,19 +67,17 @@ def test_reading_on_threads_leaves_the_callers_warning_filters(photographs):
     assert warnings.filters == before
 
 
-def test_calibration_names_a_misfiled_photograph_and_gives_both_thresholds(run, shoot, tmp_path):
+def test_calibration_names_a_misfiled_photograph_and_stores_nothing(run, shoot, tmp_path):
     for subject, number in [(subject, number) for subject in range(5) for number in range(2)]:
         (tmp_path / "eyes" / str(subject)).mkdir(parents=True, exist_ok=True)
         (tmp_path / "eyes" / str(subject) / f"{number}.jpg").write_bytes(shoot(subject, number).jpeg)
     run("gallery", "create", tmp_path / "g.db")
-    command = ["calibrate", tmp_path / "g.db", tmp_path / "eyes", "--far", 0.025, "--json"]
+    command = ["calibrate", tmp_path / "g.db", tmp_path / "eyes", "--far", 1e-9, "--json"]
     clean = run(*command)
     assert clean.stderr == ""
     shutil.copy(tmp_path / "eyes/0/0.jpg", tmp_path / "eyes/3/copy.jpg")
-    misled = run(*command)
-    assert f"{tmp_path}/eyes/0/0.jpg and {tmp_path}/eyes/3/copy.jpg" in misled.stderr
-    assert f"now {misled.json['threshold']:.4g}" in misled.stderr and misled.json["threshold"] > 50
-    assert float(misled.stderr.partition("would be ")[2].split()[0]) == pytest.approx(clean.json["threshold"], abs=3)
+    assert f"{tmp_path}/eyes/3/copy.jpg (the same eye as {tmp_path}/eyes/0/" in run(*command, status=2).stderr
+    assert Gallery(tmp_path / "g.db").threshold() == clean.json["threshold"]
 
 
 @pytest.mark.parametrize("change", ["remove", "rekey"])
@@ -117,7 +115,7 @@ def test_a_wipe_with_no_room_says_what_was_done_and_a_retry_finishes_it(
     monkeypatch.setattr(sqlite3, "connect", lambda *given, **how: connect(*given, **how, factory=Full))
     assert "the change was made" in run(*command, status=2).stderr
     size = gallery.stat().st_size
-    run(*command)
+    run(*command, status=2 if change == "remove" else 0)  # the ID has gone, and cannot be told from a mistyped one
     assert gallery.stat().st_size < size and "unwiped" not in Gallery(gallery).settings()
     assert statements.index("PRAGMA temp_store = MEMORY") < statements.index("VACUUM")
     run(*command, status=2)

@@ -39,9 +39,9 @@ def test_from_enrolment_to_removal(run, photographs, tmp_path):
     )
     assert "no eye is enrolled as '7'" in run("verify", gallery, "7", black, status=2).stderr
 
-    threshold = run("calibrate", gallery, photographs, "--far", 0.1, "--json").json["threshold"]
+    threshold = run("calibrate", gallery, photographs, "--far", 1e-9, "--json").json["threshold"]
     assert run("verify", gallery, "007", ann[2], "--json").json["threshold"] == threshold != decision["threshold"]
-    assert "not measurable" in run("calibrate", gallery, photographs, "--far", 0.001, status=2).stderr
+    assert "at least 24 eyes" in run("calibrate", gallery, photographs, "--far", 0.001, status=2).stderr
     run("gallery", "remove", gallery, "007")
     run("verify", gallery, "007", ann[2], status=2)
 
@@ -112,10 +112,12 @@ def test_a_protected_gallery_from_creation_to_a_new_key(run, cross_eyed, tmp_pat
     assert "key is missing" in run("verify", gallery, "001L", probe, status=2).stderr
     assert "new.key: no such key file" in run("identify", gallery, probe, "--key", new, status=2).stderr
 
-    assert "'../x'" in run("gallery", "rekey", gallery, cross_eyed, "--key", new, status=2).stderr and not new.exists()
+    keys = ["--old-key", old, "--key", new]
+    assert "'../x'" in run("gallery", "rekey", gallery, cross_eyed, *keys, status=2).stderr
+    assert not new.exists()
     photographs = shutil.copytree(cross_eyed, tmp_path / "photographs")
     shutil.move(photographs / "L/002/VW", photographs / "%2E%2E%2Fx")
-    run("gallery", "rekey", gallery, photographs, "--key", new)
+    run("gallery", "rekey", gallery, photographs, *keys)
     assert "wrong key" in run("verify", gallery, "001L", probe, "--key", old, status=2).stderr
     assert run("identify", gallery, probe, "--key", new, "--json").json["candidates"][0]["id"] == "001L"
 

@@ -9,7 +9,7 @@ from PIL import Image, ImageOps
 
 from sclera_keras.errors import PhotographTooLarge, UnreadablePhotograph
 from sclera_keras.io import images
-from sclera_keras.io.decoding import NamedBytes
+from sclera_keras.io.sources import NamedBytes
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (3, 4, 3), np.uint8).repeat(16, 0).repeat(16, 1)
 GREY = PIXELS[..., 0]

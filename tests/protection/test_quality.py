@@ -18,7 +18,7 @@ from sclera_keras.protection import quality
 from sclera_keras.protection.bsif import Bsif
 from sclera_keras.protection.keys import Key
 from sclera_keras.protection.quality import TextureQuality
-from sclera_keras.traits.fused import Both, FusedV1
+from sclera_keras.traits.fused import BOTH_1, Both
 from tests.samples import STORED, stored_eyes, texture
 
 ANN, BOB = (STORED / "readings1" / f"{name}_0.jpg" for name in ("ann", "bob"))
@@ -113,8 +113,8 @@ def test_a_plain_gallery_refuses_a_poor_probe(tmp_path):
 
 def test_the_fused_trait_takes_poor_skin_but_no_blank_picture():
     eye = stored_eyes()[0]
-    template = FusedV1().template_of(Both(eye, replace(texture(0), quality=POOR)))
-    assert template == FusedV1().template_of(Both(eye, texture(0)))
+    template = BOTH_1.encode(Both(eye, replace(texture(0), quality=POOR)).require_usable())
+    assert template == BOTH_1.encode(Both(eye, texture(0)))
     with pytest.raises(UnusablePhotograph, match="blank"):
         Both(eye, replace(texture(0), blank=True)).require_usable()
 
@@ -136,7 +136,7 @@ def test_commands_name_a_poor_picture_in_a_folder_and_go_on(run, cross_eyed, tmp
     results = [
         run("gallery", "create", gallery, "--protect", "keyed", "--key", old, "--fit", folder),
         run("enroll", gallery, "001L", eye, "--key", old, status=3),
-        run("gallery", "rekey", gallery, folder, "--key", new),
+        run("gallery", "rekey", gallery, folder, "--old-key", old, "--key", new),
         run("evaluate", "protection", folder, "--enroll", 1),
     ]
     for result in results:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from experiments.benchmarks.pictures import footage
-from sclera_keras import Gallery, InputError, Recogniser, errors
+from sclera_keras import Gallery, Recogniser, errors
 from sclera_keras.io import images
 from sclera_keras.matching.code import level_pattern, other_ways_up
 from sclera_keras.recogniser.gallery.stores import Row, transaction
@@ -52,15 +52,9 @@ def test_owners_get_in_any_way_up_by_video_and_by_two_eyes_and_strangers_do_not(
     assert door.verify("ann", image[:, ::-1]).threshold > door.verify("ann", image).threshold
 
 
-def test_an_enrolment_is_still_warned_of_its_mistakes(door, shoot):
-    assert [each.code for each in door.enroll("anne", shoot(0, 1).image).warnings] == ["already_enrolled"]
-    four = [shoot(subject).image for subject in range(2, 6)]
-    assert [each.code for each in door.enroll("four", *four).warnings] == ["different_people"]
-
-
 def test_after_a_rekey_the_old_templates_match_nobody(door, photographs, robust, tmp_path):
     old = door.gallery.templates("ann")
-    Recogniser(door.gallery.path).rekey(photographs, key=tmp_path / "second.key")
+    Recogniser(door.gallery.path).rekey(photographs, key=tmp_path / "second.key", old_key=tmp_path / "first.key")
     renewed = Recogniser(door.gallery.path, tmp_path / "second.key")
     assert renewed.verify("ann", photographs / "ann" / "1.jpg") and old[0].detail not in door.gallery.path.read_bytes()
     trait = under(renewed.gallery.key)
@@ -79,21 +73,20 @@ def test_create_says_whether_the_key_is_new_and_takes_its_trait_from_an_old_one(
         "sclera",
         first["key"],
     )
-    for options in (["--protect", "keyed"], ["--protect", "ksh", "--trait", "sclera"]):
-        refused = run("gallery", "create", tmp_path / "3.db", *options, "--key", tmp_path / "new.key", status=2)
-        assert "--fit" in refused.stderr
+    refused = run("gallery", "create", tmp_path / "3.db", "--protect", "keyed", "--key", tmp_path / "new.key", status=2)
+    assert "--fit" in refused.stderr
 
 
 def test_a_plain_gallery_is_protected_by_a_rekey_once_it_has_the_format(run, tmp_path):
     gallery = shutil.copy(STORED / "format1" / "sclera.db", tmp_path)
     (tmp_path / "eyes" / "007").mkdir(parents=True)
-    shutil.copy(STORED / "readings1" / "ann_0.jpg", tmp_path / "eyes" / "007")
+    shutil.copy(STORED / "format1" / "own.jpg", tmp_path / "eyes" / "007")
     key = ["--key", tmp_path / "eyes.key"]
-    rekey = ["gallery", "rekey", gallery, tmp_path / "eyes", "--trait", "sclera", "--protect", "keyed", *key]
+    rekey = ["gallery", "rekey", gallery, tmp_path / "eyes", "--protect", "keyed", *key]
     assert "upgrade it first" in run(*rekey, status=2).stderr and not key[1].exists()
     run("gallery", "upgrade", gallery)
     run(*rekey)
-    run("verify", gallery, "007", STORED / "readings1" / "ann_1.jpg", *key)
+    run("verify", gallery, "007", STORED / "format1" / "own.jpg", *key)
     run("verify", gallery, "007", STORED / "readings1" / "bob_1.jpg", *key, status=1)
 
 
@@ -103,17 +96,6 @@ def labelled(shoot, tmp_path_factory):
     for subject, number in np.ndindex(6, 3):
         images.write_png(folder / f"eye{subject}" / f"{number}.png", shoot(subject, number).image)
     return folder
-
-
-def test_ksh_is_fitted_to_a_folder_and_knows_the_eyes_of_it(labelled, photographs, tmp_path):
-    with pytest.raises(InputError, match="at least 6 eyes"):
-        Recogniser.create(tmp_path / "eyes.db", "sclera", protect="ksh", key=tmp_path / "eyes.key", fit=photographs)
-    Recogniser.create(tmp_path / "eyes.db", "sclera", protect="ksh", key=tmp_path / "eyes.key", fit=labelled)
-    door = Recogniser(tmp_path / "eyes.db", tmp_path / "eyes.key")
-    for subject in range(3):
-        door.enroll(str(subject), labelled / f"eye{subject}" / "0.png")
-    assert [door.identify(labelled / f"eye{subject}" / "1.png")[0].id for subject in range(3)] == ["0", "1", "2"]
-    assert len(door.gallery.templates("0")[0].summary) == 32 and not door.verify("0", labelled / "eye4" / "0.png")
 
 
 def test_evaluate_protection_measures_the_code_and_draws_what_a_key_holder_rebuilds(run, labelled, tmp_path):

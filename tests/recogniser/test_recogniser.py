@@ -236,7 +236,7 @@ def test_a_recogniser_follows_a_gallery_that_another_has_rekeyed(door, photograp
     assert follower.verify("ann", probe)
     few = shutil.copytree(photographs, tmp_path / "few", ignore=shutil.ignore_patterns("cy", "[12].jpg"))
     Recogniser(door.gallery.path, open_pipeline=opened).rekey(few, preset="segnet")
-    assert follower.verify("ann", probe) and opened.names == ["robust", "segnet", "segnet"]
+    assert follower.verify("ann", probe) and opened.names == ["robust", "segnet", "robust", "segnet"]
 
 
 def test_threads_share_one_recogniser_and_one_pipeline(tmp_path, photographs, opened, robust):
@@ -271,8 +271,8 @@ def test_a_protected_gallery_takes_a_key_or_its_file(tmp_path, photographs):
         ("trait_mismatch", lambda: Recogniser.create(new, "sclera", protect="ksh", key=key_file)),
         ("trait_mismatch", lambda: Recogniser(new, key_file, trait="sclera").enroll("ann", probe)),
         ("gallery_exists", lambda: Recogniser.create(path, protect="ksh", key=tmp_path / "spare.key", fit=eyes)),
-        ("invalid_input", lambda: Recogniser(path).rekey(eyes)),
-        ("wrong_key", lambda: Recogniser(path).rekey(eyes, key=key_file)),
+        ("invalid_input", lambda: Recogniser(path, key_file).rekey(eyes)),
+        ("wrong_key", lambda: Recogniser(path, key_file).rekey(eyes, key=key_file)),
     ]:
         with pytest.raises(InputError) as caught:
             mistake()
@@ -280,7 +280,7 @@ def test_a_protected_gallery_takes_a_key_or_its_file(tmp_path, photographs):
     assert sorted(file.name for file in tmp_path.iterdir()) == ["eyes", "first.key", "people.db"]
 
     door = Recogniser(path)
-    door.rekey(eyes, key=tmp_path / "second.key")
+    door.rekey(eyes, key=tmp_path / "second.key", old_key=key_file)
     assert door.verify("ann", probe) and list(door.gallery.ids()) == ["ann"]
     with pytest.raises(errors.WrongKey):
         Recogniser(path, key_file).verify("ann", probe)

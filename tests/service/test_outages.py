@@ -92,10 +92,11 @@ def test_nothing_is_judged_while_postgresql_can_count_nothing(shared, verify, mo
     assert shared.nobody.get("/healthz").status_code == 503
 
 
-def test_a_gallery_that_is_moved_away_with_its_folder_is_not_made_again(serve, verify, tmp_path):
+def test_a_gallery_that_is_moved_away_with_its_folder_is_not_made_again(serve, verify, eyes, tmp_path):
     live = serve(tmp_path / "data" / "people.db")
     (tmp_path / "data").rename(tmp_path / "aside")
-    for answer in (verify(live.door), live.nobody.get("/healthz")):
+    enrolment = live.admin.send_files("enroll", eyes["ann"][0], id="ann")
+    for answer in (enrolment, verify(live.door), live.nobody.get("/healthz")):
         assert (answer.status_code, answer.json()["code"]) == (503, "no_gallery")
     assert not (tmp_path / "data").exists()
 

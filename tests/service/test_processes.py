@@ -77,7 +77,7 @@ def test_two_servers_on_one_postgresql_agree_and_a_kill_loses_no_confirmed_enrol
         while not stop.is_set():
             eye_id = f"id{next(numbers)}"
             try:
-                answer = admin.send_files("enroll", *eyes["bob"][:2], id=eye_id, strict="false")
+                answer = admin.send_files("enroll", *eyes["bob"][:2], id=eye_id, force="true")
             except httpx.TransportError:
                 return
             assert answer.json()["photographs_held"] == 2

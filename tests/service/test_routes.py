@@ -13,7 +13,7 @@ from experiments.benchmarks.pictures.footage import write_video
 from sclera_keras import Recogniser, ServedPipeline
 from sclera_keras.errors import NoThreshold
 from sclera_keras.io.images import encode_png, read_image
-from sclera_keras.recogniser.gallery.attempts import Round
+from sclera_keras.recogniser.gallery.scorer import Round
 
 STORED = Path(__file__).parents[1] / "stored" / "format1"
 NO_MATCH = {"match": False, "reason": "", "advice": ""}
@@ -60,13 +60,15 @@ def test_a_refusal_is_an_ordinary_answer_with_advice(live, dark, route):
     assert not any(answer.json().get(name) for name in ("match", "usable", "enrolled", "score", "explanation"))
 
 
-def test_enrolment_is_strict_unless_told_otherwise(live, eyes, dark):
+def test_a_doubtful_enrolment_is_stored_only_by_force(live, eyes, dark):
     doubted = live.admin.send_files("enroll", eyes["ann"][2], dark, id="anne")
     assert doubted.status_code == 409 and doubted.json()["code"] == "doubtful_enrolment"
     assert [warning["code"] for warning in doubted.json()["warnings"]] == ["already_enrolled"]
     assert live.admin.send_files("enroll", eyes["bob"][0], b"text", id="bob").status_code == 422
-    assert list(live.recogniser.gallery.ids()) == ["ann"]
-    forced = live.admin.send_files("enroll", eyes["ann"][2], dark, id="anne", strict="false").json()
+    stranger = live.admin.send_files("enroll", eyes["bob"][0], id="ann", strict="false")
+    assert (stranger.status_code, stranger.json()["warnings"][0]["code"]) == (409, "different_people")
+    assert live.recogniser.gallery.ids() == {"ann": 2}
+    forced = live.admin.send_files("enroll", eyes["ann"][2], dark, id="anne", force="true").json()
     assert (forced["enrolled"], forced["refused"], forced["warnings"]) == (
         1,
         ["upload.jpg"],
@@ -176,7 +178,7 @@ def test_a_format_1_gallery_is_served_and_left_as_it_was(serve, tmp_path):
     assert path.read_bytes() == (STORED / "sclera.db").read_bytes()
 
 
-@pytest.mark.parametrize("eye_id", ["<b>x</b>", "../a", "a'; --", "007", " é&x=%2F+👁 ", '"\\\u2028'])
+@pytest.mark.parametrize("eye_id", ["<b>x</b>", "../a", "a'; --", "007", "é&x= %2F+👁", '"\u2028\\'])
 def test_an_id_stays_that_text(serve, eyes, eye_id):
     live = serve()
     assert live.admin.send_files("enroll", eyes["ann"][0], id=eye_id).json()["id"] == eye_id

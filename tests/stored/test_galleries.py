@@ -93,9 +93,9 @@ def test_rekeying_leaves_a_gallery_in_its_format(tmp_path):
     (tmp_path / "eyes" / "007").mkdir(parents=True)
     shutil.copy(NEWCOMER, tmp_path / "eyes" / "007")
     door = Recogniser(gallery)
-    door.rekey(tmp_path / "eyes")
+    door.rekey(tmp_path / "eyes", force=True)
     assert layout(gallery) == layout(FORMAT_1 / "periocular.db")
-    assert set(door.gallery.settings()) == {"trait", "fingerprint"}
+    assert door.gallery.settings() == Gallery(FORMAT_1 / "periocular.db").settings()
     assert door.verify("007", NEWCOMER, threshold=0).score == 0
 
 

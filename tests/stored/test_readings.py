@@ -36,7 +36,7 @@ def enrolled(samples, folder, key=None, version=None):
         Gallery.create(gallery.path, trait_of(samples[0]))
         sql(gallery.path, "UPDATE settings SET value = ? WHERE name = 'template_version'", f'"{version}"')
     for name, sample in zip(NAMES, samples, strict=True):
-        gallery.enroll(name, sample)
+        gallery.enroll(name, sample, force=True)
     with closing(sqlite3.connect(gallery.path)) as connection:
         return gallery, connection.execute(
             "SELECT summary, detail FROM templates JOIN summaries USING (number) ORDER BY number"
@@ -99,7 +99,7 @@ def test_version_2_is_version_1_with_the_iris_and_scores_unmarked_eyes_alike(nam
         eyes if name == "sclera" else [Both(eye, Bsif()(path)) for eye, path in zip(eyes, PHOTOGRAPHS, strict=True)]
     )
     first, second = (trait_named(name, f"{version}-{number}") for number in (1, 2))
-    old, new = ([trait.template_of(sample) for sample in samples] for trait in (first, second))
+    old, new = ([trait.encode(sample) for sample in samples] for trait in (first, second))
     for before, after, eye in zip(old, new, eyes, strict=True):
         assert after == (before.summary, before.detail + struct.pack("<5f", *eye.iris, 0, 0), b"")
         assert second.scores(after, new).tolist() == first.scores(before, old).tolist()
@@ -107,9 +107,9 @@ def test_version_2_is_version_1_with_the_iris_and_scores_unmarked_eyes_alike(nam
 
 def test_version_3_holds_all_of_version_2_and_scores_alike():
     second, third = (trait_named("sclera", f"vessel-features-{number}") for number in (2, 3))
-    old, new = ([trait.template_of(eye) for eye in stored_eyes()] for trait in (second, third))
+    old, new = ([trait.encode(eye) for eye in stored_eyes()] for trait in (second, third))
     assert trait_named("sclera") is third and [each.detail for each in new] == [b"".join(each) for each in old]
-    assert third.scores(third.probe_of(stored_eyes()[0]), new).tolist() == second.scores(old[0], old).tolist()
+    assert third.scores(third.probe(stored_eyes()[0]).template, new).tolist() == second.scores(old[0], old).tolist()
 
 
 @both_presets

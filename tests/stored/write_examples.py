@@ -50,7 +50,6 @@ KINDS = {
     "both": ("both", None),
     "aligned": ("periocular-aligned", None),
     "sclera-keyed": ("sclera", "keyed"),
-    "sclera-ksh": ("sclera", "ksh"),
     "aligned-keyed": ("periocular-aligned", "keyed"),
 }
 for name, (trait, scheme) in KINDS.items():

@@ -40,7 +40,7 @@ def stored_and_scored(samples, key=None):
     with tempfile.TemporaryDirectory() as scratch:
         gallery = Gallery(Path(scratch, "eyes.db"), key)
         for name, sample in zip(SHOTS, samples, strict=True):
-            gallery.enroll(name, sample)
+            gallery.enroll(name, sample, force=True)
         arrays = {"scores": [[gallery.verify(name, sample, threshold=0).score for sample in samples] for name in SHOTS]}
         with closing(sqlite3.connect(gallery.path)) as connection:
             for name, summary, detail in connection.execute("SELECT id, summary, detail FROM templates"):

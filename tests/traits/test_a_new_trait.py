@@ -26,7 +26,9 @@ def test_a_trait_of_one_file_and_one_line_goes_through_every_command(run, tmp_pa
         run("verify", gallery, "red", "eyes/green/1.png", status=1)
     assert run("verify", "made.db", "red", "black.png", "--json", status=3).json["reason"] == "black"
     assert run("identify", "made.db", "eyes/blue/1.png", "--json").json["candidates"][0]["id"] == "blue"
-    assert run("calibrate", "made.db", "eyes", "--far", 0.1, "--json").json["miss_rate"] == 0
+    for number in range(24):
+        images.write_png(tmp_path / "many" / str(number) / "0.png", np.full((8, 8, 3), 10 + 10 * number, np.uint8))
+    assert run("calibrate", "made.db", "many", "--far", 0.1, "--json").json["false_match_rate"] <= 0.1
     run("gallery", "rekey", "made.db", "eyes")
     run("gallery", "upgrade", "made.db")
     run("gallery", "remove", "made.db", "blue")

@@ -9,7 +9,7 @@ import pytest
 
 from experiments.benchmarks.pictures import aligned, footage
 from sclera_keras import Recogniser
-from sclera_keras.errors import TraitMismatch
+from sclera_keras.errors import DoubtfulEnrolment, TraitMismatch
 from sclera_keras.io import images
 from sclera_keras.protection.keys import Key
 
@@ -42,8 +42,10 @@ def test_a_selfie_matches_its_owner_alone_any_way_up(door, face):
 
 
 def test_mistakes_and_poor_pictures_are_named(door, face, shoot):
-    assert [each.code for each in door.enroll("other", face("126", smiling=True)).warnings] == ["already_enrolled"]
-    assert [each.code for each in door.enroll("two", face("129"), face("130")).warnings] == ["different_people"]
+    with pytest.raises(DoubtfulEnrolment, match="enrolled already"):
+        door.enroll("other", face("126", smiling=True))
+    with pytest.raises(DoubtfulEnrolment, match="different people"):
+        door.enroll("two", face("129"), face("130"))
     image = images.read_image(face("126"))
     pictures = {"no_eye": image[800:], "too_close": shoot(0).image, "blurred": cv2.GaussianBlur(image, (0, 0), 4)}
     assert [door.verify("126", picture).reason for picture in pictures.values()] == list(pictures)

@@ -6,13 +6,11 @@ import numpy as np
 import pytest
 
 from sclera_keras import InputError, UnusablePhotograph
-from sclera_keras.errors import TraitMismatch
 from sclera_keras.protection.bsif import Bsif
 from sclera_keras.protection.keys import Key
-from sclera_keras.traits import TRAITS, trait_named, trait_of, trait_with_matcher
+from sclera_keras.traits import TRAITS, matcher_of, trait_named, trait_of, trait_with_matcher
 from sclera_keras.traits.aligned import AlignedPeriocular
-from sclera_keras.traits.fused import Both
-from sclera_keras.traits.fused.fusion import fuse
+from sclera_keras.traits.fused import Both, fuse
 from sclera_keras.traits.sclera.keys import keyed_key
 from tests.samples import STORED, stored_eyes
 
@@ -30,44 +28,42 @@ def samples():
 @pytest.fixture(params=[*(trait.name for trait in TRAITS), "ksh", "keyed", "keyed sclera"])
 def trait(request):
     if request.param == "keyed sclera":
-        return trait_named("sclera").protected_by(keyed_key())
+        return trait_named("sclera").protection.under(keyed_key())
     if request.param in ("ksh", "keyed"):
-        return trait_named("periocular").protected_by(Key.load(STORED / "format1" / f"{request.param}.key"))
+        return trait_named("periocular").protection.under(Key.load(STORED / "format1" / f"{request.param}.key"))
     return trait_named(request.param)
 
 
 def test_a_template_is_most_like_itself_and_never_shows_its_bytes(trait, samples):
-    templates = [trait.template_of(sample) for sample in samples[trait.name]]
+    templates = [trait.encode(sample) for sample in samples[trait.name]]
     assert trait_of(samples[trait.name][0]) == trait.name
     assert len({len(template.summary) for template in templates}) == 1
     for own, probe in enumerate(templates):
         scores = trait.scores(probe, templates)
-        assert scores[own] == scores.max() <= trait.top_score
-        assert scores[own] == trait.top_score or trait.top_score == np.inf
+        assert scores[own] == scores.max() <= trait.scale.top
+        assert scores[own] == trait.scale.top or trait.scale.top == np.inf
     assert len(repr(templates[0])) < 30
 
 
 def test_the_shortlist_is_the_best_400(trait, samples, monkeypatch):
     monkeypatch.setattr("sclera_keras.traits.sclera.summaries.CODE_SHORTLIST", 800)  # sides of an eye
-    stranger, _, owner, _ = (trait.template_of(sample) for sample in samples[trait.name])
+    stranger, _, owner, _ = (trait.encode(sample) for sample in samples[trait.name])
     assert stranger != owner
     is_owners = np.random.default_rng(0).permutation(900) < 400
     summaries = np.array([np.frombuffer((owner if own else stranger).summary, np.uint8) for own in is_owners])
-    assert (
-        sorted(trait.shortlist(trait.probe_of(samples[trait.name][2]), summaries)) == np.flatnonzero(is_owners).tolist()
-    )
+    assert sorted(trait.shortlist(trait.probe(samples[trait.name][2]), summaries)) == np.flatnonzero(is_owners).tolist()
 
 
 @pytest.mark.parametrize("trait", TRAITS, ids=lambda trait: trait.version)
 def test_the_default_matcher_scores_as_a_gallery_does(trait, samples):
-    matcher = trait.matchers[trait.matcher_name()]
-    assert trait_with_matcher(trait.matcher_name()).name == trait.name.removesuffix("-aligned")
+    name, matcher = matcher_of(trait)
+    assert trait_with_matcher(name).name == trait.name.removesuffix("-aligned")
     assert trait_with_matcher(None).name == "sclera"
     first, *others = samples[trait.name]
-    in_a_gallery = trait.scores(trait.template_of(first), [trait.template_of(other) for other in others])
+    in_a_gallery = trait.scores(trait.encode(first), [trait.encode(other) for other in others])
     assert matcher.scores(matcher.template(first), [*map(matcher.template, others)]) == pytest.approx(in_a_gallery)
     with pytest.raises(InputError, match=f"no matcher 'iris' for the {trait.name} trait"):
-        trait.matcher_name("iris")
+        matcher_of(trait, "iris")
 
 
 def test_either_half_refuses_a_fused_sample_and_names_its_matcher(samples):
@@ -75,11 +71,10 @@ def test_either_half_refuses_a_fused_sample_and_names_its_matcher(samples):
     blurred = replace(eye, quality=replace(eye.quality, reason="blurred"))
     for sample, reason in [(Both(blurred, skin), "blurred"), (Both(eye, replace(skin, blank=True)), "blank")]:
         with pytest.raises(UnusablePhotograph) as refusal:
-            trait_named("both").template_of(sample)
+            sample.require_usable()
         assert refusal.value.reason == refusal.value.code == reason
-    assert {trait_named("both").matcher_name(half) for half in ("geometric", "chi2")} == {"geometric+chi2"}
-    with pytest.raises(TraitMismatch):
-        trait_named("both").protected_by(Key.load(STORED / "format1" / "ksh.key"))
+    assert {matcher_of(trait_named("both"), half)[0] for half in ("geometric", "chi2")} == {"geometric+chi2"}
+    assert trait_named("both").protection is None
 
 
 def test_the_skin_moves_a_score_by_six_for_each_halving_and_by_five_at_most():

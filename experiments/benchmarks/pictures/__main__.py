@@ -14,7 +14,7 @@ from experiments.benchmarks.close_ups.trials import Row
 from experiments.benchmarks.pictures import aligned, attempts, faces, strangers
 from sclera_keras.cli.console import show
 
-PARTS = ("finder", "aligned", "any-way-up", "several", "mistakes", "strangers")
+PARTS = ("finder", "aligned", "any-way-up", "several", "strangers")
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -34,7 +34,6 @@ def main(arguments: list[str] | None = None) -> None:
             "aligned": lambda: aligned.aligned(subjects),
             "any-way-up": lambda: attempts.any_way_up(door),
             "several": lambda: attempts.several(door),
-            "mistakes": lambda: attempts.mistakes(door),
             "strangers": lambda: strangers.false_matches(options.eyes),
         }
         for name in options.parts:

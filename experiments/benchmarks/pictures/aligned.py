@@ -53,14 +53,14 @@ def shots(part: str, change: Change, copies: int) -> list[Shot]:
         face = images.read_image(path)
         for copy in range(copies):
             rng = np.random.default_rng([*map(int, path.stem.split("_")), copy])
-            read.append(Shot(path.stem[:3], path.stem.endswith("08"), sampler.read(change(face, rng)).samples[0]))
+            read.append(Shot(path.stem[:3], path.stem.endswith("08"), sampler.frame(change(face, rng)).samples[0]))
     return read
 
 
 def scores_of(trait: Trait[Periocular], read: Sequence[Shot]) -> Scores:
     """Each neutral shot against each smiling one, by `trait`. A refused one gives NaN."""
     usable = [shot for shot in read if not shot.sample.fault]
-    templates = {id(shot): trait.template_of(shot.sample) for shot in usable}
+    templates = {id(shot): trait.encode(shot.sample) for shot in usable}
     genuine: list[float] = []
     impostor: list[float] = []
     for neutral, smiling in product(read, read):
@@ -75,7 +75,8 @@ def aligned(part: str) -> Iterator[Row]:
     """Measure on one `part` of the London subjects. Keys, and the threshold to ship, come from the training part."""
     training = shots("train", from_any_camera, copies=1) + shots("train", moved, copies=1)
     labelled = [(shot.subject, shot.sample) for shot in training]
-    traits = {"plain": TRAIT} | {scheme: TRAIT.protected_by(Key.fit(scheme, labelled)) for scheme in HASHERS}
+    assert TRAIT.protection
+    traits = {"plain": TRAIT} | {scheme: TRAIT.protection.under(Key.fit(scheme, labelled)) for scheme in HASHERS}
     strangers = scores_of(TRAIT, training).impostor
     print(f"For the training subjects: {fit_threshold(strangers[~np.isnan(strangers)], DEFAULT_PAIR_FAR)}\n")
     for change in (moved, from_any_camera):

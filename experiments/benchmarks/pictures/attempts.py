@@ -1,9 +1,8 @@
 """Real close-ups through a gallery: any way up, as video, and two to a picture. An eye enrols its first photograph."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +11,6 @@ from experiments.benchmarks.close_ups.trials import Row
 from experiments.benchmarks.pictures import footage
 from sclera_keras import Pipeline, Recogniser
 from sclera_keras.datasets import read_labelled
-from sclera_keras.errors import UnusablePhotograph
 from sclera_keras.io import images
 from sclera_keras.io.images import Photograph
 from sclera_keras.traits import ReaderOptions, trait_named
@@ -40,7 +38,7 @@ class Door:
         """An ID for each subject."""
         door = Recogniser(self.scratch / "people.db", pipeline=self.pipeline)
         for (subject, _), files in self.files.items():
-            door.enroll(subject, files[0])
+            door.enroll(subject, files[0], force=True)  # one eye at a time
         return door
 
     def enrolled(self, name: str, pipeline: Pipeline) -> Recogniser:
@@ -96,32 +94,3 @@ def several(door: Door) -> Iterator[Row]:
     ]
     yield door.row("two eyes, both enrolled", door.by_person, pairs)
     yield door.row("the same, mirrored", door.by_person, ((owner, image[:, ::-1]) for owner, image in pairs))
-
-
-def mistakes(door: Door) -> Iterator[Row]:
-    """Enrolments of real close-ups into a new gallery, and the warnings that they get."""
-    firsts = {eye: files[0] for eye, files in door.files.items()}
-    sides = [[firsts[subject, side] for subject in door.subjects] for side in "LR"]
-    enrolments: dict[str, list[list[list[Path]]]] = {  # each case is a list of enrolments, under an ID each
-        "right: one photograph": [[[file]] for files in door.files.values() for file in files],
-        "right: all of one eye": [[files] for files in door.files.values()],
-        "right: all of both eyes": [[door.files[each, "L"] + door.files[each, "R"]] for each in door.subjects],
-        "right: an ID for each eye": [[[firsts[each, "L"]], [firsts[each, "R"]]] for each in door.subjects],
-        "wrong: an eye of every subject": [[files] for files in sides],
-        "wrong: two subjects' eyes of one side": [[list(two)] for files in sides for two in combinations(files, 2)],
-        "wrong: one eye under two IDs": [[files[:1], files[1:2]] for files in door.files.values()],
-    }
-    for name, cases in enrolments.items():
-        codes = Counter(code for case in cases for code in _warnings(door, case))
-        yield {"enrolment": name, "cases": len(cases), "warnings": dict(codes)}
-
-
-def _warnings(door: Door, enrolments: list[list[Path]]) -> set[str]:
-    path = door.scratch / "mistakes.db"
-    path.unlink(missing_ok=True)
-    recogniser = Recogniser(path, pipeline=door.pipeline)
-    try:
-        done = [recogniser.enroll(str(number), *files) for number, files in enumerate(enrolments)]
-    except UnusablePhotograph as refusal:
-        return {refusal.reason}
-    return {warning.code for enrolment in done for warning in enrolment.warnings}

@@ -16,10 +16,12 @@ from experiments.benchmarks.close_ups.trials import Row
 from sclera_keras import Pipeline
 from sclera_keras.benchmarking.protocols.periocular import known_secret
 from sclera_keras.eye import Description
+from sclera_keras.io.cutting import Cut
 from sclera_keras.io.parallel import ordered_map
-from sclera_keras.recogniser.gallery.attempts import Probe, chances_against, first_match, rounds_of
-from sclera_keras.traits import Pose, Template, Trait, trait_named
+from sclera_keras.recogniser.gallery.scorer import chances_against, first_match, rounds_of
+from sclera_keras.traits import Probe, Template, Trait, trait_named
 from sclera_keras.traits.sclera.keys import keyed_key
+from sclera_keras.traits.sclera.protected import under
 
 _ENROLLED = 3
 _FRAMES = 3
@@ -35,7 +37,7 @@ def _remembering(trait: Trait[Description], everyone: Sequence[Template]) -> Tra
         def scores(probe: Template, references: Sequence[Template]) -> np.ndarray:
             return rows(original.scores, probe)[[columns[reference] for reference in references]]
 
-        stand_in = SimpleNamespace(scores=scores, of_both_eyes=original.of_both_eyes, any_way_up=any_way_up)
+        stand_in = SimpleNamespace(scores=scores, scale=original.scale, any_way_up=any_way_up)
         return cast(Trait[Description], stand_in)
 
     assert trait.any_way_up
@@ -52,7 +54,7 @@ def false_matches(eyes: int) -> Iterator[Row]:
 
     readings = list(ordered_map(read, range(_FIRST_EYE, _FIRST_EYE + eyes)))
     plain = trait_named("sclera")
-    for name, trait in {"plain": plain, "keyed": plain.protected_by(keyed_key(known_secret(0, "benchmark")))}.items():
+    for name, trait in {"plain": plain, "keyed": under(keyed_key(known_secret(0, "benchmark")))}.items():
         yield from ({"gallery": name, **row} for row in _false_matches(trait, readings))
 
 
@@ -60,7 +62,10 @@ def _false_matches(trait: Trait[Description], readings: Sequence[Sequence[Descri
     eyes = len(readings)
     enrolled = [[trait.encode(each).stored for each in own[:_ENROLLED]] for own in readings]
     offered = [
-        [Probe(trait.encode(each), Pose(("left", "right")[eye % 2])) for each in own[_ENROLLED:]]
+        [
+            Probe(trait.encode(each), each._replace(side=("left", "right")[eye % 2], cut=None))
+            for each in own[_ENROLLED:]
+        ]
         for eye, own in enumerate(readings)
     ]
     scorer = _remembering(trait, [template for own in enrolled for template in own])
@@ -72,7 +77,8 @@ def _false_matches(trait: Trait[Description], readings: Sequence[Sequence[Descri
         return first_match(each.decide(references, lowest) for each in rounds_of(scorer, probes, threshold)).match
 
     people = [(first, first + 1) for first in range(0, eyes - 1, 2)]
-    turned = [[probe._replace(pose=Pose(is_turned=True)) for probe in probes] for probes in offered]
+    quarter_turn = Cut(0, 1j, (1, 1))
+    turned = [[Probe(each.template, each.sample._replace(cut=quarter_turn)) for each in own] for own in offered]
     kinds = {  # for each ID, its templates and its owner's attempts
         "one close-up, any way up": [(enrolled[eye], [[each] for each in offered[eye]]) for eye in range(eyes)],
         "one that was turned": [(enrolled[eye], [[each] for each in turned[eye]]) for eye in range(eyes)],

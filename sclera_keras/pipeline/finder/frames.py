@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import cv2
@@ -28,7 +29,7 @@ _MIN_SHARPNESS = 0.6  # of the best frame's. A worse one would only raise the th
 _MIN_DIFFERENCE = 1.0  # grey levels on average, between the overviews of two frames
 
 
-class Frame(NamedTuple):
+class VideoFrame(NamedTuple):
     """One frame of a video: its `number` from 0, and its RGB uint8 `pixels`."""
 
     number: int
@@ -81,17 +82,26 @@ def stills_of(source: Photograph, most: int = FRAMES_READ) -> list[Rereadable]:
     return [frame.pixels for frame in best_frames(source, most)] if video.is_video(source) else [_checked_still(source)]
 
 
-def best_frames(source: Rereadable, most: int = FRAMES_READ) -> list[Frame]:
+def stills_throughout(source: Photograph) -> list[Rereadable]:
+    """As `stills_of`, but a video gives the best frame of its first quarter, of its middle and of its last quarter.
+
+    An enrolment takes these, so that it notices if the person changes part-way.
+    """
+    source = _held(source)
+    if not video.is_video(source):
+        return [_checked_still(source)]
+    candidates = _candidates_of(source)
+    quarter = max(len(candidates) // 4, 1)
+    parts = [candidates[:quarter], candidates[quarter:-quarter], candidates[-quarter:]]
+    with_eyes = [best for part in parts for best in islice(_measured_on_the_eye(_sharpest_first(part)), 1)]
+    return [frame.pixels for frame in _distinct(with_eyes, candidates, min_sharpness=0)]
+
+
+def best_frames(source: Rereadable, most: int = FRAMES_READ) -> list[VideoFrame]:
     """Pick up to `most` frames of a video, the best first. Where no eye is found, only the sharpest frame."""
-    candidates = _sharpest_of_each_stretch(video.read_frames(source), video.check_video(source).frames)
-    candidates.sort(key=lambda candidate: -candidate.sharpness)
-    with_eyes = sorted(_measured_on_the_eye(candidates), key=lambda candidate: -candidate.sharpness)
-    chosen = with_eyes[:1] or [_in_rgb(candidates[0])]
-    for candidate in with_eyes[1:]:
-        is_new = all(cv2.absdiff(candidate.overview, other.overview).mean() > _MIN_DIFFERENCE for other in chosen)
-        if is_new and candidate.sharpness > _MIN_SHARPNESS * chosen[0].sharpness:
-            chosen.append(candidate)
-    return [Frame(candidate.number, candidate.pixels) for candidate in chosen[:most]]
+    candidates = _candidates_of(source)
+    with_eyes = islice(_measured_on_the_eye(_sharpest_first(candidates)), _MAX_SEARCHED)
+    return _distinct(with_eyes, candidates, _MIN_SHARPNESS)[:most]
 
 
 def sharpness(grey: np.ndarray) -> float:
@@ -123,6 +133,27 @@ def _checked_still(source: Rereadable) -> Rereadable:
     return source
 
 
+def _candidates_of(source: Rereadable) -> list[_Candidate]:
+    """In the video's order."""
+    candidates = _sharpest_of_each_stretch(video.read_frames(source), video.check_video(source).frames)
+    return sorted(candidates, key=lambda candidate: candidate.number)
+
+
+def _sharpest_first(candidates: Iterable[_Candidate]) -> list[_Candidate]:
+    return sorted(candidates, key=lambda candidate: -candidate.sharpness)
+
+
+def _distinct(with_eyes: Iterable[_Candidate], everything: list[_Candidate], min_sharpness: float) -> list[VideoFrame]:
+    """The sharpest first, without near repeats, or those below `min_sharpness` times the first's."""
+    first, *others = _sharpest_first(with_eyes) or [_in_rgb(_sharpest_first(everything)[0])]
+    chosen = [first]
+    for candidate in others:
+        is_new = all(cv2.absdiff(candidate.overview, other.overview).mean() > _MIN_DIFFERENCE for other in chosen)
+        if is_new and candidate.sharpness > min_sharpness * first.sharpness:
+            chosen.append(candidate)
+    return [VideoFrame(candidate.number, candidate.pixels) for candidate in chosen]
+
+
 def _sharpest_of_each_stretch(frames: Iterable[np.ndarray], claimed: int) -> list[_Candidate]:
     """Where the video runs on past the length that it `claimed`, stretches are joined, so that memory stays flat."""
     stretch = max(1, -(-claimed // _STRETCHES))
@@ -145,14 +176,10 @@ def _sharpest_of_each_stretch(frames: Iterable[np.ndarray], claimed: int) -> lis
 
 def _measured_on_the_eye(candidates: Iterable[_Candidate]) -> Iterator[_Candidate]:
     """Those with an open eye, in RGB. The eye may be out of focus where the room is not."""
-    found = 0
     for candidate in map(_in_rgb, candidates):
         if people := find_people(candidate.pixels):
             eye = people[0][0].level_cut(_EYE_IRIS, _EYE_SIZE).of(candidate.pixels, cv2.BORDER_REPLICATE)
             yield candidate._replace(sharpness=sharpness(eye[..., 1]))
-            found += 1
-        if found == _MAX_SEARCHED:
-            return
 
 
 def _in_rgb(candidate: _Candidate) -> _Candidate:

@@ -2,12 +2,12 @@
 
 import hashlib
 from functools import cache
-from importlib import resources
 from pathlib import Path
 
 import numpy as np
 
 from sclera_keras.io.parallel import cores
+from sclera_keras.io.weights import WEIGHTS
 from sclera_keras.pipeline.finder.outputs import SCAN_TILE
 from sclera_keras.pipeline.lite.interpreter import LiteModel
 
@@ -40,4 +40,4 @@ def _network(name: str) -> LiteModel:
 
 
 def _file(name: str) -> Path:
-    return Path(str(resources.files("sclera_keras.weights"))) / "finder" / f"{name}.tflite"
+    return WEIGHTS / "finder" / f"{name}.tflite"

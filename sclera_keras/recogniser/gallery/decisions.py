@@ -1,5 +1,7 @@
 """What a gallery answers."""
 
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 
@@ -15,11 +17,38 @@ class Decision(NamedTuple):
 
 
 class Candidate(NamedTuple):
-    """An enrolled ID, with its best score in a search and whether that is a match."""
+    """An enrolled ID, with its best score in a search. It is true only when it is a match."""
 
     id: str
     score: float
     match: bool
+
+    def __bool__(self) -> bool:
+        return self.match
+
+
+class Identification(list[Candidate]):
+    """The likeliest IDs, best first: a list, which is empty for a refusal. It is true only when it has a match.
+
+    Attributes:
+        threshold: The lowest matching score, for this attempt and a gallery of this size.
+        reason: As a `Verification`'s.
+        advice: As a `Verification`'s.
+    """
+
+    def __init__(self, candidates: Iterable[Candidate], threshold: float, reason: str = "", advice: str = "") -> None:
+        super().__init__(candidates)
+        self.threshold = threshold
+        self.reason = reason
+        self.advice = advice
+
+    @property
+    def match(self) -> bool:
+        """Whether any candidate is a match."""
+        return any(self)
+
+    def __bool__(self) -> bool:
+        return self.match
 
 
 class Ranking(NamedTuple):
@@ -31,4 +60,21 @@ class Ranking(NamedTuple):
     @property
     def match(self) -> bool:
         """Whether any candidate is a match."""
-        return any(candidate.match for candidate in self.candidates)
+        return any(self.candidates)
+
+    def __bool__(self) -> bool:
+        return self.match
+
+
+@dataclass(frozen=True)
+class EnrolmentWarning:
+    """A sign that an enrolment is a mistake, with a `code` that docs/verify.md lists and a `message` for the user."""
+
+    code: str
+    message: str
+
+
+def listed(names: Iterable[str], most: int = 20) -> str:
+    """Names for a message, without repeats, and with a count of any beyond the first few."""
+    distinct = list(dict.fromkeys(names))
+    return ", ".join(distinct[:most]) + (f" and {len(distinct) - most} more" if len(distinct) > most else "")

@@ -3,11 +3,11 @@
 import hashlib
 import secrets
 import time
-import unicodedata
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
+from sclera_keras.recogniser.gallery.ids import normal_form
 from sclera_keras.recogniser.gallery.stores import Execute, Location, erase_side_rows, side_table
 
 _NAME = "failures"
@@ -99,4 +99,4 @@ def _row_of(execute: Execute, digest: str) -> tuple[int, float]:
 
 def _digest(eye_id: str) -> str:
     """What someone typed as an ID is not kept as text. All spellings of one ID share a count."""
-    return hashlib.sha256(unicodedata.normalize("NFC", eye_id.strip()).encode()).hexdigest()
+    return hashlib.sha256(normal_form(eye_id).encode()).hexdigest()

@@ -28,17 +28,7 @@ class Index:
 
     @classmethod
     def of(cls, location: Location, store: Store, probe: Template, earlier: "Index | None" = None) -> "Index":
-        """Read a gallery's summaries, or only those that are new.
-
-        Args:
-            location: The gallery, for messages.
-            store: It, open.
-            probe: Has a summary of the right length.
-            earlier: What the last search used.
-
-        Raises:
-            DamagedFile: A summary has another length.
-        """
+        """Read a gallery's summaries, or only those that an `earlier` index lacks. `probe` gives their length."""
         revision = store.revision()
         if earlier and earlier.revision == revision:
             return earlier

@@ -29,14 +29,6 @@ MIGRATIONS: dict[int, Callable[[Store, GallerySettings], None]] = {1: _part_summ
 
 
 def migrate(location: Location, store: Store) -> None:
-    """Bring a gallery to the newest format, inside the caller's transaction.
-
-    Args:
-        location: The gallery, for messages.
-        store: It, open for writing.
-
-    Raises:
-        DamagedFile: Its settings are missing or malformed.
-    """
+    """Bring a gallery to the newest format, inside the caller's transaction."""
     for gallery_format in range(store.format, FORMAT):
         MIGRATIONS[gallery_format](store, GallerySettings.read(location, store))

@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from sclera_keras.errors import DamagedFile, FingerprintMismatch, NewerFormat, NoThreshold, TraitMismatch, WrongKey
+from sclera_keras.errors import DamagedFile, FingerprintMismatch, NewerFormat, TraitMismatch, WrongKey
 from sclera_keras.metrics.thresholds import Threshold
 from sclera_keras.recogniser.gallery.stores import FORMAT, Location, Store
-from sclera_keras.traits import Sample, Trait, trait_named
+from sclera_keras.traits import Sample, Trait, trait_named, trait_of
+from sclera_keras.traits.samples import can_compare
+from sclera_keras.traits.sclera.protected import check_scheme_takes_new_people
 
 if TYPE_CHECKING:
     from sclera_keras.protection.keys import Key
@@ -22,7 +24,7 @@ FORMAT_1_VERSIONS = {
 _TEXT_NAMES = ("trait", "template_version", "fingerprint", "protect", "key", "preset", "filters")
 
 
-class Protection(NamedTuple):
+class KeyRecord(NamedTuple):
     """The hash that a gallery's templates went through, and its key's fingerprint."""
 
     scheme: str
@@ -47,7 +49,7 @@ class GallerySettings:
     trait: str
     template_version: str
     fingerprint: str | None = None
-    protection: Protection | None = None
+    protection: KeyRecord | None = None
     threshold: Threshold | None = None
     source: Mapping[str, str] = field(default_factory=dict)
 
@@ -60,21 +62,15 @@ class GallerySettings:
         if file_format == 1 and name not in FORMAT_1_VERSIONS:
             raise TraitMismatch(f"{path}: a gallery of format 1 cannot hold the {name} trait: upgrade it first")
         version = FORMAT_1_VERSIONS[name] if file_format == 1 else trait_named(name).version
+        plain = cls(path, name, version, source=source or {})
         if key is None:
-            return cls(path, name, version, source=source or {})
-        if not trait_named(name, version).can_be_protected:
-            raise TraitMismatch(f"{path}: a gallery of format 1 cannot protect the {name} trait: upgrade it first")
-        return cls(
-            path, name, version, key.filters or None, Protection(key.scheme, key.fingerprint), source=source or {}
-        )
+            return plain
+        plain.check_can_be_protected(key.scheme)
+        return replace(plain, fingerprint=key.filters or None, protection=KeyRecord(key.scheme, key.fingerprint))
 
     @classmethod
     def read(cls, path: Location, store: Store) -> "GallerySettings":
-        """From the gallery at `path`, which `store` has open.
-
-        Raises:
-            DamagedFile: A setting is missing or malformed.
-        """
+        """From the gallery at `path`, which `store` has open. Raises `DamagedFile` for a malformed setting."""
         stored = store.settings()
         if store.format == 1:
             stored["template_version"] = FORMAT_1_VERSIONS.get(str(stored.get("trait")))
@@ -85,7 +81,7 @@ class GallerySettings:
             trait=stored["trait"],
             template_version=stored["template_version"],
             fingerprint=stored.get("fingerprint"),
-            protection=Protection(stored["protect"], stored["key"]) if "key" in stored else None,
+            protection=KeyRecord(stored["protect"], stored["key"]) if "key" in stored else None,
             threshold=Threshold(*stored["threshold"]) if "threshold" in stored else None,
             source={name: stored[name] for name in ("preset", "filters") if name in stored},
         )
@@ -104,23 +100,14 @@ class GallerySettings:
         store.update_settings(rows | dict(self.source))
 
     def plain_trait(self) -> Trait[Any]:
-        """This gallery's trait, in its template version and without any hashing.
-
-        Raises:
-            NewerFormat: This release lacks that version.
-        """
+        """This gallery's trait, in its template version and without any hashing."""
         try:
             return trait_named(self.trait, self.template_version)
         except NewerFormat as error:
             raise NewerFormat(f"{self.path}: {error}") from None
 
     def trait_under(self, key: "Key | None") -> Trait[Any]:
-        """The trait that makes and scores this gallery's templates, hashing them if it is protected.
-
-        Raises:
-            WrongKey: `key` is not the gallery's.
-            NewerFormat: This release lacks its template version.
-        """
+        """The trait that makes and scores this gallery's templates. Raises `WrongKey` unless `key` is its own."""
         trait = self.plain_trait()
         if self.protection is None:
             if key:
@@ -132,7 +119,28 @@ class GallerySettings:
             raise WrongKey(message, code="missing_key")
         if key.fingerprint != needed:
             raise WrongKey(f"{self.path}: wrong key: it needs {needed}, and got {key.fingerprint}")
-        return trait.protected_by(key)
+        if trait.protection is None:
+            raise TraitMismatch(f"{self.path}: the {self.trait} trait has no protected form")
+        return trait.protection.under(key)
+
+    def check_can_be_protected(self, scheme: str) -> None:
+        """Raise `InputError` unless people can be enrolled in such a gallery under this `scheme`."""
+        if trait_named(self.trait).protection is None:
+            message = f"the {self.trait} trait has no protected form: choose --trait sclera or --trait periocular"
+            raise TraitMismatch(message)
+        if self.plain_trait().protection is None:
+            raise TraitMismatch(
+                f"{self.path}: a gallery of format 1 cannot protect the {self.trait} trait: upgrade it first"
+            )
+        if self.trait == "sclera":
+            check_scheme_takes_new_people(scheme)
+
+    def first_read_by(self, sample: Sample, source: Mapping[str, str] | None) -> "GallerySettings":
+        """A gallery that has no fingerprint yet takes that of its first sample."""
+        if self.fingerprint is not None:
+            return self
+        trait_of(sample)  # raises if it is no sample
+        return replace(self, fingerprint=sample.fingerprint, source={**self.source, **(source or {})})
 
     def check_trait(self, name: str | None) -> None:
         """Raises `TraitMismatch` if `name` is given, and is another trait's."""
@@ -141,29 +149,18 @@ class GallerySettings:
 
     def takes(self, fingerprint: str, sample: Sample | None = None) -> bool:
         """Whether samples with this `fingerprint`, such as `sample`, may be set against its templates."""
-        return self.fingerprint is None or self.plain_trait().takes(self.fingerprint, fingerprint, sample)
+        return self.fingerprint is None or can_compare(self.fingerprint, fingerprint, sample)
 
     def check_fingerprint(self, fingerprint: str, sample: Sample | None = None) -> None:
         """Raises `FingerprintMismatch` unless it `takes` them."""
         if self.takes(fingerprint, sample):
             return
-        reader = f"{self.plain_trait().read_by} {self.source.get('preset', '')}".strip()
+        reads_skin = self.trait.startswith("periocular")
+        reader = "BSIF filters" if reads_skin else f"preset {self.source.get('preset', '')}".strip()
         raise FingerprintMismatch(
             f"{self.path}: enrolled under {reader} with fingerprint {self.fingerprint}, "
             f"but the weights and settings given have {fingerprint}"
         )
-
-    def threshold_for(self, trait: Trait[Any]) -> Threshold:
-        """The calibrated threshold, or else that of `trait`.
-
-        Raises:
-            NoThreshold: There is neither.
-        """
-        threshold = self.threshold or trait.default_threshold
-        if threshold is None:
-            message = f"an unprotected {self.trait} gallery has no threshold until it is calibrated, or one is given"
-            raise NoThreshold(message)
-        return threshold
 
 
 def _first_damaged(stored: Mapping[str, object], is_empty: bool) -> str | None:

@@ -111,10 +111,10 @@ async function send(extra = {}) {
     const options = { signal: own.signal, onProgress: results.progress };
     show(await upload(task, files, { ...fields(id), ...extra }, options), id);
   } catch (problem) {
-    const enrolAnyway = () => {
+    const enrolAnyway = (insisting) => {
       byId("id").value = id;
       byId("submit").focus();
-      send({ strict: false });
+      send(insisting);
     };
     if (problem.code !== "cancelled") results.failed(problem, id, enrolAnyway);
   } finally {

@@ -52,6 +52,7 @@ export function enrolled(answer) {
   const lines = [
     paragraph(idText(answer.id), ` is enrolled, and now has ${counted(answer.photographs_held, "picture")}.`),
     answer.advice && paragraph(sentence(answer.advice)),
+    ...answer.warnings.filter(({ code }) => code === "unchecked").map(({ message }) => paragraph(sentence(message))),
     ...leftOut(answer),
   ];
   show("good", "Enrolled", lines);
@@ -71,15 +72,27 @@ export function identified(answer) {
   else show("bad", "Not recognised", [paragraph("This eye matches nobody who is enrolled.")], ...details);
 }
 
-/** `enrolAnyway` repeats an enrolment that met a warning. */
+/** What to ask about a doubtful enrolment, and the fields with which `enrolAnyway` repeats it. */
+function doubted(problem, id, enrolAnyway) {
+  const has = (code) => problem.warnings.some((warning) => warning.code === code);
+  const lines = [...problem.warnings.map(({ message }) => paragraph(sentence(message))), ...leftOut(problem)];
+  let [label, fields] = ["Enrol anyway", { strict: false }];
+  if (has("already_enrolled")) {
+    lines.push(paragraph("Is this really someone else? If not, use that ID."));
+    [label, fields] = ["Yes, it is someone else", { strict: false, force: true }];
+  } else if (has("different_people")) {
+    lines.push(paragraph("Is this ", idText(id), "'s other eye? Or another gaze? If it is someone else, they would get in as ", idText(id), "."));
+    [label, fields] = ["Yes, it is the same person", { strict: false, force: true }];
+  }
+  const button = element("button", { type: "button", onclick: () => enrolAnyway(fields) }, label);
+  show("warning", "Nothing was enrolled yet", lines, element("div", { class: "buttons end" }, button));
+}
+
 export function failed(problem, id, enrolAnyway) {
   const warn = (heading, ...parts) => show("warning", heading, [paragraph(...parts)]);
   switch (problem.code) {
-    case "doubtful_enrolment": {
-      const lines = [...problem.warnings.map(({ message }) => paragraph(sentence(message))), ...leftOut(problem)];
-      const button = element("button", { type: "button", onclick: enrolAnyway }, "Enrol anyway");
-      return show("warning", "Nothing was enrolled yet", lines, element("div", { class: "buttons end" }, button));
-    }
+    case "doubtful_enrolment":
+      return doubted(problem, id, enrolAnyway);
     case "unknown_id":
       return warn("No such ID", "Nobody is enrolled as ", idText(id), ". Check the spelling, or enrol them first.");
     case "too_many_failures":

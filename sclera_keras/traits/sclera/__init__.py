@@ -1,7 +1,5 @@
 """The sclera trait: where the vessels lie on the white of the eye."""
 
-from sclera_keras.traits.sclera.v1 import SCLERA_THRESHOLD, ScleraV1
-from sclera_keras.traits.sclera.v2 import ScleraV2
-from sclera_keras.traits.sclera.v3 import ScleraV3
+from sclera_keras.traits.sclera.versions import SCLERA_1, SCLERA_2, SCLERA_3, SCLERA_THRESHOLD
 
-__all__ = ["SCLERA_THRESHOLD", "ScleraV1", "ScleraV2", "ScleraV3"]
+__all__ = ["SCLERA_1", "SCLERA_2", "SCLERA_3", "SCLERA_THRESHOLD"]

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from sclera_keras.errors import DamagedFile
+from sclera_keras.errors import DamagedFile, InputError
 from sclera_keras.eye import WINDOW, Description
 from sclera_keras.matching.code import VesselField, level_pattern, other_ways_up
 from sclera_keras.protection.distances import nearest_to_any
-from sclera_keras.traits.sclera.base import ScleraTrait
+from sclera_keras.traits.sclera.reading import ScleraTrait
 from sclera_keras.traits.sclera.summaries import Summariser
-from sclera_keras.traits.trait import SHORTLIST, Template
+from sclera_keras.traits.trait import SHORTLIST, Probe, Scale, Template
 
 if TYPE_CHECKING:
     from sclera_keras.protection.keys import Key
@@ -29,18 +29,12 @@ def pattern_in(probe: Template) -> np.ndarray:
 
 
 class ProtectedSclera(ScleraTrait):
-    """What both schemes share.
-
-    Args:
-        key: One for the sclera.
-        is_any_way_up: See `Trait.any_way_up`.
-    """
+    """What both schemes share."""
 
     version = "vessel-features-3"
-    scores_stored_pairs = False
 
     def __init__(self, key: "Key", is_any_way_up: bool = False) -> None:
-        super().__init__(is_any_way_up)
+        self._is_any_way_up = is_any_way_up
         self._key = key
         self.default_threshold = key.threshold
 
@@ -68,6 +62,8 @@ class KeyedSclera(ProtectedSclera):
     """The summary is the coarse code's bits, and the detail the code's. The score is `VesselField.scores`, against what
     the key makes of the detail."""
 
+    scale = Scale(of_both_eyes=lambda better, worse: better + max(0.0, worse - _STRANGERS_EYE) / 2)
+
     def __init__(self, key: "Key", is_any_way_up: bool = False) -> None:
         from sclera_keras.protection.keyed import RotationHasher
 
@@ -86,11 +82,8 @@ class KeyedSclera(ProtectedSclera):
             raise DamagedFile("a stored template is damaged")
         return self._rotation.estimate(_rows([template.detail for template in templates]))
 
-    def shortlist(self, probe: Template, summaries: np.ndarray) -> np.ndarray:
-        return self.summariser.shortlist(pattern_in(probe), summaries, self._is_any_way_up)[:SHORTLIST]
-
-    def of_both_eyes(self, better: float, worse: float) -> float:
-        return better + max(0.0, worse - _STRANGERS_EYE) / 2
+    def shortlist(self, probe: Probe, summaries: np.ndarray) -> np.ndarray:
+        return self.summariser.shortlist(pattern_in(probe.template), summaries, self._is_any_way_up)[:SHORTLIST]
 
     def _hash(self, field: VesselField) -> Template:
         return Template(self.summariser.summary_of(field), self._rotation.hash(field.code()[None]).tobytes())
@@ -103,7 +96,7 @@ class KernelSclera(ProtectedSclera):
     one of a stranger's many poses would often fall on the enrolled bits.
     """
 
-    top_score = 1.0
+    scale = Scale(top=1.0)
 
     def __init__(self, key: "Key", is_any_way_up: bool = False) -> None:
         from sclera_keras.protection.ksh import KernelHasher
@@ -119,8 +112,9 @@ class KernelSclera(ProtectedSclera):
         signs = 2.0 * np.unpackbits(_rows([reference.summary for reference in references]), axis=1) - 1
         return 0.5 + (beliefs @ signs.T).max(0) / (2 * signs.shape[1])
 
-    def shortlist(self, probe: Template, summaries: np.ndarray) -> np.ndarray:
-        return nearest_to_any(_rows([self._hash(each).summary for each in self._fields(probe)]), summaries, SHORTLIST)
+    def shortlist(self, probe: Probe, summaries: np.ndarray) -> np.ndarray:
+        queries = _rows([self._hash(field).summary for field in self._fields(probe.template)])
+        return nearest_to_any(queries, summaries, SHORTLIST)
 
     def _hash(self, field: VesselField) -> Template:
         """In the pose that is most like an anchor."""
@@ -131,6 +125,15 @@ class KernelSclera(ProtectedSclera):
 def under(key: "Key") -> ProtectedSclera:
     """The form that goes with a `key`'s scheme."""
     return KeyedSclera(key) if key.scheme == "keyed" else KernelSclera(key)
+
+
+def check_scheme_takes_new_people(scheme: str) -> None:
+    """Raise `InputError` for `ksh`, under which anyone whom the key was not fitted to is never recognised."""
+    if scheme != "keyed":
+        raise InputError(
+            f"on the sclera, {scheme} recognises only the people that its key was fitted to, so it takes no new "
+            "gallery and no new ID: use --protect keyed, with `gallery rekey` for a gallery that exists"
+        )
 
 
 def _rows(blobs: Sequence[bytes]) -> np.ndarray:

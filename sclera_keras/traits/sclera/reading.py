@@ -5,30 +5,28 @@ from pathlib import Path
 
 from sclera_keras.errors import FingerprintMismatch, InputError
 from sclera_keras.eye import Description
-from sclera_keras.io.images import Photograph
-from sclera_keras.pipeline import EyeReader
 from sclera_keras.pipeline.presets import DEFAULT_PRESET, default_preset_matches, shipped_preset_with, shipped_presets
-from sclera_keras.traits.sampling import ReaderOptions, Sampler, Sight
+from sclera_keras.traits.sampling import ReaderOptions, Sampler
+from sclera_keras.traits.trait import Trait
 
 
-def sclera_sampler(options: ReaderOptions, fingerprint: str | None) -> Sampler[Description]:
-    """Open what was asked for; else the default preset if it reads the gallery; else the gallery's own.
+class ScleraTrait(Trait[Description]):
+    """What the plain and the protected forms of the sclera trait share: their samples are a pipeline's eyes."""
 
-    See `Trait.sampler`.
-    """
-    if options.filters:
-        raise InputError("BSIF filters are for the periocular trait")
-    source = {}
-    pipeline = options.pipeline
-    if pipeline is None:
-        source["preset"] = _preset_for(options, fingerprint)
-        pipeline = options.open_pipeline(source["preset"])
-    return Sampler(partial(_look, pipeline, options.pictures), pipeline.fingerprint, source, pipeline)
+    name = "sclera"
+    sample_type = Description
 
-
-def _look(pipeline: EyeReader, pictures: bool, photograph: Photograph) -> Sight[Description]:
-    eyes = pipeline.read_eyes(photograph, pictures, nearest_only=True)
-    return Sight(eyes, eyes[0].people)
+    def sampler(self, options: ReaderOptions, fingerprint: str | None = None) -> Sampler[Description]:
+        """Open what was asked for; else the default preset if it reads the gallery; else the gallery's own."""
+        if options.filters:
+            raise InputError("BSIF filters are for the periocular trait")
+        source = {}
+        pipeline = options.pipeline
+        if pipeline is None:
+            source["preset"] = _preset_for(options, fingerprint)
+            pipeline = options.open_pipeline(source["preset"])
+        look = partial(pipeline.read_eyes, pictures=options.pictures, nearest_only=True)
+        return Sampler(look, pipeline.fingerprint, source, pipeline)
 
 
 def _preset_for(options: ReaderOptions, fingerprint: str | None) -> str:

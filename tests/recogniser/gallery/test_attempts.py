@@ -57,7 +57,7 @@ def test_the_best_sample_decides_and_frames_of_one_eye_do_not_add_up(gallery):
 
 
 def test_two_eyes_that_agree_count_for_more_than_one(gallery):
-    gallery.enroll("ann", BOB)  # as her other eye
+    gallery.enroll("ann", BOB, force=True)  # as her other eye
     eyes = [replace(ANN_AGAIN, side="left"), replace(BOB_AGAIN, side="right")]
     singly = [gallery.verify("ann", eye).score for eye in eyes]
     together = gallery.verify_attempt("ann", eyes).score

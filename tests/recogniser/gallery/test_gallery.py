@@ -1,6 +1,7 @@
 import shutil
 import sqlite3
 import stat
+import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -70,7 +71,8 @@ def test_removal_from_a_first_release_gallery_leaves_no_trace_in_the_folder(tmp_
 def test_an_id_stays_its_text(tmp_path_factory, eye_id):
     gallery = Gallery(tmp_path_factory.mktemp("ids") / "eyes.db")
     gallery.enroll(eye_id, texture(0))
-    assert gallery.ids() == {eye_id: 1} and gallery.identify(texture(0, 1), threshold=0)[0].id == eye_id
+    assert gallery.ids() == {unicodedata.normalize("NFC", eye_id): 1}
+    assert gallery.identify(texture(0, 1), threshold=0)[0].id in gallery.ids()
 
 
 @pytest.mark.parametrize("eye_id", ["", " ", "two\nlines", "x" * 257, 7, "\ud800", "\udfff"])
@@ -131,12 +133,12 @@ def test_calibration_gives_the_rate_asked_for_on_new_people(tmp_path):
     labelled = [(str(person), texture(person, number)) for person in range(40) for number in range(2)]
     with pytest.raises(InputError, match="no threshold until"):
         gallery.threshold()
-    with pytest.raises(InputError, match="not measurable from 3120 pairs"):
-        gallery.calibrate(labelled, far=1e-4)
+    with pytest.raises(InputError, match="these are 40 and 3120"):
+        gallery.calibrate(labelled, far=1e-5)
     calibration = gallery.calibrate(labelled, far=0.1)
     assert gallery.threshold() == calibration.threshold and calibration.miss_rate == 0 and not gallery.ids()
     for person in range(100, 125):
-        gallery.enroll(str(person), texture(person))
+        gallery.enroll(str(person), texture(person), force=True)  # at this rate, some seem enrolled already
     probes = [gallery.identify(texture(person), top=25, threshold=gallery.threshold()) for person in range(200, 225)]
     assert np.mean([found.match for candidates in probes for found in candidates]) == pytest.approx(0.1, abs=0.07)
 
@@ -175,7 +177,7 @@ def test_a_protected_gallery_holds_bits_needs_its_key_and_is_rekeyed_whole(tmp_p
         with pytest.raises((InputError, UnusablePhotograph)):
             gallery.rekey(given_samples, key)
         assert path.read_bytes() == before
-    Gallery(path).rekey(samples, new)
+    Gallery(path, old).rekey(samples, new)
     assert Gallery(path, new).verify("1", texture(1, 5)) and list(Gallery(path).ids()) == ["0", "1", "2"]
     assert (
         old.protect(samples["1"][0]).tobytes() in before

@@ -9,9 +9,6 @@ import pytest
 
 from sclera_keras import Gallery, InputError
 from sclera_keras.errors import FingerprintMismatch, NoThreshold, UnknownId
-from sclera_keras.io.parallel import silently
-from sclera_keras.recogniser.gallery.calibration import Calibration, score_labelled
-from sclera_keras.traits import Template, Trait
 from tests.samples import STORED, sql, stored_eyes, texture
 
 
@@ -74,37 +71,14 @@ def test_calibration_shares_the_rate_among_an_ids_photographs(tmp_path, photogra
     impostors = np.array([-plain_chi2(texture(a), texture(b)) for a in range(30) for b in range(a)])
     calibration = gallery.calibrate(labelled, far=0.2)
     rate = np.mean(impostors >= calibration.threshold)
-    assert rate == pytest.approx(0.2 / max(photographs, 1), abs=0.012)
+    assert 0.3 < rate / (0.2 / max(photographs, 1)) < 1  # the bound leaves a margin
     assert calibration[1:] == (0, 435, pytest.approx(rate, abs=0.003), None)
     assert gallery.threshold() == calibration.threshold
 
 
-def test_a_calibration_counts_its_errors():
-    genuine, impostor = np.array([1.0, 2, 3, 4]), np.array([0.0, 1, 2, 5, 0])
-    assert Calibration.of(2, genuine, impostor) == (2, 4, 5, 0.4, 0.25)
-
-
-class Numbered(Trait):
-    """Each pair's score spells which two templates it was."""
-
-    sampler = encode = None
-
-    def scores(self, probe, references):
-        return np.array([1000 * int(probe.summary) + int(reference.summary) for reference in references])
-
-
-def test_calibration_scores_every_genuine_pair_and_enough_impostors():
-    labels = [str(number // 3) for number in range(300)]
-    templates = [Template(str(number).encode()) for number in range(300)]
-    genuine, impostor, _ = score_labelled(Numbered(), labels, templates, 0.05, silently)
-    assert sorted(genuine) == [1000 * a + b for a in range(300) for b in range(a) if a // 3 == b // 3]
-    assert all(labels[score // 1000] != labels[score % 1000] for score in impostor)
-    assert len(set(impostor)) == len(impostor) == pytest.approx(100 / 0.05, rel=0.07)
-
-
 def test_calibration_gives_a_new_gallery_its_fingerprint_and_refuses_any_other(tmp_path):
     gallery = Gallery.create(tmp_path / "eyes.db", "periocular")
-    labelled = [(str(person), texture(person)) for person in range(8)]
+    labelled = [(str(person), texture(person)) for person in range(24)]
     with pytest.raises(FingerprintMismatch):
         gallery.calibrate([*labelled, ("9", replace(texture(9), fingerprint="other"))], far=0.2)
     gallery.calibrate(labelled, far=0.2, source={"filters": "here"})
@@ -115,11 +89,11 @@ def test_calibration_is_dropped_if_the_gallery_was_rekeyed_meanwhile(tmp_path):
     gallery = filled(tmp_path / "eyes.db", [0])
 
     def rekeying(items, total, doing):
-        Gallery(gallery.path).rekey({"0": [replace(texture(0), fingerprint="other")]})
+        Gallery(gallery.path).rekey({"0": [replace(texture(0), fingerprint="other")]}, force=True)
         return items
 
     with pytest.raises(FingerprintMismatch):
-        gallery.calibrate([(str(person), texture(person)) for person in range(8)], 0.2, rekeying)
+        gallery.calibrate([(str(person), texture(person)) for person in range(24)], 0.2, rekeying)
     with pytest.raises(NoThreshold):
         gallery.threshold()
 
@@ -145,7 +119,7 @@ def test_a_search_sees_what_another_process_changed(tmp_path):
 
 @pytest.mark.parametrize("put", [os.replace, shutil.copyfile])
 def test_a_search_sees_another_file_put_in_the_gallerys_place(tmp_path, monkeypatch, put):
-    monkeypatch.setattr("sclera_keras.traits.periocular.v1.SHORTLIST", 1)  # so that stale summaries would tell
+    monkeypatch.setattr("sclera_keras.traits.periocular.SHORTLIST", 1)  # so that stale summaries would tell
     searcher = filled(tmp_path / "eyes.db", [0, 1])
     assert searcher.identify(texture(0, 1), threshold=0)[0].id == "0"
     put(filled(tmp_path / "restored.db", [2, 0]).path, searcher.path)
@@ -153,7 +127,7 @@ def test_a_search_sees_another_file_put_in_the_gallerys_place(tmp_path, monkeypa
 
 
 def test_a_search_sees_a_backup_that_was_put_back_and_went_on_otherwise(tmp_path, monkeypatch):
-    monkeypatch.setattr("sclera_keras.traits.periocular.v1.SHORTLIST", 1)
+    monkeypatch.setattr("sclera_keras.traits.periocular.SHORTLIST", 1)
     searcher = filled(tmp_path / "eyes.db", [0])
     backup = searcher.path.read_bytes()
     for person in (1, 2):

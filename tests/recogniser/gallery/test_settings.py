@@ -11,7 +11,7 @@ import pytest
 from sclera_keras import Gallery, InputError, errors, traits
 from sclera_keras.protection.keys import Key
 from sclera_keras.traits import Template
-from sclera_keras.traits.periocular import PeriocularV1
+from sclera_keras.traits.periocular import PERIOCULAR_1, Skin
 from tests.samples import STORED, sql, stored_eyes, texture
 
 
@@ -129,12 +129,12 @@ def test_a_gallery_that_stays_locked_is_unavailable(gallery, monkeypatch):
 
 def test_every_change_waits_for_another_writer(tmp_path):
     gallery = Gallery(shutil.copy(STORED / "format1" / "periocular.db", tmp_path))
-    samples = [replace(texture(person), fingerprint=gallery.settings()["fingerprint"]) for person in range(6)]
+    samples = [replace(texture(person), fingerprint=gallery.settings()["fingerprint"]) for person in range(24)]
     for change in [
-        lambda: gallery.enroll("bob", samples[0]),
-        lambda: gallery.calibrate(zip("abcdef", samples, strict=True), far=0.2),
+        lambda: gallery.enroll("bob", samples[0], force=True),
+        lambda: gallery.calibrate(zip(map(str, range(24)), samples, strict=True), far=0.2),
         lambda: gallery.remove("bob"),
-        lambda: gallery.rekey({"007": samples[:1]}),
+        lambda: gallery.rekey({"007": samples[:1]}, force=True),
         gallery.upgrade,
     ]:
         with closing(sqlite3.connect(gallery.path, check_same_thread=False)) as other:
@@ -157,31 +157,32 @@ def test_a_rekey_that_lacks_photographs_names_a_few_ids(gallery):
     for person in range(7):
         gallery.enroll(str(person), texture(person))
     with pytest.raises(InputError, match=r"of '0', '1', '2', '3', '4' and 2 more$"):
-        gallery.check_covered({"ann": [texture(0)], "6": []})
+        gallery.rekey({"ann": [texture(0)], "6": []})
     with pytest.raises(InputError, match=r"of '3', '4', '5', '6', 'ann'$"):
-        gallery.check_covered({name: [texture(0)] for name in "012"})
+        gallery.rekey({name: [texture(0)] for name in "012"})
 
 
 def test_rekeying_under_a_key_protects_a_plain_gallery_of_any_trait(tmp_path, keys):
     gallery = Gallery(tmp_path / "eyes.db", trait="sclera")
     gallery.enroll("ann", stored_eyes()[0])
-    gallery.rekey({"ann": [texture(0), texture(0)], "stranger": [texture(1)]}, keys[0])
+    samples = {"ann": [texture(0), texture(0)], "stranger": [texture(1)]}
+    with pytest.warns(errors.InputWarning, match="left out: 'stranger'"), raises("doubtful_enrolment"):
+        gallery.rekey(samples, keys[0])
+    gallery.rekey({"ann": samples["ann"]}, keys[0], force=True)
     assert gallery.ids() == {"ann": 1} and gallery.verify("ann", texture(0)).score == 1
     assert (gallery.settings()["protect"], gallery.settings()["key"]) == ("ksh", keys[0].fingerprint)
     assert sql(gallery.path, "PRAGMA freelist_count") == [(0,)]  # the file was rebuilt
 
 
-class Coarse(PeriocularV1):
+class Coarse(Skin):
     """Takes the same samples as the periocular trait, and keeps less of them."""
-
-    version = "coarse-1"
 
     def encode(self, sample):
         return Template(super().encode(sample).summary[:400])
 
 
 def test_a_new_version_goes_into_new_galleries_and_rekeyed_ones_alone(gallery, tmp_path, monkeypatch):
-    monkeypatch.setattr(traits, "TRAITS", [*traits.TRAITS, Coarse()])
+    monkeypatch.setattr(traits, "TRAITS", [*traits.TRAITS, Coarse(**vars(PERIOCULAR_1) | {"version": "coarse-1"})])
     new = Gallery(tmp_path / "new.db")
     for each in (gallery, new):
         each.enroll("bob", texture(1))
@@ -192,8 +193,7 @@ def test_a_new_version_goes_into_new_galleries_and_rekeyed_ones_alone(gallery, t
 
 
 def test_two_traits_that_share_a_sample_type_are_told_apart_by_name(tmp_path, monkeypatch):
-    monkeypatch.setattr(Coarse, "name", "coarse")
-    monkeypatch.setattr(traits, "TRAITS", [*traits.TRAITS, Coarse()])
+    monkeypatch.setattr(traits, "TRAITS", [*traits.TRAITS, Coarse(**vars(PERIOCULAR_1) | {"name": "coarse"})])
     Gallery(tmp_path / "named.db", trait="coarse").enroll("ann", texture(0))
     Gallery(tmp_path / "unnamed.db").enroll("ann", texture(0))
     assert [Gallery(tmp_path / f"{name}.db").settings()["trait"] for name in ("named", "unnamed")] == [

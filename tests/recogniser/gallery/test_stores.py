@@ -28,7 +28,7 @@ def test_any_run_of_changes_leaves_what_a_dictionary_would_hold_and_another_proc
     rng = random.Random(0)
     writer = Gallery.create(new_location(), "periocular")
     searcher = Gallery(writer.path)
-    names = ["007", "7", "a'; --", "100%s ?", "眼", "Z", "a "]
+    names = ["007", "7", "a'; --", "100%s ?", "眼", "Z", "a b"]
     expected = {}
     for step in range(40):
         name = rng.choice(names)
@@ -65,7 +65,7 @@ def test_a_search_reads_only_the_summaries_that_are_new(new_location, monkeypatc
 
 
 def test_another_process_sees_a_rekey_at_its_next_call(new_location, monkeypatch):
-    monkeypatch.setattr("sclera_keras.traits.periocular.v1.SHORTLIST", 1)  # so that stale summaries would tell
+    monkeypatch.setattr("sclera_keras.traits.periocular.SHORTLIST", 1)  # so that stale summaries would tell
     writer = Gallery(new_location())
     searcher = Gallery(writer.path)
     for person in range(2):

@@ -15,7 +15,6 @@ from sclera_keras.pipeline.finder import Person, Sighting, find_people, finder_f
 from sclera_keras.protection import quality
 from sclera_keras.protection.bsif import SIDE, Bsif, Periocular
 from sclera_keras.protection.filters import BITS
-from sclera_keras.traits.sampling import Sight
 
 # The cut, in distances between the pupils. It takes the brow, and leaves out the cheek, which a smile changes, and
 # the temple, where hair and the room show. docs/methods.md says how it was chosen.
@@ -41,10 +40,12 @@ class AlignedPeriocular(Periocular):
 
     Attributes:
         reason: Why it is refused: a key of `ADVICE`, or empty.
+        people: How many people its picture shows.
     """
 
     trait: ClassVar[str] = "periocular-aligned"
     reason: str = ""
+    people: int = 1
 
     @property
     def fault(self) -> str:
@@ -52,35 +53,24 @@ class AlignedPeriocular(Periocular):
         return self.reason
 
     def require_usable(self) -> Self:
-        """This sample.
-
-        Raises:
-            UnusablePhotograph: With its `reason`.
-        """
+        """This sample, or `UnusablePhotograph` with its `reason`."""
         if self.reason:
             raise UnusablePhotograph(ADVICE[self.reason], reason=self.reason)
         return self
 
 
 class AlignedBsif:
-    """Reads the `AlignedPeriocular` texture of a picture, any way up.
-
-    Args:
-        bsif: Has the filters.
-
-    Attributes:
-        fingerprint: The filters' and the finder's, joined by `+`.
-    """
+    """Reads the `AlignedPeriocular` texture of a picture, any way up. Its fingerprint covers the finder too."""
 
     def __init__(self, bsif: Bsif) -> None:
         self._bsif = bsif
         self.fingerprint = f"{bsif.fingerprint}+{finder_fingerprint()}"
 
-    def __call__(self, photograph: Photograph) -> Sight[Periocular]:
+    def __call__(self, photograph: Photograph) -> Periocular:
         """Read the nearest person in a `photograph`. A picture with no eye gives a refused sample."""
         pixels = np.ascontiguousarray(images.pixels_of(photograph))
         people = find_people(pixels)
-        return Sight([self.read(pixels, people[0]) if people else self._refused("no_eye")], len(people))
+        return replace(self.read(pixels, people[0]) if people else self._refused("no_eye"), people=len(people))
 
     def read(self, pixels: np.ndarray, person: Person) -> AlignedPeriocular:
         """Read the eyes of one `person` in RGB uint8 `pixels`. One that the frame cuts off is left out."""

@@ -1,0 +1,9 @@
+from .answers import Enrolment as Enrolment
+from .answers import Refusal as Refusal
+from .answers import Verification as Verification
+from .gallery.decisions import EnrolmentWarning as EnrolmentWarning
+from .gallery.decisions import Identification as Identification
+from .inspection import Check as Check
+from .inspection import Explanation as Explanation
+from .inspection import FoundEye as FoundEye
+from .recogniser import Recogniser as Recogniser

@@ -1,0 +1,80 @@
+"""An attempt: all the pictures that one person offers at once, and what was read in them."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+from sclera_keras.datasets import find_photographs
+from sclera_keras.errors import InputError
+from sclera_keras.io.images import Photograph, rereadable
+from sclera_keras.io.sources import could_be_path
+from sclera_keras.pipeline.finder.frames import open_source
+from sclera_keras.recogniser.gallery.scorer import Scorer
+from sclera_keras.traits import Probe, Sample
+from sclera_keras.traits.samples import near_limit
+from sclera_keras.traits.sampling import Frame, Reading
+
+MAX_IN_ATTEMPT = 16  # photographs and videos
+
+Purpose = Literal["enroll", "verify", "identify", "check"]
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """What a check sees.
+
+    Attributes:
+        purpose: The `Recogniser`'s method that was called.
+        readings: One for each photograph or video.
+        scorer: The gallery's trait and threshold. It holds no template.
+    """
+
+    purpose: Purpose
+    readings: Sequence[Reading[Any]]
+    scorer: Scorer
+
+    @property
+    def frames(self) -> list[Frame[Any]]:
+        """Every picture that was read, with its samples."""
+        return [frame for reading in self.readings for frame in reading.frames]
+
+    @property
+    def samples(self) -> list[Sample]:
+        """The usable samples."""
+        return [sample for reading in self.readings for sample in reading.samples]
+
+    @cached_property
+    def probes(self) -> list[Probe]:
+        """The usable samples, ready to be compared."""
+        return self.scorer.probes(self.samples)
+
+
+def samples_to_store(reading: Reading[Any]) -> Sequence[Sample]:
+    """A video's poor frames are left out where it has a sound one, since they may not match their own eye."""
+    sound = [sample for sample in reading.samples if not near_limit(sample)]
+    return sound if sound and len(reading.frames) > 1 else reading.samples
+
+
+def open_attempt(photographs: Sequence[Photograph]) -> list[Photograph]:
+    """Open each file once and check its header, so that a bad one is refused before any other work."""
+    given = without_folders(photographs)
+    if len(given) > MAX_IN_ATTEMPT:
+        raise InputError(f"{len(given)} photographs are over the limit of {MAX_IN_ATTEMPT} in one attempt")
+    return [open_source(photograph) for photograph in given]
+
+
+def without_folders(photographs: Sequence[Photograph]) -> list[Photograph]:
+    """The files that the paths name or hold, once each, and then all that is no path."""
+    if not photographs:
+        raise InputError("give at least one photograph")
+    paths: list[str | os.PathLike[str]] = []
+    others: list[Photograph] = []
+    for photograph in photographs:
+        if isinstance(photograph, str | os.PathLike) and could_be_path(photograph):
+            paths.append(photograph)
+        else:
+            others.append(rereadable(photograph))
+    files = [found.path for found in find_photographs(paths, videos=True)] if paths else []
+    return [*files, *others]
