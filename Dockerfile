@@ -1,7 +1,9 @@
-# The HTTP service. This file has not been built: see docs/deployment.md.
+# The HTTP service, without TensorFlow. This file has not been built: see docs/deployment.md.
 FROM python:3.11-slim AS build
 COPY . /source
-RUN python -m venv /opt/sclera && /opt/sclera/bin/pip install --no-cache-dir "/source[serve,postgres]"
+RUN python -m venv /opt/sclera \
+  && /opt/sclera/bin/pip install --no-cache-dir -r /source/requirements-runtime.txt \
+  && /opt/sclera/bin/pip install --no-cache-dir --no-deps /source
 
 FROM python:3.11-slim
 COPY --from=build /opt/sclera /opt/sclera

@@ -19,6 +19,22 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_configure(config):
+    """Workers inherit one thread each: most of their time goes to tracing, which cannot use more."""
+    if config.getoption("numprocesses", None):
+        os.environ.setdefault("OMP_NUM_THREADS", "1")
+        os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """CI installs each program that a test needs, so there a test that lacks one fails."""
+    report = yield
+    if os.environ.get("SCLERA_KERAS_REQUIRE_PROGRAMS") and report.skipped and "not installed" in str(report.longrepr):
+        report.outcome, report.longrepr = "failed", str(report.longrepr)
+    return report
+
+
 @pytest.fixture(autouse=True)
 def seeded_secrets(monkeypatch):
     rng = np.random.default_rng(0)

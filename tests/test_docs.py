@@ -25,13 +25,34 @@ ROOT = Path(__file__).parents[1]
 PAGES = [
     *sorted(ROOT.glob("*.md")),
     *sorted(ROOT.glob("docs/*.md")),
+    ROOT / "experiments" / "README.md",
     *sorted(ROOT.glob("weights/*/README.md")),
 ]
-SETTING_UP = ("python3 -m venv", ".ci/run", "pip install", "docker ", "export PGPASSWORD")
+SETTING_UP = ("python3 -m venv", ".venv/bin/pip", "pip install", "docker ", "export PGPASSWORD")
 SERVICE = "http://127.0.0.1:8000"
 URL = "http://localhost:8501/v1/models/sclera"
 DATABASE = "postgresql://sclera@localhost/eyes"
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
+
+
+def examples_to_run():
+    """Today's pages, and each released page that has a step which no page before it takes in the same order."""
+    texts = {page.relative_to(ROOT).as_posix(): page.read_text("utf-8") for page in PAGES}
+    for manual in sorted(ROOT.glob("tests/stored/manuals/*.md"), reverse=True):
+        for section in manual.read_text("utf-8").split("\n## ")[1:]:
+            if not any(is_among(steps_in(section), iter(steps_in(text))) for text in texts.values()):
+                texts[f"{manual.stem}/{section.split()[0]}"] = section
+    return [pytest.param(text, id=name) for name, text in texts.items() if steps_in(text)]
+
+
+def steps_in(text):
+    """Each line of a shell block, and each Python block, after its language."""
+    blocks = re.findall(r"```(sh|python)\n(.*?)```", text, re.DOTALL)
+    return [(kind, step) for kind, block in blocks for step in (block.splitlines() if kind == "sh" else [block])]
+
+
+def is_among(steps, remaining):
+    return all(step in remaining for step in steps)
 
 
 class Parsed(Exception):
@@ -53,7 +74,7 @@ def check_options(module, arguments, monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def files(photographs, sbvpi, tmp_path_factory):
+def files(photographs, sbvpi, shoot, tmp_path_factory):
     folder = tmp_path_factory.mktemp("files")
     shutil.copytree(photographs, folder / "photographs")
     for subject in "123":
@@ -61,6 +82,9 @@ def files(photographs, sbvpi, tmp_path_factory):
     write_eye(folder / "SBVPI", 6, seed=78, per_gaze=1, size=(640, 360), gazes=["right", "straight"])
     for number, name in enumerate(["eye.jpg", "other.jpg"]):
         shutil.copy(photographs / "ann" / f"{number}.jpg", folder / name)
+    for subject in range(24):
+        (folder / "strangers" / str(subject)).mkdir(parents=True)
+        (folder / "strangers" / str(subject) / "0.jpg").write_bytes(shoot(100 + subject, size=(540, 310)).jpeg)
     keras.Sequential([keras.Input((48, 64, 3)), keras.layers.Dense(1, "sigmoid")]).save(folder / "mine.keras")
     for index in range(6):
         write_periocular_eye(folder / "periocular", index, seed=83, count=3, size=(120, 110))
@@ -72,10 +96,10 @@ def database(postgres):
     return postgres.new_database()
 
 
-@every_page
-def test_commands_and_examples_run(page, files, run, robust, request, tmp_path, monkeypatch):
+@pytest.mark.parametrize("text", examples_to_run())
+def test_commands_and_examples_run(text, files, run, robust, request, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(files, tmp_path / "here"))
-    text, service, servers = page.read_text("utf-8"), SERVICE, ExitStack()
+    service, servers = SERVICE, ExitStack()
     request.addfinalizer(servers.close)
     for language, block in re.findall(r"```(sh|python)\n(.*?)```", text, re.DOTALL):
         block = block.replace(SERVICE, service)
@@ -115,6 +139,11 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", file.read_text("utf-8").lower(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+
+
+def test_ci_runs_the_readmes_test_command():
+    (command,) = re.findall(r"\.venv/bin/(pytest.*)", (ROOT / "README.md").read_text("utf-8"))
+    assert (ROOT / ".ci" / "run").read_text().splitlines()[-1] == command
 
 
 def test_the_python_reference_is_that_of_the_docstrings():
