@@ -115,7 +115,8 @@ def test_a_parent_folder_of_three_people_stores_nothing_and_names_the_odd_files(
     refused = run("enroll", tmp_path / "eyes.db", "ann", photographs, "--json", status=2)
     assert refused.json["enrolled"] == 0
     assert [warning["code"] for warning in refused.json["warnings"]] == ["different_people"]
-    assert all(str(path) in refused.stderr for path in photographs.glob("*/*.jpg"))
+    for folder in photographs.iterdir():
+        assert f"({', '.join(map(str, sorted(folder.iterdir())))})" in refused.stderr
     assert not list(tmp_path.iterdir())
     assert run("enroll", tmp_path / "eyes.db", "ann", photographs, "--force", "--json").json["photographs_held"] == 9
 

@@ -8,6 +8,7 @@ from sclera_keras.recogniser.gallery.decisions import EnrolmentWarning, Ranking,
 from sclera_keras.recogniser.gallery.scorer import Scorer
 from sclera_keras.traits import Probe, Sample, Template
 
+_GROUPS_NAMED = 10
 UNCHECKED = EnrolmentWarning(
     "unchecked", "this gallery has no threshold until it is calibrated, so nothing checked who the photographs show"
 )
@@ -44,19 +45,17 @@ def doubts_about(
 ) -> list[EnrolmentWarning]:
     """Why the `probes` may not be the person of `eye_id`, who has the `held` templates. There must be a threshold."""
     eyes = identity.eyes_among(scorer, probes)
-    if held:
-        odd = identity.strangers_in_addition(scorer, eyes, probes, held)
-        rivals = f"what {eye_id!r} holds"
-    else:
-        odd = identity.strangers_in_first_enrolment(eyes, probes)
-        sound = [name for index, name in enumerate(names) if index not in odd]
-        rivals = listed(sound, most=3) if set(sound).isdisjoint(names[index] for index in odd) else "the rest of it"
+    cause = ""
+    if not held and identity.are_several_people(eyes, probes):
+        # No group is called the right one: the largest may be a stranger's.
+        groups = "; ".join(f"({listed(names[member] for member in sorted(eye))})" for eye in eyes[:_GROUPS_NAMED])
+        cause = f"they show {len(eyes)} eyes that do not match each other: {groups}"
+    elif held and (odd := identity.strangers_in_addition(scorer, eyes, probes, held)):
+        cause = f"there is no match between {listed(names[index] for index in odd)} and what {eye_id!r} holds"
 
     doubts = []
-    if odd:
-        odd_names = listed(names[index] for index in odd)
-        message = f"the photographs may show different people: there is no match between {odd_names} and {rivals}"
-        doubts.append(EnrolmentWarning("different_people", message))
+    if cause:
+        doubts.append(EnrolmentWarning("different_people", f"the photographs may show different people, as {cause}"))
     found = search_others(identity.a_few_of_each_view(eyes, probes))
     if found.match:
         message = f"this person seems to be enrolled already, as {found.candidates[0].id!r}"
@@ -70,5 +69,7 @@ def way_forward(eye_id: str, doubts: Sequence[EnrolmentWarning]) -> str:
     if "already_enrolled" in codes:
         return "Use that ID, or remove it first. If it really is someone else, insist with --force"
     if "different_people" in codes:
-        return f"Leave those out. If it really is the other eye of {eye_id!r}, or another gaze, insist with --force"
+        return (
+            f"Give photographs of {eye_id!r} alone. If it really is the other eye, or another gaze, insist with --force"
+        )
     return "Take better photographs, or enrol them without --strict"

@@ -77,18 +77,16 @@ def strangers_in_addition(
     return sorted(member for own in people if not any(is_held(probes[each]) for each in own) for member in own)
 
 
-def strangers_in_first_enrolment(eyes: Sequence[Group], probes: Sequence[Probe]) -> list[int]:
-    """The probes of each eye that should match a larger group's, and does not."""
+def are_several_people(eyes: Sequence[Group], probes: Sequence[Probe]) -> bool:
+    """Whether two of a first enrolment's `eyes` would have matched, if they were one person's."""
 
     def should_match(ours: Group, theirs: Group) -> bool:
         sides = [{side_of(probes[member].sample) for member in eye} - {""} for eye in (ours, theirs)]
         is_left_and_right = sides in ([{"left"}, {"right"}], [{"right"}, {"left"}])
         return not is_left_and_right and _share_a_gaze(ours, theirs, probes)
 
-    odd: set[int] = set()
-    for larger, smaller in combinations(_people(eyes, probes), 2):
-        odd.update(*(theirs for ours, theirs in product(larger, smaller) if should_match(ours, theirs)))
-    return sorted(odd)
+    people = combinations(_people(eyes, probes), 2)
+    return any(should_match(ours, theirs) for first, second in people for ours, theirs in product(first, second))
 
 
 def unmatched_templates(scorer: Scorer, probes: Sequence[Probe], held: Sequence[Template]) -> list[Template]:
@@ -139,7 +137,7 @@ def _people(eyes: Sequence[Group], probes: Sequence[Probe]) -> list[list[Group]]
         others = [member for own in person for member in own]
         return any(are_a_pair(probes[ours].sample, probes[theirs].sample) for ours, theirs in product(eye, others))
 
-    return sorted(_joined(eyes, joins), key=lambda person: -sum(map(len, person)))
+    return _joined(eyes, joins)
 
 
 def _joined(items: Sequence[Item], joins: Callable[[Item, list[Item]], bool]) -> list[list[Item]]:

@@ -81,7 +81,7 @@ function doubted(problem, id, enrolAnyway) {
     lines.push(paragraph("Is this really someone else? If not, use that ID."));
     [label, fields] = ["Yes, it is someone else", { strict: false, force: true }];
   } else if (has("different_people")) {
-    lines.push(paragraph("Is this ", idText(id), "'s other eye? Or another gaze? If it is someone else, they would get in as ", idText(id), "."));
+    lines.push(paragraph("Is this ", idText(id), "'s other eye? A different gaze is fine too, but anyone else would get in as ", idText(id), "."));
     [label, fields] = ["Yes, it is the same person", { strict: false, force: true }];
   }
   const button = element("button", { type: "button", onclick: () => enrolAnyway(fields) }, label);
