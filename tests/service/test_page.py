@@ -186,7 +186,7 @@ def test_the_camera_takes_three_pictures_to_enrol(serve, visit, eyes, look, monk
     user.press("Use the camera")
     user.sees("Got 1 of 3", user.page.locator("#guidance"))
     looked.set()
-    user.sees("ann is enrolled, and now has 2 pictures")
+    user.sees("ann is enrolled, and now has 3 pictures")
     assert live.recogniser.verify("ann", eyes["ann"][0])
 
 
