@@ -5,13 +5,14 @@ import os
 from collections import defaultdict
 from functools import cache
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from sclera_keras.eye import Iris
 
 LONDON_SUBJECTS = {"train": range(117), "validation": range(117, 126), "test": range(126, 1000)}
+MACRO_NUMBERS = {"train": range(1, 34), "test": range(34, 44)}
 CHASE_SUBJECTS = {"train": range(11), "test": range(11, 15)}
 
 # The parts that a recipe may name.
@@ -19,8 +20,19 @@ TrainingPart = Literal["train", "validation"]
 _Points = list[tuple[float, float]]
 
 
+class Macro(NamedTuple):
+    """A real close-up, with the labels of `experiments/macros`."""
+
+    photograph: Path
+    sclera_mask: Path
+    iris_mask: Path
+    side: str
+    tilt: float  # degrees clockwise
+    ellipse: tuple[tuple[float, float], tuple[float, float], float] | None  # of the whole iris, as OpenCV takes one
+
+
 def root() -> Path:
-    """The folder that holds `london`, `chase_db1` and `closeups`."""
+    """The folder that holds `london`, `macros`, `chase_db1` and `closeups`."""
     if "SCLERA_KERAS_DATA" not in os.environ:
         raise SystemExit("Set SCLERA_KERAS_DATA to the folder of real photographs: see docs/data.md.")
     return Path(os.environ["SCLERA_KERAS_DATA"])
@@ -78,6 +90,20 @@ def london_irises(face: Path) -> dict[str, Iris]:
             x, y = corners[face, letter] - corners[neutral, letter] + (float(row["x"]), float(row["y"]))
             irises[row["side"]] = Iris(float(x), float(y), float(row["radius"]))
     return irises
+
+
+def macros(part: str) -> list[Macro]:
+    """The macros of a part of `MACRO_NUMBERS`."""
+    labels = Path(__file__).with_name("macros")
+    found = []
+    for row in _rows(labels / "eyes.csv"):
+        stem = row["stem"]
+        if int(stem[1:]) in MACRO_NUMBERS[part]:
+            x, y, width, height, angle = (float(row[name] or 0) for name in ("x", "y", "width", "height", "angle"))
+            masks = labels / f"{stem}_sclera.png", labels / f"{stem}_iris.png"
+            ellipse = ((x, y), (width, height), angle) if width else None
+            found.append(Macro(root() / "macros" / f"{stem}.jpg", *masks, row["side"], float(row["tilt"]), ellipse))
+    return found
 
 
 def chase(part: str) -> list[tuple[Path, Path]]:

@@ -39,6 +39,7 @@ _SPECTACLES = 0.3
 _FRINGE = 0.2
 # Shares of the rendered eyes.
 _CLOSED = 0.07
+_STRAINED = 0.25
 _IN_REAL_SKIN = 0.5
 _MARKED = 0.15
 
@@ -93,9 +94,13 @@ def rendered_eye(skins: list[Path], number: int) -> Arrays:
         pitch=capture.pose.pitch + rng.normal(-1, 5),
         lid_pull=0 if is_closed else rng.uniform(1, 5.5) * (rng.random() < 0.12),
     )
+    is_strained = not is_closed and rng.random() < _STRAINED
+    if is_strained:
+        capture = lifelike.strained(capture, rng)
     view = View(identity, capture.pose)
+    is_closed |= not view.iris_mask.any()
     image = render(identity, capture).image
-    if not (is_closed or capture.spectacles or capture.pose.lid_pull) and rng.random() < _IN_REAL_SKIN:
+    if not (is_closed or is_strained or capture.spectacles or capture.pose.lid_pull) and rng.random() < _IN_REAL_SKIN:
         image = in_london_skin(image, view, skins[rng.integers(len(skins))], rng)
     if rng.random() < _MARKED:
         image = Mark.draw(rng).apply(image)

@@ -6,14 +6,14 @@ Eyes, faces and drawings give `RegionExample`s. Tiles give `VesselExample`s or, 
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
 
 from experiments import real_data
-from experiments.presets import maps, regions, tiles, windows
+from experiments.presets import macros, maps, regions, tiles, windows
 from sclera_keras.datasets.synthetic.marks import Ink, Mark
 from sclera_keras.errors import InputError
 from sclera_keras.io.files import read_arrays
@@ -66,6 +66,15 @@ class LondonEyes:
 
 
 @dataclass(frozen=True)
+class Macros:
+    """The training macros, each cut and recoloured in many ways. A pool's count is of copies."""
+
+    def prepare(self, count: int | None, workspace: Workspace) -> ExampleReader:
+        make = partial(macros.region_picture, real_data.macros("train"))
+        return _RegionReader(workspace.files("macros", _numbers(0, count), make), max_zoom=1.3)
+
+
+@dataclass(frozen=True)
 class NoEye:
     """Crops of scikit-image's photographs, and of the London training subjects' cheeks."""
 
@@ -105,6 +114,17 @@ class Marked:
     def prepare(self, count: int | None, workspace: Workspace) -> ExampleReader:
         reader = self.material.prepare(count, workspace)
         return _MarkedRegionReader(reader, _mark_files(0, count or _MARKS, workspace), self.share)
+
+
+@dataclass(frozen=True)
+class Barred:
+    """Other material for the sclera network, with bars around a `share` of its pictures, as in a screenshot."""
+
+    material: Material
+    share: float = 0.12
+
+    def prepare(self, count: int | None, workspace: Workspace) -> ExampleReader:
+        return _BarredRegionReader(self.material.prepare(count, workspace), self.share)
 
 
 @dataclass(frozen=True)
@@ -182,6 +202,36 @@ class MarkedRetinalTiles:
 
 
 @dataclass(frozen=True)
+class MarkedMacroTiles:
+    """As `MarkedTiles`, of the training macros. The sharp photograph says what is to be seen in its degraded copy."""
+
+    side: int
+    bloodlike_share: float = 0.0
+    views: int = 4
+
+    def prepare(self, count: int | None, workspace: Workspace) -> ExampleReader:
+        make = partial(macros.window_views, real_data.macros("train"), self.views)
+        files = workspace.files(f"macro-windows-{self.views}", _numbers(0, count), make)
+        return _MarkedTileReader(files, _mark_files(0, 5 * len(files), workspace), self.side, self.bloodlike_share)
+
+
+@dataclass(frozen=True)
+class MarkedLondonTiles:
+    """As `MarkedTiles`, of London's enlarged crops: real eyes with no vessel to see."""
+
+    side: int
+    part: real_data.TrainingPart = "train"
+    bloodlike_share: float = 0.0
+
+    def prepare(self, count: int | None, workspace: Workspace) -> ExampleReader:
+        pairs = real_data.london(self.part)[:count]
+        numbers = range(len(pairs))
+        name = f"london-windows-{self.part}"
+        files = workspace.files(name, numbers, lambda number: windows.london_view(*pairs[number]), parallel=False)
+        return _MarkedTileReader(files, _mark_files(0, count or _MARKS, workspace), self.side, self.bloodlike_share)
+
+
+@dataclass(frozen=True)
 class TrueMaps:
     """Maps drawn from the vessels of rendered identities. No photograph is made, so they are cheap.
 
@@ -250,6 +300,21 @@ class _MarkedRegionReader:
         return RegionExample(picture, zoom)
 
 
+@dataclass(frozen=True)
+class _BarredRegionReader:
+    bare: ExampleReader
+    share: float
+
+    def __len__(self) -> int:
+        return len(self.bare)
+
+    def read(self, index: int, rng: np.random.Generator) -> RegionExample:
+        picture, zoom = self.bare.read(index, rng)
+        if rng.random() < self.share:
+            return RegionExample(regions.between_bars(picture, float(zoom), rng), np.float32(1))
+        return RegionExample(picture, zoom)
+
+
 class _TileReader(_FileReader):
     def read(self, index: int, rng: np.random.Generator) -> VesselExample:
         indices = [index, *rng.integers(len(self), size=_UNDERLAYS)]
@@ -263,8 +328,8 @@ class _MarkedTileReader(_FileReader):
     bloodlike_share: float = 0.0
 
     def read(self, index: int, rng: np.random.Generator) -> MarkedExample:
-        views = read_arrays(self.files[index])["views"]
-        cover = read_arrays(self.marks[int(rng.integers(len(self.marks)))])["cover"]
+        views = _held(self.files[index])["views"]
+        cover = _held(self.marks[int(rng.integers(len(self.marks)))])["cover"]
         return windows.marked_tile(views[rng.integers(len(views))], cover, self.side, self.bloodlike_share, rng)
 
 
@@ -275,6 +340,9 @@ class _PairReader(_FileReader):
         draws[-1] += _OTHER_GAZE_HANDICAP
         two_views = np.argsort(draws)[:2]
         return MapPair(identity["maps"][two_views], identity["gazes"][two_views])
+
+
+_held = cache(read_arrays)  # about 3 GB in all. Reading a view would take longer than cutting its tile.
 
 
 def _numbers(first: int, count: int | None) -> range:

@@ -3,17 +3,20 @@
 from dataclasses import replace
 
 from experiments.presets.material import (
+    Barred,
     Drawings,
     LondonEyes,
     LondonFaces,
+    Macros,
     Marked,
+    MarkedLondonTiles,
+    MarkedMacroTiles,
     MarkedRetinalTiles,
     MarkedTiles,
     NoEye,
     RenderedEyes,
     RenderedTiles,
     RetinalTiles,
-    TracedMaps,
     TrueMaps,
 )
 from sclera_keras.pipeline.limits import Limits
@@ -46,79 +49,17 @@ def _region_pools(block: int, rendered: int = 2250, london_share: float = 0.24) 
     )
 
 
-def _tile_pools(block: int, at_window_scale: bool) -> tuple[Pool, ...]:
+def _tile_pools(block: int) -> tuple[Pool, ...]:
     return (
-        Pool(RenderedTiles(_TILE_SIDE, at_window_scale, first=block * _BLOCK), 160, weight=16),
-        Pool(RetinalTiles(_TILE_SIDE, zoom=0.45 if at_window_scale else 0.8), weight=1),
+        Pool(RenderedTiles(_TILE_SIDE, at_window_scale=False, first=block * _BLOCK), 160, weight=16),
+        Pool(RetinalTiles(_TILE_SIDE, zoom=0.8), weight=1),
     )
 
 
-def _held_out_tiles(at_window_scale: bool) -> tuple[Pool, ...]:
-    return (Pool(RenderedTiles(_TILE_SIDE, at_window_scale, first=_HELD_OUT), 16),)
-
-
+_HELD_OUT_TILES = (Pool(RenderedTiles(_TILE_SIDE, at_window_scale=False, first=_HELD_OUT), 16),)
 _HELD_OUT_REGIONS = (
     Pool(RenderedEyes(first=_HELD_OUT, skin="validation"), 96, weight=3),
     Pool(LondonEyes("validation"), weight=1),
-)
-
-FAST = PresetRecipe(
-    Settings(sclera_size=(192, 256), second_look=True, tracing="window", map_view="window", map_size=_MAP_SIZE),
-    {
-        "sclera": StageRecipe(
-            Network("light_unet", {"classes": 4, "filters": [16, 32, 64, 96, 128], "stride": 2}),
-            (
-                Phase(
-                    RegionObjective((128, 160)),
-                    _region_pools(block=0),
-                    _HELD_OUT_REGIONS,
-                    steps=2000,
-                    batch=8,
-                    optimizer=AdamW(0.004),
-                ),
-                Phase(
-                    RegionObjective((192, 256)),
-                    _region_pools(block=1),
-                    _HELD_OUT_REGIONS,
-                    steps=7000,
-                    batch=8,
-                    optimizer=AdamW(0.0025),
-                ),
-            ),
-        ),
-        "vessels": StageRecipe(
-            Network("light_unet", {"filters": [16, 24, 40, 48], "stride": 1}),
-            (
-                Phase(
-                    VesselObjective(),
-                    _tile_pools(block=0, at_window_scale=True),
-                    _held_out_tiles(at_window_scale=True),
-                    steps=6000,
-                    batch=8,
-                    optimizer=AdamW(0.005),
-                ),
-            ),
-        ),
-        "scleranet": StageRecipe(
-            Network("scleranet", {"identities": None, "input_shape": [*_MAP_SIZE, 1], "width": 0.25}),
-            (
-                Phase(
-                    DescriptorObjective(_MAP_SIZE),
-                    (
-                        Pool(TrueMaps(_MAP_SIZE), 2400, weight=0.9, final_weight=0.78),
-                        Pool(TracedMaps(_MAP_SIZE), 80, weight=0.1, final_weight=0.22),
-                    ),
-                    (Pool(TracedMaps(_MAP_SIZE, first=_HELD_OUT), 32),),
-                    steps=1200,
-                    batch=32,  # pairs
-                    optimizer=AdamW(0.002),
-                ),
-            ),
-            needs=("vessels",),
-            temporary_batch_norm=True,
-        ),
-    },
-    Limits(min_certainty=0.6),
 )
 
 _SEGNET_VESSELS = VesselObjective(
@@ -172,23 +113,23 @@ SEGNET = PresetRecipe(
             (
                 Phase(
                     _SEGNET_VESSELS,
-                    _tile_pools(block=0, at_window_scale=False),
-                    _held_out_tiles(at_window_scale=False),
+                    _tile_pools(block=0),
+                    _HELD_OUT_TILES,
                     steps=3500,
                     batch=8,
                     optimizer=AdamW(0.005),
                 ),
                 Phase(
                     _SEGNET_VESSELS,
-                    _tile_pools(block=1, at_window_scale=False),
-                    _held_out_tiles(at_window_scale=False),
+                    _tile_pools(block=1),
+                    _HELD_OUT_TILES,
                     steps=2000,
                     batch=8,
                     optimizer=AdamW(0.004),
                 ),
             ),
         ),
-        "scleranet": StageRecipe(Preset.load("fast").networks["scleranet"], phases=()),
+        "scleranet": StageRecipe(Preset.load("segnet").networks["scleranet"], phases=()),
     },
     Limits(min_certainty=0.82),
 )
@@ -198,20 +139,44 @@ _MARKED_TILE_SIDE = 128
 _BLOOD_MARKED_TILES = MarkedTiles(_MARKED_TILE_SIDE, bloodlike_share=0.6)
 _MARKED_RETINAS = Pool(MarkedRetinalTiles(_MARKED_TILE_SIDE), weight=1)
 
+_HELD_OUT_PICTURES = (
+    Pool(Marked(RenderedEyes(first=_HELD_OUT, skin="validation", lifelike=True)), 96, weight=3),
+    Pool(LondonEyes("validation"), weight=2),
+    Pool(LondonFaces("validation"), 32, weight=0.5),
+)
+
 ROBUST = PresetRecipe(
-    replace(
-        FAST.settings,
+    Settings(
+        sclera_size=(192, 256),
+        second_look=True,
         tracing="unmasked",
         patch_size=(384, 640),
         snug_sizes=((256, 576), (320, 576)),
         exact_resampling=False,
         agt_offset=0.15,
+        map_view="window",
         map_size=_SMALL_MAP,
     ),
     {
         "sclera": StageRecipe(
-            Preset.load("fast").networks["sclera"],
+            Network("light_unet", {"classes": 4, "filters": [16, 32, 64, 96, 128], "stride": 2}),
             (
+                Phase(
+                    RegionObjective((128, 160)),
+                    _region_pools(block=0),
+                    _HELD_OUT_REGIONS,
+                    steps=2000,
+                    batch=8,
+                    optimizer=AdamW(0.004),
+                ),
+                Phase(
+                    RegionObjective((192, 256)),
+                    _region_pools(block=1),
+                    _HELD_OUT_REGIONS,
+                    steps=7000,
+                    batch=8,
+                    optimizer=AdamW(0.0025),
+                ),
                 Phase(
                     RegionObjective((192, 256)),
                     (
@@ -222,16 +187,30 @@ ROBUST = PresetRecipe(
                         Pool(Marked(NoEye()), 300, weight=0.04),
                         Pool(Drawings(), 150, weight=0.02),
                     ),
-                    (
-                        Pool(Marked(RenderedEyes(first=_HELD_OUT, skin="validation", lifelike=True)), 96, weight=3),
-                        Pool(LondonEyes("validation"), weight=2),
-                        Pool(LondonFaces("validation"), 32, weight=0.5),
-                    ),
+                    _HELD_OUT_PICTURES,
                     steps=5000,
                     batch=8,
                     optimizer=AdamW(0.0012),
                     validate_every=1000,
                     validation_batches=24,
+                ),
+                Phase(
+                    RegionObjective((192, 256)),
+                    (
+                        Pool(Barred(Marked(RenderedEyes(4 * _BLOCK, max_zoom=1.9, lifelike=True))), 1400, weight=0.37),
+                        Pool(Barred(Marked(Macros(), share=0.2), share=0.06), 990, weight=0.22),
+                        Pool(Marked(RenderedEyes(first=3 * _BLOCK)), 200, weight=0.04),
+                        Pool(Barred(Marked(LondonEyes("train"), share=0.15)), weight=0.24),
+                        Pool(LondonFaces("train"), 400, weight=0.08),
+                        Pool(Barred(Marked(NoEye())), 300, weight=0.035),
+                        Pool(Drawings(), 150, weight=0.015),
+                    ),
+                    _HELD_OUT_PICTURES,
+                    steps=3000,
+                    batch=8,
+                    optimizer=AdamW(0.0008, warm_up_steps=100),
+                    validate_every=3000,  # no macro is held out, so an earlier step must not win
+                    validation_batches=12,
                 ),
             ),
         ),
@@ -253,6 +232,24 @@ ROBUST = PresetRecipe(
                     (Pool(_BLOOD_MARKED_TILES, 1000, weight=24), _MARKED_RETINAS),
                     (Pool(replace(_BLOOD_MARKED_TILES, first=_HELD_OUT), 40),),
                     steps=13_000,
+                    batch=8,
+                    optimizer=AdamW(0.002),
+                    validate_every=1000,
+                    validation_batches=32,
+                ),
+                Phase(
+                    MarkedVesselObjective(),
+                    (
+                        Pool(MarkedTiles(_MARKED_TILE_SIDE, bloodlike_share=0.3), 600, weight=0.6),
+                        Pool(MarkedMacroTiles(_MARKED_TILE_SIDE, bloodlike_share=0.3), 132, weight=0.27),
+                        Pool(MarkedLondonTiles(_MARKED_TILE_SIDE, bloodlike_share=0.3), weight=0.1),
+                        replace(_MARKED_RETINAS, weight=0.03),
+                    ),
+                    (
+                        Pool(MarkedTiles(_MARKED_TILE_SIDE, _HELD_OUT, bloodlike_share=0.3), 40, weight=0.9),
+                        Pool(MarkedLondonTiles(_MARKED_TILE_SIDE, "validation"), weight=0.1),
+                    ),
+                    steps=12_000,
                     batch=8,
                     optimizer=AdamW(0.002),
                     validate_every=1000,
@@ -284,4 +281,4 @@ ROBUST = PresetRecipe(
     Limits(min_certainty=0.6, min_iris_width=60, min_vessel_content=0.0002),
 )
 
-RECIPES = {"robust": ROBUST, "fast": FAST, "segnet": SEGNET}
+RECIPES = {"robust": ROBUST, "segnet": SEGNET}

@@ -39,6 +39,8 @@ _DISTANT = 0.15
 _IN_REAL_SKIN = 0.35
 _LID_PULLED = 0.2
 _SPECTACLES = 0.1
+_STRAINED = 0.35
+_LONG_LASHES = 0.15
 
 _WITH_EYES = 0.55  # of the pictures of faces
 
@@ -53,7 +55,7 @@ SCENES = (
 
 
 def rendered_eye(skins: list[Path], is_lifelike: bool, number: int) -> Arrays:
-    """One capture of a rendered identity. A lifelike one more often has spectacles, or its lid pulled down."""
+    """One capture of a rendered identity. A lifelike one may have spectacles, a pulled lid or a strained gaze."""
     rng = np.random.default_rng([REGION_SEED, number, 9])
     draw_identity = lifelike.identity if is_lifelike else Identity.draw
     draw_capture = lifelike.capture if is_lifelike else Capture.draw
@@ -71,11 +73,16 @@ def rendered_eye(skins: list[Path], is_lifelike: bool, number: int) -> Arrays:
         yaw=capture.pose.yaw + rng.normal(0, 6),
         pitch=capture.pose.pitch + rng.normal(-1, 5),
     )
+    is_strained = is_lifelike and not closed and rng.random() < _STRAINED
+    if is_strained:
+        capture = lifelike.strained(capture, rng)
+    if is_lifelike and rng.random() < _LONG_LASHES:
+        identity = replace(identity, lash_droop=rng.uniform(1, 1.8))
     rendering = render(identity, capture)
     view = View(identity, capture.pose)
 
     image = rendering.image
-    bare = not (closed or capture.spectacles or capture.pose.lid_pull)
+    bare = not (closed or is_strained or capture.spectacles or capture.pose.lid_pull)
     if bare and capture.pose.iris_width > _MIN_IRIS_IN_REAL_SKIN and rng.random() < _IN_REAL_SKIN:
         image = in_london_skin(image, view, skins[rng.integers(len(skins))], rng)
     hidden_iris = (view.iris_plane[2] < 1) & rendering.iris.any()
@@ -158,6 +165,22 @@ def drawing(number: int) -> Arrays:
         cv2.circle(image, centre, int(rng.integers(15, 130)), rng.uniform(0, 120, 3).tolist(), -1, cv2.LINE_AA)
     image = Mark.draw(rng).apply(image)
     return _labelled(image, np.full((HEIGHT, WIDTH), BACKGROUND))
+
+
+def between_bars(picture: np.ndarray, zoom: float, rng: np.random.Generator) -> np.ndarray:
+    """Cut a labelled picture closer by `zoom`, and squeeze it between bars, as a network's input squeezes a screen."""
+    rows, columns = (round(length / max(zoom, 1)) for length in (HEIGHT, WIDTH))
+    top, left = (HEIGHT - rows) // 2, (WIDTH - columns) // 2
+    part = picture[top : top + rows, left : left + columns]
+    shares = [(rng.uniform(0.3, 0.8), 0.95), (0.95, rng.uniform(0.35, 0.8)), (rng.uniform(0.5, 0.9),) * 2]
+    rows, columns = np.multiply(shares[rng.integers(len(shares))], (HEIGHT, WIDTH)).astype(int)
+    top, left = (rng.uniform(0.3, 0.7, 2) * (HEIGHT - rows, WIDTH - columns)).astype(int)
+    screen = np.empty_like(picture)
+    screen[:] = (*rng.choice([np.zeros(3), np.full(3, 255), rng.uniform(0, 255, 3)]), BACKGROUND)
+    inside = screen[top : top + rows, left : left + columns]
+    inside[..., :3] = cv2.resize(part[..., :3], (columns, rows), interpolation=cv2.INTER_AREA)
+    inside[..., 3] = cv2.resize(part[..., 3], (columns, rows), interpolation=cv2.INTER_NEAREST_EXACT)
+    return screen
 
 
 def _mask_of(crop: Path) -> Path:

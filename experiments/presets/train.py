@@ -8,7 +8,7 @@ import json
 import sys
 import time
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,7 +16,9 @@ import keras
 
 from experiments.presets.recipes import RECIPES
 from sclera_keras.errors import InputError
+from sclera_keras.pipeline.presets import Preset
 from sclera_keras.training.fit_preset import PhaseOutcome, PresetRun, train_preset, train_stages
+from sclera_keras.training.phases import PresetRecipe, StageRecipe
 
 Item = TypeVar("Item")
 
@@ -39,6 +41,15 @@ def report(items: Iterable[Item], total: int, doing: str) -> Iterator[Item]:
         yield item
 
 
+def continued(recipe: PresetRecipe, start: Preset) -> PresetRecipe:
+    """The last phase of the sclera and of the vessels, from the weights of `start`, whose ScleraNET is kept."""
+    stages = {
+        name: StageRecipe(start.networks[name], () if name == "scleranet" else stage.phases[-1:])
+        for name, stage in recipe.stages.items()
+    }
+    return replace(recipe, stages=stages)
+
+
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("recipe", choices=RECIPES)
@@ -46,12 +57,15 @@ def main(arguments: list[str] | None = None) -> None:
     goal = parser.add_mutually_exclusive_group(required=True)
     goal.add_argument("--out", type=Path, help="train every stage, and write the preset here")
     goal.add_argument("--stage", help="train only this stage and those that it needs; a later --out finds them done")
+    parser.add_argument("--start", help="a preset from whose weights only the segmenters' last phases are trained")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--precision", choices=["float32", "mixed_bfloat16"], default="float32", help="on a CPU")
     parser.add_argument("--trial", action="store_true", help="two steps of each phase, to check that a recipe runs")
     options = parser.parse_args(arguments)
 
     recipe = RECIPES[options.recipe]
+    if options.start:
+        recipe = continued(recipe, Preset.load(options.start))
     if options.trial:
         recipe = recipe.shortened(_TRIAL_STEPS, _TRIAL_EXAMPLES)
     keras.config.set_dtype_policy(options.precision)

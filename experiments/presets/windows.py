@@ -9,15 +9,17 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from experiments import real_data
 from experiments.presets.close_ups import resize
 from experiments.presets.retinas import Retina
 from experiments.presets.seeds import MARK_SEED, WINDOW_SEED
-from sclera_keras.datasets.synthetic import Capture, Identity, lifelike
+from sclera_keras.datasets.synthetic import Capture, Identity, Vessels, lifelike
 from sclera_keras.datasets.synthetic.degradation import Degradation
 from sclera_keras.datasets.synthetic.fields import ramp
 from sclera_keras.datasets.synthetic.marks import Ink, Mark
 from sclera_keras.datasets.synthetic.render import render_raw
 from sclera_keras.eye import GAZES, WINDOW_IRIS
+from sclera_keras.io import images
 from sclera_keras.training.material import Arrays
 from sclera_keras.training.objectives import MarkedExample
 
@@ -25,16 +27,20 @@ VIEWS = 2  # of each identity, at one gaze
 SIZE = (608, 352)  # width and height, which hold the eye's opening
 
 _GAZE_SHARES = (0.15, 0.15, 0.55, 0.15)
-_CLEAR_DENSITY = 0.12  # a vessel this dense counts in full, and a fainter one less
+_CLEAR_DENSITY = 0.1  # a vessel this dense counts in full, and a fainter one less
+_LARGE = 1.6  # a plain eye is rendered so much larger, and reduced as a close-up is
 _RETINAL_ZOOM = 0.38  # brings the vessels to about the width of scleral ones
 _RETINAL_ABSORPTION = np.array([0.15, 1, 0.95])  # of red, green and blue, by a vessel
 
 # Shares of the identities.
-_PLAIN = 0.15  # as `Identity.draw` gives them: redder than most real eyes
+_PLAIN = 0.35  # as `Identity.draw` gives them: redder than most real eyes
+_BLOODLESS = 0.12  # of the others: with no vessel at all
+_STRAINED = 0.2  # likewise
 _HARSH = 0.15
 # Shares of the tiles.
-_TURNED_ANY_WAY = 0.2
-_MARKED = 0.55
+_TURNED_ANY_WAY = 0.3
+_UNRESAMPLED = 0.25  # resampling blurs the labels, and the network would learn that blur
+_MARKED = 0.4
 _SMALL = 0.55
 _CUT_OFF = 0.08
 
@@ -44,16 +50,29 @@ def rendered_views(number: int) -> Arrays:
     rng = np.random.default_rng([WINDOW_SEED, number, 9])
     plain = rng.random() < _PLAIN
     identity = (Identity.draw if plain else lifelike.identity)(WINDOW_SEED, number, "LR"[number % 2])
+    if not plain and rng.random() < _BLOODLESS:
+        identity = replace(identity, vessels=Vessels.none())
     gaze = int(rng.choice(len(GAZES), p=_GAZE_SHARES))
     views = []
-    for _ in range(VIEWS):
+    for view in range(VIEWS):
+        scale = _LARGE if plain and view else 1
+        width, height = (round(scale * length) for length in SIZE)
         capture = (Capture.draw if plain else lifelike.capture)(rng, GAZES[gaze], SIZE, rng.random() < _HARSH)
-        capture = capture.with_pose(iris_width=WINDOW_IRIS, centre=(SIZE[0] / 2, 150 - 12 * capture.pose.lid_pull))
+        if not plain and rng.random() < _STRAINED:
+            capture = lifelike.strained(capture, rng)
+        centre = (width / 2, scale * (150 - 12 * capture.pose.lid_pull))
+        capture = capture.with_pose(size=(width, height), iris_width=scale * WINDOW_IRIS, centre=centre)
         capture = replace(capture, camera=replace(capture.camera, noise=0.1, sharpening=0))
         raw = render_raw(identity, capture)
-        strength = raw.vessel_cover * np.sqrt(np.minimum(raw.vessel_density / _CLEAR_DENSITY, 1))
-        views.append(np.dstack([raw.image, np.round(255 * strength), 255 * raw.sclera]).astype(np.uint8))
+        strength = np.sqrt(raw.vessel_cover * np.minimum(raw.vessel_density / _CLEAR_DENSITY, raw.vessel_cover))
+        planes = np.dstack([raw.image, np.round(255 * strength), 255 * raw.sclera]).astype(np.uint8)
+        views.append(_reduced(planes))
     return {"views": np.stack(views)}
+
+
+def _reduced(planes: np.ndarray) -> np.ndarray:
+    """To `SIZE`. OpenCV averages at most four channels at once."""
+    return np.dstack([cv2.resize(part, SIZE, interpolation=cv2.INTER_AREA) for part in np.dsplit(planes, [3])])
 
 
 def retinal_views(retinas: list[tuple[Path, Path]], number: int) -> Arrays:
@@ -69,6 +88,16 @@ def retinal_views(retinas: list[tuple[Path, Path]], number: int) -> Arrays:
     return {"views": np.stack(views)}
 
 
+def london_view(photograph: Path, mask: Path) -> Arrays:
+    """Enlarge a real eye that is too small to show a vessel. Whatever a network sees in it, it has invented."""
+    iris = real_data.london_landmarks(photograph)["iris"]
+    zoom = WINDOW_IRIS / np.ptp(iris[:, 0])
+    framing = np.column_stack([zoom * np.eye(2), np.divide(SIZE, 2) - zoom * iris.mean(0)])
+    image = cv2.warpAffine(images.read_image(photograph), framing, SIZE, None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
+    sclera = cv2.warpAffine(images.read_mask(mask) * np.uint8(255), framing, SIZE)
+    return {"views": np.dstack([image, np.zeros_like(sclera), sclera])[None]}
+
+
 def mark_cover(number: int) -> Arrays:
     """Draw the shape of one mark, as `cover`. Its ink is drawn at each use."""
     return {"cover": Mark.draw(np.random.default_rng([MARK_SEED, number])).cover}
@@ -81,9 +110,11 @@ def marked_tile(
     on_sclera = np.argwhere(view[::8, ::8, 4])[:, ::-1] * 8
     centre = (rng.choice(on_sclera) if len(on_sclera) else np.zeros(2)) + rng.normal(0, side / 8, 2)
     degrees = rng.uniform(0, 360) if rng.random() < _TURNED_ANY_WAY else rng.normal(0, 4)
-    framing = _framing(centre, degrees, rng.lognormal(0, 0.1), side, mirror=rng.random() < 0.5)
+    framing = _framing(centre, degrees, rng.lognormal(0, 0.13), side, mirror=rng.random() < 0.5)
+    if rng.random() < _UNRESAMPLED:
+        framing = _framing(centre.round(), 0, 1, side, mirror=rng.random() < 0.5)
     clean = _warp(view[..., :3], framing, side, cv2.INTER_CUBIC).astype(np.float32)
-    vessels = _warp(view[..., 3], framing, side) / np.float32(255)
+    vessels = _warp(view[..., 3], framing, side, cv2.INTER_CUBIC) / np.float32(255)
     sclera = _warp(view[..., 4], framing, side) / np.float32(255)
 
     marked = clean
@@ -107,7 +138,7 @@ def as_photographed(window: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Show part of a window as it would come from a large photograph, or from a small one that was enlarged."""
     if rng.random() < _SMALL:
         iris_width = np.exp(rng.triangular(np.log(65), np.log(105), np.log(WINDOW_IRIS)))
-        camera = Degradation.draw(rng, iris_width / WINDOW_IRIS)
+        camera = Degradation.draw_phone(rng, iris_width / WINDOW_IRIS)
     else:
         # Reducing a large photograph averages its noise and compression away.
         sharpening = rng.uniform(0, 0.8) * (rng.random() < 0.3)

@@ -28,6 +28,7 @@ class Pose:
     lid_shift: tuple[float, float]  # mm by which the turn of the head moves the lids over the eyeball
     pupil: float  # its share of the iris's radius
     lid_pull: float = 0.0  # mm by which a finger pulls the lower lid down
+    lid_droop: float = 0.0  # mm by which the upper lid fails to follow an upward gaze
     slide: tuple[float, float] = (0.0, 0.0)  # mm by which the conjunctiva, with its vessels, has slid over the sclera
 
 

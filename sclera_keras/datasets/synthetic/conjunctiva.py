@@ -1,4 +1,4 @@
-"""What lies on a real sclera and is no vessel: folds, pigment spots and wet glare."""
+"""What lies on a real sclera and is no vessel: folds, pigment, yellowing and wet glare."""
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from sclera_keras.datasets.synthetic.view import View
 # Absorption of red, green and blue.
 _FOLD = colour([0.35, 1, 0.95])
 _SPOT = colour([0.5, 0.85, 1.5])
+_FRECKLE = colour([0.6, 0.9, 1.3])
+_YELLOW = colour([0.05, 0.22, 0.75])
 _HAZE = colour([1, 0.85, 0.55])
 
 
@@ -34,6 +36,22 @@ def blemishes(view: View, capture: Capture, u: np.ndarray, v: np.ndarray) -> np.
     pigment = rng.uniform(0, 0.7) ** 2 * ramp(spots + 1.3 * ramp(radius, 1.35, 1), 1.8, 3.2)
     haze = rng.uniform(0, 0.35) * ramp(radius, rng.uniform(1.1, 1.45), 0.95)
     return _FOLD * folds + _SPOT * pigment + _HAZE * haze
+
+
+def weathering(view: View, u: np.ndarray, v: np.ndarray) -> np.ndarray:
+    """The optical densities (3, rows, columns) of freckles and yellowing. The arguments are those of `blemishes`."""
+    identity = view.identity
+    rng = np.random.default_rng([identity.seed, IdentityStream.WEATHERING])
+    radius = view.iris_plane.radius
+    patches = noise(u * 0.25, v * 0.25, identity.seed + IdentityTexture.SCLERA_YELLOWING, rough=True)
+    grain = rng.uniform(0.8, 3.5)
+    flecks = noise(u * grain, v * grain, identity.seed + IdentityTexture.SCLERA_FRECKLES, rough=True)
+
+    exposed = bump(v, rng.uniform(3, 9))
+    ring = rng.uniform(0, 1.2) * ramp(radius + 0.06 * patches, rng.uniform(1.08, 1.4), 0.98)
+    freckles = ring * (1 + 0.3 * flecks) + ramp(flecks + 0.8 * patches + exposed, rng.uniform(0.8, 2.2), 4.2)
+    yellowing = (0.35 + 0.65 * exposed) * (1 + 0.3 * patches)
+    return _FRECKLE * (identity.freckles * freckles) + _YELLOW * (identity.yellowing * yellowing)
 
 
 def wet_glare(view: View, capture: Capture) -> np.ndarray:

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from sclera_keras.datasets.synthetic.capture import Capture, Light
-from sclera_keras.datasets.synthetic.conjunctiva import blemishes, wet_glare
+from sclera_keras.datasets.synthetic.conjunctiva import blemishes, weathering, wet_glare
 from sclera_keras.datasets.synthetic.fields import blur, bump, colour, mix, noise, ramp
 from sclera_keras.datasets.synthetic.streams import CaptureStream, CaptureTexture, IdentityStream, IdentityTexture
 from sclera_keras.datasets.synthetic.vessels import EYEBALL_RADIUS
@@ -17,6 +17,7 @@ _MELANIN = colour([0.55, 0.85, 1.2])
 _LIMBAL_SHADE = colour([1, 0.9, 0.72])
 # Albedos.
 _CORNEAL_RIM = colour([0.03, 0.033, 0.042])
+_ARCUS = colour([0.3, 0.34, 0.4])
 _PUPIL = colour([0.004, 0.004, 0.005])
 
 _CORNEA_RADIUS = 7.8  # mm, of its curvature
@@ -81,6 +82,8 @@ def _sclera_albedo(view: View, capture: Capture, normal: np.ndarray, rng: np.ran
     )
     if identity.blemishes:
         absorbed += identity.blemishes * blemishes(view, capture, u, v)
+    if identity.freckles or identity.yellowing:
+        absorbed += weathering(view, u, v)
     return colour(identity.sclera) * np.exp(-absorbed)
 
 
@@ -119,6 +122,9 @@ def _iris_albedo(view: View, rng: np.random.Generator) -> np.ndarray:
     is_clear = rng.random() < 0.85  # age clouds the rim of the cornea
     rim_lightness = rng.uniform(0.4, 1.5) if is_clear else rng.uniform(3, 7)
     iris = mix(tint * np.exp(texture), _CORNEAL_RIM * rim_lightness, on_rim)
+    if identity.arcus:
+        width = np.random.default_rng([identity.seed, IdentityStream.ARCUS]).uniform(0.04, 0.13)
+        iris = mix(iris, _ARCUS, identity.arcus * bump(radius - 0.95 + 0.6 * width, width))
     return mix(iris, _PUPIL, ramp(radius, pupil + 0.02, pupil - 0.02))
 
 

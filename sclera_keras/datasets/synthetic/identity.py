@@ -51,7 +51,10 @@ class Identity:
     pigment: float = 1.0  # how strongly blood and melanin in the skin absorb; less in the infrared
     redness: float = 1.0  # multiplies the blood in the sclera
     blemishes: float = 0.0  # from 0 to 1: the strength of the sclera's folds and spots, and of the limbus's haze
-    lash_droop: float = 0.0  # from 0 to 1: how far the upper lashes hang in front of the eye
+    lash_droop: float = 0.0  # from 0 up: how far the upper lashes hang in front of the eye
+    freckles: float = 0.0  # from 0 to 1: brown pigment around the iris, and in flecks over the sclera
+    yellowing: float = 0.0  # from 0 to 1: of the sclera that the lids leave open to the sun
+    arcus: float = 0.0  # from 0 to 1: the opacity of the grey ring that age puts round the iris
 
     @classmethod
     def draw(cls, seed: int, subject: int, side: str = "R", vessels: Vessels | None = None) -> "Identity":

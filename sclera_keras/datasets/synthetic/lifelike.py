@@ -11,18 +11,25 @@ from sclera_keras.datasets.synthetic.vessels import Vessels
 
 _TYPICAL_REDNESS = 0.5  # as a share of a plain eye's
 _SLIDE_PER_DEGREE = 0.012  # mm: the conjunctiva lags behind the turning eyeball
+# Shares of the identities.
+_WEATHERED = 0.2  # of those with the lightest skin, and three times this of those with the darkest
+_ARCUS = 0.15
 # Shares of the captures.
 _FLASH = 0.5
 _SPECTACLES = 0.06
 _LID_PULLED = 0.06
+_LOOKING_DOWN = 0.25  # of the strained ones
 
 
 def identity(seed: int, subject: int, side: str = "R", vessels: Vessels | None = None) -> Identity:
-    """As `Identity.draw`, with faint and deep vessels, a blemished sclera, and lashes that may hang in front of it."""
+    """As `Identity.draw`, with faint and deep vessels, a blemished sclera, and lashes that may hang in front of it.
+
+    Some have a freckled or yellowed sclera, more often with dark skin, and some a grey ring round the iris.
+    """
     plain = Identity.draw(seed, subject, side, Vessels.none())
     rng = np.random.default_rng([seed, subject, 0, IdentityStream.LIFELIKE])
     whiteness = rng.uniform()
-    return replace(
+    eye = replace(
         plain,
         vessels=vessels or Vessels.grow_lifelike(np.random.default_rng([plain.seed, IdentityStream.LIFELIKE])),
         sclera=plain.sclera ** (1 - whiteness) * (plain.sclera[0] * np.array([0.97, 1, 1])) ** whiteness,
@@ -30,6 +37,9 @@ def identity(seed: int, subject: int, side: str = "R", vessels: Vessels | None =
         blemishes=rng.uniform(0.2, 1),
         lash_droop=rng.uniform() ** 1.5,
     )
+    if rng.random() < _WEATHERED * (1 + 2 * eye.skin_tone):
+        eye = replace(eye, freckles=rng.uniform(), yellowing=rng.uniform())
+    return replace(eye, arcus=rng.uniform(0.3, 0.9)) if rng.random() < _ARCUS else eye
 
 
 def capture(rng: np.random.Generator, gaze: str, size: tuple[int, int] = FRAME, harsh: bool = False) -> Capture:
@@ -44,6 +54,22 @@ def capture(rng: np.random.Generator, gaze: str, size: tuple[int, int] = FRAME, 
         redness=rng.lognormal(0, 0.25),
         wetness=rng.uniform() ** 2,
         spectacles=rng.random() < _SPECTACLES,
+    )
+
+
+def strained(capture: Capture, rng: np.random.Generator) -> Capture:
+    """Turn the eye far up or down, and frame it carelessly. The iris may be partly, or wholly, out of sight."""
+    pose = capture.pose
+    is_down = rng.random() < _LOOKING_DOWN
+    pitch = -rng.uniform(12, 30) if is_down else rng.uniform(18, 48)
+    x, y = pose.centre + pose.iris_width * rng.normal(0, (0.3, 0.2))
+    return capture.with_pose(
+        centre=(float(x), float(y)),
+        yaw=rng.normal(0, 12),
+        pitch=pitch,
+        opening=rng.uniform(1, 1.5) if is_down else rng.uniform(0.85, 1.3),
+        lid_pull=0.0 if is_down or rng.random() < 0.4 else rng.uniform(1, 6),
+        lid_droop=0.0 if is_down else rng.uniform(0, pitch / 8),
     )
 
 

@@ -13,6 +13,8 @@ class IdentityStream(IntEnum):
     BLEMISHES = 5
     LIFELIKE = 6
     SPECTACLES = 7
+    WEATHERING = 8
+    ARCUS = 9
 
 
 class CaptureStream(IntEnum):
@@ -36,6 +38,8 @@ class IdentityTexture(IntEnum):
     IRIS_CRYPTS = 5
     PIGMENT_SPOTS = 6
     INNER_LID = 7
+    SCLERA_FRECKLES = 8
+    SCLERA_YELLOWING = 9
     PORES = 10
     WRINKLES = 11
     UNEVENNESS = 12

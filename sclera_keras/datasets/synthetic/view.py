@@ -95,7 +95,8 @@ class View:
         lower_edge = between_corners + depth
         if not upper:
             return (lower_edge + self.pose.lid_pull * arch(1, 0.85)).astype(np.float32)
-        height = (lids.upper * max(opening, _CLOSING) - 6 * gaze_down) * arch(lids.upper_skew, lids.fullness)
+        apex = lids.upper * max(opening, _CLOSING) - 6 * gaze_down - self.pose.lid_droop
+        height = apex * arch(lids.upper_skew, lids.fullness)
         aperture = (depth + height) * min(opening / _CLOSING, 1)
         return (lower_edge - aperture).astype(np.float32)
 
