@@ -92,6 +92,36 @@ def _rippled(picture: np.ndarray, amplitude: float, rng: Generator) -> np.ndarra
     return cv2.remap(picture, across, down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
 
 
+def _interlaced(picture: np.ndarray, shift: float, rng: Generator) -> np.ndarray:
+    combed = picture.copy()
+    combed[::2] = np.roll(picture[::2], int(shift), 1)
+    return combed
+
+
+def _halftoned(picture: np.ndarray, depth: float, rng: Generator) -> np.ndarray:
+    rows, columns = np.indices(picture.shape[:2])
+    screen = np.cos((rows + columns) * 1.1) + np.cos((rows - columns) * 1.1)
+    return _levels(picture + depth * screen[..., None])
+
+
+def _beautified(picture: np.ndarray, contrast: float, rng: Generator) -> np.ndarray:
+    return cv2.bilateralFilter(picture, 9, contrast, 3)
+
+
+def _equalised(picture: np.ndarray, limit: float, rng: Generator) -> np.ndarray:
+    return np.dstack([cv2.createCLAHE(limit).apply(plane) for plane in cv2.split(picture)])
+
+
+def _webp(picture: np.ndarray, quality: float, rng: Generator) -> np.ndarray:
+    _, file = cv2.imencode(".webp", picture[..., ::-1], [cv2.IMWRITE_WEBP_QUALITY, int(quality)])
+    return np.asarray(cv2.imdecode(file, cv2.IMREAD_COLOR_RGB))
+
+
+def _droplets(canvas: np.ndarray, rng: Generator) -> None:
+    for x, y, radius in rng.uniform((0, 0, 6), (*_CANVAS, 35), (150, 3)).astype(int).tolist():
+        cv2.circle(canvas, (x, y), radius, 255, 4)
+
+
 def _watermark(canvas: np.ndarray, rng: Generator) -> None:
     for y in range(50, _CANVAS[1], 80):
         for x in range(-y % 170 - 170, _CANVAS[0], 380):
@@ -169,12 +199,18 @@ def cases() -> list[Case]:
         _mark("grid", _grid),
         _mark("stripes", _stripes),
         _mark("lens fibres", _fibres),
-        _mark("moiré rings", _rings, held_out=True),
-        _mark("branches", _branches, held_out=True),
-        _mark("honeycomb", _honeycomb, held_out=True),
-        Case("dithered to {} colours", _dithered, (32, 6), held_out=True),
-        Case("double image, {} px apart", _doubled, (2, 6), held_out=True),
-        Case("rippled glass, by {} px", _rippled, (1, 3), held_out=True),
+        _mark("moiré rings", _rings),
+        _mark("branches", _branches),
+        _mark("honeycomb", _honeycomb),
+        Case("dithered to {} colours", _dithered, (32, 6)),
+        Case("double image, {} px apart", _doubled, (2, 6)),
+        Case("rippled glass, by {} px", _rippled, (1, 3)),
+        Case("interlaced, by {} px", _interlaced, (2, 8), held_out=True),
+        Case("halftone of {} levels", _halftoned, (3, 12), held_out=True),
+        Case("beauty filter of {} levels", _beautified, (15, 50), held_out=True),
+        Case("local contrast, {} times", _equalised, (2, 6), held_out=True),
+        Case("WebP {}", _webp, (40, 5), held_out=True),
+        _mark("droplets", _droplets, held_out=True),
     ]
 
 

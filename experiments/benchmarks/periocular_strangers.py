@@ -1,7 +1,7 @@
 """Counts the strangers that the periocular trait accepts when both pictures share a fault, or show no eye.
 
-Keys are fitted, and χ² is calibrated to 0.1 % false matches, on London's training subjects. The neutral photographs of
-other subjects enrol, and their smiling ones probe. Only probes are checked.
+Keys are fitted, and χ² is calibrated to the same rate, on London's training subjects. The neutral photographs of
+other subjects enrol, and their smiling ones probe. Both are checked, as a gallery checks them.
 """
 
 import argparse
@@ -21,13 +21,12 @@ from experiments.papers.london_jitter import jittered
 from sclera_keras.datasets.synthetic.spectra import write_periocular_eye
 from sclera_keras.errors import UnusablePhotograph
 from sclera_keras.io import images
-from sclera_keras.metrics.thresholds import fit_threshold
+from sclera_keras.metrics.thresholds import DEFAULT_PAIR_FAR, fit_threshold
 from sclera_keras.protection.bsif import Bsif, Periocular
 from sclera_keras.protection.distances import agreement, chi2
 from sclera_keras.protection.keys import Key
 
 SCHEMES = ("chi2", "ksh", "keyed")
-_CALIBRATED_FMR = 0.001
 _PARTS_PER_SCENE = 12
 _CHEEK = np.s_[700:850, 470:670]  # of a London face
 _RENDERED_EYES = 30
@@ -47,7 +46,7 @@ class Row(TypedDict):
         pairs: Of a probe and another person's enrolment.
         strangers: The pairs that match, when both pictures have the fault.
         strangers_unchecked: The same, with nothing refused.
-        strangers_of_worst: As `strangers`, when the enrolled picture has the fault at its worst level.
+        strangers_of_worst: As `strangers`, when the fault at its worst level was enrolled unchecked, as by 0.1.
         owners: The probes that match their own eye's sound picture. A refusal is a miss.
         owners_unchecked: The same, with nothing refused.
     """
@@ -104,7 +103,7 @@ class _Matcher:
         with patch("sclera_keras.protection.hasher.new_secret", lambda: rng.bytes(32)):
             self._keys = {scheme: Key.fit(scheme, labelled) for scheme in SCHEMES[1:]}
         scores = -chi2(*np.split(np.stack([sample.features for sample in samples]), 2))
-        self._chi2_threshold = fit_threshold(scores[~np.eye(len(eyes), dtype=bool)], _CALIBRATED_FMR).value
+        self._chi2_threshold = fit_threshold(scores[~np.eye(len(eyes), dtype=bool)], DEFAULT_PAIR_FAR).value
 
     def read(self, pictures: Iterable[np.ndarray]) -> _Readings:
         samples = [self._bsif(picture) for picture in pictures]
@@ -141,7 +140,8 @@ def measure(part: str = "test", seed: int = 0, close_ups: Sequence[Path] = ()) -
             alike, worst, own = (
                 matcher.matches(references, probes) for references in (enrolled, enrolments[-1], sound)
             )
-            rows.append(_row(case.name.format(level), case.held_out, probes.is_usable, is_stranger, alike, worst, own))
+            usable = enrolled.is_usable, probes.is_usable
+            rows.append(_row(case.name.format(level), case.held_out, usable, is_stranger, alike, worst, own))
 
     for name, held_out, pictures in _pictures_of_no_eye(sorted(set(subjects)), rng):
         if held_out and part != "test":
@@ -149,7 +149,7 @@ def measure(part: str = "test", seed: int = 0, close_ups: Sequence[Path] = ()) -
         readings = matcher.read(pictures)
         is_another = ~np.eye(len(pictures), dtype=bool)
         alike = matcher.matches(readings, readings)
-        rows.append(_row(name, held_out, readings.is_usable, is_another, alike, alike, np.zeros_like(alike)))
+        rows.append(_row(name, held_out, (readings.is_usable,) * 2, is_another, alike, alike, np.zeros_like(alike)))
 
     acquisitions = [
         _acquisition("Real: London crops", neutral + smiling),
@@ -167,7 +167,7 @@ def markdown(figures: Figures, every_case: bool = True) -> str:
     faults = [row for row in others if not row["case"].startswith("no eye")]
     groups = {
         "Unchanged": [unchanged],
-        "Faults of the kinds trained on": [row for row in faults if not row["held_out"]],
+        "Faults of the kinds trained or tuned on": [row for row in faults if not row["held_out"]],
         "Faults held out of training and tuning": [row for row in faults if row["held_out"]],
         "No eye": [row for row in others if row not in faults],
     }
@@ -215,7 +215,7 @@ def _table(heading: list[str], rows: list[list[str]]) -> str:
 def _row(
     name: str,
     held_out: bool,
-    is_usable: np.ndarray,
+    usable: tuple[np.ndarray, np.ndarray],
     is_stranger: np.ndarray,
     alike: np.ndarray,
     worst: np.ndarray,
@@ -226,6 +226,7 @@ def _row(
     def count(matches: np.ndarray) -> Counts:
         return dict(zip(SCHEMES, matches.sum((1, 2)).tolist(), strict=True))
 
+    is_enrolled, is_usable = usable
     is_owner = np.eye(len(is_usable), dtype=bool)
     return Row(
         case=name,
@@ -233,7 +234,7 @@ def _row(
         probes=len(is_usable),
         usable=int(is_usable.sum()),
         pairs=int(is_stranger.sum()),
-        strangers=count(alike & is_stranger & is_usable),
+        strangers=count(alike & is_stranger & is_enrolled[:, None] & is_usable),
         strangers_unchecked=count(alike & is_stranger),
         strangers_of_worst=count(worst & is_stranger & is_usable),
         owners=count(sound & is_owner & is_usable),

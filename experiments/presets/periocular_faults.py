@@ -1,7 +1,6 @@
 """Random faults of a picture, for the periocular quality network to learn from.
 
-Rings, branches, honeycombs, dithering, double images and rippled glass are left out, so that
-`benchmarks.periocular_strangers` can test on them.
+`benchmarks.periocular_strangers` tests on kinds that are not here.
 """
 
 import string

@@ -11,6 +11,7 @@ import numpy as np
 
 from sclera_keras import eye
 from sclera_keras.protection.quality_network import CAUSES, predict
+from sclera_keras.protection.spectrum import Regularity, regularity
 
 ADVICE = {
     **{reason: eye.ADVICE[reason] for reason in ("too_dark", "no_eye", "blurred")},
@@ -21,9 +22,10 @@ ADVICE = {
 
 # weights/bsif/README.md says how these were set.
 MIN_EYE = 0.5
-MAX_SHARED_TEXTURE = 0.06
+MAX_SHARED_TEXTURE = 0.085
 MAX_CONVERGENCE = 0.06
 MAX_BURNT = 0.2
+MAX_REGULARITY = Regularity(peak=30, echo=0.17)
 _WHITE = 250  # a grey level
 _DIM = 40  # a mean grey level. It refuses nothing: it only names the cause of a refusal.
 
@@ -38,6 +40,7 @@ class TextureQuality:
     cause: str  # the likeliest fault, if there is one: `blurred`, `noisy` or `overlaid`
     brightness: float  # the mean grey level
     burnt: float  # the share of white pixels. A flat area gets the same code on every face.
+    regularity: Regularity = Regularity()  # noqa: RUF009
 
     @property
     def reason(self) -> str:
@@ -46,6 +49,10 @@ class TextureQuality:
             reason = "no_eye"
         elif self.shared_texture > MAX_SHARED_TEXTURE or self.convergence > MAX_CONVERGENCE:
             reason = self.cause
+        elif self.regularity.peak > MAX_REGULARITY.peak:
+            reason = "overlaid"
+        elif self.regularity.echo > MAX_REGULARITY.echo:
+            reason = "blurred"
         elif self.burnt > MAX_BURNT:
             reason = "burnt_out"
         else:
@@ -63,4 +70,5 @@ def measure(grey: np.ndarray) -> TextureQuality:
         cause=max(CAUSES, key=outputs.__getitem__),
         brightness=float(grey.mean()),
         burnt=float(np.mean(grey >= _WHITE)),
+        regularity=regularity(grey),
     )

@@ -23,7 +23,7 @@ CUT_CENTRE = -0.15j  # from the iris
 _IRISES_BETWEEN_PUPILS = 5.5  # for an eye with no partner
 _MIN_IN_FRAME = 0.8  # of the cut
 _BANDS = 2  # each with histograms of its own: the brow, and the eye
-_BLUR_ALLOWANCE = 3  # times the periocular limits. Levelling blurs every cut a little.
+_BLUR_ALLOWANCE = 2  # times the periocular limits. Levelling blurs every cut a little.
 _SMALL_IRIS = 20  # pixels. Below it, the cut is enlarged, and so is blurred.
 
 ADVICE = {

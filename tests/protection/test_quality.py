@@ -18,6 +18,7 @@ from sclera_keras.protection import quality
 from sclera_keras.protection.bsif import Bsif
 from sclera_keras.protection.keys import Key
 from sclera_keras.protection.quality import TextureQuality
+from sclera_keras.protection.spectrum import regularity
 from sclera_keras.traits.fused import BOTH_1, Both
 from tests.samples import STORED, stored_eyes, texture
 
@@ -47,7 +48,23 @@ def ruled(picture):
     return np.asarray(image)
 
 
-FAULTS = {shaken: "blurred", dim_and_noisy: "too_dark", framed: "overlaid", ruled: "overlaid"}
+def faintly_striped(picture):
+    waves = 4 * np.sin(np.indices(picture.shape[:2]).sum(0) * 90 / picture.shape[1])
+    return np.clip(picture + waves[..., None], 0, 255).astype(np.uint8)
+
+
+def doubled(picture):
+    return picture // 2 + np.roll(picture, picture.shape[1] // 30, (0, 1)) // 2
+
+
+FAULTS = {
+    shaken: "blurred",
+    dim_and_noisy: "too_dark",
+    framed: "overlaid",
+    ruled: "overlaid",
+    faintly_striped: "overlaid",
+    doubled: "blurred",
+}
 every_fault = pytest.mark.parametrize("fault", FAULTS)
 
 
@@ -75,6 +92,15 @@ def test_a_fault_is_refused_by_name_and_its_features_are_left_alone(fault):
 @pytest.mark.parametrize("scene", ["gravel", "coins", "rocket", "text"])
 def test_a_picture_of_no_eye_is_refused(scene):
     assert Bsif()(getattr(data, scene)()).fault == "no_eye"
+
+
+def test_an_echo_has_the_height_that_its_cepstrum_should_and_noise_has_no_peak():
+    """log |1 + a·e^(iω)|² is 2a·cos ω and smaller terms, so the cepstrum has a at the echo's place."""
+    noise = np.random.default_rng(0).normal(128, 25, (128, 128))
+    plain, echoed = (regularity(np.uint8(noise + a * (np.roll(noise, 5, 1) - 128))) for a in (0, 0.4))
+    assert plain.echo < 0.1 and plain.peak < 16
+    assert echoed.echo == pytest.approx(0.4, abs=0.08)
+    assert regularity(np.zeros((128, 128), np.uint8)) == pytest.approx((0, 0), abs=1e-6)
 
 
 def test_the_burnt_share_counts_the_white_pixels():
