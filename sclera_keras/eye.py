@@ -23,12 +23,14 @@ ADVICE = {
     "unreadable": "the server could not decode the image: send a JPEG or a PNG of up to 120 megapixels",
     "too_dark": "the photograph is too dark: add light, or turn towards it",
     "no_eye": "no open eye was found: face the camera, come closer and open the eye wide",
+    "no_iris": "the white of the eye is visible, but not the iris: open the eye wide, and look towards the camera",
     "too_far": "the eye is a small part of the picture: crop the photograph to one eye",
     "too_small": f"the eye is too small to show vessels: come closer, until the iris is {GOOD_IRIS_WIDTH} px wide",
     "little_sclera": "too little of the white is visible: open the eye wide, and crop to it with both its corners",
-    "blurred": "the photograph is blurred: hold still and focus on the eye",
+    "blurred": "the photograph is blurred: hold still and focus on the eye, and come closer in place of a digital zoom",
     "burnt_out": "the white of the eye is burnt out: lower the exposure, or turn off the flash",
-    "no_vessels": "no vessels are visible: move closer and focus on the white of the eye",
+    "overlaid": "a pattern covers the vessels: clean the lens, and send the photograph with nothing added",
+    "no_vessels": "too few vessels are visible: come closer, focus on the white of the eye, and send the camera's file",
     "several_people": "the picture shows more than one person: enrol from a picture of one alone",
 }
 
@@ -51,7 +53,8 @@ class Quality:
         sharpness: The amplitude of fine detail, divided by that of coarse detail.
         brightness: From 0 to 1: of the sclera's brightest channel, or of the whole picture if there is no sclera.
         burnt_out: The share of the sclera that is overexposed.
-        vessel_content: The area of the vessels, and of any marks that may hide some, divided by the iris's.
+        vessel_content: The area of the vessels that are surely seen, divided by the iris's. It is the evidence that
+            the photograph holds.
         reason: Why it is refused: a key of `ADVICE`. Empty if it is usable.
         certainty: How sure the sclera network is that this is an eye, from 0 to 1.
     """
@@ -83,7 +86,7 @@ class Quality:
         times = GOOD_IRIS_WIDTH / self.iris_width
         rounded = f"{times:.1f}" if times < 3 else math.ceil(times)
         widths = f"the iris is {self.iris_width:.0f} px wide, and should be {GOOD_IRIS_WIDTH}"
-        return f"come {rounded} times closer, or zoom in ({widths})"
+        return f"come {rounded} times closer ({widths})"
 
 
 MEASURES = tuple(measure.name for measure in fields(Quality) if measure.name != "reason")
@@ -179,6 +182,11 @@ class Description:
     def was_found(self) -> bool:
         """Whether this is an eye, and not only the reason why a picture has none."""
         return self.people > 0 and self.quality.reason != "no_eye"
+
+    @property
+    def evidence(self) -> float:
+        """How much it has to be recognised by: its `vessel_content`, or 0 if it is refused."""
+        return self.quality.vessel_content if self.quality.usable else 0.0
 
     @property
     def is_turned(self) -> bool:

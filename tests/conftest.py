@@ -12,6 +12,7 @@ from hypothesis import settings
 from sclera_keras.cli import main
 from sclera_keras.datasets.synthetic import Capture, Identity, render
 from sclera_keras.datasets.synthetic.dataset import write_eye
+from tests.samples import FAST
 
 pytest_plugins = ["tests.served", "tests.databases"]
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
@@ -77,7 +78,7 @@ def robust():
 def fast():
     from sclera_keras import Pipeline
 
-    return Pipeline.from_preset("fast")
+    return Pipeline.from_preset(FAST)
 
 
 @pytest.fixture(scope="session")
@@ -150,9 +151,9 @@ def run(monkeypatch, request, on_tensorflow):
     open_local = options.ReaderChoice.open_local
 
     def shared(choice):
-        name = choice.preset or "robust"
+        name = "fast" if str(choice.preset) == str(FAST) else choice.preset or "robust"
         is_plain = choice == options.ReaderChoice(choice.preset, runtime=choice.runtime)
-        if name not in ("robust", "fast", "segnet") or not is_plain:
+        if choice.preset == "fast" or name not in ("robust", "fast", "segnet") or not is_plain:
             return open_local(choice)
         return on_tensorflow(name) if choice.runtime == "tensorflow" else request.getfixturevalue(name)
 

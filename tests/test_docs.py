@@ -40,6 +40,7 @@ def examples_to_run():
     texts = {page.relative_to(ROOT).as_posix(): page.read_text("utf-8") for page in PAGES}
     for manual in sorted(ROOT.glob("tests/stored/manuals/*.md"), reverse=True):
         for section in manual.read_text("utf-8").split("\n## ")[1:]:
+            section = re.sub(r'(?<=--system )fast|(?<=")fast(?=")', "robust", section)  # the changelog's step
             if not any(is_among(steps_in(section), iter(steps_in(text))) for text in texts.values()):
                 texts[f"{manual.stem}/{section.split()[0]}"] = section
     return [pytest.param(text, id=name) for name, text in texts.items() if steps_in(text)]

@@ -1,5 +1,6 @@
 import io
 from functools import partial
+from itertools import combinations
 from operator import itemgetter
 
 import cv2
@@ -7,9 +8,10 @@ import numpy as np
 import pytest
 
 from experiments.benchmarks.baselines import RETINAL, chase_auc
-from experiments.real_data import chase
+from experiments.real_data import chase, macros
 from sclera_keras import Gallery
 from sclera_keras.datasets import read_dataset
+from sclera_keras.datasets.synthetic.degradation import Degradation
 from sclera_keras.io import images
 from sclera_keras.metrics import Overlap, Scores, summarise_masks
 from sclera_keras.pipeline.classical import VESSEL_METHODS
@@ -32,6 +34,26 @@ def test_no_whole_face_is_taken_for_a_close_up(request, real_data, preset):
     pipeline = request.getfixturevalue(preset)
     faces = [path for path in sorted(real_data.glob("faces/london/*.jpg")) if int(path.stem[:3]) >= 126]
     assert len(faces) > 35 and [path.name for path in faces if pipeline.describe(path).quality.usable] == []
+
+
+def test_the_test_macros_are_segmented_and_those_that_show_an_iris_are_usable_strangers(robust, real_data):
+    labelled = macros("test")
+    eyes = [robust(macro.photograph) for macro in labelled]
+    overlaps = [
+        Overlap.of(eye.sclera, images.read_mask(macro.sclera_mask)) for eye, macro in zip(eyes, labelled, strict=True)
+    ]
+    assert summarise_masks(overlaps)["mean"]["f1"] >= 0.92
+    assert [eye.quality.reason for eye in eyes] == ["" if macro.ellipse else "no_iris" for macro in labelled]
+    assert "left" not in {eye.side for eye in eyes}
+    assert np.nanmax([robust.compare(*pair) for pair in combinations(eyes, 2)]) < 15
+
+
+@pytest.mark.parametrize(("zoom", "quality"), [(2, 90), (3, 60)])
+def test_enlarged_eyes_that_show_no_vessels_are_refused(robust, real_data, zoom, quality):
+    camera = Degradation(enlargement=zoom, jpeg_quality=quality)
+    crops = [images.read_image(path) for path in sorted(real_data.glob("london/1[2-9]?/*_s_2.png"))[-38:]]
+    usable = [robust.describe(camera.apply(crop, np.random.default_rng(0))).quality.usable for crop in crops]
+    assert sum(usable) <= 0.1 * len(crops)
 
 
 def retaken(image):

@@ -19,9 +19,9 @@ def ideal_scores(count):
     return np.random.default_rng(0).permutation(IMPOSTOR.ppf((np.arange(count) + 0.5) / count))
 
 
-def test_the_default_rate_is_one_in_a_thousand_against_three_photographs():
+def test_the_default_rate_is_one_in_ten_thousand_against_three_photographs():
     false_match_rate = 1 - (1 - DEFAULT_PAIR_FAR) ** 3
-    assert false_match_rate == pytest.approx(0.001, rel=0.01)
+    assert false_match_rate == pytest.approx(0.0001, rel=0.01)
 
 
 @pytest.mark.parametrize(("eyes", "value"), [(0, 15), (1, 15), (10, 18.5), (10_000, 29)])

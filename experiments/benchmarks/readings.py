@@ -15,9 +15,8 @@ from sclera_keras.datasets.synthetic import Identity
 from sclera_keras.eye import Quality
 from sclera_keras.io import images
 from sclera_keras.io.parallel import ordered_map
-from sclera_keras.matching import geometric
-from sclera_keras.matching.features import Features, extract
-from sclera_keras.matching.placement import Placement
+from sclera_keras.matching.features import Features
+from sclera_keras.matching.matchers import GEOMETRIC
 from sclera_keras.metrics import Overlap
 
 # Between strangers, this weight gives the two scores about the same spread.
@@ -67,7 +66,7 @@ def _read(pipeline: Pipeline, record: Record, seed: int) -> Reading:
         sclera=Overlap.of(eye.sclera, record.masks["sclera"].read()),
         vessels=Overlap.of(pipeline.vessel_mask(eye), record.masks["vessels"].read()),
         descriptor=eye.descriptor,
-        features=extract(eye.pattern, Placement.of(eye)),
+        features=GEOMETRIC.template(eye),
     )
 
 
@@ -82,7 +81,7 @@ def scorers(read: Sequence[Reading]) -> dict[str, PairScore]:
 
     @cache
     def by_geometry(a: int, b: int) -> float:
-        return geometric.score(read[a].features, read[b].features) if usable(a, b) else np.nan
+        return GEOMETRIC.score(read[a].features, read[b].features) if usable(a, b) else np.nan
 
     def combined(a: int, b: int) -> float:
         return by_geometry(a, b) + SCLERANET_WEIGHT * by_descriptor(a, b)

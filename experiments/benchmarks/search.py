@@ -117,15 +117,16 @@ def protected_fillers(key: Key, crowd: Sequence[np.ndarray]) -> Iterator[Templat
 
 
 def plain_fillers(crowd: Sequence[np.ndarray]) -> Iterator[Template]:
-    """As `protected_fillers`, in version 3. Every pattern of the `crowd` has a part in any thousand of them."""
+    """As `protected_fillers`, in the newest version. Each of the `crowd` has a part in any thousand of them."""
     summary = _summaries(bytes(32), list(map(VesselField, crowd)))
-    rows = [extract(pattern).rows() for pattern in crowd]
+    extracted = [extract(pattern, is_dense=True) for pattern in crowd]
+    rows = [each.rows() for each in extracted]
     for offset, left in product(range(len(crowd)), repeat=2):
         right = (left + offset) % len(crowd)
         halves = [rows[left][rows[left]["position"].real < 0], rows[right][rows[right]["position"].real >= 0]]
         by_strength = np.argsort(np.concatenate([np.linspace(0, 1, len(half)) for half in halves]))
         joined = np.concatenate(halves)[by_strength]
-        features = Features(joined["position"], joined["descriptor"])
+        features = Features(joined["position"], joined["descriptor"], dense=extracted[left].dense)
         yield Template(summary(left, right), landmarks(features) + features.to_bytes())
 
 

@@ -85,6 +85,15 @@ def london(pipeline: Pipeline, part: str) -> list[Row]:
     return rows + _rows_by_skin_tone("real: London", overlaps["as they are"], darkness)
 
 
+def macros(pipeline: Pipeline, part: str) -> list[Row]:
+    """The sclera's F1 against the model-labelled masks: with a visible iris, and with none."""
+    overlaps: dict[str, list[Overlap]] = {"real: macros": [], "real: macros with no iris": []}
+    for macro in real_data.macros(part):
+        overlap = Overlap.of(pipeline(macro.photograph).sclera, images.read_mask(macro.sclera_mask))
+        overlaps["real: macros" if macro.ellipse else "real: macros with no iris"].append(overlap)
+    return [_row(label, each) for label, each in overlaps.items()]
+
+
 def rendered(read: Sequence[Reading]) -> list[Row]:
     """The F1 of sclera and vessels on rendered eyes: overall, and for each third by skin tone."""
     skin_tones = [reading.skin_tone for reading in read]
@@ -110,6 +119,7 @@ def main() -> None:
 
     pipeline = Pipeline.from_preset(options.preset)
     rows = london(pipeline, "validation" if options.development else "test")
+    rows += macros(pipeline, "train" if options.development else "test")
     read = readings(pipeline, "development" if options.development else "test", options.work, options.identities)
     show(None, as_json=False, rows=rows + rendered(read))
 

@@ -25,7 +25,7 @@ _SCAN_TOLERANCE = 1.25  # and one beyond this must not
 _DECOY_SHARE = 0.3  # of the examples from a scene that has an eye
 _PROPOSED_DECOYS = 0.7  # of the inspector's. The others are dark spots.
 _CLOSE_UP_TILES = 0.25
-_CLOSE_UP_CROPS = 0.45
+_CLOSE_UP_CROPS = 0.6
 _FILLED = 254  # in the fourth channel: inside the frame, but showing nothing of the scene
 _OVERLAP = 1.0  # iris widths: a decoy that is nearer than this to an iris of about its size is that iris
 
@@ -51,7 +51,7 @@ class FinderMaterial:
     """
 
     network: Literal["scanner", "inspector"]
-    kind: Literal["london_face", "rendered_eye", "no_eye"]
+    kind: Literal["london_face", "macro", "rendered_eye", "no_eye"]
     part: real_data.TrainingPart = "train"
     first: int = 0
 
@@ -60,6 +60,7 @@ class FinderMaterial:
             raise InputError("scenes have no end: give their pool a count")
         makers: dict[str, Callable[[int], Arrays]] = {
             "london_face": partial(scenes.london_face, real_data.london_faces(self.part)),
+            "macro": partial(scenes.macro, real_data.macros("train")),
             "rendered_eye": partial(scenes.rendered_eye, [crop for crop, _ in real_data.london(self.part)]),
             "no_eye": scenes.no_eye,
         }
@@ -67,6 +68,8 @@ class FinderMaterial:
         files = workspace.files(f"finder-{self.kind}-{self.part}", numbers, makers[self.kind])
         if self.network == "scanner":
             return _Reader(files, _scan_example)
+        if self.kind == "macro":  # it is all eye, so the scanner has nothing in it to mistake
+            return _Reader(files, _inspection_example)
         scanner = workspace.networks["scanner"]
         mine = partial(false_proposals, runnable(scanner), dict(zip(numbers, files, strict=True)))
         name = f"finder-{self.kind}-{self.part}-proposals-{scanner.digest[:12]}"
@@ -173,8 +176,8 @@ def _frame(
     picture: np.ndarray, cut: Cut, subject: complex, radius: float, tilt: float, rng: np.random.Generator
 ) -> None:
     """Blank what a close-up of the subject would leave out of the `cut`. Its frame may cross the iris itself."""
-    left, right = radius * np.exp(rng.uniform(np.log(1.1), np.log(6), 2))
-    top, bottom = radius * np.exp(rng.uniform(np.log(0.8), np.log(4), 2))
+    left, right = radius * np.exp(rng.triangular(np.log(1.1), np.log(2.1), np.log(6), 2))
+    top, bottom = radius * np.exp(rng.triangular(np.log(0.8), np.log(1.3), np.log(4), 2))
     lean = turn(tilt + rng.normal(0, 10))
     corners = subject + lean * np.array([-left - 1j * top, right - 1j * top, right + 1j * bottom, -left + 1j * bottom])
     in_cut = np.array([cut.from_picture(corner) for corner in corners])

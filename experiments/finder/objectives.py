@@ -75,7 +75,7 @@ class InspectionObjective(Objective[InspectionExample, Tensor]):
         side = is_upright * ops.binary_crossentropy(targets[:, 8], outputs[:, 8], from_logits=True)
         is_eye = targets[:, 0]
         presence = ops.binary_crossentropy(is_eye, outputs[:, 0], from_logits=True)
-        return 3 * presence + is_eye * (3 * placement + tilt + axis + side)
+        return 3 * presence + is_eye * (3 * placement + tilt + axis + 3 * side)
 
 
 def _huber(errors: Tensor) -> Tensor:

@@ -10,6 +10,7 @@ from sclera_keras.training.phases import Phase, StageRecipe
 from sclera_keras.training.pools import Pool
 
 _HELD_OUT = 9_900_000  # the first scene for validation
+_NEW = 100_000  # the first scene of the second phase
 _Name = Literal["scanner", "inspector"]
 
 
@@ -18,6 +19,15 @@ def _pools(network: _Name) -> tuple[Pool, ...]:
         Pool(FinderMaterial(network, "london_face"), 1168, weight=0.52),  # eight of each photograph
         Pool(FinderMaterial(network, "rendered_eye"), 3000, weight=0.3),
         Pool(FinderMaterial(network, "no_eye"), 1500, weight=0.18),
+    )
+
+
+def _pools_with_macros(network: _Name) -> tuple[Pool, ...]:
+    return (
+        Pool(FinderMaterial(network, "london_face", first=_NEW), 584, weight=0.45),
+        Pool(FinderMaterial(network, "macro"), 320, weight=0.1),
+        Pool(FinderMaterial(network, "rendered_eye", first=_NEW), 2000, weight=0.3),
+        Pool(FinderMaterial(network, "no_eye", first=_NEW), 800, weight=0.15),
     )
 
 
@@ -43,6 +53,16 @@ RECIPES = {
                 validate_every=1000,
                 validation_batches=40,
             ),
+            Phase(
+                ScanObjective(),
+                _pools_with_macros("scanner"),
+                _held_out("scanner"),
+                steps=2000,
+                batch=32,
+                optimizer=AdamW(0.001, warm_up_steps=100),
+                validate_every=2000,  # no macro is held out, so an earlier step must not win
+                validation_batches=40,
+            ),
         ),
     ),
     "inspector": StageRecipe(
@@ -56,6 +76,16 @@ RECIPES = {
                 batch=64,
                 optimizer=AdamW(0.003, weight_decay=0.05),
                 validate_every=1000,
+                validation_batches=30,
+            ),
+            Phase(
+                InspectionObjective(),
+                _pools_with_macros("inspector"),
+                _held_out("inspector"),
+                steps=5000,
+                batch=64,
+                optimizer=AdamW(0.0012, warm_up_steps=100, weight_decay=0.05),
+                validate_every=5000,
                 validation_batches=30,
             ),
         ),

@@ -1,4 +1,4 @@
-"""Whole pictures for the finder to learn from: London faces in other rooms, rendered eyes, and pictures with no eye.
+"""Whole pictures for the finder to learn from: London faces in other rooms, macros, rendered eyes, and no eye.
 
 Each has three arrays:
     image: RGB uint8. An iris in it is about 20 px wide.
@@ -14,13 +14,14 @@ import numpy as np
 
 from experiments import real_data
 from experiments.finder.backgrounds import background
+from experiments.presets import macros
 from experiments.presets.regions import in_london_skin
 from experiments.presets.seeds import FINDER_SEED
 from sclera_keras.datasets.synthetic import Vessels, lifelike, render
 from sclera_keras.datasets.synthetic.fields import blur
 from sclera_keras.datasets.synthetic.marks import Mark
 from sclera_keras.datasets.synthetic.view import View
-from sclera_keras.eye import GAZES
+from sclera_keras.eye import GAZES, WINDOW_IRIS
 from sclera_keras.io import images
 from sclera_keras.io.cutting import degrees_of, turn
 from sclera_keras.training.material import Arrays
@@ -111,6 +112,18 @@ def rendered_eye(skins: list[Path], number: int) -> Arrays:
     if is_closed:
         return {**scene, "decoys": np.tile(np.array(eye[:3], np.float32), (_DECOYS_PER_RADIUS, 1))}
     return scene
+
+
+def macro(photographs: list[real_data.Macro], number: int) -> Arrays:
+    """A recoloured real close-up that shows its iris."""
+    rng = np.random.default_rng([FINDER_SEED, number, 4])
+    with_iris = [each for each in photographs if each.ellipse]
+    photograph = with_iris[number % len(with_iris)]
+    assert photograph.ellipse
+    zoom = _RENDERED_IRIS / 2 / WINDOW_IRIS
+    image = cv2.resize(macros.recoloured(photograph, rng), None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+    x, y = np.multiply(photograph.ellipse[0], _RENDERED_IRIS / 2 / macros.iris_width(photograph))
+    return _scene(image, [(x, y, _RENDERED_IRIS / 4, photograph.tilt, photograph.side == "left")])
 
 
 def no_eye(number: int) -> Arrays:

@@ -4,6 +4,7 @@ The inspector learns from the scanner's mistakes, so the scanner comes first.
 """
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 import keras
@@ -11,7 +12,7 @@ import tensorflow as tf
 
 from experiments.finder.recipes import RECIPES
 from experiments.presets.train import print_phase, report
-from sclera_keras.io.files import write_arrays
+from sclera_keras.io.files import read_arrays, write_arrays
 from sclera_keras.models.folding import fold_batch_norm
 from sclera_keras.pipeline.finder.outputs import CROP_SIDE, SCAN_TILE
 from sclera_keras.pipeline.graph.conversion import to_litert, with_int8_convolutions
@@ -37,6 +38,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--work", type=Path, required=True, help="folder for material, checkpoints and logs")
     parser.add_argument("--out", type=Path, required=True, help="folder for the networks")
+    parser.add_argument("--start", type=Path, help="a folder of networks from which only the last phase is trained")
     parser.add_argument("--trial", action="store_true", help="two steps on a few scenes, as a check")
     parser.add_argument("--precision", choices=["float32", "mixed_bfloat16"], default="float32", help="on a CPU")
     options = parser.parse_args(arguments)
@@ -45,6 +47,9 @@ def main(arguments: list[str] | None = None) -> None:
     networks: dict[str, Network] = {}
     for name, recipe in RECIPES.items():
         keras.config.set_dtype_policy(options.precision)
+        if options.start:
+            start = replace(recipe.network, arrays=read_arrays(options.start / f"{name}.npz"))
+            recipe = replace(recipe, network=start, phases=recipe.phases[-1:])
         if options.trial:
             recipe = recipe.shortened(steps=2, examples=2)
         networks[name] = train_stage(name, recipe, run, dict(networks))

@@ -1,4 +1,4 @@
-"""Rendered close-ups, from which both the vessel networks' tiles and ScleraNET's traced maps are made."""
+"""Rendered close-ups, from which the tiles of `segnet`'s vessel network are cut."""
 
 from dataclasses import dataclass
 
@@ -27,22 +27,14 @@ class CloseUp:
     Attributes:
         image: uint8 (rows, columns, 3).
         labels: uint8 (rows, columns, 2): a sclera mask as a network might give it, and the vessel cover, in 0-255.
-        iris_centre: x and y, in pixels.
-        iris_width: In pixels.
-        gaze: An index into `GAZES`.
     """
 
     image: np.ndarray
     labels: np.ndarray
-    iris_centre: np.ndarray
-    iris_width: float
-    gaze: int
 
-    def masked(self, zoom: float = 1.0) -> np.ndarray:
-        """Resize, then mask it (eq. 13.2), as the cascade does: uint8 RGB and vessel cover, both 0 off the sclera."""
-        image = resize(self.image, zoom)
-        labels = resize(self.labels, zoom)
-        return np.dstack([image, labels[..., 1]]) * (labels[..., :1] > 127)
+    def masked(self) -> np.ndarray:
+        """As the cascade masks it (eq. 13.2): uint8 RGB and vessel cover, both 0 off the sclera."""
+        return np.dstack([self.image, self.labels[..., 1]]) * (self.labels[..., :1] > 127)
 
 
 def resize(pixels: np.ndarray, zoom: float) -> np.ndarray:
@@ -93,7 +85,7 @@ def _close_up(identity: Identity, capture: Capture, rng: np.random.Generator) ->
     view = View(identity, capture.pose)
     mask = _as_if_predicted(rendering.sclera, view, rng)
     labels = np.round(np.dstack([mask, rendering.vessel_cover]) * 255).astype(np.uint8)
-    return CloseUp(rendering.image, labels, view.iris_centre, capture.pose.iris_width, GAZES.index(capture.gaze))
+    return CloseUp(rendering.image, labels)
 
 
 def _as_if_predicted(sclera: np.ndarray, view: View, rng: np.random.Generator) -> np.ndarray:

@@ -65,7 +65,7 @@ def recoloured(macro: Macro, rng: np.random.Generator) -> np.ndarray:
     picture = _picture(macro)
     image = picture.image / 255
     sclera, iris = (blur(mask, 3)[..., None] for mask in (picture.sclera, picture.iris))
-    y, x = np.indices(picture.sclera.shape, np.float32)
+    y, x = np.meshgrid(*(np.arange(length, dtype=np.float32) for length in picture.sclera.shape), indexing="ij")
     if rng.random() < 0.7:
         white = np.median(image[picture.sclera > 0.5], axis=0)
         image = image * (white.max() * np.exp(rng.uniform(-0.02, 0.1) * np.array([0, -0.7, -1.3])) / white) ** 1.1
@@ -111,8 +111,8 @@ def _class_bits(macro: Macro) -> np.ndarray:
     if macro.ellipse:
         centre, size, angle = macro.ellipse
         for reach, bits in ((1.08, BACKGROUND | HIDDEN_IRIS), (0.92, HIDDEN_IRIS)):
-            ellipse = np.multiply(centre, picture.zoom), np.multiply(size, reach * picture.zoom)
-            cv2.ellipse(behind_lids, (*(each.tolist() for each in ellipse), angle), (bits,), -1)
+            ellipse = np.multiply(centre, picture.zoom).tolist(), np.multiply(size, reach * picture.zoom).tolist()
+            cv2.ellipse(behind_lids, (*ellipse, angle), (bits,), -1)
     return np.where(picture.sclera > 0.5, SCLERA, np.where(picture.iris > 0.5, IRIS, behind_lids))
 
 
@@ -140,7 +140,7 @@ def traced_vessels(macro: Macro) -> np.ndarray:
     down, right = np.gradient(from_rim)
     along_rim = ramp(np.cos(np.angle(across) - 2 * np.arctan2(down, right)), 0, 0.7)
     green = np.log(picture.image[..., 1] + 8)
-    glare = cv2.dilate(np.float32(green - cv2.medianBlur(green, 5) > _GLARE), np.ones((7, 7), np.uint8))
+    glare = cv2.dilate((green - cv2.medianBlur(green, 5) > _GLARE).astype(np.float32), np.ones((7, 7), np.uint8))
     depth *= picture.sclera * (1 - along_rim * ramp(from_rim, *_FOLD_DEPTH)) * (1 - blur(glare, 1.5))
 
     strength = np.clip((depth - _DEPTHS[0]) / (_DEPTHS[1] - _DEPTHS[0]), 0, 1) ** 0.8

@@ -3,21 +3,17 @@
 The array `maps` is uint8 (views, rows, columns) over the window around the iris, and `gazes` is int32 (views,).
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import cv2
 import numpy as np
 
-from experiments.presets.close_ups import close_ups_of, resize, views_of
-from experiments.presets.seeds import TRACED_MAP_SEED, TRUE_MAP_SEED
+from experiments.presets.close_ups import views_of
+from experiments.presets.seeds import TRUE_MAP_SEED
 from sclera_keras.datasets.synthetic.fields import blur, ramp
 from sclera_keras.datasets.synthetic.view import View
 from sclera_keras.eye import GAZES, WINDOW, WINDOW_IRIS
 from sclera_keras.training.material import Arrays
-
-# A masked photograph, uint8 (rows, columns, 3), to its vessel probabilities (rows, columns) in 0-255.
-Tracer = Callable[[np.ndarray], np.ndarray]
 
 _IRIS_WIDTH = 160  # pixels, as a map is drawn, before it is brought to its size
 _ROWS = WINDOW[0] * _IRIS_WIDTH // WINDOW_IRIS
@@ -44,20 +40,6 @@ def true_maps(size: tuple[int, int], is_lifelike: bool, number: int) -> Arrays:
         maps.append(_around_iris(np.round(seen * 255).astype(np.uint8), view.iris_centre, size))
         gazes.append(GAZES.index(capture.gaze))
     return {"maps": np.stack(maps), "gazes": np.array(gazes, np.int32)}
-
-
-def traced_maps(size: tuple[int, int], trace: Tracer, number: int) -> Arrays:
-    """Render identity `number`, and have a vessel network trace it at the window's scale."""
-    close_ups = close_ups_of(TRACED_MAP_SEED, number)
-    maps = []
-    for close_up in close_ups:
-        tracing_zoom = WINDOW_IRIS / close_up.iris_width
-        masked = close_up.masked(tracing_zoom)[..., :3]
-        traced = trace(masked) * (masked[..., 0] > 0)
-        map_zoom = _IRIS_WIDTH / close_up.iris_width
-        iris_centre = (close_up.iris_centre + 0.5) * map_zoom - 0.5
-        maps.append(_around_iris(resize(traced, map_zoom / tracing_zoom), iris_centre, size))
-    return {"maps": np.stack(maps), "gazes": np.array([close_up.gaze for close_up in close_ups], np.int32)}
 
 
 def _with_doubt(seen: np.ndarray, sclera: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -10,14 +10,12 @@ from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
-import tensorflow as tf
 
 from experiments import real_data
 from experiments.presets import macros, maps, regions, tiles, windows
 from sclera_keras.datasets.synthetic.marks import Ink, Mark
 from sclera_keras.errors import InputError
 from sclera_keras.io.files import read_arrays
-from sclera_keras.pipeline.presets import Network
 from sclera_keras.training.material import ExampleReader, Material, Workspace
 from sclera_keras.training.objectives import MapPair, MarkedExample, RegionExample, VesselExample
 
@@ -25,7 +23,6 @@ _MIN_ZOOM = 0.85
 _UNDERLAYS = 2  # the tiles that fill a tile's black parts
 _OTHER_GAZE_HANDICAP = 0.3  # added to that view's uniform draw, of which the lowest two are taken
 _MARKS = 600  # shapes, each used at many places, sizes and inks
-_TRACING_MULTIPLE = 128  # pictures are padded to a multiple of this, so that the network meets few shapes
 
 
 @dataclass(frozen=True)
@@ -133,18 +130,16 @@ class RenderedTiles:
 
     Attributes:
         side: A tile's, in pixels. Small ones give a CPU more steps.
-        at_window_scale: For a preset that traces the window, and not the photograph's own pixels.
         tiles_per_view: How many are cut from each close-up.
     """
 
     side: int
-    at_window_scale: bool
     first: int = 0
     tiles_per_view: int = 2
 
     def prepare(self, count: int | None, workspace: Workspace) -> ExampleReader:
-        make = partial(tiles.rendered_tiles, self.side, self.tiles_per_view, self.at_window_scale)
-        name = f"{'window' if self.at_window_scale else 'photograph'}-tiles-{self.side}x{self.tiles_per_view}"
+        make = partial(tiles.rendered_tiles, self.side, self.tiles_per_view)
+        name = f"photograph-tiles-{self.side}x{self.tiles_per_view}"
         return _TileReader(workspace.files(name, _numbers(self.first, count), make))
 
 
@@ -186,6 +181,18 @@ class MarkedTiles:
     def prepare(self, count: int | None, workspace: Workspace) -> ExampleReader:
         files = workspace.files("windows", _numbers(self.first, count), windows.rendered_views)
         return _MarkedTileReader(files, _mark_files(self.first, len(files), workspace), self.side, self.bloodlike_share)
+
+
+@dataclass(frozen=True)
+class PlainTiles:
+    """Tiles of plain rendered close-ups with their exact masks. They keep the vessel map sharp on a good photograph."""
+
+    side: int
+    first: int = 0
+
+    def prepare(self, count: int | None, workspace: Workspace) -> ExampleReader:
+        files = workspace.files("plain-windows", _numbers(self.first, count), windows.plain_view)
+        return _PlainTileReader(files, self.side)
 
 
 @dataclass(frozen=True)
@@ -248,22 +255,6 @@ class TrueMaps:
         name = f"{'lifelike' if self.lifelike else 'true'}-maps-{self.size[0]}x{self.size[1]}"
         make = partial(maps.true_maps, self.size, self.lifelike)
         return _PairReader(workspace.files(name, _numbers(self.first, count), make))
-
-
-@dataclass(frozen=True)
-class TracedMaps:
-    """The trained vessel network's own maps of rendered identities. The stage must name `vessels` in its `needs`."""
-
-    size: tuple[int, int]
-    first: int = 0
-
-    def prepare(self, count: int | None, workspace: Workspace) -> ExampleReader:
-        if "vessels" not in workspace.networks:
-            raise InputError("traced maps need the vessel network: name `vessels` in the stage's `needs`")
-        network = workspace.networks["vessels"]
-        make = partial(maps.traced_maps, self.size, _tracer(network))
-        name = f"traced-window-maps-{self.size[0]}x{self.size[1]}-{network.digest[:8]}"
-        return _PairReader(workspace.files(name, _numbers(self.first, count), make, parallel=False))
 
 
 @dataclass(frozen=True)
@@ -333,6 +324,14 @@ class _MarkedTileReader(_FileReader):
         return windows.marked_tile(views[rng.integers(len(views))], cover, self.side, self.bloodlike_share, rng)
 
 
+@dataclass(frozen=True)
+class _PlainTileReader(_FileReader):
+    side: int
+
+    def read(self, index: int, rng: np.random.Generator) -> MarkedExample:
+        return windows.plain_tile(_held(self.files[index])["views"][0], self.side, rng)
+
+
 class _PairReader(_FileReader):
     def read(self, index: int, rng: np.random.Generator) -> MapPair:
         identity = read_arrays(self.files[index])
@@ -357,19 +356,3 @@ def _mark_files(first: int, count: int, workspace: Workspace) -> list[Path]:
 
 def _london_photographs(part: real_data.TrainingPart) -> list[Path]:
     return [photograph for photograph, _ in real_data.london(part)]
-
-
-def _tracer(network: Network) -> maps.Tracer:
-    model = network.build()
-
-    @tf.function(input_signature=[tf.TensorSpec((None, None, 3), tf.uint8)], autograph=False)
-    def levels(masked: tf.Tensor) -> tf.Tensor:
-        probabilities = model(tf.cast(masked, tf.float32)[None], training=False)[0, ..., 1]
-        return tf.cast(tf.round(probabilities * 255), tf.uint8)
-
-    def trace(masked: np.ndarray) -> np.ndarray:
-        rows, columns, _ = masked.shape
-        padded = np.pad(masked, ((0, -rows % _TRACING_MULTIPLE), (0, -columns % _TRACING_MULTIPLE), (0, 0)))
-        return levels(padded).numpy()[:rows, :columns]
-
-    return trace

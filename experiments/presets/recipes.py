@@ -14,6 +14,7 @@ from experiments.presets.material import (
     MarkedRetinalTiles,
     MarkedTiles,
     NoEye,
+    PlainTiles,
     RenderedEyes,
     RenderedTiles,
     RetinalTiles,
@@ -51,12 +52,12 @@ def _region_pools(block: int, rendered: int = 2250, london_share: float = 0.24) 
 
 def _tile_pools(block: int) -> tuple[Pool, ...]:
     return (
-        Pool(RenderedTiles(_TILE_SIDE, at_window_scale=False, first=block * _BLOCK), 160, weight=16),
+        Pool(RenderedTiles(_TILE_SIDE, first=block * _BLOCK), 160, weight=16),
         Pool(RetinalTiles(_TILE_SIDE, zoom=0.8), weight=1),
     )
 
 
-_HELD_OUT_TILES = (Pool(RenderedTiles(_TILE_SIDE, at_window_scale=False, first=_HELD_OUT), 16),)
+_HELD_OUT_TILES = (Pool(RenderedTiles(_TILE_SIDE, first=_HELD_OUT), 16),)
 _HELD_OUT_REGIONS = (
     Pool(RenderedEyes(first=_HELD_OUT, skin="validation"), 96, weight=3),
     Pool(LondonEyes("validation"), weight=1),
@@ -145,6 +146,32 @@ _HELD_OUT_PICTURES = (
     Pool(LondonFaces("validation"), 32, weight=0.5),
 )
 
+
+def _on_real_eyes(steps: int, learning_rate: float, plain_views: int, plain_share: float) -> Phase:
+    """A phase of the vessel network. `plain_share` of its tiles are clean: without those, its lines grow blunt."""
+    side, bloodlike_share, others = _MARKED_TILE_SIDE, 0.3, (1 - plain_share) / 0.7
+    return Phase(
+        MarkedVesselObjective(),
+        (
+            Pool(MarkedTiles(side, bloodlike_share=bloodlike_share), 600, weight=0.33 * others),
+            Pool(PlainTiles(side), plain_views, weight=plain_share),
+            Pool(MarkedMacroTiles(side, bloodlike_share), 132, weight=0.25 * others),
+            Pool(MarkedLondonTiles(side, bloodlike_share=bloodlike_share), weight=0.1 * others),
+            replace(_MARKED_RETINAS, weight=0.02 * others),
+        ),
+        (
+            Pool(MarkedTiles(side, _HELD_OUT, bloodlike_share), 40, weight=0.6),
+            Pool(PlainTiles(side, _HELD_OUT), 16, weight=0.3),
+            Pool(MarkedLondonTiles(side, "validation"), weight=0.1),
+        ),
+        steps=steps,
+        batch=8,
+        optimizer=AdamW(learning_rate, warm_up_steps=100),
+        validate_every=steps,  # no macro is held out, so an earlier step must not win
+        validation_batches=32,
+    )
+
+
 ROBUST = PresetRecipe(
     Settings(
         sclera_size=(192, 256),
@@ -153,7 +180,8 @@ ROBUST = PresetRecipe(
         patch_size=(384, 640),
         snug_sizes=((256, 576), (320, 576)),
         exact_resampling=False,
-        agt_offset=0.15,
+        sharpening=2.0,
+        agt_offset=0.26,
         map_view="window",
         map_size=_SMALL_MAP,
     ),
@@ -237,24 +265,8 @@ ROBUST = PresetRecipe(
                     validate_every=1000,
                     validation_batches=32,
                 ),
-                Phase(
-                    MarkedVesselObjective(),
-                    (
-                        Pool(MarkedTiles(_MARKED_TILE_SIDE, bloodlike_share=0.3), 600, weight=0.6),
-                        Pool(MarkedMacroTiles(_MARKED_TILE_SIDE, bloodlike_share=0.3), 132, weight=0.27),
-                        Pool(MarkedLondonTiles(_MARKED_TILE_SIDE, bloodlike_share=0.3), weight=0.1),
-                        replace(_MARKED_RETINAS, weight=0.03),
-                    ),
-                    (
-                        Pool(MarkedTiles(_MARKED_TILE_SIDE, _HELD_OUT, bloodlike_share=0.3), 40, weight=0.9),
-                        Pool(MarkedLondonTiles(_MARKED_TILE_SIDE, "validation"), weight=0.1),
-                    ),
-                    steps=12_000,
-                    batch=8,
-                    optimizer=AdamW(0.002),
-                    validate_every=1000,
-                    validation_batches=32,
-                ),
+                _on_real_eyes(steps=14_000, learning_rate=0.002, plain_views=450, plain_share=0.3),
+                _on_real_eyes(steps=9000, learning_rate=0.0012, plain_views=900, plain_share=0.5),
             ),
         ),
         "scleranet": StageRecipe(
@@ -278,7 +290,7 @@ ROBUST = PresetRecipe(
             whitening=Whitening(Pool(TrueMaps(_SMALL_MAP, lifelike=True), 2400)),
         ),
     },
-    Limits(min_certainty=0.6, min_iris_width=60, min_vessel_content=0.0002),
+    Limits(min_certainty=0.5, min_iris_width=60, min_vessel_content=0.008),
 )
 
 RECIPES = {"robust": ROBUST, "segnet": SEGNET}

@@ -11,20 +11,18 @@ import numpy as np
 from experiments.presets.close_ups import close_ups_of, resize
 from experiments.presets.retinas import Retina
 from experiments.presets.seeds import VESSEL_SEED
-from sclera_keras.eye import WINDOW_IRIS
 from sclera_keras.training.material import Arrays
 
 _RETINAL_SCALES = (0.6, 1.0)
 _ABSORPTION = np.array([0.25, 1, 0.95])  # of red, green and blue, by a vessel
 
 
-def rendered_tiles(side: int, tiles_per_view: int, at_window_scale: bool, number: int) -> Arrays:
-    """Cut tiles from one identity's close-ups. `at_window_scale` first brings the iris to its width in the window."""
+def rendered_tiles(side: int, tiles_per_view: int, number: int) -> Arrays:
+    """Cut tiles from one identity's close-ups."""
     rng = np.random.default_rng([VESSEL_SEED, number, 11])
     tiles = []
     for close_up in close_ups_of(VESSEL_SEED, number):
-        zoom = WINDOW_IRIS / close_up.iris_width * rng.uniform(0.85, 1.2) if at_window_scale else 1.0
-        whole = close_up.masked(zoom)
+        whole = close_up.masked()
         tiles += [_cut(whole, side, rng) for _ in range(tiles_per_view)]
     return {"tiles": np.stack(tiles)}
 

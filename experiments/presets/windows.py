@@ -12,12 +12,12 @@ import numpy as np
 from experiments import real_data
 from experiments.presets.close_ups import resize
 from experiments.presets.retinas import Retina
-from experiments.presets.seeds import MARK_SEED, WINDOW_SEED
+from experiments.presets.seeds import MARK_SEED, PLAIN_SEED, WINDOW_SEED
 from sclera_keras.datasets.synthetic import Capture, Identity, Vessels, lifelike
 from sclera_keras.datasets.synthetic.degradation import Degradation
 from sclera_keras.datasets.synthetic.fields import ramp
 from sclera_keras.datasets.synthetic.marks import Ink, Mark
-from sclera_keras.datasets.synthetic.render import render_raw
+from sclera_keras.datasets.synthetic.render import render, render_raw
 from sclera_keras.eye import GAZES, WINDOW_IRIS
 from sclera_keras.io import images
 from sclera_keras.training.material import Arrays
@@ -29,6 +29,7 @@ SIZE = (608, 352)  # width and height, which hold the eye's opening
 _GAZE_SHARES = (0.15, 0.15, 0.55, 0.15)
 _CLEAR_DENSITY = 0.1  # a vessel this dense counts in full, and a fainter one less
 _LARGE = 1.6  # a plain eye is rendered so much larger, and reduced as a close-up is
+_LARGEST = 2.4  # likewise, for a `plain_view`
 _RETINAL_ZOOM = 0.38  # brings the vessels to about the width of scleral ones
 _RETINAL_ABSORPTION = np.array([0.15, 1, 0.95])  # of red, green and blue, by a vessel
 
@@ -68,6 +69,28 @@ def rendered_views(number: int) -> Arrays:
         planes = np.dstack([raw.image, np.round(255 * strength), 255 * raw.sclera]).astype(np.uint8)
         views.append(_reduced(planes))
     return {"views": np.stack(views)}
+
+
+def plain_view(number: int) -> Arrays:
+    """Render a plain eye at a close-up's size, and reduce it. Every vessel counts in full, as in a true mask."""
+    rng = np.random.default_rng([WINDOW_SEED, number, 13])
+    scale = np.exp(rng.uniform(0, np.log(_LARGEST)))
+    width, height = (round(scale * length) for length in SIZE)
+    capture = Capture.draw(rng, rng.choice(GAZES), SIZE)
+    capture = capture.with_pose(size=(width, height), iris_width=scale * WINDOW_IRIS, centre=(width / 2, scale * 170))
+    rendering = render(Identity.draw(PLAIN_SEED, number, "LR"[number % 2]), capture)
+    planes = np.dstack([rendering.image, 255 * rendering.vessels, 255 * rendering.sclera]).astype(np.uint8)
+    return {"views": np.dstack([resize(part, SIZE[0] / width)[: SIZE[1]] for part in np.dsplit(planes, [3])])[None]}
+
+
+def plain_tile(view: np.ndarray, side: int, rng: np.random.Generator) -> MarkedExample:
+    """Cut a tile from the sclera of a `plain_view`, with no mark and no other camera."""
+    on_sclera = np.argwhere(view[::8, ::8, 4]) * 8
+    centre = rng.choice(on_sclera) if len(on_sclera) else np.zeros(2, int)
+    top, left = np.clip(centre - side // 2 + rng.integers(-8, 8, 2), 0, np.subtract(view.shape[:2], side))
+    tile = view[top : top + side, left : left + side][:, :: rng.choice([1, -1])].astype(np.float32)
+    vessels, sclera = tile[..., 3] / 255, tile[..., 4] / 255
+    return MarkedExample(tile[..., :3], np.dstack([vessels, np.zeros_like(vessels), sclera]))
 
 
 def _reduced(planes: np.ndarray) -> np.ndarray:

@@ -45,7 +45,7 @@ def benchmark(
         WriteError: A file cannot be written.
 
     Example:
-        >>> print(benchmark("sclera", "SBVPI/", {"mine": model, "fast": "fast", "USS": "uss"}, "report/"))
+        >>> print(benchmark("sclera", "SBVPI/", {"mine": model, "robust": "robust", "USS": "uss"}, "report/"))
     """
     if isinstance(systems, str):
         systems = [systems]

@@ -9,7 +9,7 @@ from sclera_keras.cli import console, options
 
 _COUNT = click.IntRange(1, 100)
 _KERNEL = click.Choice(["hamming", "chi2", "euclidean"])
-_WITHOUT_TENSORFLOW = {"chi2", "ksh", "keyed", "robust", "fast", "segnet", "geometric", "code", "scleranet"}
+_WITHOUT_TENSORFLOW = {"chi2", "ksh", "keyed", "robust", "segnet", "geometric", "code", "scleranet"}
 
 
 @click.command()

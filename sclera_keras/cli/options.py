@@ -77,7 +77,7 @@ filters = click.option("--filters", type=FOLDER, help="A folder of the BSIF auth
 paths = click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=PATH)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 preset = click.option(
-    "--preset", metavar="NAME|DIR", help="robust (the default), fast, segnet, or a folder that train wrote."
+    "--preset", metavar="NAME|DIR", help="robust (the default), segnet, or a folder that train wrote."
 )
 runtime = click.option(
     "--runtime",

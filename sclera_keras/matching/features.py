@@ -14,6 +14,7 @@ import numpy as np
 
 from sclera_keras.errors import DamagedFile
 from sclera_keras.matching import sphere
+from sclera_keras.matching.dense_map import DenseMap
 from sclera_keras.matching.flat_map import MAP_PIXEL, blur, flatten
 from sclera_keras.matching.placement import Placement
 
@@ -52,12 +53,14 @@ class Features:
         descriptors: One for each, int8 (n, 87), of length about 127.
         gaze: The gaze under which the map was flattened.
         placement: Where the eye was in the photograph. Templates of version 1 do not have it.
+        dense: The vessels between the keypoints too. Templates have it from version 4.
     """
 
     points: np.ndarray = field(repr=False)
     descriptors: np.ndarray = field(repr=False)
     gaze: complex = 0j
     placement: Placement | None = field(default=None, repr=False)
+    dense: DenseMap | None = field(default=None, repr=False)
 
     def mirrored(self) -> "Features":
         """The features of this eye's mirror image."""
@@ -67,6 +70,7 @@ class Features:
             cells.reshape(len(self.points), DESCRIPTOR_SIZE),
             gaze=-self.gaze.conjugate(),
             placement=self.placement and self.placement.mirrored(),
+            dense=self.dense and self.dense.mirrored(),
         )
 
     def rows(self) -> np.ndarray:
@@ -77,13 +81,15 @@ class Features:
         return rows
 
     def to_bytes(self) -> bytes:
-        """The stored form, little-endian: the gaze as complex64, the `rows`, and any `placement` as five float32."""
+        """The stored form, little-endian: any `dense` map, the gaze, the `rows`, and any `placement` as float32."""
         placement = np.array(self.placement or (), _PLACEMENT.base)
-        return np.array(self.gaze, _GAZE).tobytes() + self.rows().tobytes() + placement.tobytes()
+        dense = self.dense.to_bytes() if self.dense else b""
+        return dense + np.array(self.gaze, _GAZE).tobytes() + self.rows().tobytes() + placement.tobytes()
 
     @classmethod
-    def from_bytes(cls, stored: bytes) -> "Features":
+    def from_bytes(cls, stored: bytes, is_dense: bool = False) -> "Features":
         """Undo `to_bytes`, or raise `DamagedFile`."""
+        dense, stored = DenseMap.at_start_of(stored) if is_dense else (None, stored)
         count, beside_rows = divmod(len(stored), POINT.itemsize)
         if beside_rows not in (_GAZE.itemsize, _GAZE.itemsize + _PLACEMENT.itemsize):
             raise DamagedFile("a stored template is damaged")
@@ -91,26 +97,27 @@ class Features:
         rows = np.frombuffer(stored, POINT, count, offset=_GAZE.itemsize)
         tail = np.frombuffer(stored[_GAZE.itemsize + rows.nbytes :], _PLACEMENT.base).tolist()
         placement = Placement(*tail) if tail else None
-        return cls(rows["position"].copy(), rows["descriptor"].copy(), gaze=gaze, placement=placement)
+        return cls(rows["position"].copy(), rows["descriptor"].copy(), gaze, placement, dense)
 
 
-def extract(pattern: np.ndarray, placement: Placement | None = None) -> Features:
+def extract(pattern: np.ndarray, placement: Placement | None = None, is_dense: bool = False) -> Features:
     """Find and describe up to `MAX_KEYPOINTS` keypoints in an `Eye`'s pattern. `frame` needs the `placement`."""
     gaze = sphere.estimate_gaze(pattern > 0)
     flat = flatten(pattern, gaze)
+    dense = DenseMap.of(flat) if is_dense else None
     on_vessels = (flat.strength > _MIN_STRENGTH).astype(np.uint8)
     corners = cv2.goodFeaturesToTrack(
         flat.strength, MAX_KEYPOINTS, _MIN_CORNER_QUALITY, _MIN_CORNER_DISTANCE, mask=on_vessels
     )
     if corners is None:
         no_descriptors = np.zeros((0, DESCRIPTOR_SIZE), np.int8)
-        return Features(np.zeros(0, np.complex64), no_descriptors, gaze=gaze, placement=placement)
+        return Features(np.zeros(0, np.complex64), no_descriptors, gaze, placement, dense)
 
     columns, rows = corners.reshape(-1, 2).T
     pixels = columns.astype(float) + 1j * rows
     points = flat.points_at(pixels)
     descriptors = _describe(line_channels(flat.strength, flat.sclera), pixels, points / np.abs(points))
-    return Features(points.astype(np.complex64), descriptors, gaze=gaze, placement=placement)
+    return Features(points.astype(np.complex64), descriptors, gaze, placement, dense)
 
 
 def line_channels(strength: np.ndarray, sclera: np.ndarray) -> np.ndarray:

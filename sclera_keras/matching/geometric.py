@@ -6,6 +6,7 @@ Stored thresholds depend on every number here. Lengths are in window pixels, whe
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -32,12 +33,12 @@ _REFINED_PROPOSALS = 3
 _REFINEMENT_TOLERANCES = (2.0 * INLIER_TOLERANCE, 1.5 * INLIER_TOLERANCE, INLIER_TOLERANCE)
 _FIT_UNIT = 250  # about an iris width, which brings the terms of the fit near 1
 # Ridge penalties that hold a refined motion to no change: shift, similarity, shear, and three kinds of bend.
-_STIFFNESS = np.diag([1e-6, 1e-4, 0.02, 0.03, 0.03, 0.03])
+STIFFNESS = np.diag([1e-6, 1e-4, 0.02, 0.03, 0.03, 0.03])
 
 _DEFINING_MATCHES = 2  # any two matches fit a similarity, so they are no evidence
 _SCLERA_AREA = 12_000  # on one side of the iris
 _CHANCE_OF_INLIER = math.pi * INLIER_TOLERANCE**2 / _SCLERA_AREA  # for a wrong match
-_MAX_SCORE = 300.0
+MAX_SCORE = 300.0
 _BLOCK = 48  # descriptors
 
 
@@ -50,28 +51,37 @@ class Match:
     second: np.ndarray = field(repr=False)
 
 
-def score(first: Features, second: Features) -> float:
-    """−log₁₀ of the chance that so many matches agree by luck, from 0 to 300. Symmetric.
-
-    Matches are not quite independent, so the score is a scale and not a true probability.
-    """
-    return _compare(first, second).score
+# Takes two eyes, their matched points (n,) and the largest rotation in radians, to a score and the inliers (n,).
+Judge = Callable[[Features, Features, np.ndarray, np.ndarray, float], tuple[float, np.ndarray]]
 
 
-def score_any_way_up(first: Features, second: Features) -> float:
+def by_keypoints(
+    first: Features, second: Features, first_points: np.ndarray, second_points: np.ndarray, max_rotation: float
+) -> tuple[float, np.ndarray]:
+    """−log₁₀ of the chance that so many matches agree by luck. They are not independent, so it is only a scale."""
+    inliers = find_inliers(first_points, second_points, max_rotation)
+    return significance(int(inliers.sum()), len(inliers)), inliers
+
+
+def score(first: Features, second: Features, judge: Judge = by_keypoints) -> float:
+    """From 0 to 300. Symmetric."""
+    return _compare(first, second, judge).score
+
+
+def score_any_way_up(first: Features, second: Features, judge: Judge = by_keypoints) -> float:
     """As `score`, but one eye may be turned by any angle, or mirrored. Strangers score a little higher too."""
-    return max(_compare(each, second, max_rotation=math.inf).score for each in (first, first.mirrored()))
+    return max(_compare(each, second, judge, math.inf).score for each in (first, first.mirrored()))
 
 
-def match(first: Features, second: Features) -> Match:
+def match(first: Features, second: Features, judge: Judge = by_keypoints) -> Match:
     """As `score`, with the keypoints that matched."""
-    value, first_inliers, second_inliers = _compare(first, second)
+    value, first_inliers, second_inliers = _compare(first, second, judge)
     return Match(value, _window_xy(first_inliers, first.gaze), _window_xy(second_inliers, second.gaze))
 
 
-def match_any_way_up(first: Features, second: Features) -> Match:
+def match_any_way_up(first: Features, second: Features, judge: Judge = by_keypoints) -> Match:
     """As `match`, with the `score_any_way_up`."""
-    plain, mirrored = (_compare(each, second, max_rotation=math.inf) for each in (first, first.mirrored()))
+    plain, mirrored = (_compare(each, second, judge, math.inf) for each in (first, first.mirrored()))
     best = plain if plain.score >= mirrored.score else mirrored._replace(first=-mirrored.first.conj())
     return Match(best.score, _window_xy(best.first, first.gaze), _window_xy(best.second, second.gaze))
 
@@ -88,32 +98,29 @@ class _Evidence(NamedTuple):
     first: np.ndarray
     second: np.ndarray
 
-    @classmethod
-    def of(cls, first_points: np.ndarray, second_points: np.ndarray, inliers: np.ndarray) -> "_Evidence":
-        return cls(_significance(int(inliers.sum()), len(inliers)), first_points[inliers], second_points[inliers])
 
-
-def _compare(first: Features, second: Features, max_rotation: float = MAX_ROTATION) -> _Evidence:
+def _compare(first: Features, second: Features, judge: Judge, max_rotation: float = MAX_ROTATION) -> _Evidence:
     # The fit runs one way, so the pair is put in a fixed order to make the score symmetric.
     if first.points.tobytes() > second.points.tobytes():
-        value, second_inliers, first_inliers = _compare(second, first, max_rotation)
+        value, second_inliers, first_inliers = _compare(second, first, judge, max_rotation)
         return _Evidence(value, first_inliers, second_inliers)
     if min(len(first.points), len(second.points)) <= _DEFINING_MATCHES:
         return _Evidence(0.0, first.points[:0], second.points[:0])
 
-    first_points, second_points = _spread_out(*_mutual_matches(first, second))
-    inliers = find_inliers(first_points, second_points, max_rotation)
-    evidence = _Evidence.of(first_points, second_points, inliers)
-    mark = shared_mark(first, second, first_points, second_points, inliers)
+    ours, theirs = _spread_out(*_mutual_matches(first, second))
+    value, inliers = judge(first, second, ours, theirs, max_rotation)
+    evidence = _Evidence(value, ours[inliers], theirs[inliers])
+    mark = shared_mark(first, second, ours, theirs, inliers)
     if mark is None:
         return evidence
-    unmarked = (first_points[~mark.matches], second_points[~mark.matches])
-    off_the_mark = _Evidence.of(*unmarked, find_inliers(*unmarked, max_rotation))
+    ours, theirs = ours[~mark.matches], theirs[~mark.matches]
+    value, inliers = judge(first, second, ours, theirs, max_rotation)
+    off_the_mark = _Evidence(value, ours[inliers], theirs[inliers])
     on_the_mark = evidence._replace(score=evidence.score * mark.doubt)
     return max(off_the_mark, on_the_mark, key=lambda each: each.score)
 
 
-def _significance(inliers: int, candidates: int) -> float:
+def significance(inliers: int, candidates: int) -> float:
     """−log₁₀ of the binomial distribution's upper tail."""
     successes = inliers - _DEFINING_MATCHES
     trials = candidates - _DEFINING_MATCHES
@@ -124,7 +131,7 @@ def _significance(inliers: int, candidates: int) -> float:
     first_term = ways + successes * math.log(_CHANCE_OF_INLIER) + (trials - successes) * math.log1p(-_CHANCE_OF_INLIER)
     counts = np.arange(successes, trials)
     later_terms = np.cumprod((trials - counts) / (counts + 1) * _CHANCE_OF_INLIER / (1 - _CHANCE_OF_INLIER))
-    return min(max(0.0, -(first_term + math.log1p(later_terms.sum())) / math.log(10)), _MAX_SCORE)
+    return min(max(0.0, -(first_term + math.log1p(later_terms.sum())) / math.log(10)), MAX_SCORE)
 
 
 def _mutual_matches(first: Features, second: Features) -> tuple[np.ndarray, np.ndarray]:
@@ -162,25 +169,33 @@ def find_inliers(
 
     `max_rotation` is in radians. If no pair of the best matches proposes a plausible motion, there are no inliers.
     """
-    support = _support_of_similarities(reference_points, probe_points, max_rotation)
-    most_supported = np.argsort(-support.sum(1), kind="stable")[:_REFINED_PROPOSALS]
-
-    # What is left of a change of gaze after flattening is smooth, so the best similarities are allowed to bend.
-    z = reference_points.astype(complex) / _FIT_UNIT
-    terms = np.stack([np.ones_like(z), z, z.conj(), z.real**2, z.real * z.imag, z.imag**2], 1)
-    displacements = probe_points - reference_points
+    terms = terms_of(reference_points.astype(complex))
     best = np.zeros(len(reference_points), bool)
-    for inliers in support[most_supported]:
-        for tolerance in _REFINEMENT_TOLERANCES:
-            adjoint = terms[inliers].conj().T
-            coefficients = np.linalg.solve(adjoint @ terms[inliers] + _STIFFNESS, adjoint @ displacements[inliers])
-            inliers = np.abs(terms @ coefficients - displacements) < tolerance
+    for support in proposals(reference_points, probe_points, max_rotation)[:_REFINED_PROPOSALS]:
+        inliers, _ = refined(terms, probe_points - reference_points, support, STIFFNESS)
         best = max(best, inliers, key=np.count_nonzero)
     return best
 
 
-def _support_of_similarities(reference_points: np.ndarray, probe_points: np.ndarray, max_rotation: float) -> np.ndarray:
-    """bool (proposals, n): which matches follow each plausible similarity that a pair of the best ones defines."""
+def terms_of(points: np.ndarray) -> np.ndarray:
+    """(n, 6): a similarity and a bend. What is left of a change of gaze after flattening is smooth."""
+    z = points / _FIT_UNIT
+    return np.stack([np.ones_like(z), z, z.conj(), z.real**2, z.real * z.imag, z.imag**2], 1)
+
+
+def refined(
+    terms: np.ndarray, displacements: np.ndarray, inliers: np.ndarray, stiffness: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Fit a motion to some `inliers`, ever more tightly. It gives the last inliers, and a coefficient for each term."""
+    for tolerance in _REFINEMENT_TOLERANCES:
+        adjoint = terms[inliers].conj().T
+        coefficients = np.linalg.solve(adjoint @ terms[inliers] + stiffness, adjoint @ displacements[inliers])
+        inliers = np.abs(terms @ coefficients - displacements) < tolerance
+    return inliers, coefficients
+
+
+def proposals(reference_points: np.ndarray, probe_points: np.ndarray, max_rotation: float) -> np.ndarray:
+    """bool (proposals, n): which matches follow each plausible similarity that two good ones define, most first."""
     later, earlier = _SEED_PAIRS
     present = later < len(reference_points)
     later = later[present]
@@ -195,4 +210,5 @@ def _support_of_similarities(reference_points: np.ndarray, probe_points: np.ndar
         & (np.abs(shifts) < MAX_SHIFT)
     )
     predicted = shifts[plausible, None] + factors[plausible, None] * reference_points
-    return np.abs(predicted - probe_points) < _SEED_TOLERANCE
+    support = np.abs(predicted - probe_points) < _SEED_TOLERANCE
+    return support[np.argsort(-support.sum(1), kind="stable")]

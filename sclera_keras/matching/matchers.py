@@ -9,7 +9,7 @@ import numpy as np
 
 from sclera_keras.errors import InputError
 from sclera_keras.eye import Description, Eye
-from sclera_keras.matching import geometric, keypoints
+from sclera_keras.matching import dense, geometric, keypoints
 from sclera_keras.matching.code import VesselField, level_pattern, other_ways_up
 from sclera_keras.matching.features import Features, extract
 from sclera_keras.matching.placement import Placement
@@ -96,12 +96,17 @@ def _baseline(descriptor: keypoints.Descriptor) -> Matcher[Eye, np.ndarray]:
     return Matcher(lambda eye: descriptor.describe(eye.vessels), descriptor.scores, needs_pictures=True)
 
 
-GEOMETRIC: Matcher[Description, Features] = Matcher(
-    lambda eye: extract(eye.pattern, Placement.of(eye)),
-    partial(_each_score, geometric.score),
-    crosses_presets=True,
-    scores_any_way_up=partial(_each_score, geometric.score_any_way_up),
-)
+def _geometric(judge: geometric.Judge, is_dense: bool) -> Matcher[Description, Features]:
+    return Matcher(
+        lambda eye: extract(eye.pattern, Placement.of(eye), is_dense),
+        partial(_each_score, partial(geometric.score, judge=judge)),
+        crosses_presets=True,
+        scores_any_way_up=partial(_each_score, partial(geometric.score_any_way_up, judge=judge)),
+    )
+
+
+GEOMETRIC = _geometric(dense.judge, is_dense=True)
+KEYPOINTS_ALONE = _geometric(geometric.by_keypoints, is_dense=False)  # as template versions 2 and 3 are scored
 CODE = Matcher(Coded.of, _code_scores, crosses_presets=True, scores_any_way_up=_code_scores_any_way_up)
 SCLERANET: Matcher[Description, np.ndarray] = Matcher(lambda eye: eye.descriptor, _cosines)
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from sclera_keras.errors import InputError
 
-# What uncalibrated thresholds aim at for one pair: 0.1 % false matches against an enrolment of three photographs.
-DEFAULT_PAIR_FAR = 0.001 / 3
+# What uncalibrated thresholds aim at for one pair: 1 false match in 10,000, against an enrolment of three photographs.
+DEFAULT_PAIR_FAR = 0.0001 / 3
 
 _HEADROOM_DECADES = 5  # a search of 10,000 eyes takes four, and leaves one
 _TAIL_ONE_IN = 10  # the tail is the top tenth of the impostor scores,

@@ -9,7 +9,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from sclera_keras.eye import MAX_UPRIGHT_TILT, WINDOW_IRIS, Description, Eye, Iris, probabilities_of
+from sclera_keras.eye import MAX_UPRIGHT_TILT, Description, Eye, Iris, probabilities_of
 from sclera_keras.io.cutting import Cut, turn
 from sclera_keras.io.images import Photograph, Rereadable
 from sclera_keras.pipeline.finder import Person, Sighting
@@ -50,7 +50,10 @@ class FindingReader(EyeReader):
     def read_eyes(
         self, photograph: Photograph, pictures: bool = False, nearest_only: bool = False
     ) -> list[Description]:
-        (still,) = stills_of(photograph, most=1)
+        by_still = (self._read_still(still, pictures, nearest_only) for still in stills_of(photograph))
+        return max(by_still, key=lambda eyes: eyes[0].evidence)
+
+    def _read_still(self, still: Rereadable, pictures: bool, nearest_only: bool) -> list[Description]:
         view = self.view_of(still)
         whole = cache(lambda: _to_photograph_coordinates(self.read_close_up(view.pixels, pictures, still), view))
         if not view.people:
@@ -170,5 +173,5 @@ def _is_same_iris(iris: Iris, sighting: Sighting) -> bool:
 
 
 def _rank(eye: Description) -> tuple[bool, float]:
-    """Usable eyes rank highest, and then those with the most pixels of sclera that the window can use."""
-    return eye.quality.usable, eye.quality.visible_sclera * min(eye.quality.iris_width, WINDOW_IRIS) ** 2
+    """Usable eyes rank highest, and then those that show the most vessels."""
+    return eye.quality.usable, eye.quality.vessel_content

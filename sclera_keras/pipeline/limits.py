@@ -5,11 +5,14 @@ from dataclasses import dataclass
 
 from sclera_keras.eye import Quality
 
-# In the order in which they are judged.
-FAULTS = ("too_dark", "no_eye", "too_far", "too_small", "little_sclera", "blurred", "burnt_out", "no_vessels")
+# LiteRT files give an index into these, so a new one goes at the end. The empty one is for a usable photograph.
+REASONS = (
+    "too_dark", "no_eye", "too_far", "too_small", "little_sclera", "blurred", "burnt_out", "no_vessels", "",
+    "no_iris", "overlaid",
+)  # fmt: skip
 
 # Below these a photograph is usable, but real owners were missed often enough to matter: see robust's model card.
-_POOR_IRIS_WIDTH = 110
+POOR_IRIS_WIDTH = 110
 _POOR_SHARPNESS = 0.36
 _POOR_VISIBLE_SCLERA = 0.2
 # Far out of focus, the sensor's noise passes for sharpness, but the vessels are gone.
@@ -28,7 +31,8 @@ class Limits:
         min_iris_share: Of the photograph's longer side. Below it, an eye that is large enough is `too_far`.
         min_visible_sclera: Below it, there is `little_sclera`.
         min_sharpness: Below it, the photograph is `blurred`.
-        min_vessel_content: Below it, there are `no_vessels`, unless one of the next three tells why.
+        min_vessel_content: Below it, there are `no_vessels`, unless a mark, a small iris or one of the next three
+            tells why.
         min_sharpness_without_vessels: Below it, vessels are missing because the photograph is `blurred`.
         min_brightness: Below it, the eye or its vessels are missing because it is `too_dark`.
         max_burnt_out: Above it, vessels are missing because the sclera is `burnt_out`.
@@ -52,14 +56,9 @@ class Limits:
                 raise ValueError(f"the limit `{name}` must be a finite number, got {limit!r}")
 
 
-def fault_name(index: int) -> str:
-    """The reason for an `index` from `quality.first_fault`. It is empty for a usable photograph."""
-    return FAULTS[index] if index < len(FAULTS) else ""
-
-
 def near_limit(quality: Quality) -> str:
     """Advice for a photograph that is only just usable. It is empty for a good one."""
-    if quality.iris_width < _POOR_IRIS_WIDTH:
+    if quality.iris_width < POOR_IRIS_WIDTH:
         return quality.how_much_closer
     if quality.sharpness < _POOR_SHARPNESS or quality.vessel_content < _POOR_VESSEL_CONTENT:
         return "hold still and focus on the eye"

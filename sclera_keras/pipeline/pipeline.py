@@ -15,7 +15,8 @@ from sclera_keras.pipeline.agt import above_local_mean
 from sclera_keras.pipeline.finding import FindingReader
 from sclera_keras.pipeline.limits import Limits
 from sclera_keras.pipeline.lite.boxes import Box
-from sclera_keras.pipeline.presets import DEFAULT_PRESET, STAGES, Preset, shipped_preset_with
+from sclera_keras.pipeline.presets import DEFAULT_PRESET, STAGES, Preset
+from sclera_keras.pipeline.retired import retired_presets
 from sclera_keras.pipeline.runtimes import LiteRuntime, Part, TensorFlowRuntime, choose_runtime
 from sclera_keras.pipeline.views import View
 
@@ -83,7 +84,7 @@ class Pipeline(FindingReader):
         if changed is loaded:
             return cls(loaded, runtime)
         # A gallery may have been filled with the same changes made to a preset that this one matches.
-        earlier = [Preset.load(name) for name in map(shipped_preset_with, loaded.matches) if name]
+        earlier = [preset for preset in retired_presets() if preset.fingerprint in loaded.matches]
         matches = tuple(_changed(other, methods, augment, seed).fingerprint for other in earlier)
         return cls(replace(changed, matches=matches), runtime)
 

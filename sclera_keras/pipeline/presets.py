@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -201,25 +201,15 @@ def has_litert_file(source: str) -> bool:
     return (is_converted or not may_load_keras) and Preset.load(source).litert_file is not None
 
 
-def shipped_preset_with(fingerprint: str) -> str | None:
-    """The name of the shipped preset that has this `fingerprint`, if any has."""
+def shipped_reader_of(fingerprint: str) -> str | None:
+    """The name of the shipped preset that has this `fingerprint` or `matches` it, if there is one."""
     default_first = sorted(shipped_presets(), key=lambda name: name != DEFAULT_PRESET)
-    return next((name for name in default_first if _shipped(name).fingerprint == fingerprint), None)
+    return next((name for name in default_first if fingerprint in _fingerprints_read_by(name)), None)
 
 
 def templates_match(first: str, second: str) -> bool:
-    """Whether templates of two fingerprints compare: they are equal, or one is shipped and `matches` the other."""
-    return first == second or _lists_as_match(first, second) or _lists_as_match(second, first)
-
-
-def default_preset_matches(fingerprint: str) -> bool:
-    """Whether the default preset `matches` the one with this fingerprint."""
-    return fingerprint in _shipped(DEFAULT_PRESET).matches
-
-
-def _lists_as_match(later: str, earlier: str) -> bool:
-    name = shipped_preset_with(later)
-    return name is not None and earlier in _shipped(name).matches
+    """Whether templates of two fingerprints compare: they are equal, or one shipped preset reads both."""
+    return first == second or shipped_reader_of(first) == (shipped_reader_of(second) or "")
 
 
 def _check_sizes(arguments: Mapping[str, Any]) -> None:
@@ -240,12 +230,7 @@ def _copy_of_shipped_arrays(file: Path) -> dict[str, np.ndarray]:
 _shipped_arrays = cache(read_arrays)
 
 
-class _Lineage(NamedTuple):
-    fingerprint: str
-    matches: tuple[str, ...]
-
-
 @cache
-def _shipped(name: str) -> _Lineage:
+def _fingerprints_read_by(name: str) -> tuple[str, ...]:
     preset = Preset.load(name)
-    return _Lineage(preset.fingerprint, preset.matches)
+    return (preset.fingerprint, *preset.matches)

@@ -7,7 +7,7 @@ from sclera_keras.eye import WINDOW
 # Which settings belong to each stage, and go with it from one preset to another.
 STAGE_SETTINGS = {
     "sclera": ("sclera_size", "sclera_threshold", "second_look"),
-    "vessels": ("tracing", "patch_size", "snug_sizes", "agt_window", "agt_offset", "augmentation_crop"),
+    "vessels": ("tracing", "patch_size", "snug_sizes", "sharpening", "agt_window", "agt_offset", "augmentation_crop"),
     "scleranet": ("map_view", "map_size"),
 }
 SIZE_SETTING = {"sclera": "sclera_size", "vessels": "patch_size", "scleranet": "map_size"}  # of each stage's input
@@ -16,6 +16,7 @@ MAX_SIDE = 4096  # pixels, of any network's input
 # The cutting between the stages, which both runtimes do. Stored templates depend on these.
 MIN_IRIS_RADIUS = 2.0  # pixels; anything smaller is no iris
 IRIS_SURROUNDINGS = (2.6, 3.6)  # iris radii from its centre, down and across; the window takes 2 and 3
+SHARPENING_SIGMA = 1.0  # window pixels
 BOX_MARGIN = 8  # window pixels around the sclera
 # A box around a mask starts and ends on these steps. Few distinct sizes mean few convolution plans to cache.
 CORNER_STEP = 8
@@ -48,6 +49,8 @@ class Settings:
             than TensorFlow does. Scores then differ a little between the runtimes.
         augmentation_crop: The most that a perturbed copy loses of the photograph's width and height. The paper's is
             0.01, and the shipped presets take that from each side.
+        sharpening: The gain of an unsharp mask on a vessel map that is enlarged from the window to the photograph.
+            Templates are made from the window's own map.
     """
 
     sclera_size: tuple[int, int] = (360, 480)
@@ -64,6 +67,7 @@ class Settings:
     snug_sizes: tuple[tuple[int, int], ...] = ()
     exact_resampling: bool = True
     augmentation_crop: float = 0.02
+    sharpening: float = 0.0
 
     def __post_init__(self) -> None:
         if self.tracing not in ("patches", "window", "unmasked"):

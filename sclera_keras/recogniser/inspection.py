@@ -9,8 +9,6 @@ import numpy as np
 from sclera_keras.eye import WINDOW, WINDOW_IRIS, Description
 from sclera_keras.io.cutting import Cut
 from sclera_keras.io.images import name_of, pixels_of
-from sclera_keras.matching import geometric
-from sclera_keras.matching.features import Features
 from sclera_keras.pipeline import EyeReader
 from sclera_keras.pipeline.finder import find_people
 from sclera_keras.recogniser.attempt import Attempt
@@ -18,7 +16,7 @@ from sclera_keras.traits import Template
 from sclera_keras.traits.fused import Fused
 from sclera_keras.traits.samples import eye_in
 from sclera_keras.traits.sampling import Reading, refusal_of
-from sclera_keras.traits.sclera.versions import SCLERA_THRESHOLD, Sclera
+from sclera_keras.traits.sclera.versions import Sclera
 
 
 @dataclass(frozen=True)
@@ -125,22 +123,12 @@ def explain(attempt: Attempt, references: Sequence[Template]) -> Explanation | N
                 continue
             places = np.empty((0, 2))
             if isinstance(trait, Sclera | Fused):  # a protected template keeps no places
-                probe = trait.features_in(trait.probe(sample).template)
-                places = _matched_places(probe, [trait.features_in(reference) for reference in references])
+                places = trait.best_match(trait.probe(sample).template, references).first
             candidates.append((places, eye, frame.picture))
     if not candidates:
         return None
     places, eye, picture = max(candidates, key=lambda candidate: len(candidate[0]))
     return Explanation(_window_of(eye).of(pixels_of(picture)), eye.pattern, places)
-
-
-def _matched_places(probe: Features, references: Sequence[Features]) -> np.ndarray:
-    """Where a probe agrees with the likest reference: x and y in its window, (n, 2)."""
-    for match in (geometric.match, geometric.match_any_way_up):
-        best = max((match(probe, reference) for reference in references), key=lambda each: each.score)
-        if best.score >= SCLERA_THRESHOLD.value:
-            break
-    return best.first
 
 
 def _window_of(eye: Description) -> Cut:

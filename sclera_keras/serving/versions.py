@@ -6,12 +6,11 @@ from pathlib import Path
 import tensorflow as tf
 
 from sclera_keras.errors import InputError
-from sclera_keras.pipeline.presets import DEFAULT_PRESET, Preset, shipped_preset_with, shipped_presets, templates_match
+from sclera_keras.pipeline.presets import DEFAULT_PRESET, Preset, shipped_presets, shipped_reader_of, templates_match
 from sclera_keras.serving.sessions import served_from
 
 _NOTE = Path("assets.extra", "sclera_keras.json")  # TF Serving passes over files there that it does not know
 _NOTE_FORMAT = 1
-_DEFAULT_WITHOUT_NOTE = "fast"  # it was the default while exports had no note
 
 
 def latest_version(out: Path) -> int | None:
@@ -29,21 +28,23 @@ def note_preset(folder: Path, preset: Preset) -> None:
 def preset_to_keep(out: Path) -> str:
     """The preset for an export that names none: that of the latest version, since a live server will swap to it.
 
-    An empty folder gets the default. If the preset is not a shipped one, only the user knows where it is.
+    An empty folder gets the default, and a retired preset the one that reads its galleries. If the preset was never a
+    shipped one, only the user knows where it is.
     """
     version = latest_version(out)
     if version is None:
         return DEFAULT_PRESET
     folder = out / str(version)
     if not (folder / _NOTE).exists():
-        return shipped_preset_with(_served_fingerprint(folder)) or _DEFAULT_WITHOUT_NOTE
+        return shipped_reader_of(_served_fingerprint(folder)) or DEFAULT_PRESET
     try:
-        name = str(json.loads((folder / _NOTE).read_bytes())["preset"])
+        note = json.loads((folder / _NOTE).read_bytes())
+        name = str(note["preset"])
     except (ValueError, KeyError, TypeError):
         raise InputError(f"{folder / _NOTE} is damaged: name the preset to export (--preset)") from None
-    if name not in shipped_presets():
-        raise InputError(f"{folder} holds the preset {name!r}: name its folder, or another preset (--preset)")
-    return name
+    if shipped := name if name in shipped_presets() else shipped_reader_of(str(note.get("fingerprint"))):
+        return shipped
+    raise InputError(f"{folder} holds the preset {name!r}: name its folder, or another preset (--preset)")
 
 
 def check_swap(out: Path, fingerprint: str, was_named: bool) -> str:

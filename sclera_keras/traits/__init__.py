@@ -4,16 +4,16 @@ from typing import Any
 
 from sclera_keras.errors import InputError, NewerFormat
 from sclera_keras.matching.matchers import MATCHERS, Matcher, Matchers, choose_matcher
-from sclera_keras.traits.fused import BOTH_1, BOTH_2, FUSED
+from sclera_keras.traits.fused import BOTH_1, BOTH_2, BOTH_3, FUSED
 from sclera_keras.traits.periocular import ALIGNED_1, CHI2, PERIOCULAR_1
 from sclera_keras.traits.sampling import ReaderOptions, Sample, Sampler
-from sclera_keras.traits.sclera import SCLERA_1, SCLERA_2, SCLERA_3
+from sclera_keras.traits.sclera import SCLERA_1, SCLERA_2, SCLERA_3, SCLERA_4
 from sclera_keras.traits.trait import Probe, Template, Trait
 
 __all__ = ["TRAITS", "Probe", "ReaderOptions", "Sample", "Sampler", "Template", "Trait", "trait_named", "trait_names"]
 
 # New galleries get the last version of a name.
-TRAITS: list[Trait[Any]] = [SCLERA_1, SCLERA_2, SCLERA_3, PERIOCULAR_1, BOTH_1, BOTH_2, ALIGNED_1]
+TRAITS: list[Trait[Any]] = [SCLERA_1, SCLERA_2, SCLERA_3, SCLERA_4, PERIOCULAR_1, BOTH_1, BOTH_2, BOTH_3, ALIGNED_1]
 DEFAULT_TRAIT = "sclera"
 KEY_TRAIT = "periocular"  # what the key of a new gallery protects, unless another trait is named
 

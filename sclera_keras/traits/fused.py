@@ -8,12 +8,13 @@ import numpy as np
 
 from sclera_keras.eye import Description
 from sclera_keras.io.images import Rereadable, pixels_of
-from sclera_keras.matching.features import Features
+from sclera_keras.matching import geometric
 from sclera_keras.matching.matchers import Matcher
+from sclera_keras.metrics.thresholds import Threshold
 from sclera_keras.protection.bsif import Periocular
 from sclera_keras.traits.periocular import PERIOCULAR_1, STORED_FLOAT
 from sclera_keras.traits.sampling import ReaderOptions, Sampler
-from sclera_keras.traits.sclera.versions import SCLERA_1, SCLERA_2, SCLERA_THRESHOLD, Sclera, of_both_eyes
+from sclera_keras.traits.sclera.versions import SCLERA_1, SCLERA_2, SCLERA_4, Sclera, of_both_eyes
 from sclera_keras.traits.trait import Probe, Scale, Template, Trait
 
 STRANGERS_CHI2 = 1.8  # about what strangers have under one camera; it leaves the geometric score as it is
@@ -38,6 +39,11 @@ class Both(NamedTuple):
         """How many people its picture shows."""
         return self.eye.people
 
+    @property
+    def evidence(self) -> float:
+        """That of its eye."""
+        return self.eye.evidence
+
     def require_usable(self) -> Self:
         """This sample. Raises `UnusablePhotograph` if the sclera is refused, or the picture is blank."""
         self.eye.require_usable()
@@ -46,10 +52,10 @@ class Both(NamedTuple):
         return self
 
 
-def fuse(geometric: np.ndarray, chi2: np.ndarray) -> np.ndarray:
+def fuse(of_vessels: np.ndarray, chi2: np.ndarray) -> np.ndarray:
     """Move each geometric score by what the same pair's χ² distance says, and by `MAX_ADJUSTMENT` at most."""
     halvings = np.log2(STRANGERS_CHI2 / np.maximum(chi2, 1e-6))
-    return geometric + np.clip(SCORE_PER_HALVING * halvings, -MAX_ADJUSTMENT, MAX_ADJUSTMENT)
+    return of_vessels + np.clip(SCORE_PER_HALVING * halvings, -MAX_ADJUSTMENT, MAX_ADJUSTMENT)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,9 +67,13 @@ class Fused(Trait[Both]):
 
     name = "both"
     sample_type = Both
-    # Raised by all that the skin can add, so that the skin lets in nobody whom the vessels keep out.
-    default_threshold = SCLERA_THRESHOLD._replace(value=SCLERA_THRESHOLD.value + MAX_ADJUSTMENT)
     scale = Scale(of_both_eyes=lambda better, worse: of_both_eyes(better, worse - MAX_ADJUSTMENT))
+
+    @property
+    def default_threshold(self) -> Threshold:  # type: ignore[override]
+        """Raised by all that the skin can add, so that the skin lets in nobody whom the vessels keep out."""
+        of_vessels = self.sclera.default_threshold
+        return of_vessels._replace(value=of_vessels.value + MAX_ADJUSTMENT)
 
     def sampler(self, options: ReaderOptions, fingerprint: str | None = None) -> Sampler[Both]:
         sclera = self.sclera.sampler(replace(options, filters=None), fingerprint and fingerprint.partition("+")[0])
@@ -82,15 +92,15 @@ class Fused(Trait[Both]):
         return Template(vessels.summary, PERIOCULAR_1.encode(sample.periocular).summary + vessels.detail)
 
     def scores(self, probe: Template, references: Sequence[Template]) -> np.ndarray:
-        geometric = self.sclera.scores(_vessels_in(probe), [_vessels_in(each) for each in references])
-        return fuse(geometric, -PERIOCULAR_1.scores(_skin_in(probe), [_skin_in(each) for each in references]))
+        of_vessels = self.sclera.scores(_vessels_in(probe), [_vessels_in(each) for each in references])
+        return fuse(of_vessels, -PERIOCULAR_1.scores(_skin_in(probe), [_skin_in(each) for each in references]))
 
     def shortlist(self, probe: Probe, summaries: np.ndarray) -> np.ndarray:
         return self.sclera.shortlist(Probe(_vessels_in(probe.template), probe.sample.eye), summaries)
 
-    def features_in(self, template: Template) -> Features:
-        """Decode a template's vessel features."""
-        return self.sclera.features_in(_vessels_in(template))
+    def best_match(self, probe: Template, references: Sequence[Template]) -> geometric.Match:
+        """As `Sclera.best_match`."""
+        return self.sclera.best_match(_vessels_in(probe), [_vessels_in(each) for each in references])
 
     @property
     def any_way_up(self) -> Self:
@@ -99,7 +109,8 @@ class Fused(Trait[Both]):
 
 BOTH_1 = Fused(version="vessels-and-bsif-1", sclera=SCLERA_1)
 BOTH_2 = Fused(version="vessels-and-bsif-2", sclera=SCLERA_2)
-FUSED = Matcher(BOTH_2.encode, BOTH_2.scores, scores_any_way_up=BOTH_2.any_way_up.scores)
+BOTH_3 = Fused(version="vessels-and-bsif-3", sclera=replace(SCLERA_4, summariser=None))
+FUSED = Matcher(BOTH_3.encode, BOTH_3.scores, scores_any_way_up=BOTH_3.any_way_up.scores)
 
 
 def _vessels_in(template: Template) -> Template:

@@ -10,11 +10,11 @@ from sclera_keras.eye import ADVICE
 from sclera_keras.io.images import Photograph, Rereadable, name_of
 from sclera_keras.io.parallel import Progress, each_file, silently
 from sclera_keras.pipeline import EyeReader, Pipeline
-from sclera_keras.pipeline.finder.frames import megapixels_held, stills_of, stills_throughout
+from sclera_keras.pipeline.finder.frames import FRAMES_USED, megapixels_held, stills_of, stills_throughout
 
 
 class Sample(Protocol):
-    """What one trait reads of one eye or face. It may also have `people`: how many its picture shows."""
+    """What one trait reads of one eye or face. It may also have `people` and `evidence`, as an `Eye` does."""
 
     @property
     def fingerprint(self) -> str:
@@ -62,6 +62,11 @@ class Frame(Generic[SampleT]):
         """How many people the picture shows."""
         return getattr(self.samples[0], "people", 1)
 
+    @property
+    def evidence(self) -> float:
+        """That of its best sample. A sample of the skin alone has none to rank by."""
+        return getattr(self.samples[0], "evidence", 0.0)
+
 
 @dataclass(frozen=True)
 class Reading(Generic[SampleT]):
@@ -108,7 +113,10 @@ class Sampler(Generic[SampleT]):
         """
 
         def read(photograph: Photograph) -> list[Frame[SampleT]]:
-            return [self.frame(still) for still in (stills_throughout if alone else stills_of)(photograph)]
+            if alone:
+                return [self.frame(still) for still in stills_throughout(photograph)]
+            frames = map(self.frame, stills_of(photograph))
+            return sorted(frames, key=lambda frame: -frame.evidence)[:FRAMES_USED]
 
         results = zip(photographs, each_file(read, photographs, megapixels_held), strict=True)
         for photograph, result in progress(results, len(photographs), "Reading eyes"):

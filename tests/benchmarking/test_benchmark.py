@@ -66,9 +66,9 @@ def compiles(tex):
     assert done.returncode == 0, done.stdout[-1500:]
 
 
-def test_a_users_model_stands_beside_fast_and_uss_with_scikit_learns_figures(run, eyes, fast, tmp_path):
+def test_a_users_model_stands_beside_robust_and_uss_with_scikit_learns_figures(run, eyes, robust, tmp_path):
     one_layer().save(tmp_path / "mine.keras")
-    systems = ["--system", f"{tmp_path}/mine.keras:size=96x160", "--system", "fast", "--system", "USS=uss"]
+    systems = ["--system", f"{tmp_path}/mine.keras:size=96x160", "--system", "robust", "--system", "USS=uss"]
     out = tmp_path / "out"
     printed = run("benchmark", "sclera", eyes, *systems, "--out", out, "--split", "all", "--json").json
     assert printed == report_in(out) and printed["is_rendered"] and printed["versions"]["keras"] == keras.__version__
@@ -78,7 +78,7 @@ def test_a_users_model_stands_beside_fast_and_uss_with_scikit_learns_figures(run
     row = printed["rows"][1]
     expected = []
     for record in read_dataset(eyes):
-        predicted = np.round(255 * fast.probability(record.path, "sclera")) > round(255 * row["threshold"])
+        predicted = np.round(255 * robust.probability(record.path, "sclera")) > round(255 * row["threshold"])
         truth = record.masks["sclera"].read()
         expected.append(metrics.precision_recall_fscore_support(truth.ravel(), predicted.ravel(), average="binary")[:3])
     for column, key in zip(np.transpose(expected), ("precision", "recall", "f1"), strict=True):
@@ -89,7 +89,7 @@ def test_a_users_model_stands_beside_fast_and_uss_with_scikit_learns_figures(run
     assert difference["value"] == pytest.approx(printed["rows"][0]["f1"]["value"] - row["f1"]["value"])
     assert difference["clear"] and difference["interval"][1] < 0
     assert float(rows_of(out / "table.csv")[1]["f1"]) == row["f1"]["value"]
-    curve = [float(point["f1"]) for point in rows_of(out / "precision_recall.csv") if point["system"] == "fast"]
+    curve = [float(point["f1"]) for point in rows_of(out / "precision_recall.csv") if point["system"] == "robust"]
     assert max(curve) == pytest.approx(row["f1"]["value"])
 
     text = (out / "report.md").read_text("utf-8")
@@ -134,7 +134,7 @@ def test_it_resumes_leaves_out_a_bad_file_for_all_and_notices_a_changed_one(eyes
     skipped = []
 
     def again():
-        benchmark("sclera", folder, ["fast"], tmp_path / "out", split="all", on_error=skipped.append)
+        benchmark("sclera", folder, ["robust"], tmp_path / "out", split="all", on_error=skipped.append)
         return report_in(tmp_path / "out")
 
     first = again()
@@ -170,7 +170,7 @@ def check_against_scikit_learn(out, row):
 
 def test_geometric_stands_beside_scleranet_and_its_own_score_file(run, eyes, tmp_path):
     run("compare", eyes, "--csv", tmp_path / "pairs.csv")
-    names = ["geometric", "scleranet", f"file={tmp_path}/pairs.csv", "fast:sift", "code"]
+    names = ["geometric", "scleranet", f"file={tmp_path}/pairs.csv", "robust:sift", "code"]
     systems = [word for name in names for word in ("--system", name)]
     report = run("benchmark", "recognition", eyes, *systems, "--out", tmp_path, "--split", "all", "--json").json
     geometric, scleranet, from_file, *_ = report["rows"]
@@ -228,14 +228,14 @@ def test_periocular_has_both_directions_several_keys_and_settings_from_other_sub
 @pytest.mark.parametrize(
     ("task", "systems", "complaint"),
     [
-        ("sclera", ["fast", "fast"], "two systems are named"),
+        ("sclera", ["robust", "robust"], "two systems are named"),
         ("sclera", ["unet"], "no weights ship"),
         ("sclera", ["mine.keras:size=big"], "expected size=ROWSxCOLUMNS"),
         ("sclera", [lambda image: image[..., 0]], "not all within 0 to 1"),
         ("sclera", [lambda image: np.zeros((4, 4))], "has the shape"),
         ("recognition", ["sfit"], "expected geometric"),
         ("periocular", ["chi2"], "lower --enroll"),
-        ("iris", ["fast"], "unknown task"),
+        ("iris", ["robust"], "unknown task"),
     ],
 )
 def test_what_cannot_be_run_is_refused_with_its_cause(eyes, tmp_path, task, systems, complaint):

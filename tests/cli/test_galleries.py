@@ -66,8 +66,8 @@ def test_json_is_printed_for_a_refused_or_unreadable_photograph_too(run, photogr
 def test_a_gallery_refuses_another_preset_until_it_is_rekeyed_and_then_remembers_it(run, photographs, tmp_path):
     gallery, probe = tmp_path / "eyes.db", photographs / "ann" / "0.jpg"
     run("enroll", gallery, "ann", probe, "--preset", "segnet")
-    assert "preset segnet" in run("verify", gallery, "ann", probe, "--preset", "fast", status=2).stderr
-    run("gallery", "rekey", gallery, photographs, "--preset", "fast")
+    assert "preset segnet" in run("verify", gallery, "ann", probe, "--preset", "robust", status=2).stderr
+    run("gallery", "rekey", gallery, photographs, "--preset", "robust")
     run("verify", gallery, "ann", probe)
 
 

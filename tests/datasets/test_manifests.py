@@ -66,7 +66,7 @@ def test_commands_take_a_manifest(run, sbvpi, tmp_path):
     manifest = saved(tmp_path, [["path", "subject", "mask"], *rows])
     assert run("dataset", "check", manifest, "--json").json["masks"] == {"sclera": 24}
     run("dataset", "split", manifest, "--task", "sclera", "--out", tmp_path / "split.csv")
-    options = ["--system", "fast", "--split", tmp_path / "split.csv", "--out", tmp_path / "out", "--json"]
+    options = ["--system", "robust", "--split", tmp_path / "split.csv", "--out", tmp_path / "out", "--json"]
     assert run("benchmark", "sclera", manifest, *options).json["split"]["test"]["photographs"] == 8
 
 

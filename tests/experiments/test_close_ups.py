@@ -15,8 +15,8 @@ from sclera_keras.eye import Iris
 
 def test_the_command_counts_every_pair_once(robust, photographs, monkeypatch, capsys):
     monkeypatch.setattr(Pipeline, "from_preset", lambda name: robust)
-    monkeypatch.setattr(conditions, "CAMERAS", {"iris 30 px": conditions.camera(30)})
-    benchmark.main([str(photographs), "--parts", "cameras", "scleranet"])
+    monkeypatch.setattr(conditions, "CORNERS", {"iris 30 px": conditions.camera(30)})
+    benchmark.main([str(photographs), "--parts", "corners", "scleranet"])
     rows = {
         cells[0]: cells[1:5] for cells in (re.split(" {2,}", line) for line in capsys.readouterr().out.splitlines())
     }

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
+from experiments.benchmarks.close_ups.pictures import screenshot
 from experiments.benchmarks.pictures import footage
 from sclera_keras.io import images
 from sclera_keras.metrics import Overlap, mask_figures
@@ -77,6 +78,17 @@ def test_a_face_is_too_small_for_vessels_and_is_told_how_much_closer_to_come(rob
     eyes = robust.eyes(real_data / "faces" / "london" / "126_03.jpg")
     assert sorted(eye.side for eye in eyes) == ["left", "right"]
     assert all(eye.quality.reason == "too_small" and "come 4 times closer" in eye.quality.advice for eye in eyes)
+
+
+def test_an_eye_that_is_rolled_up_gives_its_sclera_and_is_refused_for_its_iris(robust, shoot):
+    shot = shoot(0, size=(900, 700), pitch=48, lid_droop=7.5, lid_pull=4)
+    eye = robust(shot.image)
+    assert eye.quality.reason == "no_iris"
+    assert f1(eye.sclera, shot.sclera) > 0.85
+
+
+def test_a_close_up_between_bars_is_read_as_it_is_without_them(robust, shoot):
+    assert robust.compare(robust.describe(screenshot(shoot(0, 1).image)), robust.describe(shoot(0).image)) > 30
 
 
 def test_a_picture_with_no_eye_has_no_eyes_and_still_a_reason(robust):

@@ -7,6 +7,7 @@ from sclera_keras.io import images
 from sclera_keras.pipeline.classical import VESSEL_METHODS, uss
 from sclera_keras.pipeline.methods import with_method
 from sclera_keras.pipeline.presets import Preset
+from tests.samples import FAST
 
 
 def bright_green(activation="sigmoid", channels=3):
@@ -40,7 +41,7 @@ def test_compare_takes_a_baseline_descriptor(run, photographs):
 
 
 def test_a_stage_of_another_preset_brings_its_settings_and_can_be_saved(tmp_path):
-    fast, segnet = Preset.load("fast"), Preset.load("segnet")
+    fast, segnet = Preset.load(FAST), Preset.load("segnet")
     mixed = with_method(with_method(fast, "sclera", "segnet"), "vessels", "bcosfire")
     assert (mixed.settings.sclera_size, mixed.settings.map_size) == (
         segnet.settings.sclera_size,
@@ -58,7 +59,7 @@ def with_code(folder):
 @pytest.mark.parametrize(
     ("method", "message"),
     [
-        (lambda folder: "best", "expected uss, fast, robust, segnet"),
+        (lambda folder: "best", "expected uss, robust, segnet"),
         (lambda folder: "unet", "train sclera --method unet"),
         (lambda folder: folder / "gone.keras", "no such file"),
         (lambda folder: bright_green(channels=2), "expected one input of"),

@@ -15,7 +15,8 @@ from sclera_keras import InputError, Pipeline, Recogniser
 from sclera_keras.eye import GAZES
 from sclera_keras.io import images
 from sclera_keras.metrics import Overlap, mask_figures
-from sclera_keras.pipeline.presets import Preset, shipped_presets
+from sclera_keras.pipeline.presets import Preset
+from tests.samples import FAST
 
 
 def f1(predicted, truth):
@@ -105,7 +106,7 @@ def test_runtime_augmentation_is_seeded_and_changes_the_fingerprint(robust, phot
 
 @pytest.fixture
 def preset_folder(tmp_path):
-    return shutil.copytree(shipped_presets()["fast"], tmp_path / "mine")
+    return shutil.copytree(FAST, tmp_path / "mine")
 
 
 def edit_manifest(folder, **changes):
@@ -114,7 +115,7 @@ def edit_manifest(folder, **changes):
 
 
 def test_a_fingerprint_follows_weights_and_settings_and_not_the_name(preset_folder, tmp_path):
-    preset = Preset.load("fast")
+    preset = Preset.load(FAST)
     edit_manifest(preset_folder, name="other")
     assert Preset.load(preset_folder).fingerprint == preset.fingerprint
     arrays = preset.networks["vessels"].arrays

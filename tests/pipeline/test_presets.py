@@ -10,12 +10,14 @@ from sclera_keras.errors import DamagedFile, FingerprintMismatch
 from sclera_keras.pipeline.limits import Limits
 from sclera_keras.pipeline.methods import with_method
 from sclera_keras.pipeline.presets import Preset, templates_match
+from sclera_keras.pipeline.retired import retired_presets
 from sclera_keras.protection.bsif import Bsif
 from sclera_keras.traits.fused import Both
 from tests.samples import STORED, sql, stored_eyes
 
 ANN = STORED / "readings1" / "ann_1.jpg"
-ROBUST, FAST, SEGNET = (Preset.load(name) for name in ("robust", "fast", "segnet"))
+ROBUST, FAST, SEGNET = (Preset.load(name) for name in ("robust", STORED / "fast", "segnet"))
+SECOND_RELEASE = "cc895fc8dfc1e4ef"  # the fingerprint of its `robust`
 
 
 def test_limits_are_saved_and_obeyed_and_leave_the_fingerprint_alone(tiny_preset, tmp_path):
@@ -40,16 +42,21 @@ def test_another_sclera_method_is_not_held_to_this_ones_certainty():
     assert with_method(FAST, "vessels", "agt").limits == FAST.limits
 
 
-def test_the_default_names_fast_alone_and_a_changed_preset_names_none():
-    assert ROBUST.matches == (stored_eyes("fast")[0].fingerprint,)
+def test_the_default_names_both_retired_presets_and_a_changed_preset_names_none():
+    retired = tuple(preset.fingerprint for preset in retired_presets())
+    assert ROBUST.matches == retired == (stored_eyes("fast")[0].fingerprint, SECOND_RELEASE)
     assert with_method(ROBUST, "vessels", "agt").matches == ()
-    fingerprints = [ROBUST.fingerprint, FAST.fingerprint, SEGNET.fingerprint, "0123"]
+    fingerprints = [ROBUST.fingerprint, *retired, SEGNET.fingerprint, "0123", "4567"]
+    families = [0, 0, 0, 1, 2, 3]
     assert [[templates_match(first, second) for second in fingerprints] for first in fingerprints] == [
-        [True, True, False, False],
-        [True, True, False, False],
-        [False, False, True, False],
-        [False, False, False, True],
+        [first == second for second in families] for first in families
     ]
+
+
+def test_an_empty_gallery_that_notes_a_retired_preset_is_filled_by_the_default(robust, tmp_path):
+    gallery = Gallery.create(tmp_path / "eyes.db", source={"preset": "fast"})
+    Recogniser(gallery.path, open_pipeline={"robust": robust}.get).enroll("ann", ANN)
+    assert gallery.settings()["preset"] == "robust"
 
 
 @pytest.mark.parametrize("trait", ["sclera", "both"])

@@ -8,8 +8,7 @@ from scipy.ndimage import gaussian_filter
 
 from sclera_keras.eye import ADVICE, MEASURES, Quality
 from sclera_keras.pipeline.graph.quality import first_fault, measure
-from sclera_keras.pipeline.limits import Limits, fault_name
-from sclera_keras.pipeline.presets import Preset
+from sclera_keras.pipeline.limits import REASONS, Limits
 
 IRIS_AREA = math.pi * 128**2
 GOOD = {
@@ -21,12 +20,12 @@ GOOD = {
     "vessel_content": 0.05,
     "certainty": 0.9,
 }
-FAST = Preset.load("fast").limits
+USUAL = Limits(min_certainty=0.6)
 NO_VESSELS = {"vessel_content": 0}
 
 # Each limit: the measure that it bounds, its value, the other measures, and the verdicts at the limit and beyond.
 LIMITS = {
-    "min_found_iris_width": ("iris_width", 4, {}, "too_small", "no_eye"),
+    "min_found_iris_width": ("iris_width", 4, {"certainty": 0.5}, "too_small", "no_eye"),
     "min_found_sclera": ("visible_sclera", 0.02, {}, "little_sclera", "no_eye"),
     "min_certainty": ("certainty", 0.6, {}, "", "no_eye"),
     "min_iris_width": ("iris_width", 100, {}, "too_far", "too_small"),
@@ -40,9 +39,9 @@ LIMITS = {
 }
 
 
-def verdict(changes, size=(2000, 3000), limits=FAST):
+def verdict(changes, size=(2000, 3000), limits=USUAL, marked=0.0):
     measures = {name: tf.constant(value, tf.float32) for name, value in (GOOD | changes).items()}
-    return fault_name(int(first_fault(measures, tf.constant(size), asdict(limits))))
+    return REASONS[int(first_fault(measures, tf.constant(size), asdict(limits), marked))]
 
 
 def just_beyond(limit, value):
@@ -60,7 +59,7 @@ def test_a_measure_passes_at_its_limit_and_fails_just_beyond(limit):
 @pytest.mark.parametrize("limit", LIMITS)
 def test_each_limit_can_be_loosened(limit):
     name, value, others, at_limit, _ = LIMITS[limit]
-    loose = Limits(**{limit: just_beyond(limit, getattr(FAST, limit))})
+    loose = Limits(**{limit: just_beyond(limit, getattr(USUAL, limit))})
     halfway = (value + just_beyond(limit, value)) / 2
     assert verdict(others | {name: halfway}, limits=loose) == at_limit
 
@@ -74,6 +73,21 @@ def test_limits_cannot_be_changed():
 def test_the_advice_says_how_much_closer_to_come_and_that_is_close_enough(width, times):
     assert f"come {times} times closer" in Quality(width, 1, 1, 1, 0, 1, "too_small").advice
     assert width * float(times) > Limits().min_iris_width
+
+
+def test_missing_vessels_are_put_down_to_a_small_iris_or_a_mark():
+    assert verdict(NO_VESSELS | {"iris_width": 105}, size=(200, 300)) == "too_small"
+    assert (verdict(NO_VESSELS, marked=0.2), verdict({}, marked=0.2)) == ("overlaid", "")
+
+
+def test_a_sure_sclera_with_no_iris_has_a_reason_of_its_own():
+    assert verdict({"iris_width": 0, "certainty": 0.97}) == "no_iris"
+
+
+def test_the_reasons_keep_the_places_that_released_litert_files_give():
+    released = ("too_dark", "no_eye", "too_far", "too_small", "little_sclera", "blurred", "burnt_out", "no_vessels", "")
+    assert REASONS[: len(released)] == released
+    assert set(REASONS) - set(ADVICE) == {""}
 
 
 def test_exposure_alone_refuses_nothing():

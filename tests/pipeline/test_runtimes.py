@@ -19,9 +19,9 @@ from sclera_keras.errors import DamagedFile, MissingExtra
 from sclera_keras.io import images
 from sclera_keras.pipeline.graph import window
 from sclera_keras.pipeline.lite import boxes, quick_resampling, resampling
-from sclera_keras.pipeline.presets import Preset, shipped_presets
+from sclera_keras.pipeline.presets import Preset
 from sclera_keras.serving.answers import eye_of
-from tests.samples import STORED
+from tests.samples import FAST, STORED
 
 
 def photographs_of(shoot):
@@ -96,16 +96,16 @@ def test_boxes_are_tensorflows(seed, radius):
 
 @pytest.mark.parametrize("change", [{"augment": 1}, {"vessels": "agt"}])
 def test_tensorflow_takes_over_what_litert_cannot_run_unless_litert_is_asked_for(change):
-    assert Pipeline.from_preset("fast", **change).runtime == "tensorflow"
+    assert Pipeline.from_preset(FAST, **change).runtime == "tensorflow"
     with pytest.raises(InputError, match="need TensorFlow"):
-        Pipeline.from_preset("fast", runtime="litert", **change)
+        Pipeline.from_preset(FAST, runtime="litert", **change)
     with pytest.raises(InputError, match="unknown runtime 'onnx'"):
         Pipeline.from_preset(runtime="onnx")
 
 
 def test_tensorflow_keeps_a_gpu_that_it_has(monkeypatch):
     monkeypatch.setattr("tensorflow.config.list_physical_devices", lambda kind: ["GPU:0"])
-    assert Pipeline.from_preset("fast").runtime == "tensorflow"
+    assert Pipeline.from_preset(FAST).runtime == "tensorflow"
 
 
 def test_a_preset_of_the_first_release_runs_on_tensorflow_until_it_is_converted(
@@ -126,9 +126,9 @@ def test_a_preset_of_the_first_release_runs_on_tensorflow_until_it_is_converted(
 
 
 def test_a_litert_file_goes_with_its_weights_and_a_damaged_one_is_named(shoot, tmp_path):
-    Preset.load("fast").save(tmp_path)
+    Preset.load(FAST).save(tmp_path)
     file = Preset.load(tmp_path).litert_file
-    assert file.read_bytes() == next(shipped_presets()["fast"].glob("*.tflite")).read_bytes()
+    assert file.read_bytes() == next(FAST.glob("*.tflite")).read_bytes()
     file.write_bytes(file.read_bytes()[:1000])
     with pytest.raises(DamagedFile, match=file.name):
         Pipeline.from_preset(tmp_path)(shoot(0).image)
@@ -182,7 +182,7 @@ import sclera_keras.__main__
 """
 
 
-@pytest.mark.parametrize("preset", ["robust", "fast", "segnet"])
+@pytest.mark.parametrize("preset", ["robust", FAST, "segnet"], ids=["robust", "fast", "segnet"])
 def test_the_commands_work_without_tensorflow_and_load_no_heavy_library(photographs, tmp_path, preset):
     gallery, file = tmp_path / "eyes.db", photographs / "ann" / "0.jpg"
     for command in (["enroll", gallery, "ann"], ["verify", gallery, "ann"], ["segment", "--out", tmp_path], ["find"]):

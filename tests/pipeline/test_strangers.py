@@ -13,6 +13,7 @@ from sclera_keras.errors import FingerprintMismatch
 from sclera_keras.matching import geometric
 from sclera_keras.matching.features import extract
 from sclera_keras.pipeline.graph import pattern
+from tests.samples import FAST
 
 GRID = Mark.of(mark_patterns.grid, Ink((60, 60, 60), 0.45), np.random.default_rng(0), softness=0.7)
 BRANCHES = Mark.of(mark_patterns.branches, Ink((60, 60, 60), 0.45), np.random.default_rng(5), softness=0.7)
@@ -41,7 +42,7 @@ def test_under_one_mark_the_pattern_alone_keeps_strangers_out_and_lets_owners_in
 
 def test_a_template_that_holds_a_mark_lets_no_stranger_in(robust, fast, eyes, monkeypatch, tmp_path):
     monkeypatch.setattr(pattern, "MIN_MARKED_SCLERA", np.inf)
-    first_release = Pipeline.from_preset("fast", runtime="tensorflow")
+    first_release = Pipeline.from_preset(FAST, runtime="tensorflow")
     (ann, ann_again), _, (bob, _) = ([BRANCHES.apply(image) for image in own] for own in eyes)
     enrolled = first_release.describe(ann)
     assert score_without_the_frame(enrolled, first_release.describe(bob)) > 30

@@ -52,7 +52,7 @@ with ThreadPoolExecutor(8) as pool:
 """
 
 SHIPPED_NETWORKS = """
-preset = Preset.load("fast")
+preset = Preset.load("segnet")
 x = tf.random.uniform((2, 64, 64, 3), 0, 255, seed=0)
 for stage, guarded in Pipeline(preset).graph.networks.items():
     if stage == "scleranet":  # it has no residual additions

@@ -1,6 +1,7 @@
 """Faces, two eyes, videos and turned pictures, through a `Recogniser`."""
 
 import shutil
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -8,7 +9,10 @@ import pytest
 
 from experiments.benchmarks.pictures import footage
 from sclera_keras import InputError, Recogniser, UnusablePhotograph
+from sclera_keras.datasets.synthetic import Capture, Identity, render
 from sclera_keras.io import images
+from sclera_keras.pipeline.finder import frames
+from sclera_keras.traits import ReaderOptions, trait_named
 from tests.samples import STORED
 
 
@@ -54,6 +58,25 @@ def test_a_shaky_clip_verifies_its_owner_alone_from_a_path_bytes_or_a_file(door,
     assert decision and same == [decision, decision] and 15 < decision.threshold < 19
     stranger = door.verify("bob", clip)
     assert not stranger and not stranger.reason
+
+
+def test_a_videos_frames_are_ranked_by_their_vessels_and_not_by_their_sharpness(robust, shoot, tmp_path):
+    capture = Capture.draw(np.random.default_rng([77, 0, 0]), "straight", (900, 520))
+    capture = capture.with_pose(iris_width=300, centre=(450, 260))
+    faint = [replace(Identity.draw(77, 0), redness=redness) for redness in (0.1, 0.2, 0.3, 0.4)]
+    sharpened = [
+        cv2.addWeighted(each, 1.3, cv2.blur(each, (5, 5)), -0.3, 0)
+        for each in (render(eye, capture).image for eye in faint)
+    ]
+    clip = footage.write_video(
+        tmp_path / "clip.mp4", [*(np.roll(each, 9 * n, 1) for n, each in enumerate(sharpened, 1)), shoot(0).image]
+    )
+    assert frames.best_frames(clip)[-1].number == 4
+
+    (reading,) = trait_named("sclera").sampler(ReaderOptions(pipeline=robust)).each([clip])
+    assert len(reading.frames) == 3
+    for best in (reading.samples[0], robust.describe(clip)):
+        assert best.iris.x == pytest.approx(robust.describe(shoot(0).image).iris.x, abs=4)
 
 
 def test_a_clip_enrols_several_frames_with_no_warning(door, clip, shoot):

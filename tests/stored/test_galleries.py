@@ -10,7 +10,7 @@ import pytest
 
 from sclera_keras import Gallery, Recogniser
 from sclera_keras.pipeline.presets import Preset
-from tests.samples import STORED, sql
+from tests.samples import FAST, RAISED_THRESHOLDS, STORED, sql
 
 FORMAT_1 = STORED / "format1"
 EXPECTED = json.loads((FORMAT_1 / "expected.json").read_bytes())
@@ -48,9 +48,10 @@ def test_a_first_release_gallery_decides_as_it_did_takes_an_enrolment_and_upgrad
     shutil.copyfile(released, gallery)
 
     before = decisions(run, gallery, kind)
-    own_preset = ["--preset", "fast"] if kind in ("sclera", "both") else []
+    own_preset = ["--preset", FAST] if kind in ("sclera", "both") else []
     for probe, decision in decisions(run, gallery, kind, *own_preset).items():
-        assert decision["threshold"] == EXPECTED[kind][probe]["threshold"]
+        threshold = EXPECTED[kind][probe]["threshold"]
+        assert decision["threshold"] == RAISED_THRESHOLDS.get(threshold, threshold)
         # Another processor's rounding can move a vessel match or two. `test_readings.py` holds each step tighter.
         tolerance = {"rel": 0.03, "abs": 1} if kind in ("sclera", "both") else {"abs": 0.005}
         assert decision["score"] == pytest.approx(EXPECTED[kind][probe]["score"], **tolerance)
@@ -71,7 +72,7 @@ def test_a_first_release_gallery_decides_as_it_did_takes_an_enrolment_and_upgrad
     assert listed["format"] == 2 and listed["settings"].pop("template_version")
     assert listed["settings"] == Gallery(released).settings()
     stored = listed["settings"]["fingerprint"]
-    newest = stored.replace(Preset.load("fast").fingerprint, Preset.load().fingerprint)
+    newest = stored.replace(Preset.load(FAST).fingerprint, Preset.load().fingerprint)
     assert sql(gallery, "SELECT fingerprint FROM templates") == [(stored,), (stored,), (newest,)]
     best = run("identify", gallery, NEWCOMER, *key_option(kind), "--json").json["candidates"][0]
     assert (best["id"], best["match"]) == ("bob", True)

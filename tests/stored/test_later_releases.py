@@ -1,4 +1,4 @@
-"""What 0.2.0 stores: the gallery, the key and the preset in format 2, and each of its template versions."""
+"""What 0.2.0 and 0.3.0 store: the gallery, the key and the preset in format 2, and each template version."""
 
 import json
 import shutil
@@ -8,23 +8,25 @@ import pytest
 from sclera_keras import Gallery, Pipeline, Recogniser
 from sclera_keras.protection.keys import Key
 from sclera_keras.traits import TRAITS
-from tests.samples import STORED
+from tests.samples import RAISED_THRESHOLDS, STORED
 
 FOLDER = STORED / "release2"
-EXPECTED = json.loads((FOLDER / "expected.json").read_bytes())
-KINDS = [name for name in EXPECTED if name != "preset"]
+EXPECTED = {name: json.loads((STORED / name / "expected.json").read_bytes()) for name in ("release2", "release3")}
+GALLERIES = [(release, kind) for release, kinds in EXPECTED.items() for kind in kinds if kind != "preset"]
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_a_gallery_and_its_key_decide_as_they_did(tmp_path, robust, kind):
-    key = FOLDER / f"{kind}.key"
-    gallery = shutil.copy(FOLDER / f"{kind}.db", tmp_path)
+@pytest.mark.parametrize(("release", "kind"), GALLERIES)
+def test_a_gallery_and_its_key_decide_as_they_did(tmp_path, robust, release, kind):
+    key = STORED / release / f"{kind}.key"
+    gallery = shutil.copy(key.with_suffix(".db"), tmp_path)
     recogniser = Recogniser(gallery, key if key.exists() else None, open_pipeline=lambda name: robust)
-    assert recogniser.gallery.settings()["template_version"] == EXPECTED[kind]["template_version"]
-    for probe, expected in EXPECTED[kind]["decisions"].items():
+    assert recogniser.gallery.settings()["template_version"] == EXPECTED[release][kind]["template_version"]
+    for probe, expected in EXPECTED[release][kind]["decisions"].items():
         decision = recogniser.verify("007", STORED / probe)
-        assert decision.threshold == pytest.approx(expected["threshold"])
-        # Another processor's rounding can move a vessel match or two.
+        raised = RAISED_THRESHOLDS if release == "release2" else {}
+        assert decision.threshold == pytest.approx(raised.get(expected["threshold"], expected["threshold"]))
+        assert decision.match == expected["match"]
+        # Other weights, or another processor's rounding, can move a vessel match or two.
         tolerance = {"rel": 0.15, "abs": 3} if expected["threshold"] > 10 else {"rel": 0.08}
         assert decision.score == pytest.approx(expected["score"], **tolerance)
         assert recogniser.identify(STORED / probe)[0].id == "007"
@@ -34,8 +36,8 @@ def test_a_gallery_and_its_key_decide_as_they_did(tmp_path, robust, kind):
 def test_a_preset_with_limits_and_a_users_model_opens_whole():
     pipeline = Pipeline.from_preset(FOLDER / "preset")
     eye = pipeline.describe(STORED / "format1" / "own.jpg")
-    assert eye.fingerprint == EXPECTED["preset"]["fingerprint"]
-    assert eye.descriptor[:8].tolist() == pytest.approx(EXPECTED["preset"]["descriptor"], abs=1e-3)
+    assert eye.fingerprint == EXPECTED["release2"]["preset"]["fingerprint"]
+    assert eye.descriptor[:8].tolist() == pytest.approx(EXPECTED["release2"]["preset"]["descriptor"], abs=1e-3)
     assert pipeline.limits.min_iris_width == 70 and pipeline.preset.matches == ("0123456789abcdef",)
 
 

@@ -16,6 +16,7 @@ import pytest
 from sclera_keras import Gallery
 from sclera_keras.matching import geometric
 from sclera_keras.matching.features import Features
+from sclera_keras.matching.matchers import KEYPOINTS_ALONE
 from sclera_keras.protection.bsif import Bsif
 from sclera_keras.protection.keys import Key
 from sclera_keras.traits import trait_named, trait_of
@@ -76,7 +77,8 @@ def test_a_photograph_gives_the_same_eye(on_tensorflow, preset):
 @both_presets
 def test_on_litert_a_photograph_gives_the_same_scores_against_the_stored_templates(request, preset):
     pipeline = request.getfixturevalue(preset)
-    scores = [[pipeline.compare(eye, each) for each in stored_eyes(preset)] for eye in map(pipeline, PHOTOGRAPHS)]
+    enrolled = list(map(KEYPOINTS_ALONE.template, stored_eyes(preset)))
+    scores = [KEYPOINTS_ALONE.scores(KEYPOINTS_ALONE.template(pipeline(path)), enrolled) for path in PHOTOGRAPHS]
     others = ~np.eye(len(NAMES), dtype=bool)
     assert np.array(scores)[others] == pytest.approx(stored(preset)["scores"][others], rel=0.08, abs=2)
 
@@ -108,8 +110,23 @@ def test_version_2_is_version_1_with_the_iris_and_scores_unmarked_eyes_alike(nam
 def test_version_3_holds_all_of_version_2_and_scores_alike():
     second, third = (trait_named("sclera", f"vessel-features-{number}") for number in (2, 3))
     old, new = ([trait.encode(eye) for eye in stored_eyes()] for trait in (second, third))
-    assert trait_named("sclera") is third and [each.detail for each in new] == [b"".join(each) for each in old]
+    assert [each.detail for each in new] == [b"".join(each) for each in old]
     assert third.scores(third.probe(stored_eyes()[0]).template, new).tolist() == second.scores(old[0], old).tolist()
+
+
+def test_version_4_is_version_3_with_a_dense_map_after_the_landmarks():
+    third, fourth = (trait_named("sclera", f"vessel-features-{number}") for number in (3, 4))
+    old, new = (trait.encode(stored_eyes()[0]) for trait in (third, fourth))
+    landmarks = 48 * POINT.itemsize
+    rows, columns = struct.unpack_from("<HH", new.detail, landmarks)
+    assert new.summary == old.summary
+    assert new.detail[:landmarks] + new.detail[landmarks + 12 + rows * columns :] == old.detail
+
+
+def test_version_4_gives_the_same_scores():
+    trait = trait_named("sclera", "vessel-features-4")
+    ann, *others = map(trait.encode, stored_eyes())
+    assert trait.scores(ann, others).tolist() == pytest.approx([111.9, 1.6, 0.8], rel=0.03, abs=1)
 
 
 @both_presets
@@ -143,6 +160,6 @@ def test_both_traits_are_stored_and_fused_as_they_were(tmp_path):
 
     (tmp_path / "plain").mkdir()
     eyes = [sample.eye for sample in samples]
-    vessels_alone = every_score(enrolled(eyes, tmp_path / "plain")[0], eyes)
+    vessels_alone = every_score(enrolled(eyes, tmp_path / "plain", version="vessel-features-3")[0], eyes)
     periocular_part = np.subtract(every_score(gallery, samples), vessels_alone)
     np.testing.assert_allclose(periocular_part, stored("both")["scores"] - stored("fast")["scores"], atol=0.02)

@@ -24,7 +24,7 @@ from sclera_keras.training.recipes import Recipe
 STORED = Path(__file__).parent / "stored"
 RECIPE = Recipe(
     Network("light_unet", {"filters": [2]}),
-    "fast",
+    "robust",
     "adam",
     0.03,
     batch=2,

@@ -122,7 +122,7 @@ def step(kind, levels):
     def share(context):
         return tf.fill((1, 1, 1, 1), levels[context.replica_id_in_sync_group]), tf.zeros((1, 1, 1))
 
-    stepper = trainer.Trainer(build, kind(None, "fast", "sgd", 1.0, 3, "sclera"), 1, strategy)
+    stepper = trainer.Trainer(build, kind(None, "robust", "sgd", 1.0, 3, "sclera"), 1, strategy)
     stepper.step(strategy.experimental_distribute_values_from_function(share))
     scale = getattr(stepper.optimizer, "dynamic_scale", None)
     return [*stepper.model.get_weights()[0].ravel().tolist(), None if scale is None else float(scale.numpy())]

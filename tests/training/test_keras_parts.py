@@ -13,6 +13,7 @@ from sclera_keras.errors import InputError
 from sclera_keras.pipeline.methods import with_method
 from sclera_keras.pipeline.presets import STAGES, Preset
 from sclera_keras.training.forecast import with_forecast
+from tests.samples import FAST
 
 CUSTOM = """
 import keras
@@ -103,9 +104,9 @@ def test_scleranet_and_a_shipped_vessel_network_take_their_datasets(sbvpi):
     logs = model.fit(maps, verbose=0).history
     assert len(maps.identities) == 2 and logs["loss"][0] == pytest.approx(np.log(2) + np.log(4), rel=0.1)
 
-    ((patches, vessels),) = dataset(sbvpi, "vessels", "test", preset="fast", batch=64).as_numpy_iterator()
+    ((patches, vessels),) = dataset(sbvpi, "vessels", "test", preset=FAST, batch=64).as_numpy_iterator()
     on_sclera = patches.max(-1) > 0
-    traced = np.asarray(get_network("vessels", "fast")(patches))[..., 1] > 0.3
+    traced = np.asarray(get_network("vessels", FAST)(patches))[..., 1] > 0.3
     assert metrics.f1_score(vessels[on_sclera], traced[on_sclera]) > 0.5
 
 
@@ -117,7 +118,7 @@ def test_a_shipped_network_saved_and_given_back_is_that_network(tmp_path, name, 
         put_network(stage, tmp_path / "same.keras", tmp_path / "out", name).fingerprint == Preset.load(name).fingerprint
     )
     assert Pipeline.from_preset(tmp_path / "out").runtime == "litert"
-    other = Preset.load("fast")
+    other = Preset.load(FAST)
     assert with_method(other, stage, tmp_path / "same.keras").fingerprint == with_method(other, stage, name).fingerprint
 
 

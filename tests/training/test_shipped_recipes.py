@@ -42,7 +42,11 @@ def work(shoot, tmp_path_factory):
     (data / "london" / "landmarks.csv").write_text("\n".join(rows))
     images.write_png(data / "chase_db1" / "Image_01L_1stHO.png", eye.vessel_cover > 0.5)
     (data / "chase_db1" / "Image_01L.jpg").write_bytes(eye.jpeg)
+    (data / "macros").mkdir()
+    for number in range(1, 34):
+        (data / "macros" / f"m{number:02}.jpg").write_bytes(shoot(0, size=(996, 1328), iris_width=550).jpeg)
     for name in (
+        "macros/m34.jpg",
         "london/126/126L_s_1.png",
         "london/126/126L_s_1_sclera.png",
         "chase_db1/Image_11L.jpg",
@@ -84,7 +88,9 @@ def test_one_command_trains_each_stage_and_writes_a_preset_like_the_shipped_one(
 @pytest.mark.parametrize("name", RECIPES)
 def test_no_phase_validates_on_what_any_phase_learns_from(name):
     def sources(pool):
-        material = getattr(pool.material, "material", pool.material)  # what is under any marks
+        material = pool.material
+        while hasattr(material, "material"):  # what is under any marks and bars
+            material = material.material
         if hasattr(material, "first"):
             return {(type(material), number) for number in range(material.first, material.first + pool.count)}
         return {(type(material), getattr(material, "part", None))}
@@ -100,8 +106,8 @@ def test_no_phase_validates_on_what_any_phase_learns_from(name):
 @pytest.mark.parametrize(("stage", "size", "ratio"), [("sclera", 2, 3), ("vessels", 16, 1.4), ("scleranet", 2, 3)])
 def test_the_shipped_networks_know_their_recipes_material_better_than_shuffled_labels(stage, size, ratio, work):
     """They were not trained by this code, so this holds its material and labels to theirs."""
-    shipped = Preset.load("fast")
-    phase = RECIPES["fast"].stages[stage].phases[-1].shortened(steps=1, examples=2)
+    shipped = Preset.load("robust")
+    phase = RECIPES["robust"].stages[stage].phases[-1].shortened(steps=1, examples=2)
     stream = PoolStream(phase.validation[:1], Workspace(work / "material", shipped.networks), size, 1, seed=0)
     (batch,) = stream.batches(range(1), 1, 0, size)
     inputs, targets = phase.objective.augment(*batch)

@@ -23,11 +23,12 @@ from sclera_keras.training.material import Workspace
 from sclera_keras.training.pools import EpochStream, Pool
 from sclera_keras.training.recipes import RECIPES
 from sclera_keras.training.trainer import Trainer
+from tests.samples import FAST
 
 TINY = replace(
     RECIPES["sclera"]["cpu"],
     network=Network("light_unet", {"filters": [4, 4]}),
-    start="fast",
+    start="robust",
     input_size=(32, 48),
     steps=6,
     validate_every=2,
@@ -67,7 +68,7 @@ def test_full_size_networks_take_steps_under_the_papers_recipes(sbvpi, tmp_path,
     recipe = replace(RECIPES[stage]["paper"], batch=2)
     if stage == "sclera":
         recipe = replace(recipe, batch=1, input_size=(90, 120))  # as odd to pool as the paper's 360x480, and quicker
-    outcome = train(stage, records[1:5], tmp_path / "out", recipe, preset="fast", steps=1)
+    outcome = train(stage, records[1:5], tmp_path / "out", recipe, preset=FAST, steps=1)
     arrays = Preset.load(tmp_path / "out").networks[stage].arrays
     assert outcome.steps == 1
     assert np.isfinite(outcome.validation_loss)
@@ -120,7 +121,7 @@ def test_training_stops_early_and_keeps_the_best_weights(sbvpi, tmp_path):
     assert all(np.array_equal(before[name], after[name]) for name in before)
 
 
-@pytest.mark.parametrize("preset", ["robust", "fast", "segnet"])
+@pytest.mark.parametrize("preset", ["robust", FAST, "segnet"], ids=["robust", "fast", "segnet"])
 def test_the_command_fine_tunes_one_stage_from_a_plain_folder_and_keeps_the_others(
     run, converting, sbvpi, tmp_path, preset
 ):
@@ -208,7 +209,7 @@ def test_the_gaze_head_is_weighted_by_lambda_and_an_unknown_gaze_is_left_out():
 
 def test_the_command_tunes_a_classical_method_on_the_validation_part_of_a_split(run, sbvpi, tmp_path):
     run("dataset", "split", sbvpi, "--out", tmp_path / "split.csv")
-    options = ["--data", sbvpi, "--split", tmp_path / "split.csv", "--preset", "fast", "--out", tmp_path / "agt"]
+    options = ["--data", sbvpi, "--split", tmp_path / "split.csv", "--preset", FAST, "--out", tmp_path / "agt"]
     tuned = run("train", "vessels", "--method", "agt", *options, "--json").json
 
     records = Split.read(tmp_path / "split.csv", sbvpi, read_dataset(sbvpi)).validation

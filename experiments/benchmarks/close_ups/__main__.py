@@ -1,28 +1,27 @@
-"""Measures a preset on a folder of real close-ups: strangers under marks, owners under worse cameras, and refusals.
+"""Measures a preset on a folder of real close-ups: cut corners, sides, other matchers, refusals and quality limits.
 
-A refusal counts as a miss. The folder has a known dataset's names, or a sub-folder for each eye. The parts `refusals`,
-`sclera` and `periocular` also need the real photographs of docs/data.md.
+`real_eyes` has the worse cameras and the marks. A refusal counts as a miss. The folder has a known dataset's names, or
+a sub-folder for each eye. The parts `refusals` and `periocular` also need the real photographs of docs/data.md.
 """
 
 import argparse
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from experiments.benchmarks import periocular_strangers, segmentation
+from experiments import real_data
+from experiments.benchmarks import periocular_strangers
 from experiments.benchmarks.close_ups import conditions, pictures
 from experiments.benchmarks.close_ups.limits import limits
 from experiments.benchmarks.close_ups.trials import CloseUps, Row, row_of
 from sclera_keras import Pipeline
-from sclera_keras.benchmarking.protocols.periocular import known_secret
 from sclera_keras.cli.console import show
 from sclera_keras.datasets import read_labelled
+from sclera_keras.io import images
 from sclera_keras.io.parallel import ordered_map
-from sclera_keras.matching.matchers import Matcher
-from sclera_keras.pipeline.presets import DEFAULT_PRESET, shipped_preset_with
-from sclera_keras.traits.sclera.keys import CODE_THRESHOLD, keyed_key
-from sclera_keras.traits.sclera.protected import under
+from sclera_keras.pipeline.presets import DEFAULT_PRESET
+from sclera_keras.traits.sclera.protected import CODE_THRESHOLD
 
 _RENDERED_EYES = 10
 _RENDERED_EACH = 4
@@ -30,27 +29,18 @@ _PULLED_LIDS = 60
 _WATERMARK = "watermark"
 
 
-def cameras(close_ups: CloseUps) -> Iterator[Row]:
-    """Real close-ups: as they are, with a corner of the eye cut off, and from worse cameras."""
-    yield from _rows(close_ups, {"as they are": conditions.unchanged, **conditions.CORNERS, **conditions.CAMERAS})
+def corners(close_ups: CloseUps) -> Iterator[Row]:
+    """Real close-ups: as they are, and with a corner of the eye cut off."""
+    yield from _rows(close_ups, {"as they are": conditions.unchanged, **conditions.CORNERS})
 
 
-def marks(close_ups: CloseUps) -> Iterator[Row]:
-    """Real close-ups, with one and the same mark on all of them."""
-    yield from _rows(close_ups, conditions.marks())
-
-
-def earlier(close_ups: CloseUps) -> Iterator[Row]:
-    """Real close-ups, read by this preset and by each earlier one that it names: the enrolled one, then the probe."""
-    own = close_ups.pipeline.preset
-    changes = {"as they are": conditions.unchanged, _WATERMARK: conditions.marks()[_WATERMARK]}
-    for name in filter(None, map(shipped_preset_with, own.matches)):
-        other = CloseUps.of(Pipeline.from_preset(name), close_ups.photographs, close_ups.labels)
-        for label, change in changes.items():
-            ours = close_ups.under(change)
-            theirs = other.under(change)
-            yield row_of(f"{name}, {own.name}: {label}", ours, close_ups.scores(ours, theirs))
-            yield row_of(f"{own.name}, {name}: {label}", theirs, close_ups.scores(theirs, ours))
+def sides(close_ups: CloseUps) -> Iterator[Row]:
+    """How often a side is told, as they are and mirrored. The folder's names must end in L or R."""
+    truth = [{"L": "left", "R": "right"}[label[-1]] for label in close_ups.labels]
+    yield _sides(close_ups.pipeline, "real: close-ups", close_ups.photographs, truth)
+    macros = [macro for macro in real_data.macros("test") if macro.ellipse]
+    photographs = [images.read_image(macro.photograph) for macro in macros]
+    yield _sides(close_ups.pipeline, "real: test macros", photographs, [macro.side for macro in macros])
 
 
 def scleranet(close_ups: CloseUps) -> Iterator[Row]:
@@ -60,30 +50,21 @@ def scleranet(close_ups: CloseUps) -> Iterator[Row]:
 
 
 def code(close_ups: CloseUps) -> Iterator[Row]:
-    """Real close-ups by the vessel code: plain, and then under `keyed`, at that scheme's threshold."""
-    yield row_of(
-        "plain: as they are", close_ups.clean, close_ups.scores(close_ups.clean, matcher="code"), CODE_THRESHOLD.value
-    )
-    trait = under(keyed_key(known_secret(0, "benchmark")))
-    cameras = {name: conditions.CAMERAS[name] for name in ("iris 140 px", "iris 105 px", "iris 256 px, blur 3")}
-    changes = {"as they are": conditions.unchanged, "half hidden": conditions.half_hidden, **cameras}
-    for name, change in (changes | conditions.marks()).items():
+    """Real close-ups by the plain vessel code: whole, and with one side of the iris cut from half of them."""
+    for name, change in {"as they are": conditions.unchanged, "half hidden": conditions.half_hidden}.items():
         eyes = close_ups.under(change)
-        yield row_of(
-            name, eyes, close_ups.scores(eyes, matcher=Matcher(trait.encode, trait.scores)), CODE_THRESHOLD.value
-        )
+        yield row_of(name, eyes, close_ups.scores(eyes, matcher="code"), CODE_THRESHOLD.value)
 
 
 def refusals(close_ups: CloseUps) -> Iterator[Row]:
     """Pictures that should be refused, and macros that should not."""
     yield _usable(close_ups.pipeline, "real: whole faces of the London test subjects", pictures.faces())
     yield _usable(close_ups.pipeline, "real: no eye", pictures.no_eyes())
+    for part in real_data.MACRO_NUMBERS:
+        macros = (images.read_image(macro.photograph) for macro in real_data.macros(part))
+        yield _usable(close_ups.pipeline, f"real: {part} macros, of which one shows no iris", macros)
+    yield _usable(close_ups.pipeline, "real: close-ups as screenshots", map(pictures.screenshot, close_ups.photographs))
     yield _usable(close_ups.pipeline, "rendered: lower lid pulled down", pictures.pulled_lids(_PULLED_LIDS))
-
-
-def sclera(close_ups: CloseUps) -> Iterator[Row]:
-    """The sclera of the real London test subjects, against model-labelled masks."""
-    yield from segmentation.london(close_ups.pipeline, "test")
 
 
 def rendered(close_ups: CloseUps) -> Iterator[Row]:
@@ -96,7 +77,7 @@ def rendered(close_ups: CloseUps) -> Iterator[Row]:
 
 
 PARTS: dict[str, Callable[[CloseUps], Iterator[Row]]] = {
-    part.__name__: part for part in (cameras, marks, earlier, scleranet, code, refusals, sclera, rendered, limits)
+    part.__name__: part for part in (corners, sides, scleranet, code, refusals, rendered, limits)
 }
 
 
@@ -104,6 +85,15 @@ def _rows(close_ups: CloseUps, changes: Mapping[str, conditions.Condition]) -> I
     for name, change in changes.items():
         eyes = close_ups.under(change)
         yield row_of(name, eyes, close_ups.scores(eyes))
+
+
+def _sides(pipeline: Pipeline, name: str, photographs: Sequence[np.ndarray], truth: Sequence[str]) -> Row:
+    row: Row = {"pictures": name, "count": len(truth)}
+    for way, step in (("", 1), ("mirrored: ", -1)):
+        told = [eye.side for eye in ordered_map(pipeline.describe, [image[:, ::step] for image in photographs])]
+        agreeing = [(side == true) == (step == 1) for side, true in zip(told, truth, strict=True) if side]
+        row |= {f"{way}right": agreeing.count(True), f"{way}wrong": agreeing.count(False)}
+    return row
 
 
 def _usable(pipeline: Pipeline, name: str, photographs: Iterable[np.ndarray]) -> Row:

@@ -1,7 +1,9 @@
 """What is done to every close-up before it is read."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +17,7 @@ from sclera_keras.eye import Iris
 Condition = Callable[[np.ndarray, Iris, np.random.Generator], np.ndarray]
 
 _GREY = Ink((60, 60, 60), opacity=0.45)
+_FRONT_CAMERA = Degradation(blur=0.6, noise=2, jpeg_quality=85)
 _CUT = 1.5  # iris radii from its centre: about midway between the limbus and a corner of the eye
 
 
@@ -29,12 +32,15 @@ def marked(pattern: mark_patterns.Pattern, ink: Ink, softness: float = 0.7) -> C
     return lambda image, iris, rng: mark.apply(image)
 
 
-def camera(iris_width: float, blur: float = 0.6, noise: float = 2, jpeg_quality: int = 85) -> Condition:
-    """Reduce every photograph to one width of iris, in pixels, and degrade it. The defaults are a front camera's."""
+def camera(iris_width: float, **changes: Any) -> Condition:
+    """Reduce every photograph to one width of iris, in pixels, and degrade it as a front camera does.
+
+    `changes` are fields of `Degradation`.
+    """
 
     def photographed(image: np.ndarray, iris: Iris, rng: np.random.Generator) -> np.ndarray:
         zoom = iris_width / max(2 * iris.radius, iris_width)
-        return Degradation(zoom, blur, noise, jpeg_quality=jpeg_quality).apply(image, rng)
+        return replace(_FRONT_CAMERA, zoom=zoom, **changes).apply(image, rng)
 
     return photographed
 
@@ -83,6 +89,9 @@ CAMERAS: dict[str, Condition] = {
     "iris 256 px, blur 3": camera(256, blur=3),
     "iris 256 px, noise 8": camera(256, noise=8),
     "iris 256 px, JPEG 25": camera(256, jpeg_quality=25),
+    "iris 140 px, denoised": camera(140, noise=3, denoising=6, sharpening=1),
+    "iris 140 px, H.264": camera(140, jpeg_quality=None, h264_crf=23),
+    "iris 60 px, zoomed to 180": camera(60, enlargement=3),
 }
 CORNERS: dict[str, Condition] = {
     "left corner cut off": partial(_without_corner, True),

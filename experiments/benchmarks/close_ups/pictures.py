@@ -13,6 +13,7 @@ from sclera_keras.io import images
 
 _SEED = 31  # no preset was trained on it
 _SIZE = (1200, 800)
+_SCREEN = (2532, 1170)  # rows and columns
 # Those of scikit-image's photographs with no eye that `experiments.presets.regions` leaves out.
 _UNSEEN_SCENES = ("horse.png", "logo.png", "microaneurysms.png", "motorcycle_right.png", "phantom.png")
 _FRAMES_APART = 40
@@ -27,6 +28,15 @@ def rendered_close_ups(eyes: range, photographs_each: int, is_lifelike: bool) ->
 def pulled_lids(count: int) -> Iterator[np.ndarray]:
     """Render `count` macros in which a finger pulls the lower lid down, by 2 to 5 mm."""
     return (_rendered(eye, 0, True, lid_pull) for eye, lid_pull in enumerate(np.linspace(2, 5, count)))
+
+
+def screenshot(photograph: np.ndarray) -> np.ndarray:
+    """A photograph as a phone's screen shows it: at the screen's width, between black bars."""
+    rows, columns = _SCREEN
+    zoom = columns / photograph.shape[1]
+    shown = cv2.resize(photograph, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+    above = (rows - len(shown)) // 2
+    return np.pad(shown, ((above, rows - len(shown) - above), (0, 0), (0, 0)))
 
 
 def faces() -> Iterator[np.ndarray]:

@@ -69,15 +69,14 @@ class Door:
 
 
 def any_way_up(door: Door) -> Iterator[Row]:
-    """Real close-ups in each orientation, and at any tilt. The last row's gallery was filled by `fast`."""
+    """Real close-ups in each orientation, and at any tilt."""
     probes = list(door.probes())
     for name in footage.orientations(probes[0][1]):
         yield door.row(name, door.by_eye, ((owner, footage.orientations(image)[name]) for owner, image in probes))
     rng = np.random.default_rng(0)
     tilted = [(owner, footage.tilting(image, rng.uniform(0, 360)).of(image)) for owner, image in probes]
     yield door.row("any tilt", door.by_eye, tilted)
-    earlier = door.enrolled("fast.db", Pipeline.from_preset("fast"))
-    yield door.row("any tilt, mirrored, against fast", earlier, ((owner, image[:, ::-1]) for owner, image in tilted))
+    yield door.row("any tilt, mirrored", door.by_eye, ((owner, image[:, ::-1]) for owner, image in tilted))
 
 
 def several(door: Door) -> Iterator[Row]:

@@ -28,7 +28,7 @@ TRAINING_STEPS = 1000  # more than are ever taken here
 def training_input(material: Material) -> Iterator[Row]:
     """Images a second from tf.data, beside the model's, in fine-tuning the sclera network."""
     file = material.close_up
-    preset = Pipeline.from_preset("fast").preset
+    preset = Pipeline.from_preset().preset
     recipe = replace(RECIPES["sclera"]["finetune"], batch=8)
     reduced = resize(images.read_image(file), preset.settings.sclera_size).numpy().astype(np.uint8)
     rough_sclera = reduced[..., 1] > 150

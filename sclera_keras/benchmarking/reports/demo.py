@@ -13,7 +13,8 @@ from sclera_keras.benchmarking.reports.pictures import overlay, side_by_side
 from sclera_keras.datasets.synthetic import Capture, Identity, render
 from sclera_keras.eye import Eye
 from sclera_keras.io.parallel import Progress, ordered_map, silently
-from sclera_keras.matching import features, geometric
+from sclera_keras.matching import dense, geometric
+from sclera_keras.matching.matchers import GEOMETRIC
 from sclera_keras.pipeline import EyeReader
 
 _EYE_LETTERS = "ABC"
@@ -74,7 +75,7 @@ def save_figure(shots: list[Shot], path: Path) -> None:
         show(cell, overlay(shot.image, shot.eye), f"{caption} ({shot.name})")
 
     def show_match(cell: SubplotSpec, probe: Shot) -> None:
-        match = geometric.match(features.extract(reference.eye.pattern), features.extract(probe.eye.pattern))
+        match = geometric.match(GEOMETRIC.template(reference.eye), GEOMETRIC.template(probe.eye), dense.judge)
         picture = side_by_side(reference.eye.pattern, probe.eye.pattern, match)
         title = f"{reference.name} and {probe.name}: {len(match.first)} places agree, score {match.score:.1f}"
         show(cell, picture[_TRIMMED_ROWS:-_TRIMMED_ROWS], title)

@@ -9,7 +9,7 @@ import numpy as np
 
 from sclera_keras.eye import Eye
 from sclera_keras.io import images
-from sclera_keras.matching import features, geometric
+from sclera_keras.matching import dense, features, geometric
 from sclera_keras.matching.geometric import Match
 from sclera_keras.matching.placement import Placement
 
@@ -74,8 +74,8 @@ def draw_pairs(patterns: Sequence[tuple[Path, np.ndarray]], folder: Path, placem
     """
     stems = [path.stem[:_MAX_STEM_LENGTH] for path, _ in patterns]
     pixels = [pattern for _, pattern in patterns]
-    keypoints = [features.extract(*each) for each in zip_longest(pixels, placements)]
+    keypoints = [features.extract(*each, is_dense=True) for each in zip_longest(pixels, placements)]
     for number, (left, right) in enumerate(combinations(range(len(patterns)), 2), start=1):
-        match = geometric.match(keypoints[left], keypoints[right])
+        match = geometric.match(keypoints[left], keypoints[right], dense.judge)
         picture = side_by_side(pixels[left], pixels[right], match)
         images.write_png(folder / f"{number}_{stems[left]}_{stems[right]}.png", picture)

@@ -16,11 +16,11 @@ from sclera_keras.io.images import Photograph, Rereadable
 from sclera_keras.io.sources import in_memory
 from sclera_keras.pipeline.finder.finder import find_people
 
-FRAMES_READ = 3
+FRAMES_READ = 5  # the sharpest with an eye
+FRAMES_USED = 3  # of those, the ones that hold the most evidence
 
 # The video is divided into this many parts, and the sharpest frame of each is searched for eyes.
 _STRETCHES = 12
-_MAX_SEARCHED = 5  # candidates with an eye, after which the blurrier ones are not looked at
 _OVERVIEW_SIDE = 400
 _EYE_IRIS = 128  # pixels, at which an eye's sharpness is measured
 _EYE_SIZE = (128, 256)
@@ -100,7 +100,7 @@ def stills_throughout(source: Photograph) -> list[Rereadable]:
 def best_frames(source: Rereadable, most: int = FRAMES_READ) -> list[VideoFrame]:
     """Pick up to `most` frames of a video, the best first. Where no eye is found, only the sharpest frame."""
     candidates = _candidates_of(source)
-    with_eyes = islice(_measured_on_the_eye(_sharpest_first(candidates)), _MAX_SEARCHED)
+    with_eyes = islice(_measured_on_the_eye(_sharpest_first(candidates)), FRAMES_READ)
     return _distinct(with_eyes, candidates, _MIN_SHARPNESS)[:most]
 
 

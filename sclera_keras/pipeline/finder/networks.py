@@ -13,6 +13,8 @@ from sclera_keras.pipeline.lite.interpreter import LiteModel
 
 NETWORKS = ("scanner", "inspector")
 _FINGERPRINT_DIGITS = 16
+# Galleries and keys of `periocular-aligned` record the second. The card has the measurement.
+_SAME_CUTS_AS = {"ff73e7794a7d1095": "780356a344f16cbc"}
 
 
 def run_network(name: str, picture: np.ndarray) -> np.ndarray:
@@ -28,8 +30,9 @@ def load_scanner() -> None:
 
 @cache
 def finder_fingerprint() -> str:
-    """Changes with any weight of the finder."""
-    return hashlib.sha256(b"".join(_file(name).read_bytes() for name in NETWORKS)).hexdigest()[:_FINGERPRINT_DIGITS]
+    """Changes with any weight of the finder, unless the new one was measured to cut where an earlier one did."""
+    own = hashlib.sha256(b"".join(_file(name).read_bytes() for name in NETWORKS)).hexdigest()[:_FINGERPRINT_DIGITS]
+    return _SAME_CUTS_AS.get(own, own)
 
 
 @cache

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from sclera_keras.eye import Iris
 from sclera_keras.io.cutting import Cut, turn
 
-SURE_SIDE = 2.0  # log odds
+SURE_SIDE = 1.5  # log odds
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,11 @@ import tensorflow as tf
 
 from sclera_keras.eye import WINDOW
 from sclera_keras.pipeline.graph import perturb
-from sclera_keras.pipeline.graph.image_ops import resize
+from sclera_keras.pipeline.graph.image_ops import blur, resize
 from sclera_keras.pipeline.graph.iris import certainty_of, fit_iris
 from sclera_keras.pipeline.graph.patches import trace_by_patches
 from sclera_keras.pipeline.graph.window import Box, Window
-from sclera_keras.pipeline.settings import Settings
+from sclera_keras.pipeline.settings import SHARPENING_SIGMA, Settings
 
 # RGB in 0-255 (batch, rows, columns, 3) to class probabilities; class 1 is the sclera, or a vessel.
 Segmenter = Callable[[tf.Tensor], tf.Tensor]
@@ -146,7 +146,7 @@ class Cascade:
         if isinstance(self._vessel_network, Classical):
             return self._vessel_network(self.image, self.sclera)
         if self._traces_in_window:
-            return self.window.restore(self.window_vessels) * tf.cast(self.sclera, tf.float32)
+            return self.window.restore(self._sharpened(self.window_vessels)) * tf.cast(self.sclera, tf.float32)
         trace = partial(trace_by_patches, self._vessel_network, size=self.settings.patch_size)
         return self._trace_on_mask(trace, self.image, self.sclera)
 
@@ -187,6 +187,11 @@ class Cascade:
         if not self.settings.augmented_copies:
             return self._unmasked_classes[..., 1]
         return self._averaged(lambda patch: self._classify(patch)[..., 1], self.box.cut(self.window_image))
+
+    def _sharpened(self, vessels: tf.Tensor) -> tf.Tensor:
+        if not self.settings.sharpening:
+            return vessels
+        return tf.clip_by_value(vessels + self.settings.sharpening * (vessels - blur(vessels, SHARPENING_SIGMA)), 0, 1)
 
     def _classify(self, patch: tf.Tensor) -> tf.Tensor:
         size = (None, None) if self.settings.snug_sizes else self.settings.patch_size

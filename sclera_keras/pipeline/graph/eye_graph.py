@@ -16,7 +16,7 @@ from sclera_keras.pipeline.graph import stages
 from sclera_keras.pipeline.graph.cascade import Cascade, Classical
 from sclera_keras.pipeline.graph.image_ops import to_levels
 from sclera_keras.pipeline.graph.prediction import predict
-from sclera_keras.pipeline.limits import FAULTS
+from sclera_keras.pipeline.limits import REASONS
 from sclera_keras.pipeline.presets import STAGES, Preset
 from sclera_keras.pipeline.stored_network import Network
 
@@ -113,7 +113,7 @@ class EyeGraph(tf.Module):
             size=found.size,
             limits=asdict(self._limits),
         )
-        reason = tf.gather([*FAULTS, ""], outputs.pop("fault"))
+        reason = tf.gather(REASONS, outputs.pop("fault"))
         return outputs | {
             "vessel_map": found.vessel_map,
             "pattern": tf.ensure_shape(found.box.paste(outputs["pattern"]), WINDOW),

@@ -111,7 +111,10 @@ def _reduced(plane: tf.Tensor) -> tf.Tensor:
 
 def dilate(plane: tf.Tensor, radius: int) -> tf.Tensor:
     """Give each pixel of a plane the highest value in the square of this `radius` around it."""
-    return tf.nn.max_pool2d(plane[None, ..., None], 2 * radius + 1, strides=1, padding="SAME")[0, ..., 0]
+    # One axis at a time, with the other as channels: see `_correlate_columns`.
+    for _ in range(2):
+        plane = tf.transpose(tf.nn.max_pool2d(plane[None, :, None], (2 * radius + 1, 1), 1, "SAME")[0, :, 0])
+    return plane
 
 
 def ramp(values: tf.Tensor, low: float, high: float) -> tf.Tensor:

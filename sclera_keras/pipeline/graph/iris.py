@@ -15,6 +15,8 @@ DENSITY_STRIDE = 4  # the starting point is sought in every fourth row and colum
 DENSITY_SIGMA = 3.0  # in those sampled pixels
 REFINEMENTS = 4
 NEIGHBOURHOOD = 1.5  # radii from the centre, within which iris pixels count
+MIN_VISIBLE_IRIS = 0.1  # of the sclera's area. With less of the iris in sight, its place would be a guess.
+MIN_SCLERA_WITHOUT_IRIS = 0.02  # of the picture
 
 # Where it marks the sclera alone, circles are tried in a small view. Lengths are in that view's pixels.
 SCLERA_PER_IRIS = 0.7  # a typical sclera's area over the square of the iris's width
@@ -45,14 +47,16 @@ class _Grid(NamedTuple):
 
 
 def fit_iris(regions: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
-    """Fit a circle to the iris, or to the gap that it leaves in the sclera. With no eye, the radius is 0.
+    """Fit a circle to the iris, or to the gap that it leaves in the sclera. With no iris, the radius is 0.
 
     `regions` are probabilities (rows, columns, classes) of a static shape, over a photograph of this `size`. The
     classes are background, sclera and, if the network has them, the visible iris and the iris behind the lids.
     """
     grid = _Grid.over(regions, size)
     if regions.shape[-1] > 2:
-        return _fit_to_iris(_without_haze(_iris_of(regions)), grid)
+        areas = _areas_of(regions)
+        is_visible = tf.cast(areas[2] >= MIN_VISIBLE_IRIS * areas[1], tf.float32)
+        return _fit_to_iris(_without_haze(_iris_of(regions)), grid) * tf.stack([1.0, 1.0, is_visible])
     return _fit_to_sclera(_without_haze(regions[..., 1]), grid)
 
 
@@ -65,12 +69,22 @@ def certainty_of(regions: tf.Tensor, size: tf.Tensor, iris: tf.Tensor, sclera_th
 
 
 def _iris_fill(regions: tf.Tensor, size: tf.Tensor, iris: tf.Tensor) -> tf.Tensor:
-    """The share of the circle that is iris, or 1 if there is no such class. A head mistaken for an iris fills half."""
+    """The share of the circle that is iris, or 1 if there is no such class. A head mistaken for an iris fills half.
+
+    With no circle, it is 1 if the sclera is as large as only a close-up's is, and else 0.
+    """
     if regions.shape[-1] <= 2:
         return tf.constant(1.0)
     grid = _Grid.over(regions, size)
     disc = tf.cast(tf.square(grid.x - iris[0]) + tf.square(grid.y - iris[1]) < tf.square(iris[2]), tf.float32)
-    return tf.math.divide_no_nan(tf.reduce_sum(disc * _iris_of(regions)), tf.reduce_sum(disc))
+    fill = tf.math.divide_no_nan(tf.reduce_sum(disc * _iris_of(regions)), tf.reduce_sum(disc))
+    return tf.where(iris[2] > 0, fill, tf.cast(_areas_of(regions)[1] > MIN_SCLERA_WITHOUT_IRIS, tf.float32))
+
+
+def _areas_of(regions: tf.Tensor) -> tf.Tensor:
+    """Each class's share of the picture."""
+    by_row = tf.reshape(_without_haze(regions), [regions.shape[0], -1])
+    return tf.reduce_mean(tf.reshape(tf.reduce_mean(by_row, 0), regions.shape[1:]), 0)
 
 
 def _iris_of(regions: tf.Tensor) -> tf.Tensor:

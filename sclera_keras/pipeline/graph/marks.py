@@ -20,15 +20,15 @@ RED_ABSORPTION = 0.15
 BLUE_ABSORPTION = 0.95
 
 # Finding marks with no network. Depths are those of `ridge_strength`.
-MIN_RED_SHARE = 0.75  # of a line's depth in green; heavy compression greys a vessel, but leaves it shallow
+MIN_RED_SHARE = 0.65  # of a line's depth in green; heavy compression greys a vessel, but leaves it shallow
 CLEAR_DEPTH = 0.04
 FAINT_DEPTH = 0.012
-MAX_MARKED_SHARE = 0.2  # of the pattern. Lashes and their shadows took up to 0.13 of it, and sparse lint 0.25.
+MAX_MARKED_SHARE = 0.2  # of the pattern. Lashes and their shadows took up to 0.15 of it, and sparse lint 0.25.
 MARGIN = 2
 
-# Telling that a network's marks are the colour of blood. Grey and brown ones had a share of 0.4 at most.
+# Telling that marks are the colour of blood. Purple ones had a share of 0.51 at most, and red 0.59 at least.
 MAX_RED_DEPTH = 0.4  # of a line's depth in green
-MIN_BLOODY_SHARE = 0.5  # of the marked lines
+MIN_BLOODY_SHARE = 0.55  # of the marked lines
 MIN_BLOODY_AREA = 0.03  # of the picture
 
 # Cancelling them.
@@ -64,15 +64,18 @@ def bloodless_lines(image: tf.Tensor, green_ridges: tf.Tensor, strength: tf.Tens
     It is also 0 for a grey photograph, where every vessel is grey.
     """
     red, green, _ = colour_planes(image)
-    bloodless = ridge_strength(tf.math.log1p(red)) > MIN_RED_SHARE * green_ridges
     energy = tf.square(strength)
-    marked_energy = tf.reduce_sum(energy * tf.cast(bloodless & (green_ridges > CLEAR_DEPTH), tf.float32))
-    is_marked = (marked_energy > MAX_MARKED_SHARE * tf.reduce_sum(energy)) & tf.reduce_any(red != green)
+    clear_energy = energy * tf.cast(green_ridges > CLEAR_DEPTH, tf.float32)
+    enough = MAX_MARKED_SHARE * tf.reduce_sum(energy)
 
-    def widened() -> tf.Tensor:
-        return dilate(tf.cast(bloodless & (green_ridges > FAINT_DEPTH), tf.float32), MARGIN)
+    def found() -> tf.Tensor:
+        bloodless = tf.cast(ridge_strength(tf.math.log1p(red)) > MIN_RED_SHARE * green_ridges, tf.float32)
+        is_marked = (tf.reduce_sum(clear_energy * bloodless) > enough) & tf.reduce_any(red != green)
+        lines = bloodless * tf.cast(green_ridges > FAINT_DEPTH, tf.float32)
+        return tf.cond(is_marked, lambda: dilate(lines, MARGIN), lambda: tf.zeros_like(red))
 
-    return tf.cond(is_marked, widened, lambda: tf.zeros_like(red))
+    # Where all the clear lines together would not be enough, filtering red is spared.
+    return tf.cond(tf.reduce_sum(clear_energy) > enough, found, lambda: tf.zeros_like(red))
 
 
 def are_many_and_bloody(image: tf.Tensor, marks: tf.Tensor) -> tf.Tensor:

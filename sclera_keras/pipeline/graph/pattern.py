@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from sclera_keras.pipeline.graph.image_ops import colour_planes, masked_mean, ramp, separable
-from sclera_keras.pipeline.graph.marks import are_many_and_bloody, bloodless_lines, unmix
+from sclera_keras.pipeline.graph.marks import bloodless_lines, unmix
 from sclera_keras.pipeline.graph.ridges import ridge_strength
 
 RIM = 3  # left out all round, since the mask's own edge is the strongest ridge of all
@@ -16,7 +16,6 @@ LOCAL_MEAN_SIGMA = 16.0
 
 # Under marks.
 MARK_PROBABILITIES = (0.2, 0.5)  # the network's, from which a pixel begins to count as marked, and counts in full
-BLOODY_GAIN = 2.5  # multiplies those under many blood-coloured marks, which the network underrates on the sclera
 MIN_MARKED_SCLERA = 0.02  # with less, the photograph is read as it is: unmixing also weakens vessels that JPEG greyed
 LEFT_OF_MARK = 0.01  # about what unmixing leaves of a mark's ridges
 NEARBY_SIGMA = 8.0
@@ -40,14 +39,7 @@ def pattern_of(image: tf.Tensor, mask: tf.Tensor, vessels: tf.Tensor, marks: tf.
     if marks is not None:
         marked = tf.maximum(marked, ramp(marks, *MARK_PROBABILITIES))
     is_marked = tf.reduce_sum(marked * interior) > MIN_MARKED_SCLERA * tf.reduce_sum(interior)
-
-    def without_marks() -> tf.Tensor:
-        if marks is None:
-            return _through_marks(image, by_network, interior, marked)
-        gain = BLOODY_GAIN * tf.cast(are_many_and_bloody(image, marks), tf.float32)
-        return _through_marks(image, by_network, interior, tf.maximum(marked, ramp(gain * marks, *MARK_PROBABILITIES)))
-
-    strength = tf.cond(is_marked, without_marks, lambda: unmarked)
+    strength = tf.cond(is_marked, lambda: _through_marks(image, by_network, interior, marked), lambda: unmarked)
     levels = sclera * (1.5 + 254 * strength)  # the half makes the cast round
     return tf.cast(levels, tf.uint8)
 

@@ -7,11 +7,15 @@ import tensorflow as tf
 
 from sclera_keras.eye import WINDOW_IRIS
 from sclera_keras.pipeline.graph.image_ops import blur, colour_planes
-from sclera_keras.pipeline.limits import FAULTS
+from sclera_keras.pipeline.graph.marks import are_many_and_bloody
+from sclera_keras.pipeline.limits import POOR_IRIS_WIDTH, REASONS
 
 _IRIS_AREA = math.pi * (WINDOW_IRIS / 2) ** 2  # window pixels
 _BURNT_OUT_LEVEL = 250  # of 255, in green
 _VESSEL_PROBABILITY = 0.25
+_VESSEL_STRENGTH = 0.1  # for a network that finds marks too: it gives a faint vessel a low value, however sure it is
+_MARKED_SHARE = 0.08  # of the sclera. With more under a mark, that is why vessels are missing.
+_SURE_OF_SCLERA = 0.9  # the `certainty` at which a picture with no iris is taken to show an eye
 
 # Sharpness compares two octaves of detail, between these blurs. The finest is left out, since noise lives there.
 _FINE_SIGMA = 1.0
@@ -27,6 +31,7 @@ def measure(
     iris: tf.Tensor,
     level: tf.Tensor,
     certainty: tf.Tensor,
+    marks: tf.Tensor | None = None,
 ) -> dict[str, tf.Tensor]:
     """The measures of `eye.Quality`, as float32 scalars. They are taken in the window, so resolution does not matter.
 
@@ -34,23 +39,33 @@ def measure(
     """
     sclera = tf.cast(sclera, tf.float32)
     sclera_area = tf.reduce_sum(sclera)
-    vessel_area = tf.reduce_sum(tf.cast(vessels > _VESSEL_PROBABILITY, tf.float32))
     red, green, blue = colour_planes(image)
     brightest = tf.maximum(tf.maximum(red, green), blue)
 
-    def sclera_mean(plane: tf.Tensor) -> tf.Tensor:
-        return tf.math.divide_no_nan(tf.reduce_sum(tf.cast(plane, tf.float32) * sclera), sclera_area)
-
-    mean_level = tf.where(sclera_area > 0, sclera_mean(brightest), level)
+    mean_level = tf.where(sclera_area > 0, mean_over(sclera, brightest), level)
     return {
         "iris_width": 2 * iris[2],
         "visible_sclera": sclera_area / _IRIS_AREA,
         "sharpness": _sharpness(green),
         "brightness": mean_level / 255,
-        "burnt_out": sclera_mean(green > _BURNT_OUT_LEVEL),
-        "vessel_content": vessel_area / _IRIS_AREA,
+        "burnt_out": mean_over(sclera, tf.cast(green > _BURNT_OUT_LEVEL, tf.float32)),
+        "vessel_content": _vessel_area(image, sclera, vessels, marks) / _IRIS_AREA,
         "certainty": certainty,
     }
+
+
+def mean_over(mask: tf.Tensor, plane: tf.Tensor) -> tf.Tensor:
+    """The mean of a plane over a float `mask`, or 0 if that is empty."""
+    return tf.math.divide_no_nan(tf.reduce_sum(plane * mask), tf.reduce_sum(mask))
+
+
+def _vessel_area(image: tf.Tensor, sclera: tf.Tensor, vessels: tf.Tensor, marks: tf.Tensor | None) -> tf.Tensor:
+    """It is 0 under many marks in the colour of blood, where nothing tells which lines are the vessels."""
+    if marks is None:
+        return tf.reduce_sum(tf.cast(vessels > _VESSEL_PROBABILITY, tf.float32))
+    is_marked = mean_over(sclera, marks) > _MARKED_SHARE
+    is_bloodied = tf.cond(is_marked, lambda: are_many_and_bloody(image, marks), lambda: tf.constant(False))
+    return tf.where(is_bloodied, 0.0, tf.reduce_sum(tf.cast(vessels > _VESSEL_STRENGTH, tf.float32)))
 
 
 def _sharpness(green: tf.Tensor) -> tf.Tensor:
@@ -67,9 +82,12 @@ def _sharpness(green: tf.Tensor) -> tf.Tensor:
 
 
 def first_fault(
-    measures: Mapping[str, tf.Tensor], size: tf.Tensor, limits: Mapping[str, tf.Tensor | float]
+    measures: Mapping[str, tf.Tensor],
+    size: tf.Tensor,
+    limits: Mapping[str, tf.Tensor | float],
+    marked: tf.Tensor | float = 0.0,
 ) -> tf.Tensor:
-    """The index into `FAULTS` of the first fault, or `len(FAULTS)` if there is none. A measure at its limit passes.
+    """The index into `REASONS` of the first fault. `marked` is a share of the sclera. A measure at its limit passes.
 
     A refusal shuts an owner out, so exposure alone refuses nothing: it only explains a missing eye or vessels.
     """
@@ -78,20 +96,25 @@ def first_fault(
     visible_sclera = measures["visible_sclera"]
     longer_side = tf.cast(tf.reduce_max(size), tf.float32)
 
-    no_eye = (iris_width < limit["min_found_iris_width"]) | (visible_sclera < limit["min_found_sclera"])
+    no_iris = iris_width < limit["min_found_iris_width"]
+    no_eye = no_iris | (visible_sclera < limit["min_found_sclera"])
     # A small eye is uncertain too, but `too_small` is better advice.
     no_eye |= (measures["certainty"] < limit["min_certainty"]) & (iris_width >= limit["min_iris_width"])
     no_vessels = measures["vessel_content"] < limit["min_vessel_content"]
+    is_open = visible_sclera >= limit["min_visible_sclera"]
     min_sharpness = tf.where(no_vessels, limit["min_sharpness_without_vessels"], limit["min_sharpness"])
     faults = {
         "too_dark": (measures["brightness"] < limit["min_brightness"]) & (no_eye | no_vessels),
+        "no_iris": no_iris & (measures["certainty"] >= _SURE_OF_SCLERA),
         "no_eye": no_eye,
         "too_far": (iris_width < limit["min_iris_share"] * longer_side) & (iris_width >= limit["min_iris_width"]),
-        "too_small": iris_width < limit["min_iris_width"],
-        "little_sclera": visible_sclera < limit["min_visible_sclera"],
+        "too_small": (iris_width < limit["min_iris_width"]) | (no_vessels & (iris_width < POOR_IRIS_WIDTH) & is_open),
+        "little_sclera": ~is_open,
+        "overlaid": no_vessels & (tf.cast(marked, tf.float32) > _MARKED_SHARE),
         "blurred": measures["sharpness"] < min_sharpness,
         "burnt_out": (measures["burnt_out"] > limit["max_burnt_out"]) & no_vessels,
         "no_vessels": no_vessels,
+        "": True,
     }
-    # The last entry always holds, and stands for no fault.
-    return tf.argmax(tf.cast(tf.stack([*(faults[name] for name in FAULTS), True]), tf.int32), output_type=tf.int32)
+    first = tf.argmax(tf.cast(tf.stack(list(faults.values())), tf.int32), output_type=tf.int32)
+    return tf.gather([REASONS.index(reason) for reason in faults], first)

@@ -23,11 +23,9 @@ def pattern_and_quality(
 
     `vessels` is the network's probability, and 0 off the sclera. `marks` is not masked.
     """
-    content = vessels
-    if marks is not None:  # the network misses vessels under marks, where the pattern still finds them
-        content = tf.maximum(vessels, marks * tf.cast(sclera, tf.float32))
-    measures = quality.measure(image, sclera, content, iris, level, certainty)
-    fault = quality.first_fault(measures, size, limits)
+    measures = quality.measure(image, sclera, vessels, iris, level, certainty, marks)
+    marked = 0.0 if marks is None else quality.mean_over(tf.cast(sclera, tf.float32), marks)
+    fault = quality.first_fault(measures, size, limits, marked)
     return {**measures, "fault": fault, "pattern": pattern_of(image, sclera, vessels, marks)}
 
 

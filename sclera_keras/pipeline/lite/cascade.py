@@ -9,11 +9,11 @@ import cv2
 import numpy as np
 
 from sclera_keras.eye import WINDOW, WINDOW_IRIS
-from sclera_keras.pipeline.limits import Limits, fault_name
+from sclera_keras.pipeline.limits import REASONS, Limits
 from sclera_keras.pipeline.lite import quick_resampling, resampling
 from sclera_keras.pipeline.lite.boxes import Box
 from sclera_keras.pipeline.lite.interpreter import LiteModel
-from sclera_keras.pipeline.settings import MIN_IRIS_RADIUS, Settings
+from sclera_keras.pipeline.settings import MIN_IRIS_RADIUS, SHARPENING_SIGMA, Settings
 
 ValueT = TypeVar("ValueT")
 
@@ -139,7 +139,7 @@ class LiteCascade:
             size=self.size,
             limits=astuple(limits),
         )
-        reason = fault_name(int(outputs.pop("fault")))
+        reason = REASONS[int(outputs.pop("fault"))]
         return outputs | {"pattern": part.paste(outputs["pattern"]), "iris": self.iris, "reason": reason}
 
     @_step
@@ -182,9 +182,13 @@ class LiteCascade:
 
     def _vessels_in_focus(self) -> np.ndarray:
         shift = -self._shift / self._zoom - self.focus.first
-        restored = self._resample(self.window_vessels, self.focus.size, 1 / self._zoom, shift)
+        restored = self._resample(self._sharpened(self.window_vessels), self.focus.size, 1 / self._zoom, shift)
         restored *= self.focus.cut(self.sclera)
         return restored
+
+    def _sharpened(self, vessels: np.ndarray) -> np.ndarray:
+        gain = self._settings.sharpening
+        return np.clip(vessels + gain * (vessels - cv2.GaussianBlur(vessels, (0, 0), SHARPENING_SIGMA)), 0, 1)
 
     def _traced_by_patches(self) -> np.ndarray:
         rows, columns = self._settings.patch_size

@@ -23,7 +23,7 @@ AnswerT = TypeVar("AnswerT", Decision, Ranking)
 _ENROLLED_ALLOWED_FOR = 3  # templates under an ID, which every shipped threshold allows for
 _ENROLLED_AT_ONE_THRESHOLD = 6  # one upright close-up keeps its threshold against up to this many
 # Other orientations are about ten more chances, and get a tenth of the false matches that upright does.
-_ORIENTATION_CHANCES = 100
+ORIENTATION_CHANCES = 100
 
 
 class Scorer:
@@ -165,7 +165,7 @@ def rounds_of(trait: Trait[Any], probes: Sequence[Probe], threshold: Threshold |
     if any_way_up is None or threshold is None:
         return [Round(trait, probes)]
     upright = [probe for probe in probes if not is_turned(probe.sample)]
-    last = Round(any_way_up, probes, margin=threshold.per_decade * math.log10(_ORIENTATION_CHANCES))
+    last = Round(any_way_up, probes, margin=threshold.per_decade * math.log10(ORIENTATION_CHANCES))
     return [Round(trait, upright), last] if upright else [last]
 
 

@@ -12,6 +12,8 @@ const JPEG_QUALITY = 0.93;
 
 const GUIDANCE = {
   no_eye: "Look at the camera, with the eye wide open",
+  no_iris: "Look at the camera, with the eye wide open",
+  overlaid: "Clean the lens",
   too_far: "Come closer",
   too_small: "Come closer",
   too_close: "Move back a little",

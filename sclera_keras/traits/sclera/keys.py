@@ -9,10 +9,8 @@ from sclera_keras.metrics.thresholds import Threshold
 from sclera_keras.protection.keyed import RotationHasher
 from sclera_keras.protection.keys import Key
 from sclera_keras.protection.ksh import KernelHasher
+from sclera_keras.traits.sclera.protected import CODE_THRESHOLD
 from sclera_keras.traits.sclera.reading import ScleraTrait
-
-# Set on rendered eyes and real close-ups, for 0.1 % false matches against three enrolled photographs.
-CODE_THRESHOLD = Threshold(value=8.5, per_decade=0.75)
 
 
 def aligned_codes(patterns: Sequence[np.ndarray], eyes: np.ndarray) -> np.ndarray:

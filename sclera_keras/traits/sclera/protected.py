@@ -1,4 +1,4 @@
-"""The protected forms of `vessel-features-3`: the vessel code under a key, and nothing else.
+"""The protected forms of `vessel-features-3` and `-4`, which are alike: the vessel code under a key, and nothing else.
 
 A probe is in the clear, so it is tried in many poses against the stored bits.
 """
@@ -12,6 +12,7 @@ import numpy as np
 from sclera_keras.errors import DamagedFile, InputError
 from sclera_keras.eye import WINDOW, Description
 from sclera_keras.matching.code import VesselField, level_pattern, other_ways_up
+from sclera_keras.metrics.thresholds import Threshold
 from sclera_keras.protection.distances import nearest_to_any
 from sclera_keras.traits.sclera.reading import ScleraTrait
 from sclera_keras.traits.sclera.summaries import Summariser
@@ -20,6 +21,8 @@ from sclera_keras.traits.trait import SHORTLIST, Probe, Scale, Template
 if TYPE_CHECKING:
     from sclera_keras.protection.keys import Key
 
+# For 1 false match in 10,000 attempts against three enrolled photographs, extrapolated from real strangers.
+CODE_THRESHOLD = Threshold(value=9.5, per_decade=0.75)
 _STRANGERS_EYE = 5.0  # a score of the code that one stranger in ten reaches
 
 
@@ -69,6 +72,7 @@ class KeyedSclera(ProtectedSclera):
 
         super().__init__(key, is_any_way_up)
         assert isinstance(key.hasher, RotationHasher)
+        self.default_threshold = CODE_THRESHOLD  # a key file has only the constant of the release that wrote it
         self.summariser = Summariser(key.hasher.secret_)
         self._rotation = key.hasher.rotation
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sclera_keras.errors import FingerprintMismatch, InputError
 from sclera_keras.eye import Description
-from sclera_keras.pipeline.presets import DEFAULT_PRESET, default_preset_matches, shipped_preset_with, shipped_presets
+from sclera_keras.pipeline.presets import DEFAULT_PRESET, shipped_presets, shipped_reader_of
 from sclera_keras.traits.sampling import ReaderOptions, Sampler
 from sclera_keras.traits.trait import Trait
 
@@ -17,7 +17,7 @@ class ScleraTrait(Trait[Description]):
     sample_type = Description
 
     def sampler(self, options: ReaderOptions, fingerprint: str | None = None) -> Sampler[Description]:
-        """Open what was asked for; else the default preset if it reads the gallery; else the gallery's own."""
+        """Open what was asked for; else a shipped preset that reads the gallery; else the gallery's own."""
         if options.filters:
             raise InputError("BSIF filters are for the periocular trait")
         source = {}
@@ -36,11 +36,10 @@ def _preset_for(options: ReaderOptions, fingerprint: str | None) -> str:
     if options.preset:
         folder = Path(options.preset)
         return str(folder.resolve() if folder.is_dir() else folder)
-    if fingerprint is None:
-        return options.noted.get("preset", DEFAULT_PRESET)
-    if default_preset_matches(fingerprint):
-        return DEFAULT_PRESET
+    noted = options.noted.get("preset", "")
+    if fingerprint is None:  # a bare name may be that of a preset which no longer ships
+        return noted if noted in shipped_presets() or Path(noted).is_absolute() else DEFAULT_PRESET
     # A gallery that was filled from Python or through a server notes no name.
-    if preset := shipped_preset_with(fingerprint) or options.noted.get("preset"):
+    if preset := shipped_reader_of(fingerprint) or noted:
         return preset
     raise FingerprintMismatch(f"no shipped preset has the gallery's fingerprint, {fingerprint}: name its own preset")

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from sclera_keras.errors import DamagedFile
 from sclera_keras.eye import Description
+from sclera_keras.matching import dense, geometric
 from sclera_keras.matching.code import VesselField, level_pattern
 from sclera_keras.matching.features import POINT, Features, extract
-from sclera_keras.matching.matchers import GEOMETRIC, Matcher
+from sclera_keras.matching.matchers import GEOMETRIC, KEYPOINTS_ALONE, Matcher
 from sclera_keras.matching.shortlist import LANDMARKS, landmarks, rough_scores
 from sclera_keras.metrics.thresholds import Threshold
 from sclera_keras.protection.secret import SECRET_BYTES
@@ -22,8 +24,9 @@ from sclera_keras.traits.trait import SHORTLIST, Probe, Protection, Scale, Templ
 if TYPE_CHECKING:
     from sclera_keras.protection.keys import Key
 
-# Set on rendered eyes, for 0.1 % false matches against three enrolled photographs.
+# For 1 false match in 10,000 attempts against three enrolled photographs, extrapolated from real strangers.
 SCLERA_THRESHOLD = Threshold(value=15.0, per_decade=3.5)
+KEYPOINT_THRESHOLD = Threshold(value=24.0, per_decade=3.5)  # for versions 1 to 3, which have less to go by
 FULLY_SCORED = 48  # of a shortlist by the coarse code
 _STRANGERS_EYE = 12.0  # a score that few strangers reach. What a second eye scores above it is evidence.
 _LANDMARK_BYTES = LANDMARKS * POINT.itemsize
@@ -40,16 +43,18 @@ class Sclera(ScleraTrait):
 
     Attributes:
         matcher: Extracts the features, and scores them.
+        is_dense: Whether the features have a `DenseMap`.
         summariser: With one, the summary is the coarse vessel code, and the landmarks begin the detail. Without, the
             landmarks are the summary.
     """
 
     version: str
     matcher: Matcher[Description, Features]
+    default_threshold: Threshold = KEYPOINT_THRESHOLD
+    is_dense: bool = False
     summariser: Summariser | None = None
     is_any_way_up: bool = False
 
-    default_threshold = SCLERA_THRESHOLD
     scale = Scale(of_both_eyes=of_both_eyes)
 
     def encode(self, sample: Description) -> Template:
@@ -66,10 +71,20 @@ class Sclera(ScleraTrait):
 
     def features_in(self, template: Template) -> Features:
         """Decode a template."""
-        return Features.from_bytes(template.detail[_LANDMARK_BYTES if self.summariser else 0 :])
+        return Features.from_bytes(template.detail[_LANDMARK_BYTES if self.summariser else 0 :], self.is_dense)
 
     def scores(self, probe: Template, references: Sequence[Template]) -> np.ndarray:
         return self.matcher.scores(self.features_in(probe), [self.features_in(each) for each in references])
+
+    def best_match(self, probe: Template, references: Sequence[Template]) -> geometric.Match:
+        """Where a probe agrees with the likest reference: upright if that is a match, and else any way up."""
+        judge = dense.judge if self.is_dense else geometric.by_keypoints
+        for match in (geometric.match, geometric.match_any_way_up):
+            against = partial(match, self.features_in(probe), judge=judge)
+            best = max(map(against, map(self.features_in, references)), key=lambda each: each.score)
+            if best.score >= self.default_threshold.value:
+                break
+        return best
 
     def shortlist(self, probe: Probe, summaries: np.ndarray) -> np.ndarray:
         if self.summariser is None:
@@ -100,11 +115,17 @@ class Sclera(ScleraTrait):
         return np.argsort(-np.max([rough_scores(each, rows, self.is_any_way_up) for each in variants], 0))
 
 
-SCLERA_1 = Sclera(version="vessel-features-1", matcher=replace(GEOMETRIC, template=lambda eye: extract(eye.pattern)))
+SCLERA_1 = Sclera(
+    version="vessel-features-1", matcher=replace(KEYPOINTS_ALONE, template=lambda eye: extract(eye.pattern))
+)
 # Adds where the eye lay in its photograph, by which the matcher tells a mark that two photographs share.
-SCLERA_2 = Sclera(version="vessel-features-2", matcher=GEOMETRIC)
+SCLERA_2 = Sclera(version="vessel-features-2", matcher=KEYPOINTS_ALONE)
 # Adds a summary that faiss can search. A plain gallery hides nothing, so its secret is zeros.
-SCLERA_3 = Sclera(version="vessel-features-3", matcher=GEOMETRIC, summariser=Summariser(bytes(SECRET_BYTES)))
+SCLERA_3 = replace(SCLERA_2, version="vessel-features-3", summariser=Summariser(bytes(SECRET_BYTES)))
+# Adds the vessels between the keypoints, which must agree too.
+SCLERA_4 = replace(
+    SCLERA_3, version="vessel-features-4", matcher=GEOMETRIC, is_dense=True, default_threshold=SCLERA_THRESHOLD
+)
 
 
 def _new_key(scheme: str, labelled: Iterable[tuple[str, Description]]) -> "Key":

@@ -90,3 +90,32 @@ def test_synth_puts_one_mark_on_every_photograph_and_none_on_a_mask(run, tmp_pat
         before, after = (images.read_image(folder / name).astype(int) for folder in (unmarked, marked))
         assert np.abs(after - mark.apply(before)).mean() < 0.6 * np.abs(after - before).mean()
     run("synth", "--out", tmp_path / "no", "--layout", "cross-eyed", "--lifelike", status=2)
+
+
+def test_yellowing_and_freckles_show_on_the_sclera_and_the_grey_ring_on_the_iris_alone():
+    bare = replace(Identity.draw(0, 1), iris=np.full(3, 0.03))
+    before = render(bare, PLAIN)
+
+    def change(where, **weathering):
+        after = render(replace(bare, **weathering), PLAIN)
+        assert np.array_equal(after.vessels, before.vessels)
+        return (after.image.astype(int) - before.image)[where].mean(0)
+
+    red, _, blue = change(before.sclera, yellowing=1)
+    assert blue < red - 15
+    assert change(before.sclera, freckles=1).max() < -2
+    assert change(before.iris, arcus=0.9).min() > 5 > np.abs(change(before.sclera, arcus=0.9)).max()
+
+
+def test_a_strained_eye_looks_far_up_or_down_and_may_hide_its_iris():
+    poses = [lifelike.strained(PLAIN, np.random.default_rng(seed)).pose for seed in range(40)]
+    assert min(pose.pitch for pose in poses) < -20 < 40 < max(pose.pitch for pose in poses)
+    rolled_up = render(Identity.draw(0, 1), PLAIN.with_pose(pitch=48, lid_droop=7, lid_pull=4))
+    assert rolled_up.iris.sum() < 0.05 * rolled_up.sclera.sum()
+
+
+def test_a_digital_zoom_adds_pixels_and_video_compression_takes_detail():
+    image, rng = render(Identity.draw(0, 1), PLAIN).image[:319], np.random.default_rng(0)
+    assert Degradation(zoom=0.2, enlargement=3).apply(image, rng).shape == (192, 270, 3)
+    mild, harsh = (np.abs(Degradation(h264_crf=crf).apply(image, rng) - np.int16(image)).mean() for crf in (12, 40))
+    assert 0 < mild < 0.7 * harsh < 5

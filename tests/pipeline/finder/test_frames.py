@@ -12,7 +12,7 @@ SIZE = (360, 640)
 def test_only_sharp_frames_of_a_shaky_clip_are_picked(shoot, tmp_path, seed):
     pictures, are_sharp = zip(*footage.shaky_frames(shoot(0).image, np.random.default_rng(seed), SIZE), strict=True)
     picked = frames.best_frames(footage.write_video(tmp_path / "clip.mp4", pictures))
-    assert sum(are_sharp) == 8 and len(picked) == 3
+    assert sum(are_sharp) == 8 and 3 <= len(picked) <= frames.FRAMES_READ
     for frame in picked:
         assert are_sharp[frame.number] and cv2.absdiff(frame.pixels, pictures[frame.number]).mean() < 4
 

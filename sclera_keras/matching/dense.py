@@ -1,0 +1,77 @@
+"""Asking for more evidence than keypoints give: once they have aligned two eyes, all the vessels must agree.
+
+A few keypoints can fit one motion by luck, above all on faint or compressed pictures. The vessels between them then
+disagree. Stored thresholds depend on every number here. Lengths are in window pixels.
+"""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from sclera_keras.matching import geometric
+from sclera_keras.matching.dense_map import DenseMap
+from sclera_keras.matching.features import Features
+
+_MOTIONS = 3  # are tried
+_PROPOSALS = 40  # are looked through for them
+_SIDE_STIFFNESS = 0.1  # holds the two sides of the iris to one shift, as `geometric.STIFFNESS` holds the rest
+_STIFFNESS = np.diag([*np.diag(geometric.STIFFNESS), _SIDE_STIFFNESS])
+_SIDE_WIDTH = 62.5  # over which one side's shift gives way to the other's
+# The true alignment, and then six wrong ones. They show what these two patterns share by chance.
+_OFFSETS = np.array([0, *(10 * np.exp(2j * np.pi * np.arange(6) / 6))])
+
+_KEYPOINT_WEIGHT = 1.0
+_SCALE = 0.16  # brings the threshold to 15
+
+
+def judge(
+    first: Features, second: Features, first_points: np.ndarray, second_points: np.ndarray, max_rotation: float
+) -> tuple[float, np.ndarray]:
+    """A `geometric.Judge` for features that have a `dense` map.
+
+    The evidence for a motion is the `agreement` under it, plus the root of its keypoints' score. The score is the
+    square of the best evidence, so that it grows as a logarithm of chance does.
+    """
+    assert first.dense
+    assert second.dense
+    points = first.dense.places.points
+    terms = _terms_of(points)
+    best = 0.0, np.zeros(len(first_points), bool)
+    for inliers, coefficients in _motions(first_points, second_points, max_rotation):
+        moved = points + np.einsum("nk,k->n", terms, coefficients.astype(np.complex64))
+        by_keypoints = geometric.significance(int(inliers.sum()), len(inliers))
+        evidence = agreement(first.dense, second.dense, moved) + _KEYPOINT_WEIGHT * math.sqrt(by_keypoints)
+        if evidence > best[0]:
+            best = evidence, inliers
+    return min(_SCALE * best[0] ** 2, geometric.MAX_SCORE), best[1]
+
+
+def agreement(first: DenseMap, second: DenseMap, moved: np.ndarray) -> float:
+    """The correlation of two maps, in standard deviations of chance. `first.places` have `moved` to these points."""
+    if not len(moved):
+        return 0.0
+    _, contrast, block_starts = first.places
+    # Neighbouring pixels are not independent, and blocks nearly are.
+    by_block = np.add.reduceat(second.contrast_at(moved, _OFFSETS) * contrast, block_starts, axis=1)
+    variance = np.square(by_block[1:]).sum(1).mean()
+    return float(by_block[0].sum() / math.sqrt(variance + 1))
+
+
+def _terms_of(points: np.ndarray) -> np.ndarray:
+    """Those of `geometric`, and a shift for each side of the iris, which the conjunctiva's sliding calls for."""
+    return np.column_stack([geometric.terms_of(points), np.tanh(points.real / _SIDE_WIDTH)])
+
+
+def _motions(
+    first_points: np.ndarray, second_points: np.ndarray, max_rotation: float
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The best supported motions that differ from each other: each one's inliers, and its coefficients."""
+    terms = _terms_of(first_points.astype(complex))
+    tried: list[np.ndarray] = []
+    for support in geometric.proposals(first_points, second_points, max_rotation)[:_PROPOSALS]:
+        if all(2 * np.count_nonzero(support & other) <= np.count_nonzero(support) for other in tried):
+            tried.append(support)
+            yield geometric.refined(terms, second_points - first_points, support, _STIFFNESS)
+            if len(tried) == _MOTIONS:
+                return
