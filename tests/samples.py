@@ -15,7 +15,7 @@ STORED = Path(__file__).parent / "stored"
 # The first release's preset, as a user who copied or fine-tuned it has it, with the LiteRT file of the second release.
 FAST = STORED / "fast"
 # The shipped thresholds of 0.1 and 0.2, for `sclera`, `both` and `keyed`, and those that their galleries get now.
-RAISED_THRESHOLDS = {15: 24, 20: 29, 8.5: 9.5}
+RAISED_THRESHOLDS = {15: 21, 20: 26, 8.5: 9}
 
 
 def texture(person, number=0):

@@ -1,4 +1,5 @@
 import io
+from dataclasses import replace
 from functools import partial
 from itertools import combinations
 from operator import itemgetter
@@ -8,8 +9,9 @@ import numpy as np
 import pytest
 
 from experiments.benchmarks.baselines import RETINAL, chase_auc
+from experiments.benchmarks.close_ups.conditions import marks
 from experiments.real_data import chase, macros
-from sclera_keras import Gallery
+from sclera_keras import Gallery, Pipeline
 from sclera_keras.datasets import read_dataset
 from sclera_keras.datasets.synthetic.degradation import Degradation
 from sclera_keras.io import images
@@ -54,6 +56,20 @@ def test_enlarged_eyes_that_show_no_vessels_are_refused(robust, real_data, zoom,
     crops = [images.read_image(path) for path in sorted(real_data.glob("london/1[2-9]?/*_s_2.png"))[-38:]]
     usable = [robust.describe(camera.apply(crop, np.random.default_rng(0))).quality.usable for crop in crops]
     assert sum(usable) <= 0.1 * len(crops)
+
+
+def marked_macros(mark):
+    return [marks()[mark](images.read_image(macro.photograph), None, None) for macro in macros("train")[:5]]
+
+
+def test_red_handwriting_is_refused(robust, real_data):
+    assert {robust.describe(image).quality.reason for image in marked_macros("red handwriting")} == {"overlaid"}
+
+
+def test_segnet_refuses_a_mark_that_only_the_default_preset_can_see(segnet, real_data):
+    alone = Pipeline(replace(segnet.preset, is_judged=False))
+    passed = [image for image in marked_macros("unseen: soft grey contours") if alone.describe(image).quality.usable]
+    assert {segnet.describe(image).quality.reason for image in passed} == {"overlaid"}
 
 
 def retaken(image):

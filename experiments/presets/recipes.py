@@ -133,6 +133,7 @@ SEGNET = PresetRecipe(
         "scleranet": StageRecipe(Preset.load("segnet").networks["scleranet"], phases=()),
     },
     Limits(min_certainty=0.82),
+    is_judged=True,
 )
 
 _SMALL_MAP = (96, 144)

@@ -15,7 +15,6 @@ REASONS = (
 POOR_IRIS_WIDTH = 110
 _POOR_SHARPNESS = 0.36
 _POOR_VISIBLE_SCLERA = 0.2
-# Far out of focus, the sensor's noise passes for sharpness, but the vessels are gone.
 _POOR_VESSEL_CONTENT = 0.002
 
 

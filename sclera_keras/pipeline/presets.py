@@ -39,6 +39,7 @@ class Preset:
         networks: One for each of `STAGES`.
         limits: Which photographs it refuses. They change no template, so they are not part of the fingerprint.
         matches: The fingerprints of other presets whose vessel templates were measured to match its own.
+        is_judged: Whether a `Pipeline` also refuses what the default preset refuses, or sees a mark on.
         folder: Where it was loaded from, if it was.
     """
 
@@ -48,6 +49,7 @@ class Preset:
     limits: Limits = field(default_factory=Limits)
     matches: tuple[str, ...] = ()
     folder: Path | None = field(default=None, compare=False, repr=False)
+    is_judged: bool = False
 
     @cached_property
     def fingerprint(self) -> str:
@@ -97,7 +99,7 @@ class Preset:
             # Format 1 has neither limits nor matches.
             limits = Limits(**manifest.get("limits", {}))
             matches = tuple(manifest.get("matches", ()))
-            return cls(manifest["name"], settings, networks, limits, matches, folder)
+            return cls(manifest["name"], settings, networks, limits, matches, folder, bool(manifest.get("is_judged")))
         except InputError:
             raise
         except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
@@ -124,6 +126,7 @@ class Preset:
             "name": self.name,
             "settings": asdict(self.settings),
             "limits": asdict(self.limits),
+            "is_judged": self.is_judged,
             "matches": self.matches,
             "networks": self._architectures(),
             "weights": weights,

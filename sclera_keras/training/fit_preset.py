@@ -61,7 +61,7 @@ def train_preset(recipe: PresetRecipe, out: str | os.PathLike[str], run: PresetR
     """
     out = check_writable(Path(out))
     networks = train_stages(recipe, recipe.stages, run)
-    preset = Preset(out.resolve().name, recipe.settings, networks, recipe.limits)
+    preset = Preset(out.resolve().name, recipe.settings, networks, recipe.limits, is_judged=recipe.is_judged)
     if is_chief(run.strategy):
         save_trained(preset, out)
     return preset

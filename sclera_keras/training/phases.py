@@ -121,6 +121,7 @@ class PresetRecipe:
     settings: Settings
     stages: Mapping[str, StageRecipe]
     limits: Limits = field(default_factory=Limits)
+    is_judged: bool = False  # as in `Preset`
 
     def __post_init__(self) -> None:
         if missing := [stage for stage in STAGES if stage not in self.stages]:

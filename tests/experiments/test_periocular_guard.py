@@ -40,7 +40,9 @@ def test_shake_dim_noise_a_frame_and_no_eye_accept_no_real_stranger(real_data, m
     figures = json.loads(json.dumps(periocular_strangers.measure("validation")))
 
     unchanged, *others = figures["cases"]
-    assert unchanged["owners"] == unchanged["owners_unchecked"] and min(unchanged["owners"].values()) >= 14
+    assert unchanged["owners"] == unchanged["owners_unchecked"]
+    assert min(unchanged["owners"][scheme] for scheme in ("chi2", "keyed")) >= 14
+    assert unchanged["owners"]["ksh"] >= 5  # it knows only the people that its key was fitted to
     assert len(others) == 6
     for row in others:
         assert row["strangers_unchecked"]["ksh"] > row["pairs"] / 2

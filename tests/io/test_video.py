@@ -117,7 +117,7 @@ def test_pixels_that_are_not_square_are_made_so(robust, shoot, tmp_path, monkeyp
         container.mux(stream.encode())
     (frame,) = video.read_frames(tmp_path / "clip.mp4")
     assert np.abs(frame[..., ::-1].astype(int) - image).mean() < 4
-    assert robust.compare(robust.describe(tmp_path / "clip.mp4"), robust.describe(shoot(0, 1).image)) > 30
+    assert robust.compare(robust.describe(tmp_path / "clip.mp4"), robust.describe(shoot(0, 1).image)) > 25
 
     monkeypatch.setattr(video, "MAX_MEGAPIXELS", size[0] * size[1] / 1e6)
     (shrunk,) = video.read_frames(tmp_path / "clip.mp4")

@@ -56,6 +56,13 @@ def test_a_template_that_holds_a_mark_lets_no_stranger_in(robust, fast, eyes, mo
     assert gallery.verify("ann", robust.describe(ann_again)).score > gallery.verify("ann", robust.describe(bob)).score
 
 
+@pytest.mark.parametrize("blur", [8, 14])
+def test_noise_does_not_hide_that_a_picture_is_far_out_of_focus(robust, eyes, blur):
+    camera = Degradation(blur=blur, noise=3, jpeg_quality=85)
+    reasons = [robust.describe(camera.apply(own[0], np.random.default_rng(0))).quality.reason for own in eyes]
+    assert reasons == ["blurred"] * 3
+
+
 def test_an_owner_gets_in_from_a_front_camera(robust, eyes):
     camera = Degradation(zoom=105 / 300, blur=0.6, noise=2, jpeg_quality=85)
     probes = [robust.describe(camera.apply(own[1], np.random.default_rng(0))) for own in eyes]

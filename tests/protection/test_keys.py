@@ -108,7 +108,7 @@ def test_the_threshold_is_fitted_to_pairs_of_eyes_that_a_trial_hash_has_not_seen
         bits = np.unpackbits(KeyedHasher().fit(features[seen], eyes[seen]).transform(features), axis=1)
         pairs = combinations(np.flatnonzero(~seen), 2)
         impostor += [np.mean(bits[one] == bits[other]) for one, other in pairs if eyes[one] != eyes[other]]
-    expected = fit_threshold(np.array(impostor), 0.001 / 3).within(top=1)
+    expected = fit_threshold(np.array(impostor), 0.0001 / 3).within(top=1)
     assert Key.fit("keyed", samples).threshold == pytest.approx(expected, abs=1e-3)
 
 

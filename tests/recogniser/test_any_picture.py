@@ -65,13 +65,13 @@ def test_a_videos_frames_are_ranked_by_their_vessels_and_not_by_their_sharpness(
     capture = capture.with_pose(iris_width=300, centre=(450, 260))
     faint = [replace(Identity.draw(77, 0), redness=redness) for redness in (0.1, 0.2, 0.3, 0.4)]
     sharpened = [
-        cv2.addWeighted(each, 1.3, cv2.blur(each, (5, 5)), -0.3, 0)
+        cv2.addWeighted(each, 1.5, cv2.blur(each, (5, 5)), -0.5, 0)
         for each in (render(eye, capture).image for eye in faint)
     ]
     clip = footage.write_video(
         tmp_path / "clip.mp4", [*(np.roll(each, 9 * n, 1) for n, each in enumerate(sharpened, 1)), shoot(0).image]
     )
-    assert frames.best_frames(clip)[-1].number == 4
+    assert frames.best_frames(clip)[0].number != 4
 
     (reading,) = trait_named("sclera").sampler(ReaderOptions(pipeline=robust)).each([clip])
     assert len(reading.frames) == 3

@@ -116,7 +116,7 @@ def test_the_skins_lenient_limit_does_not_let_ids_change_hands(tmp_path):
     gallery.rekey({"20": [texture(20, 1)], "21": [texture(21, 1)]}, new)
 
 
-@pytest.mark.parametrize(("calibrated", "under_key"), [(22, 8.5 + 2 * 0.75), (12, 8.5)])
+@pytest.mark.parametrize(("calibrated", "under_key"), [(22, 9 + 2 * 0.95), (12, 9)])
 def test_a_rekey_never_loosens_a_calibrated_threshold(tmp_path, calibrated, under_key):
     gallery, (ann, again, *_) = Gallery(tmp_path / "eyes.db"), stored_eyes()
     gallery.enroll("ann", ann)
@@ -126,6 +126,16 @@ def test_a_rekey_never_loosens_a_calibrated_threshold(tmp_path, calibrated, unde
     with pytest.warns(errors.InputWarning, match="calibrate again"):
         gallery.rekey({"ann": [again]}, keyed_key())
     assert gallery.threshold() == pytest.approx(under_key)
+
+
+def test_a_calibration_for_an_older_template_version_is_carried_in_steps(tmp_path):
+    gallery, (ann, again, *_) = Gallery.create(tmp_path / "eyes.db"), stored_eyes()
+    sql(gallery.path, "UPDATE settings SET value = ? WHERE name = 'template_version'", '"vessel-features-3"')
+    gallery.enroll("ann", ann)
+    sql(gallery.path, "INSERT INTO settings VALUES ('threshold', ?)", f"[{gallery.threshold() + 7}, 3.5]")
+    with pytest.warns(errors.InputWarning, match="calibrate again"):
+        gallery.rekey({"ann": [again]})
+    assert gallery.threshold() == pytest.approx(15 + 7)
 
 
 def test_no_sclera_gallery_is_made_under_ksh_and_a_stored_one_takes_no_new_id_until_it_is_rekeyed(

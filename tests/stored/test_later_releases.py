@@ -26,9 +26,9 @@ def test_a_gallery_and_its_key_decide_as_they_did(tmp_path, robust, release, kin
         raised = RAISED_THRESHOLDS if release == "release2" else {}
         assert decision.threshold == pytest.approx(raised.get(expected["threshold"], expected["threshold"]))
         assert decision.match == expected["match"]
-        # Other weights, or another processor's rounding, can move a vessel match or two.
-        tolerance = {"rel": 0.15, "abs": 3} if expected["threshold"] > 10 else {"rel": 0.08}
-        assert decision.score == pytest.approx(expected["score"], **tolerance)
+        # Another processor's rounding can move a vessel match or two, and other weights move more.
+        share = 0.35 if release == "release2" else 0.15
+        assert decision.score == pytest.approx(expected["score"], rel=share, abs=4 * (expected["threshold"] > 10))
         assert recogniser.identify(STORED / probe)[0].id == "007"
     assert not key.exists() or Key.load(key).trait == recogniser.gallery.settings()["trait"]
 

@@ -54,8 +54,9 @@ def test_the_shortlist_is_the_best_400(trait, samples, monkeypatch):
     assert sorted(trait.shortlist(trait.probe(samples[trait.name][2]), summaries)) == np.flatnonzero(is_owners).tolist()
 
 
-@pytest.mark.parametrize("trait", TRAITS, ids=lambda trait: trait.version)
-def test_the_default_matcher_scores_as_a_gallery_does(trait, samples):
+@pytest.mark.parametrize("trait_name", sorted({trait.name for trait in TRAITS}))
+def test_the_default_matcher_scores_as_a_new_gallery_does(trait_name, samples):
+    trait = trait_named(trait_name)
     name, matcher = matcher_of(trait)
     assert trait_with_matcher(name).name == trait.name.removesuffix("-aligned")
     assert trait_with_matcher(None).name == "sclera"

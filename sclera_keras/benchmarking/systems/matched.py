@@ -21,7 +21,7 @@ from sclera_keras.pipeline.presets import Preset
 _CODECS: dict[str, tuple[Callable[[Any], np.ndarray], Callable[[np.ndarray], Any]]] = {
     "geometric": (
         lambda own: np.frombuffer(own.to_bytes(), np.uint8),
-        lambda kept: Features.from_bytes(kept.tobytes()),
+        lambda kept: Features.from_bytes(kept.tobytes(), is_dense=True),
     ),
     "code": (lambda own: own.pattern, Coded.of_pattern),
 }

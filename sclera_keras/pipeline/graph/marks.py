@@ -20,11 +20,15 @@ RED_ABSORPTION = 0.15
 BLUE_ABSORPTION = 0.95
 
 # Finding marks with no network. Depths are those of `ridge_strength`.
-MIN_RED_SHARE = 0.65  # of a line's depth in green; heavy compression greys a vessel, but leaves it shallow
+MIN_RED_SHARE = 0.75  # of a line's depth in green; heavy compression greys a vessel, but leaves it shallow
 CLEAR_DEPTH = 0.04
 FAINT_DEPTH = 0.012
-MAX_MARKED_SHARE = 0.2  # of the pattern. Lashes and their shadows took up to 0.15 of it, and sparse lint 0.25.
+MAX_MARKED_SHARE = 0.2  # of the pattern. Lashes and their shadows took up to 0.13 of it, and sparse lint 0.25.
 MARGIN = 2
+# Where a network sees marks on this share of the picture, brown lines count too. Elsewhere they are lashes.
+MIN_SUSPECT_AREA = 0.004
+BROWN_RED_SHARE = 0.65
+_SUSPECT_PROBABILITY = 0.3
 
 # Telling that marks are the colour of blood. Purple ones had a share of 0.51 at most, and red 0.59 at least.
 MAX_RED_DEPTH = 0.4  # of a line's depth in green
@@ -57,11 +61,13 @@ class _Fit(NamedTuple):
     unexplained: tf.Tensor  # the share of the marks' energy in green
 
 
-def bloodless_lines(image: tf.Tensor, green_ridges: tf.Tensor, strength: tf.Tensor) -> tf.Tensor:
+def bloodless_lines(
+    image: tf.Tensor, green_ridges: tf.Tensor, strength: tf.Tensor, marks: tf.Tensor | None = None
+) -> tf.Tensor:
     """A plane that is 1 on and beside lines that are dark in red too, as grey, blue and green marks are.
 
     It is all 0 unless such lines make up much of the pattern's `strength`, so an unmarked photograph is left alone.
-    It is also 0 for a grey photograph, where every vessel is grey.
+    It is also 0 for a grey photograph, where every vessel is grey. `marks` is a network's probability of them.
     """
     red, green, _ = colour_planes(image)
     energy = tf.square(strength)
@@ -69,7 +75,9 @@ def bloodless_lines(image: tf.Tensor, green_ridges: tf.Tensor, strength: tf.Tens
     enough = MAX_MARKED_SHARE * tf.reduce_sum(energy)
 
     def found() -> tf.Tensor:
-        bloodless = tf.cast(ridge_strength(tf.math.log1p(red)) > MIN_RED_SHARE * green_ridges, tf.float32)
+        suspect_area = 0.0 if marks is None else tf.reduce_mean(tf.cast(marks > _SUSPECT_PROBABILITY, tf.float32))
+        red_share = tf.where(suspect_area > MIN_SUSPECT_AREA, BROWN_RED_SHARE, MIN_RED_SHARE)
+        bloodless = tf.cast(ridge_strength(tf.math.log1p(red)) > red_share * green_ridges, tf.float32)
         is_marked = (tf.reduce_sum(clear_energy * bloodless) > enough) & tf.reduce_any(red != green)
         lines = bloodless * tf.cast(green_ridges > FAINT_DEPTH, tf.float32)
         return tf.cond(is_marked, lambda: dilate(lines, MARGIN), lambda: tf.zeros_like(red))

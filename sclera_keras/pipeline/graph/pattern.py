@@ -35,7 +35,7 @@ def pattern_of(image: tf.Tensor, mask: tf.Tensor, vessels: tf.Tensor, marks: tf.
 
     ridges = interior * ridge_strength(tf.math.log1p(colour_planes(image)[1]))
     unmarked = _combine(ridges, by_network, interior)
-    marked = bloodless_lines(image, ridges, unmarked)
+    marked = bloodless_lines(image, ridges, unmarked, marks)
     if marks is not None:
         marked = tf.maximum(marked, ramp(marks, *MARK_PROBABILITIES))
     is_marked = tf.reduce_sum(marked * interior) > MIN_MARKED_SCLERA * tf.reduce_sum(interior)

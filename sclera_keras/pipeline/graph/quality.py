@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Mapping
+from itertools import pairwise
 
 import tensorflow as tf
 
 from sclera_keras.eye import WINDOW_IRIS
-from sclera_keras.pipeline.graph.image_ops import blur, colour_planes
+from sclera_keras.pipeline.graph.image_ops import blur, colour_planes, masked_mean
 from sclera_keras.pipeline.graph.marks import are_many_and_bloody
 from sclera_keras.pipeline.limits import POOR_IRIS_WIDTH, REASONS
 
@@ -22,6 +23,10 @@ _FINE_SIGMA = 1.0
 _MIDDLE_SIGMA = 2.0
 _COARSE_SIGMA = 4.0
 _MIN_SHARE_IN_FRAME = 0.995  # of the weight under the coarse blur
+# Far out of focus, noise fills those two octaves as well. The next two tell: a blur of 3 px leaves their ratio at 0.41.
+_COARSEST_SIGMA = 8.0
+_FAR_OUT_OF_FOCUS = 0.375
+_SHARPNESS_FAR_OUT = 0.25  # the most that such a picture gets, as it would with no noise
 
 
 def measure(
@@ -73,12 +78,11 @@ def _sharpness(green: tf.Tensor) -> tf.Tensor:
     in_frame = tf.cast(green > 0, tf.float32)
     clear_of_edge = tf.cast(blur(in_frame, _COARSE_SIGMA) > _MIN_SHARE_IN_FRAME, tf.float32)
 
-    fine = blur(green, _FINE_SIGMA)
-    middle = blur(green, _MIDDLE_SIGMA)
-    coarse = blur(green, _COARSE_SIGMA)
-    fine_energy = tf.reduce_sum(clear_of_edge * tf.square(fine - middle))
-    coarse_energy = tf.reduce_sum(clear_of_edge * tf.square(middle - coarse))
-    return tf.sqrt(tf.math.divide_no_nan(fine_energy, coarse_energy))
+    blurs = [blur(green, sigma) for sigma in (_FINE_SIGMA, _MIDDLE_SIGMA, _COARSE_SIGMA)]
+    blurs.append(masked_mean(green, in_frame, _COARSEST_SIGMA))
+    octaves = [tf.norm(clear_of_edge * (finer - coarser)) for finer, coarser in pairwise(blurs)]
+    sharpness = tf.math.divide_no_nan(octaves[0], octaves[1])
+    return tf.where(octaves[1] < _FAR_OUT_OF_FOCUS * octaves[2], tf.minimum(sharpness, _SHARPNESS_FAR_OUT), sharpness)
 
 
 def first_fault(

@@ -104,6 +104,11 @@ class LiteCascade:
         return {"vessels": self.box.cut(self._trace(masked)["vessels"])}
 
     @_step
+    def marked_share(self) -> float:
+        """Of the sclera, by a vessel network that finds marks too."""
+        return cv2.mean(self.box_classes["marks"], self.box.cut(self._window_sclera).astype(np.uint8))[0]
+
+    @_step
     def window_vessels(self) -> np.ndarray:
         if self._settings.tracing == "patches":
             return self._resample(self.vessels, WINDOW, self._zoom, self._shift)

@@ -152,7 +152,10 @@ class Rekeying:
         """A calibration stays while scores keep their scale. Otherwise it stays as many steps above the shipped one."""
         if old.threshold is None:
             return None
-        is_same_reader = (old.trait, old.fingerprint) == (new.settings.trait, new.settings.fingerprint)
+        is_same_reader = (old.template_version, old.fingerprint) == (
+            new.settings.template_version,
+            new.settings.fingerprint,
+        )
         schemes = [each.protection and each.protection.scheme for each in (old, new.settings)]
         is_fitted = new.settings.protection and new.settings.trait != "sclera"  # each such key has its own scale
         if is_same_reader and schemes[0] == schemes[1] and not is_fitted:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from sclera_keras.protection.keys import Key
 
 # For 1 false match in 10,000 attempts against three enrolled photographs, extrapolated from real strangers.
-CODE_THRESHOLD = Threshold(value=9.5, per_decade=0.75)
+CODE_THRESHOLD = Threshold(value=9.0, per_decade=0.95)
 _STRANGERS_EYE = 5.0  # a score of the code that one stranger in ten reaches
 
 

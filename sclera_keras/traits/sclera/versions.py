@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 # For 1 false match in 10,000 attempts against three enrolled photographs, extrapolated from real strangers.
 SCLERA_THRESHOLD = Threshold(value=15.0, per_decade=3.5)
-KEYPOINT_THRESHOLD = Threshold(value=24.0, per_decade=3.5)  # for versions 1 to 3, which have less to go by
+KEYPOINT_THRESHOLD = Threshold(value=21.0, per_decade=3.5)  # for versions 1 to 3, which have less to go by
 FULLY_SCORED = 48  # of a shortlist by the coarse code
 _STRANGERS_EYE = 12.0  # a score that few strangers reach. What a second eye scores above it is evidence.
 _LANDMARK_BYTES = LANDMARKS * POINT.itemsize

@@ -1,0 +1,26 @@
+"""A second opinion on a photograph, for a preset whose own networks take marks and compression for vessels."""
+
+from functools import cache
+
+import numpy as np
+
+from sclera_keras.pipeline.lite.cascade import LiteCascade
+from sclera_keras.pipeline.presets import Preset
+from sclera_keras.pipeline.runtimes import LiteRuntime
+
+_MAX_MARKED_SHARE = 0.04  # of the sclera. Clean close-ups have 0.02 at most.
+
+
+def reason_to_refuse(pixels: np.ndarray) -> str:
+    """Why the default preset refuses an upright close-up, or `overlaid` if it sees any mark there; or else empty."""
+    preset, runtime = _judge()
+    found = LiteCascade(pixels, preset.settings, runtime.stages)
+    if found.marked_share > _MAX_MARKED_SHARE:
+        return "overlaid"
+    return str(found.pattern_and_quality(preset.limits)["reason"])
+
+
+@cache
+def _judge() -> tuple[Preset, LiteRuntime]:
+    preset = Preset.load()
+    return preset, LiteRuntime(preset)
