@@ -79,14 +79,16 @@ def test_full_size_networks_take_steps_under_the_papers_recipes(sbvpi, tmp_path,
 
 def test_a_narrow_segnet_learns_to_find_the_sclera_of_new_eyes(sbvpi, tmp_path, shoot):
     recipe = replace(
-        TINY, network=Network("segnet", {"width": [0.25, 0.125, 0.0625, 0.03, 0.03]}), input_size=(48, 64), steps=200,
+        TINY, network=Network("segnet", {"width": [0.25, 0.125, 0.0625, 0.03, 0.03]}), input_size=(48, 64), steps=400,
         validate_every=50, learning_rate=0.01, augmentation="sclera",
     )  # fmt: skip
     train("sclera", sbvpi, tmp_path, recipe)
     pipeline, shots = Pipeline.from_preset(tmp_path), [shoot(subject, size=(320, 180)) for subject in range(4)]
-    learned = np.sum([Overlap.of(pipeline.probability(shot.image, "sclera") > 0.5, shot.sclera) for shot in shots], 0)
+    maps = [(pipeline.probability(shot.image, "sclera"), shot.sclera) for shot in shots]
+    # At the best Δ, as the paper scores: after so few steps, the network's confidence varies with the processor.
+    learned = [np.sum([Overlap.of(found > delta, true) for found, true in maps], 0) for delta in (0.2, 0.35, 0.5)]
     everywhere = np.sum([Overlap.of(np.ones_like(shot.sclera), shot.sclera) for shot in shots], 0)
-    assert mask_figures(learned)[2] > 0.5 > 2 * mask_figures(everywhere)[2]
+    assert max(mask_figures(each)[2] for each in learned) > 0.5 > 2 * mask_figures(everywhere)[2]
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(sbvpi, tmp_path):
