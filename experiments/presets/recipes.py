@@ -291,7 +291,7 @@ ROBUST = PresetRecipe(
             whitening=Whitening(Pool(TrueMaps(_SMALL_MAP, lifelike=True), 2400)),
         ),
     },
-    Limits(min_certainty=0.5, min_iris_width=60, min_vessel_content=0.008),
+    Limits(min_certainty=0.5, min_iris_width=60, min_visible_sclera=0.15, min_vessel_content=0.008),
 )
 
 RECIPES = {"robust": ROBUST, "segnet": SEGNET}

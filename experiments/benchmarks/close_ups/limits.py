@@ -16,7 +16,10 @@ SWEEPS: dict[str, tuple[Sequence[conditions.Condition], Sequence[float]]] = {
     "iris_width": ([conditions.camera(width) for width in (45, 55, 65, 85)], (0, 50, 60, 75, 100)),
     "sharpness": ([conditions.camera(256, blur=blur, noise=0) for blur in (3, 5, 7)], (0, 0.28, 0.32, 0.36, 1)),
     "visible_sclera": ([conditions.cut_close(reach) for reach in (0.9, 1.05, 1.25)], (0, 0.05, 0.1, 0.15, 0.25, 2)),
-    "vessel_content": ([conditions.unchanged, conditions.camera(105), conditions.camera(70)], (0, 2e-4, 2e-3, 1)),
+    "vessel_content": (
+        [conditions.camera(105), conditions.camera(70), conditions.camera(256, blur=4)],
+        (0, 0.008, 0.016, 1),
+    ),
 }
 
 
