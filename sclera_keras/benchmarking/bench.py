@@ -1,7 +1,6 @@
 """What every task works with: the split, the options, and a cache on disk, by which a run resumes."""
 
 import hashlib
-import os
 import platform
 import time
 from collections.abc import Callable, Sequence
@@ -16,6 +15,9 @@ import numpy as np
 
 from sclera_keras import __version__
 from sclera_keras.benchmarking.figures.results import Setup
+from sclera_keras.benchmarking.options import OTHER_PEOPLE, WHOLE, Options, check_task
+from sclera_keras.benchmarking.protocols.groups import Group, groups_of
+from sclera_keras.benchmarking.protocols.pair_lists import PairList
 from sclera_keras.datasets import Record, read_dataset
 from sclera_keras.datasets.layouts import root_of
 from sclera_keras.datasets.paper_splits import FEWEST_SUBJECTS, labelled_for_task, split_of
@@ -25,62 +27,12 @@ from sclera_keras.errors import DamagedFile, InputError
 from sclera_keras.io import images
 from sclera_keras.io.files import read_arrays, replacing
 from sclera_keras.io.parallel import Progress, cores, each_file, ordered_map
-from sclera_keras.pipeline.agt import check_window
-from sclera_keras.pipeline.presets import DEFAULT_PRESET
 
 Arrays = dict[str, np.ndarray]
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-WHOLE = "all"  # in place of a split file
 _TIMED = 3  # photographs
-
-
-@dataclass(frozen=True)
-class Options:
-    """How a benchmark is run. Each task reads those that concern it.
-
-    Attributes:
-        split: A split file, or `all` to test on everything. By default, the paper's split for the task.
-        seed: Of the split, the templates, the keys and the resampling.
-        preset: Supplies the stages that a system does not: the sclera around a vessel method, the vessels under a
-            matcher.
-        mask_class: Sclera and vessels: the class to take from true masks that have several, such as `1` or `red`.
-        agt_window: Vessels: the odd side of AGT's neighbourhood, or 0 for none. By default, each preset's own, and 151
-            for any other grey map.
-        refusals: Recognition and periocular: let a system refuse a poor photograph. The papers score all of them.
-        repeats: Of the templates' draw, or of a hash's key.
-        templates: Recognition: how many are drawn for each eye.
-        apart: Recognition: a photograph that is in a template never probes.
-        enroll: Periocular: how many of an eye's photographs enrol, in each spectrum.
-        kernels: Periocular: the distances of `ksh` to choose among, on the split's training part.
-        bits: Likewise, its lengths.
-        anchors: Likewise, its numbers of anchors.
-        filters: Periocular: a folder of the BSIF authors' filters.
-
-    Raises:
-        InputError: A number is out of range.
-    """
-
-    split: str | os.PathLike[str] | None = None
-    seed: int = 0
-    preset: str | os.PathLike[str] = DEFAULT_PRESET
-    mask_class: str | None = None
-    agt_window: int | None = None
-    refusals: bool = True
-    repeats: int = 5
-    templates: int = 1
-    apart: bool = False
-    enroll: int = 4
-    kernels: Sequence[str] = ("hamming",)
-    bits: Sequence[int] = (256,)
-    anchors: Sequence[int] = (100,)
-    filters: str | os.PathLike[str] | None = None
-
-    def __post_init__(self) -> None:
-        if min(self.repeats, self.templates, self.enroll) < 1:
-            raise InputError("`repeats`, `templates` and `enroll` must be at least 1")
-        check_window(self.agt_window or 0)
 
 
 @dataclass
@@ -92,9 +44,12 @@ class Bench:
     options: Options
     cache: Path  # only its owner may read it, since it holds templates
     progress: Progress
+    records: Sequence[Record]  # the whole dataset
     split: Split  # the readable photographs that have what the task needs
     split_rule: str  # where the split came from
     skipped: list[str] = field(default_factory=list)  # a message for each photograph that cannot be read
+    listed: PairList | None = None  # the user's own pairs of test photographs, in place of the paper's protocol
+    groups: Sequence[Group] = ()  # of the test photographs
 
     @classmethod
     def open(
@@ -107,16 +62,15 @@ class Bench:
         on_error: Callable[[InputError], None],
     ) -> "Bench":
         """Read and divide the dataset. A bad file is given to `on_error`, and is left out for every system."""
-        labelled = labelled_for_task(
-            task, [record.with_class(task, options.mask_class) for record in read_dataset(data)]
-        )
-        is_indivisible = options.split is None and len({record.subject for record in labelled}) <= FEWEST_SUBJECTS
-        if options.split == WHOLE or is_indivisible:
-            split, rule = Split([], [], labelled), "every photograph is tested"
-        else:
-            split = split_of(task, data, options.split, options.seed, options.mask_class)
-            rule = f"from {Path(options.split).name}" if options.split else "drawn in the paper's proportions"
-        bench = cls(task, data, options, out / ".cache", progress, split, rule)
+        records = [record.with_class(task, options.mask_class) for record in read_dataset(data)]
+        labelled = labelled_for_task(task, records)
+        check_task(task, options)
+        listed = None
+        if options.pairs and options.pairs != WHOLE:
+            listed = PairList.read(Path(options.pairs), root_of(data), labelled)
+        split, rule = _split(task, data, options, labelled, listed)
+        groups_of(split.test, options.by)  # a mistyped column is refused before the wait
+        bench = cls(task, data, options, out / ".cache", progress, records, split, rule)
         bench.cache.mkdir(mode=0o700, parents=True, exist_ok=True)
         checked = split.test + split.validation + (split.training if task == "periocular" else [])
         bad = set()
@@ -130,7 +84,20 @@ class Bench:
         bench.split = Split(*([record for record in part if record not in bad] for part in split))
         if not bench.split.test:
             raise InputError(f"{data}: no test photograph can be used for {task}")
+        bench.groups = groups_of(bench.split.test, options.by)
+        if options.pairs:
+            bench.listed = listed.among(bench.split.test) if listed else PairList.of_all(bench.split.test)
         return bench
+
+    @property
+    def is_between_people(self) -> bool:
+        """Whether a person's other eye is no impostor."""
+        return self.options.impostors == OTHER_PEOPLE
+
+    @property
+    def is_rendered(self) -> bool:
+        """Whether the eyes are."""
+        return any(map(is_rendered, self.split.test[0].path.absolute().parents))
 
     @property
     def root(self) -> Path:
@@ -192,17 +159,29 @@ class Bench:
         for name in ("keras", "tensorflow", "ai-edge-litert", "numpy", "scikit-learn"):
             with suppress(PackageNotFoundError):
                 versions[name] = version(name)
+        labelled = set(labelled_for_task(self.task, self.records))
         return Setup(
             task=self.task,
             dataset=self.data.resolve().name,
-            is_rendered=any(map(is_rendered, self.split.test[0].path.absolute().parents)),
+            is_rendered=self.is_rendered,
             seed=self.options.seed,
             split_rule=self.split_rule,
             split=parts,
             versions=versions,
             cores=cores(),
             skipped=self.skipped,
+            unlabelled=[record.name_below(self.root) for record in self.records if record not in labelled],
         )
+
+    def pairing(self) -> dict[str, object]:
+        """What the report says of who met whom."""
+        pairs = self.options.pairs
+        return {
+            "eyes": len({record.identity for record in self.split.test}),
+            "pairs": pairs and (WHOLE if pairs == WHOLE else Path(pairs).name),
+            "impostors": self.options.impostors,
+            "refusals": self.options.refusals,
+        }
 
     def _check(self, record: Record) -> Arrays:
         def read() -> Arrays:
@@ -212,3 +191,23 @@ class Bench:
             return {"shape": np.array(shape)}
 
         return self.cached(("readable", self.task, record.masks.get(self.task)), read, record)
+
+
+def _split(
+    task: str, data: Path, options: Options, labelled: list[Record], listed: PairList | None
+) -> tuple[Split, str]:
+    """With a few words on where it came from. A list of pairs says which photographs are tested."""
+    if listed and not listed.photographs:
+        raise InputError(f"{options.pairs}: it makes no pair")
+    if listed and options.split in (None, WHOLE):
+        return Split([], [], listed.photographs), "the photographs of the listed pairs are tested"
+    is_indivisible = options.split is None and len({record.subject for record in labelled}) <= FEWEST_SUBJECTS
+    if options.split == WHOLE or is_indivisible:
+        return Split([], [], labelled), "every photograph is tested"
+    split = split_of(task, data, options.split, options.seed, options.mask_class)
+    if listed:
+        if untested := set(listed.photographs) - set(split.test):
+            path = min(record.path for record in untested)
+            raise InputError(f"{options.pairs}: it lists {path}, which is no test photograph of {options.split}")
+        split = split._replace(test=listed.photographs)
+    return split, f"from {Path(options.split).name}" if options.split else "drawn in the paper's proportions"

@@ -1,15 +1,17 @@
 """Setting systems beside the papers, in one call."""
 
 import os
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from sclera_keras.benchmarking.bench import Bench, Options
+from sclera_keras.benchmarking.bench import Bench
+from sclera_keras.benchmarking.options import Options
 from sclera_keras.benchmarking.reports.report import Report
 from sclera_keras.benchmarking.systems.system import named_systems
 from sclera_keras.benchmarking.tasks import masks, periocular, recognition
-from sclera_keras.errors import InputError
+from sclera_keras.errors import InputError, InputWarning
 from sclera_keras.io.parallel import Progress, silently
 from sclera_keras.training.runs import reraise
 
@@ -38,7 +40,7 @@ def benchmark(
         **options: The fields of `Options`, such as `split` and `seed`.
 
     Returns:
-        The figures.
+        The figures. Each of its `warnings` is also given as an `InputWarning`.
 
     Raises:
         InputError: The task, the data, a system or an option cannot be used.
@@ -58,4 +60,6 @@ def benchmark(
     ):
         bench.split.write(split_file, bench.root)
     report.write(Path(out))
+    for warning in report.warnings:
+        warnings.warn(warning, InputWarning, stacklevel=2)
     return report

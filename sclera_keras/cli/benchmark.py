@@ -7,6 +7,13 @@ import click
 
 from sclera_keras.cli import console, options
 
+SCORING = click.Choice(["paper", "ssbc2020", "ssbc2025"])
+refusals = click.option(
+    "--refusals/--no-refusals",
+    default=False,
+    help="Count a poor photograph as a rejection. By default, all are scored.",
+)
+_IMPOSTORS = click.Choice(["all", "other-people"])
 _COUNT = click.IntRange(1, 100)
 _KERNEL = click.Choice(["hamming", "chi2", "euclidean"])
 _WITHOUT_TENSORFLOW = {"chi2", "ksh", "keyed", "robust", "segnet", "geometric", "code", "scleranet"}
@@ -22,7 +29,11 @@ _WITHOUT_TENSORFLOW = {"chi2", "ksh", "keyed", "robust", "segnet", "geometric", 
 @options.imports
 @options.mask_class
 @click.option("--agt-window", type=click.IntRange(0, 999), help="Vessels: AGT's odd side, in place of 151. 0 is none.")
-@click.option("--refusals/--no-refusals", default=True, help="Whether a system may refuse a poor photograph.")
+@click.option("--scoring", type=SCORING, default="paper", help="Sclera: as the paper does, or as a competition does.")
+@click.option("--pairs", metavar="FILE|all", help="Your own protocol: a table of reference,probe or of path,role.")
+@click.option("--impostors", type=_IMPOSTORS, default="all", help="other-people leaves out a person's other eye.")
+@click.option("--by", multiple=True, metavar="COLUMN", help="Break the figures down by a manifest's column. Repeat it.")
+@refusals
 @click.option("--repeats", type=_COUNT, default=5, help="Draws of the templates, or keys of a hash.")
 @click.option("--templates", type=_COUNT, default=1, help="Recognition: of each eye, in each repeat.")
 @click.option("--apart", is_flag=True, help="Recognition: a photograph that is in a template never probes.")
@@ -55,11 +66,11 @@ def benchmark(task: str, data: Path, systems: tuple[str, ...], out: Path, as_jso
     report = benchmarking.benchmark(
         task, data, systems, out, progress=console.progress, on_error=console.complain, **how
     )
-    table = report.table
-    console.show(report.as_json(), as_json, [dict(zip(table.headings, row, strict=True)) for row in table.rows])
-    for card in report.findings.cards:
-        if card.warning:
-            console.note(f"warning: {card.name}: {card.warning}")
+    if as_json:
+        console.show(report.as_json(), as_json)
+    for table in [] if as_json else [report.table, *report.breakdowns]:
+        console.show(None, as_json, [dict(zip(table.headings, row, strict=True)) for row in table.rows])
+        click.echo()
     tested = report.setup.split["test"]
     console.note(
         f"On {tested['photographs']} photographs of {len(tested['subjects'])} subjects. See {out / 'report.html'}"

@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from sclera_keras.datasets.manifests import read_manifest
-from sclera_keras.datasets.records import SPECTRA, MaskFile, Record
+from sclera_keras.datasets.records import SIDES, SPECTRA, UNKNOWN_SPECTRUM, MaskFile, Record
 from sclera_keras.datasets.search import (
     MASK_FOLDERS,
     PHOTOGRAPH_FOLDERS,
@@ -17,15 +17,16 @@ from sclera_keras.datasets.search import (
     photographs_among,
     split_mask_name,
 )
+from sclera_keras.datasets.spectra import with_spectra
 from sclera_keras.errors import InputError
 from sclera_keras.eye import GAZES
 
 # Each is searched for at the end of the path, without its suffix.
 _LAYOUTS = {
     "SBVPI": r"(?P<subject>\d+)(?P<side>[LR])_(?P<gaze>[lrsu])_\d+",
-    "MOBIUS": r"(?P<subject>\d+)_[123][inp]_(?P<side>[LR])(?P<gaze>[lrsu])_(\d+|bad)",
+    "MOBIUS": r"(?P<subject>\d+)_(?P<phone>[123])(?P<light>[inp])_(?P<side>[LR])(?P<gaze>[lrsu])_(\d+|bad)",
     "Cross-Eyed": r"(?P<side>[LR])/(?P<subject>\d+)/(?P<spectrum>NIR|VW|VIS)/[^/]+",
-    "UTIRIS": r"((?P<spectrum>Infrared) Images/.*/)?Img_(?P<subject>\d+)_(?P<side>[LR])_\d+",
+    "UTIRIS": r"((?P<spectrum>Infrared|RGB) Images/.*/)?Img_(?P<subject>\d+)_(?P<side>[LR])_\d+",
 }
 _PATTERNS = {name: re.compile(f"/{pattern}$", re.IGNORECASE) for name, pattern in _LAYOUTS.items()}
 _GAZE_BY_LETTER = {gaze[0]: gaze for gaze in GAZES}
@@ -39,7 +40,7 @@ def read_dataset(root: str | os.PathLike[str], videos: bool = False) -> list[Rec
     """
     root = Path(root)
     if root.is_file():
-        return read_manifest(root)
+        return with_spectra(read_manifest(root))
     if not root.is_dir():
         raise InputError(f"{root}: no such folder")
     files = image_files(root, videos)
@@ -57,7 +58,7 @@ def read_dataset(root: str | os.PathLike[str], videos: bool = False) -> list[Rec
     for path in photographs:
         own_masks = masks[_identifying_folders(path, root), path.stem]
         records.append(_with_masks(record_of(path, root), own_masks))
-    return records
+    return with_spectra(records)
 
 
 def root_of(data: str | os.PathLike[str]) -> Path:
@@ -98,20 +99,23 @@ def record_of(path: Path, root: Path | None = None) -> Record:
         match = pattern.search(without_suffix)
         if match:
             fields = {name: text.lower() for name, text in match.groupdict("").items()}
+            unnamed = UNKNOWN_SPECTRUM if layout == "UTIRIS" else "visible"
+            conditions = {name: fields[name] for name in ("phone", "light") if name in fields}
             return Record(
                 path,
                 layout,
                 subject=fields["subject"],
                 identity=fields["subject"] + fields["side"].upper(),
                 gaze=_GAZE_BY_LETTER.get(fields.get("gaze", "")),
-                spectrum="infrared" if fields.get("spectrum") in ("nir", "infrared") else "visible",
+                spectrum=SPECTRA.get(fields.get("spectrum", ""), unnamed),
+                columns={"eye": SIDES[fields["side"].upper()], **conditions},
             )
     folders = _identifying_folders(path, root or path.parent.parent)
     if not folders:
-        return Record(path, "plain", subject=path.stem)
+        return Record(path, "plain", subject=path.stem, spectrum=UNKNOWN_SPECTRUM)
     # One eye may have a folder for each spectrum.
     of_eye = [name for name in folders if name.lower() not in SPECTRA] or folders
-    spectrum = next((SPECTRA[name.lower()] for name in folders if name not in of_eye), "visible")
+    spectrum = next((SPECTRA[name.lower()] for name in folders if name not in of_eye), UNKNOWN_SPECTRUM)
     return Record(path, "plain", subject=of_eye[0], identity="/".join(of_eye), spectrum=spectrum)
 
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from sclera_keras.datasets.records import SPECTRA, MaskFile, Record
+from sclera_keras.datasets.records import SIDES, SPECTRA, UNKNOWN_SPECTRUM, MaskFile, Record
 from sclera_keras.datasets.search import MASK_PARTS
 from sclera_keras.errors import InputError
 from sclera_keras.eye import GAZES
@@ -12,7 +12,7 @@ from sclera_keras.io.tables import MAX_QUOTED, UNDECODED, Table
 
 _SIDES = {"l": "L", "left": "L", "r": "R", "right": "R"}
 _GAZES = {"": None, **{gaze: gaze for gaze in GAZES}, **{gaze[0]: gaze for gaze in GAZES}}
-_SPECTRA = {"": "visible", **SPECTRA}
+_SPECTRA = {"": "visible", **SPECTRA, UNKNOWN_SPECTRUM: UNKNOWN_SPECTRUM}
 _MASK_COLUMNS = {
     **{f"{part}{ending}": part for part in MASK_PARTS for ending in ("", "_mask", " mask") if part != "overlay"},
     "mask": "sclera",
@@ -43,17 +43,17 @@ def _record_of(row: Mapping[str, str], folder: Path) -> Record:
     eye = row.get("eye", "")
     if UNDECODED in subject + eye:  # two names could become one
         raise InputError("a name is not in UTF-8: save the file as that")
-    identity = subject + _SIDES[eye.lower()] if eye.lower() in _SIDES else f"{subject}/{eye}"
+    side = _SIDES.get(eye.lower(), "")
+    identity = (subject + side if side else f"{subject}/{eye}") if eye else None
     masks = {
         part: MaskFile(_file(row[name], folder), label=row.get(f"{part}_class") or None)
         for name, part in _MASK_COLUMNS.items()
         if row.get(name)
     }
     gaze = _one_of(_GAZES, "gaze", row)
-    spectrum = _one_of(_SPECTRA, "spectrum", row)
-    return Record(
-        _file(row["path"], folder), "manifest", subject, identity if eye else None, gaze, str(spectrum), masks
-    )
+    spectrum = str(_one_of(_SPECTRA, "spectrum", row)) if "spectrum" in row else UNKNOWN_SPECTRUM
+    columns = {**row, "eye": SIDES.get(side, eye)}
+    return Record(_file(row["path"], folder), "manifest", subject, identity, gaze, spectrum, masks, columns)
 
 
 def _one_of(spellings: Mapping[str, str | None], column: str, row: Mapping[str, str]) -> str | None:

@@ -56,7 +56,13 @@ def labelled_for_task(task: str, records: Sequence[Record]) -> list[Record]:
         labelled = [record for record in records if task in record.masks]
         lack = f"a {task} mask: expected <stem>_{task}.png, or a manifest with a {task} column"
     else:
-        labelled = [record for record in records if record.identity]
+        # A misnamed file among well-named ones would pass for one more eye, named after its folder.
+        named_folders = {record.path.parent for record in records if record.layout != "plain"}
+        labelled = [
+            record
+            for record in records
+            if record.identity and not (record.layout == "plain" and record.path.parent in named_folders)
+        ]
         lack = "a known eye: give each eye a sub-folder, or use a manifest with an eye column"
     if not labelled:
         raise InputError(f"none of the {len(records)} photographs has {lack}")

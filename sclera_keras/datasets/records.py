@@ -15,6 +15,8 @@ SPECTRA = {
     **dict.fromkeys(("visible", "vis", "vw", "rgb"), "visible"),
     **dict.fromkeys(("infrared", "nir", "ir"), "infrared"),
 }
+UNKNOWN_SPECTRUM = "unknown"
+SIDES = {"L": "left", "R": "right"}
 _MID_LEVEL = 127  # of an 8-bit channel
 
 
@@ -42,8 +44,14 @@ class Record:
     subject: str  # the person. A split keeps each subject whole.
     identity: str | None = None  # the eye, such as "7L"
     gaze: str | None = None  # one of `eye.GAZES`
-    spectrum: str = "visible"  # or "infrared"
+    spectrum: str = "visible"  # or "infrared", or `UNKNOWN_SPECTRUM`
     masks: Mapping[str, MaskFile] = field(default_factory=dict, compare=False)  # by part, such as "sclera"
+    columns: Mapping[str, str] = field(default_factory=dict, compare=False)  # its manifest's row, or its name's parts
+
+    @property
+    def facts(self) -> dict[str, str]:
+        """All that photographs can be grouped by, under names in lower case."""
+        return {**self.columns, "subject": self.subject, "gaze": self.gaze or "", "spectrum": self.spectrum}
 
     def file_stamps(self) -> list[tuple[str, int, int]]:
         """The path, size and time of last change of the photograph and of each of its masks."""

@@ -56,10 +56,10 @@ class Split(NamedTuple):
         Raises `InputError` for an unknown photograph or part, a photograph in two parts, or a test subject in another.
         """
         table = Table(file)
-        record_at = {_portable(record.name_below(root)): record for record in records}
+        record_at = {portable(record.name_below(root)): record for record in records}
         part_of: dict[Record, str] = {}
         for line, row in table.columns("path", "part"):
-            record = record_at.get(_portable(row["path"]))
+            record = record_at.get(portable(row["path"]))
             if record is None:
                 hint = ": save the file as UTF-8" if UNDECODED in row["path"] else ""
                 raise table.fault(line, f"no photograph {row['path']} in {root}{hint}")
@@ -105,6 +105,6 @@ def _has_vessel_masks(records: Sequence[Record]) -> bool:
     return any("vessels" in record.masks for record in records)
 
 
-def _portable(path: str) -> PurePosixPath:
+def portable(path: str) -> PurePosixPath:
     """One spelling for a path, whether Windows, macOS or Linux wrote it."""
     return PurePosixPath(unicodedata.normalize("NFC", path.replace("\\", "/")))

@@ -5,6 +5,8 @@ narrow. The bootstrap's own percentiles are too narrow as well, unless there are
 the standard error, which Student's t then widens.
 """
 
+import copy
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -25,9 +27,16 @@ class Resampling:
 
     def __init__(self, subjects: Sequence[str], seed: int = 0) -> None:
         distinct, self.numbers = np.unique(subjects, return_inverse=True)
-        self._count = count = len(distinct)
+        self._count = self._independent = count = len(distinct)
         resamples = RESAMPLES if count >= MIN_SUBJECTS else 0
         self.draws = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), resamples)
+
+    def resting_on(self, subjects: int) -> "Resampling":
+        """The same draws, for a figure that rests on fewer `subjects`. Its interval is wider, or there is none."""
+        fewer = copy.copy(self)
+        fewer._independent = subjects
+        fewer.draws = self.draws if subjects >= MIN_SUBJECTS else self.draws[:0]
+        return fewer
 
     def means(self, values: np.ndarray) -> np.ndarray:
         """The mean of `values`, one for each photograph, in each resample. A NaN is left out."""
@@ -42,25 +51,28 @@ class Resampling:
         margin = self._margin(resampled)
         return None if margin is None else (estimate - margin, estimate + margin)
 
-    def share_interval(self, estimate: float, resampled: np.ndarray) -> Interval | None:
+    def share_interval(self, estimate: float, resampled: np.ndarray, trials: float = math.inf) -> Interval | None:
         """As `interval`, for a figure in 0-1, whose interval is lopsided near either end.
 
         It is Korn and Graubard's (1998): Clopper and Pearson's, for the number of independent trials that would give
-        the same margin. Where no subject erred, or all did, each subject counts as one trial.
+        the same margin. Resampling cannot show an error that never happened. So the interval of a rate also allows
+        for what its `trials` could have missed, and that of no errors ends below that of any.
         """
         from scipy.special import betaincinv, ndtri
 
         margin = self._margin(resampled)
         if margin is None:
             return None
-        if np.isclose(estimate, round(estimate), rtol=0, atol=1e-9):
-            bound = _TAIL ** (1 / self._count)
-            return (bound, 1.0) if round(estimate) else (0.0, 1 - bound)
-        if margin < 1e-9:
-            return estimate, estimate
-        trials = estimate * (1 - estimate) * (ndtri(_TAIL) / margin) ** 2
-        hits, misses = trials * estimate, trials * (1 - estimate)
-        return float(betaincinv(hits, misses + 1, _TAIL)), float(betaincinv(hits + 1, misses, 1 - _TAIL))
+        unseen = 1 - _TAIL ** (1 / trials)
+        low, high = estimate * (1 - unseen), estimate + (1 - estimate) * unseen
+        if margin < 1e-9 or not 0 < estimate < 1:
+            return low, high
+        effective = estimate * (1 - estimate) * (ndtri(_TAIL) / margin) ** 2
+        hits, misses = effective * estimate, effective * (1 - estimate)
+        return (
+            min(low, float(betaincinv(hits, misses + 1, _TAIL))),
+            max(high, float(betaincinv(hits + 1, misses, 1 - _TAIL))),
+        )
 
     def _margin(self, resampled: np.ndarray) -> float | None:
         from scipy.special import stdtrit
@@ -68,8 +80,8 @@ class Resampling:
         resampled = resampled[~np.isnan(resampled)]
         if len(resampled) < 2:
             return None
-        standard_error = resampled.std(ddof=1) * np.sqrt(self._count / (self._count - 1))
-        return float(stdtrit(self._count - 1, 1 - _TAIL) * standard_error)
+        standard_error = resampled.std(ddof=1) * np.sqrt(self._independent / (self._independent - 1))
+        return float(stdtrit(self._independent - 1, 1 - _TAIL) * standard_error)
 
 
 def mean_interval(values: np.ndarray, subjects: Sequence[str], seed: int = 0) -> Interval | None:

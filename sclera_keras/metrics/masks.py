@@ -90,15 +90,12 @@ def best_threshold(curves: np.ndarray) -> int:
 def precision_recall(curves: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Mean recall, mean precision and its standard deviation by threshold, from overlaps (images, 256, 3).
 
-    An empty prediction has no precision. So an image whose map is blank is left out, and so is a threshold that
-    empties any other's. Where every map is blank, nothing is left out.
+    The means are those of `summarise_masks`, so the curve passes through the best F1. An image that a threshold empties
+    has a precision of 0 there. Only a threshold that empties every image is left out, unless they all do.
     """
-    hits_and_extras = curves[..., :2]
-    has_pixels = hits_and_extras.sum(axis=-1) > 0  # (images, thresholds)
+    has_pixels = curves[..., :2].any(axis=(0, 2))
     if has_pixels.any():
-        kept_images = has_pixels[:, 0]
-        kept_thresholds = has_pixels[kept_images].all(axis=0)
-        curves = curves[kept_images][:, kept_thresholds]
+        curves = curves[:, has_pixels]
     figures = mask_figures(curves)
     precision = figures[..., PRECISION]
     return figures[..., RECALL].mean(axis=0), precision.mean(axis=0), precision.std(axis=0)

@@ -47,6 +47,11 @@ class Scores:
         impostor = np.where(np.isnan(self.impostor), -np.inf, self.impostor)
         return Scores(genuine, impostor)
 
+    @property
+    def has_both_kinds(self) -> bool:
+        """Whether there is a genuine and an impostor score that is not NaN."""
+        return not (np.isnan(self.genuine).all() or np.isnan(self.impostor).all())
+
     @cached_property
     def acquired(self) -> tuple[np.ndarray, np.ndarray]:
         """The genuine and the impostor scores that are not NaN."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from sclera_keras.metrics.intervals import Interval, Resampling
 from sclera_keras.metrics.scores import Scores, equal_error_rate
 
 _MAX_WEIGHTS = 5_000_000  # at a time, of pairs of subjects in resamples
+# Whose ranks can be told: each probe's; each photograph's, where a pair is scored once; or no one's, in a sparse list.
+Ranking = Literal["probes", "both", "none"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,20 +24,43 @@ class Trials:
     probes: np.ndarray  # likewise
     eyes: Sequence[str]  # of each photograph
     subjects: Sequence[str]  # of each photograph
+    names: Sequence[str] = ()  # of each photograph, for messages
+    ranking: Ranking = "probes"
 
     @cached_property
-    def _eye_numbers(self) -> np.ndarray:
+    def eye_numbers(self) -> np.ndarray:
+        """int (photographs,): each one's eye, from 0."""
         _, numbers = np.unique(self.eyes, return_inverse=True)
         return numbers
 
     @cached_property
     def is_genuine(self) -> np.ndarray:
         """bool (pairs,): whether each shows one eye twice."""
-        return self._eye_numbers[self.references] == self._eye_numbers[self.probes]
+        return self.eye_numbers[self.references] == self.eye_numbers[self.probes]
+
+    @property
+    def independent(self) -> int:
+        """How many chances there were of a false non-match, at most: a photograph counts once, and so does a pair."""
+        genuine = self._without_failures()
+        genuine = genuine.where(genuine.is_genuine)
+        return min(len(genuine.values), len(np.union1d(genuine.references, genuine.probes)))
+
+    def where(self, kept: np.ndarray) -> "Trials":
+        """Just the `kept` pairs."""
+        return replace(self, values=self.values[kept], references=self.references[kept], probes=self.probes[kept])
 
     def _without_failures(self) -> "Trials":
-        kept = ~np.isnan(self.values)
-        return replace(self, values=self.values[kept], references=self.references[kept], probes=self.probes[kept])
+        return self.where(~np.isnan(self.values))
+
+    def _searches(self) -> "Trials":
+        """The pairs that rank a probe."""
+        trials = self._without_failures()
+        if self.ranking != "both":
+            return trials if self.ranking == "probes" else trials.where(np.zeros(0, int))
+        sides = [trials.references, trials.probes]
+        return replace(
+            trials, values=np.tile(trials.values, 2), references=np.hstack(sides), probes=np.hstack(sides[::-1])
+        )
 
     @cached_property
     def scores(self) -> Scores:
@@ -51,15 +77,15 @@ class Trials:
         ranks = ranks[~np.isnan(ranks)].astype(int)
         if not len(ranks):
             return np.zeros(0)
-        enrolled_eyes = np.unique(self._eye_numbers[self._without_failures().references])
+        enrolled_eyes = np.unique(self.eye_numbers[self._searches().references])
         return np.bincount(ranks, minlength=len(enrolled_eyes)).cumsum() / len(ranks)
 
     def ranks(self) -> np.ndarray:
         """float (photographs,): how many eyes outrank each probe's own, as in `cmc`. NaN where it is not counted."""
-        trials = self._without_failures()
+        trials = self._searches()
         probes = trials.probes
         is_genuine = trials.is_genuine
-        reference_eyes = trials._eye_numbers[trials.references]
+        reference_eyes = trials.eye_numbers[trials.references]
         photographs = len(self.eyes)
 
         best_genuine = np.full(photographs, np.nan)
@@ -73,12 +99,11 @@ class Trials:
 
     def eer_interval(self, seed: int = 0) -> Interval | None:
         """A 95 % interval of the EER. None with fewer than five subjects, or without scores of both kinds."""
-        is_genuine = self._without_failures().is_genuine
-        if is_genuine.all() or not is_genuine.any():
+        if not self.scores.has_both_kinds:
             return None
         resampling = Resampling(self.subjects, seed)
         eers = [equal_error_rate(*curve) for curve in self.resampled_rocs(resampling)]
-        return resampling.share_interval(self.scores.eer, np.array(eers))
+        return resampling.share_interval(self.scores.eer, np.array(eers), self.independent)
 
     def resampled_rocs(self, resampling: Resampling) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Each resample's FMRs and verification rates, from strict to lax. NaN where it has no pair of that kind."""

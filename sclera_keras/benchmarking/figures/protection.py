@@ -30,6 +30,7 @@ CONDITIONS = {
     "infrared": periocular.INFRARED,
     "across spectra": periocular.ACROSS,
     FITTED_ON_BOTH: Spectra("infrared", "visible", fitted_on_both=True),
+    "unknown spectrum": periocular.UNKNOWN,
 }
 MAX_EVALUATED_PHOTOGRAPHS = 10_000  # every pair's score is held in memory
 INVERSION_FMR = 0.001  # of the threshold that recovered features must pass

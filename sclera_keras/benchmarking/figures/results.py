@@ -1,5 +1,6 @@
 """What a benchmark finds."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
@@ -7,10 +8,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sclera_keras.benchmarking.systems.system import Card
 from sclera_keras.metrics import Scores
 from sclera_keras.metrics.intervals import Interval, Resampling
+from sclera_keras.metrics.repeats import Repeats
 
 
 @dataclass(frozen=True)
@@ -23,10 +26,20 @@ class Figure:
     resampled: np.ndarray = field(default_factory=lambda: np.zeros(0), repr=False, compare=False)
 
     @classmethod
-    def of(cls, values: Sequence[float] | np.ndarray, resampled: np.ndarray, resampling: Resampling) -> "Figure":
-        """The mean of `values`, which is `resampled` under a `resampling`."""
-        mean = float(np.mean(values))
-        return cls(mean, float(np.std(values)), resampling.share_interval(mean, resampled), resampled)
+    def of(cls, values: ArrayLike, resampled: np.ndarray, resampling: Resampling, trials: float = math.inf) -> "Figure":
+        """The mean of `values`, which is `resampled` under a `resampling`. A rate was found in so many `trials`."""
+        mean = float(np.mean(np.asarray(values)))
+        std = float(np.std(np.asarray(values)))
+        return cls(mean, std, resampling.share_interval(mean, resampled, trials), resampled)
+
+
+class Subset(NamedTuple):
+    """A row's `figures` on the photographs that have one `value` in a `column`, with the `counts` behind them."""
+
+    column: str
+    value: str
+    counts: Mapping[str, int]
+    figures: Mapping[str, Figure]
 
 
 class ScoreTable(NamedTuple):
@@ -73,9 +86,16 @@ class Row:
     condition: str = ""  # the spectra, for periocular
     is_paired: bool = True  # whether it met the same photographs and attempts as the others
     overlaps: np.ndarray | None = field(default=None, repr=False)  # of masks: int (photographs, 256, 3)
-    first_repeat: Scores | None = field(default=None, repr=False)  # with refusals as −∞
+    repeats: Repeats | None = field(default=None, repr=False)  # with refusals as −∞
     cmc: np.ndarray = field(default_factory=lambda: np.zeros(0), repr=False)  # empty where eyes cannot be ranked
     worst_pairs: Sequence[Pair] = field(default=(), repr=False)
+    subsets: Sequence[Subset] = field(default=(), repr=False)  # under the option `by`
+    misfiled: Sequence[tuple[str, str]] = ()  # each photograph that seems to be, and one that it matches
+
+    @property
+    def first_repeat(self) -> Scores | None:
+        """The scores of the first of the `repeats`."""
+        return self.repeats and self.repeats.each[0]
 
 
 @dataclass(frozen=True)
@@ -120,6 +140,7 @@ class Setup:
     versions: Mapping[str, str]  # of Python and the libraries
     cores: int
     skipped: Sequence[str]  # a message for each photograph that was left out for every system
+    unlabelled: Sequence[str] = ()  # the photographs that lack the mask or the known eye that the task needs
 
 
 def differences_of(rows: Sequence[Row], key: str, resampling: Resampling) -> list[Difference]:

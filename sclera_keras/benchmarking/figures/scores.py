@@ -49,12 +49,4 @@ def figures_of(
 def identification_rates(trials: Trials) -> np.ndarray:
     """A score file's CMC curve. Where references also probe, as from `compare`, each pair counts both ways round."""
     references_also_probe = np.intersect1d(trials.references, trials.probes).size > 0
-    if not references_also_probe:
-        return trials.cmc()
-    both_ways = replace(
-        trials,
-        values=np.tile(trials.values, 2),
-        references=np.append(trials.references, trials.probes),
-        probes=np.append(trials.probes, trials.references),
-    )
-    return both_ways.cmc()
+    return replace(trials, ranking="both" if references_also_probe else "probes").cmc()

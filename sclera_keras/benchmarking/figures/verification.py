@@ -9,12 +9,16 @@ from typing import Any
 import numpy as np
 
 from sclera_keras.benchmarking.bench import Bench
-from sclera_keras.benchmarking.figures.results import Figure, Pair, Row, ScoreTable
+from sclera_keras.benchmarking.figures.results import Figure, Pair, Row, ScoreTable, Subset
+from sclera_keras.benchmarking.protocols.groups import Group
 from sclera_keras.datasets import Record
 from sclera_keras.metrics import Scores, Trials
+from sclera_keras.metrics.filing import misfiled
 from sclera_keras.metrics.intervals import Resampling
+from sclera_keras.metrics.repeats import Repeats
 from sclera_keras.metrics.scores import equal_error_rate, verification_rate_at
 
+NEEDS_BOTH_KINDS = "the pairs must include a genuine one, of one eye twice, and an impostor one"
 _WORST_PAIRS = 4  # of each kind
 _MAX_WRITTEN = 1_000_000  # attempts, after which no further repeat is listed
 
@@ -53,11 +57,35 @@ def rows_of(bench: Bench, attempted: Sequence[Attempted], fmrs: Sequence[float],
 
 
 def _row(bench: Bench, each: Attempted, fmrs: Sequence[float], resampling: Resampling) -> Row:
-    repeats = each.repeats
+    repeats = [_rejecting(trials) for trials in each.repeats]
+    scores = Repeats([trials.scores for trials in repeats])
+    eers = [repeat.eer for repeat in scores.each]
+    subsets = (_subset(group, repeats, fmrs, resampling) for group in bench.groups)
+    records = bench.split.test
+    names = [record.name_below(bench.root) for record in records]
+    return Row(
+        each.system,
+        _figures(repeats, fmrs, resampling),
+        each.refused,
+        {**_counts(scores.each[0]), "repeats": len(repeats), "eer_by_repeat": eers, **each.details},
+        ScoreTable(("repeat", "reference", "probe", "genuine", "score"), partial(_score_rows, names, each.repeats)),
+        each.condition,
+        each.is_paired,
+        repeats=scores,
+        cmc=np.mean([trials.cmc() for trials in repeats], axis=0),
+        worst_pairs=_worst_pairs(records, each.repeats[0]),
+        subsets=[subset for subset in subsets if subset],
+        misfiled=[(names[odd], names[other]) for odd, other in misfiled(*repeats)],
+    )
+
+
+def _figures(repeats: Sequence[Trials], fmrs: Sequence[float], resampling: Resampling) -> dict[str, Figure]:
     keys = ["eer", "auc", *map(rate_key, fmrs), "rank1"]
+    if not all(trials.scores.has_both_kinds for trials in repeats):
+        return dict.fromkeys(keys, Figure(None))
     values = np.empty((len(repeats), len(keys)))
     resampled = np.empty((len(repeats), len(resampling.draws), len(keys)))
-    for number, trials in enumerate(map(_rejecting, repeats)):
+    for number, trials in enumerate(repeats):
         is_first = np.where(np.isnan(ranks := trials.ranks()), np.nan, ranks == 0)
         rank1 = np.nan if np.isnan(is_first).all() else np.nanmean(is_first)
         values[number] = *_rates_of(trials.scores, fmrs), rank1
@@ -65,24 +93,34 @@ def _row(bench: Bench, each: Attempted, fmrs: Sequence[float], resampling: Resam
             at_fmrs = [verification_rate_at(far, fmr, rate) for far in fmrs]
             resampled[number, draw, :-1] = equal_error_rate(fmr, rate), np.trapezoid(rate, fmr), *at_fmrs
         resampled[number, :, -1] = resampling.means(is_first)
-    figures = {
-        key: Figure(None) if np.isnan(own).any() else Figure.of(own, resampled[..., column].mean(axis=0), resampling)
+    of = partial(Figure.of, resampling=resampling, trials=repeats[0].independent)
+    return {
+        key: Figure(None) if np.isnan(own).any() else of(own, resampled[..., column].mean(axis=0))
         for column, (key, own) in enumerate(zip(keys, values.T, strict=True))
     }
-    first = _rejecting(repeats[0])
-    records = bench.split.test
-    return Row(
-        each.system,
-        figures,
-        each.refused,
-        {**_counts(first.scores), "repeats": len(repeats), "eer_by_repeat": values[:, 0].tolist(), **each.details},
-        ScoreTable(("repeat", "reference", "probe", "genuine", "score"), partial(_score_rows, bench, repeats)),
-        each.condition,
-        each.is_paired,
-        first_repeat=first.scores,
-        cmc=first.cmc(),
-        worst_pairs=_worst_pairs(records, repeats[0]),
-    )
+
+
+def _subset(group: Group, repeats: Sequence[Trials], fmrs: Sequence[float], resampling: Resampling) -> Subset | None:
+    """The attempts whose probe is in a `group`, if any is. Where every pair is scored once, either photograph probes.
+
+    A group's own EER hides a shift in its scores, so its errors are also counted at the whole's EER threshold.
+    """
+    own, errors = [], []
+    for trials in repeats:
+        is_own = group.members[trials.probes] | (group.members[trials.references] & (trials.ranking == "both"))
+        own.append(replace(trials.where(is_own), ranking="none"))
+        threshold, scores = trials.scores.eer_threshold, own[-1].scores
+        errors.append({"fmr": scores.impostor >= threshold, "fnmr": scores.genuine < threshold})
+    if not len(own[0].values):
+        return None
+    photographs = np.intersect1d(np.flatnonzero(group.members), np.append(own[0].references, own[0].probes))
+    subjects = {own[0].subjects[index] for index in photographs}
+    figures = _figures(own, fmrs, resampling.resting_on(len(subjects)))
+    del figures["rank1"]
+    for key in ("fmr", "fnmr"):
+        rates = [each[key].mean() for each in errors if len(each[key])]
+        figures[key] = Figure(float(np.mean(rates)), float(np.std(rates))) if rates else Figure(None)
+    return Subset(group.column, group.value, {"subjects": len(subjects), **_counts(own[0].scores)}, figures)
 
 
 def _unnamed_row(each: Attempted, given: Scores, fmrs: Sequence[float]) -> Row:
@@ -95,7 +133,8 @@ def _unnamed_row(each: Attempted, given: Scores, fmrs: Sequence[float]) -> Row:
 
     figures = {key: Figure(None if np.isnan(rate) else rate) for key, rate in rates}
     table = ScoreTable(("genuine", "score"), score_rows)
-    return Row(each.system, figures, each.refused, _counts(scores), table, each.condition, False, first_repeat=scores)
+    counts = _counts(scores)
+    return Row(each.system, figures, each.refused, counts, table, each.condition, False, repeats=Repeats([scores]))
 
 
 def _rates_of(scores: Scores, fmrs: Sequence[float]) -> list[float]:
@@ -116,15 +155,15 @@ def _eer_in_common(own: Attempted, rivals: Sequence[Attempted]) -> float | None:
     eers = []
     for number, trials in enumerate(own.repeats):
         is_common = ~np.any([np.isnan(each.repeats[number % len(each.repeats)].values) for each in rivals], axis=0)
-        is_genuine = trials.is_genuine[is_common]
-        if is_genuine.all() or not is_genuine.any():
+        scores = trials.where(is_common).scores
+        if not scores.has_both_kinds:
             return None
-        eers.append(Scores(trials.values[is_common][is_genuine], trials.values[is_common][~is_genuine]).eer)
+        eers.append(scores.eer)
     return float(np.mean(eers))
 
 
-def _score_rows(bench: Bench, repeats: Sequence[Trials]) -> Iterator[Sequence[object]]:
-    paths = [PurePosixPath(record.name_below(bench.root)) for record in bench.split.test]
+def _score_rows(names: Sequence[str], repeats: Sequence[Trials]) -> Iterator[Sequence[object]]:
+    paths = list(map(PurePosixPath, names))
     for number, trials in enumerate(repeats[: max(1, _MAX_WRITTEN // len(repeats[0].values))], start=1):
         columns = (trials.references, trials.probes, trials.is_genuine, trials.values)
         for reference, probe, is_genuine, score in zip(*(column.tolist() for column in columns), strict=True):

@@ -12,7 +12,8 @@ from sclera_keras.datasets.records import MaskFile
 from sclera_keras.datasets.search import image_files, in_mask_folder, split_mask_name
 from sclera_keras.errors import InputError
 from sclera_keras.io import images
-from sclera_keras.metrics.masks import MAX_LEVEL, levels_of, overlaps_by_threshold
+from sclera_keras.metrics.masks import MAX_LEVEL, Overlap, levels_of, overlaps_by_threshold
+from sclera_keras.metrics.ssbc import Entry
 from sclera_keras.pipeline.agt import above_local_mean
 
 # A submission to SSBC holds each prediction twice, in these two folders.
@@ -42,7 +43,9 @@ def find_predictions(folder: Path, part: str, photographs: Sequence[Path], root:
     return {photograph: files[index] for photograph, index in match_names(names, photographs).items()}
 
 
-def pair_masks(predicted: Path, truth: Path, part: str) -> tuple[list[tuple[Path, Path]], list[InputError]]:
+def pair_masks(
+    predicted: Path, truth: Path, part: str, prefer: str = SSBC_MASKS
+) -> tuple[list[tuple[Path, Path]], list[InputError]]:
     """Each prediction with its true mask, and an error for each true mask that has none. Two files always pair."""
     for path in (predicted, truth):
         if not path.exists():
@@ -51,7 +54,7 @@ def pair_masks(predicted: Path, truth: Path, part: str) -> tuple[list[tuple[Path
         return [(predicted, truth)], []
 
     true_masks = masks_in(truth, part, SSBC_MASKS)
-    found = find_predictions(predicted, part, [photograph_of(mask) for mask in true_masks], truth, SSBC_MASKS)
+    found = find_predictions(predicted, part, [photograph_of(mask) for mask in true_masks], truth, prefer)
     pairs, errors = [], []
     for mask in true_masks:
         if prediction := found.get(photograph_of(mask)):
@@ -64,13 +67,25 @@ def pair_masks(predicted: Path, truth: Path, part: str) -> tuple[list[tuple[Path
 
 def overlaps_of_files(pair: tuple[Path, Path], label: str | None, agt_window: int) -> np.ndarray:
     """`count_overlaps` for one of `pair_masks`. The `label` picks a class from a mask of several."""
+    return count_overlaps(*_read_pair(pair, label), agt_window)
+
+
+def entry_of_files(files: tuple[Path, Path, Path], label: str | None, threshold: float) -> Entry:
+    """A competition's counts for one image, from its binary mask, its grey map and its true mask."""
+    mask_path, map_path, truth_path = files
+    (mask, truth), (probability, _) = (_read_pair((path, truth_path), label) for path in (mask_path, map_path))
+    counts = Overlap.of(mask > threshold, truth), overlaps_by_threshold(probability, truth), truth.size
+    return Entry(*(np.array([each]) for each in counts))
+
+
+def _read_pair(pair: tuple[Path, Path], label: str | None) -> tuple[np.ndarray, np.ndarray]:
     predicted_path, truth_path = pair
     is_mobius = record_of(truth_path).layout == "MOBIUS"
     predicted = images.read_probability(predicted_path, label)
     truth = MaskFile(truth_path, MOBIUS_CHANNELS["sclera"] if is_mobius else None, label).read()
     if predicted.shape != truth.shape:
         raise InputError(f"{predicted_path}: the prediction is {_size(predicted)}, but {truth_path} is {_size(truth)}")
-    return count_overlaps(predicted, truth, agt_window)
+    return predicted, truth
 
 
 def masks_in(root: Path, part: str, prefer: str) -> list[Path]:

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from sclera_keras.benchmarking.protocols.recognition import trials_of
+from sclera_keras.benchmarking.protocols.pair_lists import PairList
 from sclera_keras.datasets import Record
+from sclera_keras.datasets.records import UNKNOWN_SPECTRUM
 from sclera_keras.metrics import Scores, Trials
 from sclera_keras.protection.distances import chi2
 from sclera_keras.protection.hasher import FEWEST_SAMPLES, Hasher
@@ -35,12 +36,14 @@ class Spectra:
 VISIBLE = Spectra("visible", "visible")
 INFRARED = Spectra("infrared", "infrared")
 ACROSS = Spectra("infrared", "visible")
+UNKNOWN = Spectra(UNKNOWN_SPECTRUM, UNKNOWN_SPECTRUM)
 
 
 @dataclass(frozen=True, eq=False)
 class Condition:
-    """One experiment, in which every probe meets every enrolled photograph. The arrays are indices into `records`.
+    """One experiment. The arrays are sorted indices into `records`.
 
+    Every probe meets every enrolled photograph, unless only some pairs are `listed`.
     A refused photograph keeps its place, so that no other enrols in its stead. Its scores are NaN.
     """
 
@@ -50,6 +53,19 @@ class Condition:
     probes: np.ndarray
     fitting: np.ndarray
     refused: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
+    listed: PairList | None = None
+
+    @classmethod
+    def of_pairs(cls, listed: PairList) -> "Condition":
+        """A user's own protocol. A hash is fitted to its references, unless any of them also probes."""
+        enrolled, probes = np.unique(listed.references), np.unique(listed.probes)
+        fitting = enrolled[:0] if np.isin(enrolled, probes).any() else enrolled
+        return cls("", listed.records, enrolled, probes, fitting, listed=listed)
+
+    @cached_property
+    def pairs(self) -> PairList:
+        """Those that are measured."""
+        return self.listed or PairList.crossing(self.records, self.enrolled, self.probes)
 
     @cached_property
     def eyes(self) -> np.ndarray:
@@ -69,12 +85,15 @@ class Condition:
         taking_part = np.unique(np.concatenate([self.enrolled, self.probes, self.fitting]))
         return replace(self, refused=taking_part[is_refused[taking_part]])
 
+    def can_be_fitted(self) -> bool:
+        """Whether the usable photographs are enough to fit a hash."""
+        fitting = self.usable.fitting
+        return len(fitting) >= FEWEST_SAMPLES and len(set(self.eyes[fitting])) > 1
+
     def is_measurable(self) -> bool:
         """Whether the usable photographs are enough to fit a hash, and make both genuine and impostor pairs."""
-        usable = self.usable
-        enrolled, probes, fitting = (set(self.eyes[each]) for each in (usable.enrolled, usable.probes, usable.fitting))
-        can_be_fitted = len(usable.fitting) >= FEWEST_SAMPLES and len(fitting) > 1
-        return can_be_fitted and len(enrolled) > 1 and not enrolled.isdisjoint(probes)
+        enrolled, probes = (set(self.eyes[each]) for each in (self.usable.enrolled, self.usable.probes))
+        return self.can_be_fitted() and len(enrolled) > 1 and not enrolled.isdisjoint(probes)
 
     def for_newcomers(self, seed: int) -> "Condition":
         """Fit to a random half of the subjects, and enrol and probe with the others. The paper does not do this."""
@@ -107,9 +126,9 @@ class Condition:
         return Scores(scores[is_genuine], scores[~is_genuine])
 
     def trials(self, scores: np.ndarray) -> Trials:
-        """A matrix of `scores`, with the two photographs of each."""
-        references, probes = np.meshgrid(self.enrolled, self.probes)
-        return trials_of(self.records, scores.ravel(), references.ravel(), probes.ravel())
+        """The `pairs`, each with its score from a matrix of `scores`."""
+        rows, columns = self.probes.searchsorted(self.pairs.probes), self.enrolled.searchsorted(self.pairs.references)
+        return self.pairs.scored(scores[rows, columns])
 
 
 def conditions(records: Sequence[Record], enroll: int, wanted: dict[str, Spectra]) -> list[Condition]:

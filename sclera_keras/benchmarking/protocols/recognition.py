@@ -1,7 +1,7 @@
 """The verification protocol of Rot et al.: which photographs make a template, and which probe it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,6 +22,11 @@ class Attempts:
     records: Sequence[Record]
     templates: np.ndarray  # (attempts, gazes); the first photograph is repeated where a gaze is missing
     probes: np.ndarray  # (attempts,)
+
+    def between_people(self) -> "Attempts":
+        """Without the attempts of one person's eye against the other."""
+        kept = ~is_other_eye(self.records, self.templates[:, 0], self.probes)
+        return replace(self, templates=self.templates[kept], probes=self.probes[kept])
 
     def pairs(self) -> np.ndarray:
         """Which pairs must be scored: bool (records, records), with a row for each probe."""
@@ -73,4 +78,14 @@ def trials_of(records: Sequence[Record], scores: ArrayLike, references: ArrayLik
     """The `scores` of pairs whose `references` and `probes` are indices into `records`."""
     eyes = [str(record.identity) for record in records]
     subjects = [record.subject for record in records]
-    return Trials(np.asarray(scores), np.asarray(references), np.asarray(probes), eyes, subjects)
+    names = [str(record.path) for record in records]
+    return Trials(np.asarray(scores), np.asarray(references), np.asarray(probes), eyes, subjects, names)
+
+
+def is_other_eye(records: Sequence[Record], references: np.ndarray, probes: np.ndarray) -> np.ndarray:
+    """Whether each pair of indices into `records` shows two eyes of one person."""
+    eyes, subjects = (
+        np.unique([str(getattr(record, name)) for record in records], return_inverse=True)[1]
+        for name in ("identity", "subject")
+    )
+    return (subjects[references] == subjects[probes]) & (eyes[references] != eyes[probes])

@@ -4,6 +4,7 @@ import os
 import re
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, dropwhile, islice, takewhile
 from pathlib import Path
 from typing import NamedTuple
@@ -51,14 +52,15 @@ def read_scores(
     sign = -1 if distance else 1
     if names_photographs(table):
         named = read_named_scores(table, scheme=scheme, condition=condition)
-        return trials_of(_records_of(named.names, path), sign * named.values, named.references, named.probes)
+        trials = trials_of(_records_of(named.names, path), sign * named.values, named.references, named.probes)
+        return replace(trials, names=named.names)
     if scheme is not None or condition is not None:
         raise InputError(f"{path}: the file has no {'condition' if scheme is None else 'scheme'} column")
 
     rows: Iterable[_Row]
-    if label := next((name for name in ("label", "genuine") if _has_columns(table, name, "score")), None):
+    if label := next((name for name in ("label", "genuine") if has_columns(table, name, "score")), None):
         rows = ((line, [row[label], row["score"]]) for line, row in table.columns(label, "score"))
-    elif columns := next((each for each in _BOB_BIO_COLUMNS if _has_columns(table, *each)), None):
+    elif columns := next((each for each in _BOB_BIO_COLUMNS if has_columns(table, *each)), None):
         rows = _bob_bio_rows(table, columns)
     else:
         _check_no_unknown_header(table)
@@ -77,13 +79,13 @@ def read_scores(
 
 def names_photographs(table: Table) -> bool:
     """Whether a `table` has the columns reference, probe and score."""
-    return _has_columns(table, *_NAMED_COLUMNS)
+    return has_columns(table, *_NAMED_COLUMNS)
 
 
 def conditions_in(path: Path) -> list[str]:
     """The values of the file's `condition` column, in order, if it has one."""
     table = Table(path)
-    if not _has_columns(table, "condition", *_NAMED_COLUMNS):
+    if not has_columns(table, "condition", *_NAMED_COLUMNS):
         return []
     return list(dict.fromkeys(row["condition"] for _, row in table.columns("condition", *_NAMED_COLUMNS)))
 
@@ -132,7 +134,8 @@ def read_one_kind(path: Path, distance: bool = False) -> np.ndarray:
     return sign * np.array(scores)
 
 
-def _has_columns(table: Table, *names: str) -> bool:
+def has_columns(table: Table, *names: str) -> bool:
+    """Whether a header near the top of a `table` has these lower-case `names`."""
     return any(set(names) <= {cell.lower() for cell in cells} for _, cells in islice(table, _MAX_HEADING_ROWS))
 
 
@@ -184,15 +187,23 @@ def _labelled_score(table: Table, line: int, cells: list[str]) -> tuple[bool, fl
         claimed_id, *_, true_id, _probe, score = cells
         return claimed_id == true_id, table.number(line, score)
 
-    label = _ZERO_DECIMALS.sub("", normalise_cell(cells[0]))
-    if len(cells) == 1 and label in _LABELS and table.delimiter != " ":
+    if len(cells) == 1 and _label_in(cells[0]) in _LABELS and table.delimiter != " ":
         cells = [*cells, ""]  # `Table` dropped the empty score
     if len(cells) != 2:
         raise table.fault(line, "expected a label and a score; a file of one kind goes to --genuine or --impostor")
+    return is_genuine_label(table, line, cells[0]), table.number(line, cells[1])
+
+
+def is_genuine_label(table: Table, line: int, cell: str) -> bool:
+    """Whether a `cell` says genuine. Raises `InputError` unless it says that, or impostor."""
+    label = _label_in(cell)
     if label not in _LABELS:
-        quoted = cells[0][:MAX_QUOTED]
-        raise table.fault(line, f"the label is {quoted!r}: expected 1 for genuine, and -1 or 0 for impostor")
-    return label in _GENUINE_LABELS, table.number(line, cells[1])
+        raise table.fault(line, f"the label is {cell[:MAX_QUOTED]!r}: expected 1 for genuine, and -1 or 0 for impostor")
+    return label in _GENUINE_LABELS
+
+
+def _label_in(cell: str) -> str:
+    return _ZERO_DECIMALS.sub("", normalise_cell(cell))
 
 
 def _records_of(names: Sequence[str], score_file: Path) -> list[Record]:

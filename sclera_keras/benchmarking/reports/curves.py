@@ -10,7 +10,8 @@ from matplotlib.axes import Axes
 from sclera_keras.benchmarking.figures.results import Row
 from sclera_keras.benchmarking.reports import plots
 from sclera_keras.io.tables import spreadsheet_text, write_table
-from sclera_keras.metrics import THRESHOLDS, Scores, mask_figures
+from sclera_keras.metrics import THRESHOLDS, mask_figures
+from sclera_keras.metrics.repeats import Repeats
 
 OVERVIEW = "curves.png"
 _MAX_DRAWN = 10  # systems, which is as many as have colours of their own. The data has them all.
@@ -23,6 +24,7 @@ class _Kind(NamedTuple):
     draw: Callable[[Axes, Mapping[str, Any], str], None]
     columns: Sequence[str]
     points: Callable[[Any], Iterable[Sequence[float]]]
+    zoomed: Callable[[Axes, Mapping[str, Any], str], None] | None = None  # draws a second panel
 
 
 def _precision_recall_points(overlaps: np.ndarray) -> Iterable[Sequence[float]]:
@@ -30,7 +32,7 @@ def _precision_recall_points(overlaps: np.ndarray) -> Iterable[Sequence[float]]:
     return np.column_stack([THRESHOLDS, figures.mean(axis=0), figures.std(axis=0)]).tolist()
 
 
-def _roc_points(scores: Scores) -> np.ndarray:
+def _roc_points(scores: Repeats) -> np.ndarray:
     """The corners alone, since a run of impostor scores is a straight line."""
     fmr, rate, thresholds = scores.roc
     rises = np.diff(rate) > 0
@@ -45,17 +47,18 @@ _KINDS = {
         plots.draw_precision_recall,
         ("threshold", "precision", "recall", "f1", "precision_std", "recall_std", "f1_std"),
         _precision_recall_points,
+        plots.draw_precision_recall_zoomed,
     ),
     "roc": _Kind(
         "ROC",
-        lambda row: row.first_repeat,
+        lambda row: row.repeats,
         plots.draw_roc,
         ("threshold", "fmr", "verification_rate"),
         lambda scores: _roc_points(scores).tolist(),
     ),
     "det": _Kind(
         "DET",
-        lambda row: row.first_repeat,
+        lambda row: row.repeats,
         plots.draw_det,
         ("threshold", "fmr", "fnmr"),
         lambda scores: (_roc_points(scores) * [1, 1, -1] + [0, 0, 1]).tolist(),
@@ -71,7 +74,7 @@ _KINDS = {
 
 
 def write_curves(rows: Sequence[Row], out: Path) -> None:
-    """Write, into the folder `out`, each kind of curve that the `rows` have. Scores are those of the first repeat."""
+    """Write, into the folder `out`, each kind of curve that the `rows` have. Each is the mean over repeats."""
     panels = []
     for name, kind in _KINDS.items():
         by_condition: dict[str, dict[str, Any]] = {}
@@ -81,9 +84,12 @@ def write_curves(rows: Sequence[Row], out: Path) -> None:
         if not by_condition:
             continue
         own = [(kind, condition, curves) for condition, curves in by_condition.items()]
+        is_overviewed = name == "det" or len(own) == 1
+        if kind.zoomed:
+            own += [(kind._replace(draw=kind.zoomed), "zoomed", curves) for curves in by_condition.values()]
         _save(own, out / f"{name}.pdf")
         write_table(out / f"{name}.csv", ("system", "condition", *kind.columns), _points(kind, by_condition))
-        panels += own if name == "det" or len(own) == 1 else []
+        panels += own if is_overviewed else []
     _save(panels, out / OVERVIEW)
 
 

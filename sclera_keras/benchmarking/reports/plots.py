@@ -13,7 +13,8 @@ from scipy.special import ndtri
 
 from sclera_keras.io.files import replacing
 from sclera_keras.metrics import Scores, best_threshold, mask_figures, precision_recall
-from sclera_keras.metrics.masks import PRECISION, RECALL
+from sclera_keras.metrics.masks import F1, PRECISION, RECALL
+from sclera_keras.metrics.repeats import Repeats
 
 _PANEL_WIDTH = 4.2  # inches
 _PANEL_HEIGHT = 4.3
@@ -31,6 +32,10 @@ _DET_MAX_FNMR = 0.95
 # The ROC's axis starts at the least measurable FMR, within these bounds.
 _ROC_MIN_START = 1e-6
 _ROC_MAX_START = 0.1
+
+# The zoomed panel holds the best F1 of each system that is this near the leader's, with a margin around them.
+_ZOOM_F1_RANGE = 0.15
+_ZOOM_MARGIN = 0.06
 
 _GRID_COLUMN_WIDTH = 1.6  # inches
 _GRID_ROW_HEIGHT = 1.1
@@ -50,7 +55,7 @@ def save(figure: Figure, path: Path, dpi: int = 200) -> None:
         figure.savefig(draft, dpi=dpi)
 
 
-def draw_det(axes: Axes, curves: Mapping[str, Scores], title: str = "DET") -> None:
+def draw_det(axes: Axes, curves: Mapping[str, Scores | Repeats], title: str = "DET") -> None:
     """Draw FNMR against FMR on normal-deviate axes, where Gaussian scores make straight lines."""
     for (label, scores), style in zip(curves.items(), cycle(_LINE_STYLES)):
         fmr, fnmr = scores.roc.fmr, 1 - scores.roc.verification_rate
@@ -66,7 +71,7 @@ def draw_det(axes: Axes, curves: Mapping[str, Scores], title: str = "DET") -> No
     _label(axes, title, "False match rate (%)", "False non-match rate (%)")
 
 
-def draw_roc(axes: Axes, curves: Mapping[str, Scores], title: str = "ROC") -> None:
+def draw_roc(axes: Axes, curves: Mapping[str, Scores | Repeats], title: str = "ROC") -> None:
     """Draw the verification rate against FMR, on a logarithmic axis down to the least FMR that can be measured."""
     most_impostors = max(len(impostor) for _, impostor in (scores.acquired for scores in curves.values()))
     least_fmr = max(_ROC_MIN_START, 1 / most_impostors)
@@ -107,11 +112,24 @@ def draw_precision_recall(axes: Axes, curves: Mapping[str, np.ndarray], title: s
         recall, precision, spread = precision_recall(counts)
         is_one_point = np.ptp(recall) == 0  # as for predictions that are already binary
         (line,) = axes.plot(recall, precision, "o" if is_one_point else style, label=_plain(label))
-        best = mask_figures(counts[:, best_threshold(counts)]).mean(axis=0)
+        best = _at_best_f1(counts)
         axes.plot(best[RECALL], best[PRECISION], "o", color=line.get_color(), markeredgecolor="black", zorder=3)
         axes.fill_between(recall, precision - spread, precision + spread, color=line.get_color(), alpha=0.1, lw=0)
     axes.set(xlim=(0, 1), ylim=(0, 1))
     _label(axes, title, "Recall", "Precision")
+
+
+def draw_precision_recall_zoomed(axes: Axes, curves: Mapping[str, np.ndarray], title: str) -> None:
+    """As `draw_precision_recall`, but close around the leaders' best F1, as in the second panel of Fig. 13.7."""
+    draw_precision_recall(axes, curves, title)
+    best = np.array([_at_best_f1(counts) for counts in curves.values()])
+    leaders = best[best[:, F1] >= best[:, F1].max() - _ZOOM_F1_RANGE][:, [RECALL, PRECISION]]
+    limits = max(leaders.min() - _ZOOM_MARGIN, 0), min(leaders.max() + _ZOOM_MARGIN, 1)
+    axes.set(xlim=limits, ylim=limits)
+
+
+def _at_best_f1(counts: np.ndarray) -> np.ndarray:
+    return mask_figures(counts[:, best_threshold(counts)]).mean(axis=0)
 
 
 def picture_grid(columns: Mapping[str, Sequence[np.ndarray]]) -> Figure:

@@ -1,10 +1,11 @@
-"""A benchmark's tables and sentences, as plain text that each format then escapes."""
+"""A benchmark's tables, as plain text that each format then escapes."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from sclera_keras.benchmarking.figures import published
 from sclera_keras.benchmarking.figures.results import Figure, Findings, Row, Setup
+from sclera_keras.benchmarking.reports.remarks import method_note
 from sclera_keras.metrics.intervals import MIN_SUBJECTS, Interval
 
 TITLES = {
@@ -13,18 +14,38 @@ TITLES = {
     "recognition": "Sclera recognition",
     "periocular": "Periocular recognition",
 }
-_OF_MASKS = {"precision": "Precision", "recall": "Recall", "f1": "F1", "iou": "IoU"}
-_HEADINGS = {  # of each task's figures, by key
-    "sclera": _OF_MASKS | {"f1_at_validation_threshold": "F1, Δ from validation"},
-    "vessels": _OF_MASKS | {"f1_at_validation_threshold": "F1, Δ from validation"},
+THRESHOLDS = {"threshold": "Δ", "validation_threshold": "Δ from validation"}  # of masks, among a row's details
+_OF_MASKS = {
+    "precision": "Precision",
+    "recall": "Recall",
+    "f1": "F1",
+    "iou": "IoU",
+    "f1_at_validation_threshold": "F1, Δ from validation",
+    "mean_iou": "IoU, both classes",
+    "f1_opt": "F1 opt",
+    "precision_opt": "Precision opt",
+    "recall_opt": "Recall opt",
+    "auc": "PR AUC",
+}
+_AT_EER_THRESHOLD = {"fmr": "FMR", "fnmr": "FNMR"}
+_HEADINGS = {  # of each task's figures, by key and in order
+    "sclera": _OF_MASKS,
+    "vessels": _OF_MASKS,
     "recognition": {
         "ver_at_0.001": "VER at 0.1 %",
         "ver_at_0.01": "VER at 1 %",
         "eer": "EER",
         "auc": "AUC",
         "rank1": "Rank 1",
+        **_AT_EER_THRESHOLD,
     },
-    "periocular": {"eer": "EER", "ver_at_0.0001": "GMR at 0.01 %", "auc": "AUC", "rank1": "Rank 1"},
+    "periocular": {
+        "eer": "EER",
+        "ver_at_0.0001": "GMR at 0.01 %",
+        "auc": "AUC",
+        "rank1": "Rank 1",
+        **_AT_EER_THRESHOLD,
+    },
 }
 _ALL_PAIRS_UP_TO = 4  # systems. With more, each is set against the first.
 _UNMEASURED = "–"
@@ -46,32 +67,17 @@ def headline_of(task: str) -> str:
     return "f1" if "f1" in _HEADINGS[task] else "eer"
 
 
-def introduction(setup: Setup, findings: Findings) -> list[str]:
-    """What a reader must know first, as sentences."""
-    source = "rendered eyes, which reproduce nothing in a paper" if setup.is_rendered else "your photographs"
-    parts = "; ".join(
-        f"{name} {len(part['subjects'])} ({part['photographs']})"
-        for name, part in setup.split.items()
-        if part["subjects"]
-    )
-    return [
-        f"These figures are from {source}: {setup.dataset}.",
-        f"Seed {setup.seed}. Split: {setup.split_rule}. Subjects (photographs): {parts}.",
-        ", ".join(f"{name} {number}" for name, number in setup.versions.items()) + f"; {setup.cores} cores.",
-        *(f"Warning for {card.name}: {card.warning}." for card in findings.cards if card.warning),
-    ]
-
-
 def all_tables(setup: Setup, findings: Findings) -> list[Table]:
     """In the order in which they are read. The paper's own is last."""
-    tables = [results(setup, findings), _intervals(setup, findings), _differences(findings), _systems(findings)]
+    tables = [results(setup, findings), _intervals(setup, findings), *breakdowns(setup, findings)]
+    tables += [_differences(findings), _systems(findings)]
     return [*(table for table in tables if table.rows), papers_table(setup.task)]
 
 
 def results(setup: Setup, findings: Findings) -> Table:
     """Each figure with its spread, as the paper gives it."""
-    headings = _HEADINGS[setup.task]
-    extras = {"seconds": "s/image", "eer_where_none_refused": "EER, none refused"}
+    headings = _headings(setup, findings.rows[0].figures)
+    extras = {**THRESHOLDS, "seconds": "s/image", "eer_where_none_refused": "EER, none refused"}
     extras = {
         key: text for key, text in extras.items() if any(row.details.get(key) is not None for row in findings.rows)
     }
@@ -87,12 +93,42 @@ def results(setup: Setup, findings: Findings) -> Table:
     ]
     title = f"{TITLES[setup.task]} on {setup.dataset} ({'rendered eyes' if setup.is_rendered else 'your photographs'})"
     all_headings = [*labels, *headings.values(), *extras.values(), "Refused"]
-    return Table(title, _method_note(setup.task, findings.protocol), all_headings, rows, len(labels))
+    return Table(title, method_note(setup.task, findings.protocol), all_headings, rows, len(labels))
+
+
+def breakdowns(setup: Setup, findings: Findings) -> list[Table]:
+    """For each column of the option `by`, each row's figures at each of its values."""
+    labels, key = _label_headings(findings), headline_of(setup.task)
+    note = (
+        "Each system keeps its threshold Δ from the whole test part."
+        if key == "f1"
+        else "An attempt goes by its probe, or among all pairs by either photograph. FMR and FNMR are at the system's "
+        "threshold for the EER of all attempts."
+    )
+    tables = []
+    for column in dict.fromkeys(subset.column for row in findings.rows for subset in row.subsets):
+        own = [(row, subset) for row in findings.rows for subset in row.subsets if subset.column == column]
+        _, first = own[0]
+        headings = _headings(setup, first.figures)
+        rows = [
+            [
+                *_labels(row, len(labels)),
+                subset.value or "(empty)",
+                *(f"{count:,}" for count in subset.counts.values()),
+                *(_with_spread(subset.figures[each], row.details.get("repeats") != 1) for each in headings),
+                _UNMEASURED if subset.figures[key].value is None else _interval(subset.figures[key].interval),
+            ]
+            for row, subset in own
+        ]
+        counts = map(str.capitalize, first.counts)
+        all_headings = [*labels, f"By {column}", *counts, *headings.values(), f"{headings[key]}, 95 % interval"]
+        tables.append(Table(f"By {column}", note, all_headings, rows, len(labels) + 1))
+    return tables
 
 
 def papers_table(task: str) -> Table:
     """What the paper reports for a `task`, on its own dataset."""
-    note = "They compare with the figures above only if those are from the same dataset."
+    note = "They compare with the figures above only if those are from the same dataset and protocol."
     if task == "periocular":
         rows = [
             [condition, scheme, f"{row.eer:.4f}", f"{row.gmr:.4f}"]
@@ -128,7 +164,10 @@ def papers_table(task: str) -> Table:
         ]
         for name, row in methods.items()
     ]
-    note = f"Its SegNet has 29 M parameters, and its networks are timed on a GPU, at 3000×1700. {note}"
+    note = (
+        "Its SegNet has 29 M parameters, and its networks are timed on a GPU, at 3000×1700. Only the spread of F1 is "
+        f"quoted here. {note}"
+    )
     return Table(
         f"Published by Rot et al. on SBVPI (Table {number})",
         note,
@@ -146,34 +185,12 @@ def with_headline_interval(setup: Setup, findings: Findings) -> Table:
     return table._replace(headings=[*table.headings, f"{_HEADINGS[setup.task][key]}, 95 % interval"], rows=rows)
 
 
-def _method_note(task: str, protocol: Mapping[str, object]) -> str:
-    if task in ("sclera", "vessels"):
-        agt = " A grey map from a network goes through adaptive Gaussian thresholding first." * (task == "vessels")
-        return (
-            f"Mean ± standard deviation over {protocol['photographs']} test photographs, at the threshold Δ with the "
-            f"best F1 on them, as in the paper.{agt} A photograph with no prediction counts as an empty mask."
-        )
-    refusals = (
-        "A refused photograph counts as a rejection."
-        if protocol["refusals"]
-        else "No photograph is refused for quality."
-    )
-    if task == "periocular":
-        return (
-            f"{protocol['eyes']} test eyes, of which the first {protocol['enroll']} photographs enrol. A hash has the "
-            f"mean ± standard deviation over {protocol['repeats']} keys. GMR is the genuine match rate at that false "
-            f"match rate. {refusals}"
-        )
-    return (
-        f"Mean ± standard deviation over {protocol['repeats']} draws of the templates, each with "
-        f"{protocol['genuine']:,} genuine and {protocol['impostor']:,} impostor attempts on {protocol['eyes']} test "
-        "eyes. VER is the verification rate at that false match rate; a dash means too few attempts to measure it. "
-        f"{refusals}"
-    )
+def _headings(setup: Setup, figures: Mapping[str, Figure]) -> dict[str, str]:
+    return {key: heading for key, heading in _HEADINGS[setup.task].items() if key in figures}
 
 
 def _intervals(setup: Setup, findings: Findings) -> Table:
-    headings, labels = _HEADINGS[setup.task], _label_headings(findings)
+    headings, labels = _headings(setup, findings.rows[0].figures), _label_headings(findings)
 
     def cell(row: Row, figure: Figure) -> str:
         is_unmeasured = figure.value is None or (figure.interval is None and not row.is_paired)

@@ -7,7 +7,7 @@ import numpy as np
 from sclera_keras.benchmarking.bench import Bench
 from sclera_keras.benchmarking.figures.verification import Attempted
 from sclera_keras.benchmarking.protocols.names import match_names
-from sclera_keras.benchmarking.protocols.recognition import trials_of
+from sclera_keras.benchmarking.protocols.pair_lists import PairList
 from sclera_keras.benchmarking.protocols.score_files import names_photographs, read_named_scores, read_scores
 from sclera_keras.benchmarking.systems.system import Card, System
 from sclera_keras.errors import InputError
@@ -32,6 +32,7 @@ class GivenScores:
     def __init__(self, bench: Bench, system: System) -> None:
         assert system.path
         self._records = records = bench.split.test
+        self._is_between_people = bench.is_between_people
         self.card = Card.of(system, "your own scores")
         self.matrix = np.full((len(records), len(records)), np.nan)
         self._is_given = np.zeros(self.matrix.shape, bool)
@@ -45,8 +46,8 @@ class GivenScores:
             self._unnamed = scores
         self.is_refused = np.isnan(self.matrix).all(axis=1)
 
-    def has(self, pairs: np.ndarray | tuple[np.ndarray, ...]) -> bool:
-        """Whether the file lists all of these `pairs`, an index into `matrix`, one way round or the other."""
+    def has(self, pairs: np.ndarray) -> bool:
+        """Whether the file lists all of these `pairs`, a mask over `matrix`, one way round or the other."""
         return bool((self._is_given | self._is_given.T)[pairs].all())
 
     def on_its_own_pairs(self) -> Attempted:
@@ -57,7 +58,8 @@ class GivenScores:
         if self._unnamed:
             return Attempted(self.card.name, [], self._unnamed.failures, is_paired=False, unnamed=self._unnamed)
         probes, references = np.nonzero(self._is_given)
-        trials = trials_of(self._records, self.matrix[probes, references], references, probes)
+        pairs = PairList(self._records, references, probes)
+        trials = (pairs.between_people() if self._is_between_people else pairs).trials(self.matrix)
         return Attempted(self.card.name, [trials], int((self.is_refused & is_given.any(axis=1)).sum()), is_paired=False)
 
     def _read_pairs(self, bench: Bench, table: Table, sign: int) -> None:

@@ -12,7 +12,6 @@ from sclera_keras.benchmarking.systems.segmenters import key_of, opened_once
 from sclera_keras.benchmarking.systems.system import Card
 from sclera_keras.datasets import Record
 from sclera_keras.errors import require
-from sclera_keras.io import images
 from sclera_keras.matching.features import Features
 from sclera_keras.matching.matchers import MATCHERS, Coded
 from sclera_keras.pipeline.presets import Preset
@@ -60,12 +59,9 @@ class Reader:
 
     def _read(self, record: Record) -> Arrays:
         pictures = any(MATCHERS[name].needs_pictures for name in self._matchers)
-        if self._bench.options.refusals:
-            eye = self._pipeline().read_eyes(record.path, pictures, nearest_only=True)[0]
-            if not eye.quality.usable:
-                return {"usable": np.array(False)}
-        else:
-            eye = self._pipeline().read_close_up(images.read_image(record.path), pictures)
+        eye = self._pipeline().read_eyes(record.path, pictures, nearest_only=True)[0]
+        if self._bench.options.refusals and not eye.quality.usable:
+            return {"usable": np.array(False)}
         templates = {name: _CODECS.get(name, _AS_IT_IS)[0](MATCHERS[name].template(eye)) for name in self._matchers}
         return {"usable": np.array(True), **templates}
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 
 from sclera_keras.benchmarking.bench import Bench
+from sclera_keras.benchmarking.systems.shipped import Source, sources_of
 from sclera_keras.benchmarking.systems.system import Card, System
 from sclera_keras.errors import InputError
 from sclera_keras.io.tables import Table
@@ -21,12 +22,21 @@ def card_of(bench: Bench, system: System, preset: Preset, stages: Sequence[str],
     if stage == "vessels":
         view = f"patches of {view}" if preset.settings.tracing == "patches" else "the window around the iris"
     given = f"{view}, scaled {network.arguments.get('scaling', GIVEN_SCALING[stage])}"
+    # An earlier stage shapes what this one is given, so what it learned from counts too.
+    involved = STAGES[: STAGES.index(stage) + 1]
+    shipped = {each: sources_of(preset.networks[each], each) for each in involved}
+    sources = list(dict.fromkeys(source for each in shipped.values() for source in each or ()))
+    origin = origin or _origin_of(preset, stage)
+    if shipped[stage] is not None:
+        origin = f"as shipped; it learned from {_in_words(sources)}"
+    elif any(each is not None for each in shipped.values()):
+        origin += f"; its shipped stages learned from {_in_words(sources)}"
     return Card.of(
         system,
-        origin or _origin_of(preset, stage),
+        origin,
         parameters=sum(preset.networks[each].parameters for each in stages) or None,
         input="" if network.classical else given,
-        warning=_leak_in(bench, preset),
+        warning=_leak_in(bench, preset, involved, sources),
     )
 
 
@@ -42,19 +52,28 @@ def _origin_of(preset: Preset, stage: str) -> str:
         return (
             f"{'tuned by you' if preset.folder and preset.name not in shipped_presets() else 'as shipped'}: {settings}"
         )
-    is_shipped = any(Preset.load(name).networks[stage].digest == network.digest for name in shipped_presets())
-    return "as shipped, and not trained on these data" if is_shipped else "your own"
+    return "your own"
 
 
-def _leak_in(bench: Bench, preset: Preset) -> str:
-    """A warning if the preset learned from a test subject, going by the split that `train` left beside it."""
-    subject_of = {record.name_below(bench.root): record.subject for part in bench.split for record in part}
-    seen = set()
-    for stage in STAGES if preset.folder else ():
+def _in_words(sources: Sequence[Source]) -> str:
+    return ", ".join(["rendered eyes", *(source.name for source in sources)])
+
+
+def _leak_in(bench: Bench, preset: Preset, stages: Sequence[str], sources: Sequence[Source]) -> str:
+    """A warning if these `stages` met a test subject: in a shipped network's `sources`, or in the split of `train`."""
+    trained: set[str | None] = set()
+    validated: set[str | None] = set()
+    for source in () if bench.is_rendered else sources:
+        trained |= source.subjects_among(bench.split.test, source.trained)
+        validated |= source.subjects_among(bench.split.test, source.validated)
+    subject_of = {record.name_below(bench.root): record.subject for record in bench.records}
+    for stage in stages if preset.folder else ():
         try:
             rows = Table(preset.folder / f"{stage}_split.csv").columns("path", "part")  # type: ignore[operator]
-            seen |= {subject_of.get(row["path"].removeprefix("./")) for _, row in rows if row["part"] != "test"}
+            trained |= {subject_of.get(row["path"].removeprefix("./")) for _, row in rows if row["part"] != "test"}
         except InputError:
             continue
-    leaked = seen & {record.subject for record in bench.split.test}
-    return f"by their file names, it learned from {len(leaked)} of the test subjects" if leaked else ""
+    tested = {record.subject for record in bench.split.test}
+    leaks = {"learned from": trained & tested, "was validated on": validated - trained}
+    counts = " and ".join(f"{verb} {len(subjects)}" for verb, subjects in leaks.items() if subjects)
+    return counts and f"by their file names, it {counts} of the test subjects, who number {len(tested)}"

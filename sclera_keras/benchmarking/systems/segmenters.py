@@ -1,16 +1,16 @@
 """Each kind of system, as something that gives a photograph's sclera or vessel map."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import cast
 
 import numpy as np
 
 from sclera_keras.benchmarking.bench import Bench
-from sclera_keras.benchmarking.protocols.masks import SSBC_MAPS, find_predictions
+from sclera_keras.benchmarking.protocols.masks import SSBC_MAPS, SSBC_MASKS, find_predictions
 from sclera_keras.benchmarking.systems.provenance import card_of
 from sclera_keras.benchmarking.systems.system import Card, System, is_keras_model
 from sclera_keras.datasets import Record
@@ -33,6 +33,8 @@ class Segmenter:
     key: object = None  # for the cache: it changes whenever the maps would. None if that cannot be told.
     work: Callable[[np.ndarray], object] | None = None  # what is timed, on decoded pixels
     agt_window: int = Settings.agt_window
+    threshold: float = 0.5  # where a competition's binary mask is cut from the map,
+    mask_of: Callable[[Record], np.ndarray | None] | None = None  # or from this, which is as `map_of`
 
 
 def open_segmenter(bench: Bench, system: System) -> Segmenter:
@@ -77,8 +79,8 @@ def _of_preset(bench: Bench, system: System, preset: Preset, origin: str = "") -
         return pipeline().probability(photograph, cast(Part, bench.task))
 
     card = card_of(bench, system, preset, [bench.task], origin)
-    key = (bench.task, key_of(preset))
-    return Segmenter(card, lambda record: work(record.path), key, work, preset.settings.agt_window)
+    key, settings = (bench.task, key_of(preset)), preset.settings
+    return Segmenter(card, lambda record: work(record.path), key, work, settings.agt_window, settings.sclera_threshold)
 
 
 def _tuned(bench: Bench, system: System) -> Segmenter:
@@ -94,11 +96,13 @@ def _tuned(bench: Bench, system: System) -> Segmenter:
 
 
 def _of_folder(bench: Bench, system: System, folder: Path) -> Segmenter:
-    files = find_predictions(folder, bench.task, bench.photographs, bench.root, SSBC_MAPS)
-    if not any(record.path in files for record in bench.split.test):
+    maps, masks = (
+        find_predictions(folder, bench.task, bench.photographs, bench.root, each) for each in (SSBC_MAPS, SSBC_MASKS)
+    )
+    if not any(record.path in maps for record in bench.split.test):
         raise InputError(f"{folder}: it has no prediction for a test photograph, such as {bench.split.test[0].path}")
 
-    def map_of(record: Record) -> np.ndarray | None:
+    def read(files: Mapping[Path, Path], record: Record) -> np.ndarray | None:
         return images.read_probability(files[record.path], bench.options.mask_class) if record.path in files else None
 
-    return Segmenter(Card.of(system, "your own predictions"), map_of)
+    return Segmenter(Card.of(system, "your own predictions"), partial(read, maps), mask_of=partial(read, masks))

@@ -1,6 +1,6 @@
 """Tables 13.4 and 13.5 of Rot et al.: how well each system finds the sclera, or its vessels."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import PurePosixPath
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from sclera_keras import metrics
 from sclera_keras.benchmarking.bench import Arrays, Bench
+from sclera_keras.benchmarking.figures.masks import figures_under
 from sclera_keras.benchmarking.figures.results import (
     Example,
     Figure,
@@ -15,8 +16,10 @@ from sclera_keras.benchmarking.figures.results import (
     MaskCase,
     Row,
     ScoreTable,
+    Subset,
     differences_of,
 )
+from sclera_keras.benchmarking.protocols.groups import Group
 from sclera_keras.benchmarking.protocols.masks import count_overlaps, map_to_threshold
 from sclera_keras.benchmarking.systems.segmenters import Segmenter, open_segmenter
 from sclera_keras.benchmarking.systems.system import System
@@ -24,7 +27,8 @@ from sclera_keras.datasets import Record
 from sclera_keras.errors import InputError
 from sclera_keras.io.tables import spreadsheet_text
 from sclera_keras.metrics.intervals import Resampling
-from sclera_keras.metrics.masks import F1, MASK_FIGURES, MAX_LEVEL, THRESHOLDS, levels_of
+from sclera_keras.metrics.masks import F1, MASK_FIGURES, MAX_LEVEL, THRESHOLDS, Overlap, levels_of
+from sclera_keras.metrics.ssbc import Entry
 
 _WORST_OF_EACH = 6
 _MAX_WORST = 24
@@ -32,7 +36,7 @@ _TYPICAL_QUANTILES = (0.9, 0.5, 0.1)
 
 
 def run(bench: Bench, systems: Sequence[System]) -> Findings:
-    """Score the `systems` on the test part of a `bench`, each at the threshold with its best mean F1 there."""
+    """Score the `systems` on the test part of a `bench`, as the paper or a competition does."""
     segmenters = [open_segmenter(bench, system) for system in systems]  # all first, so that a bad one costs no wait
     resampling = Resampling([record.subject for record in bench.split.test], bench.options.seed)
     measured = [_Measured(bench, segmenter) for segmenter in segmenters]
@@ -46,7 +50,7 @@ def run(bench: Bench, systems: Sequence[System]) -> Findings:
         cards=[segmenter.card for segmenter in segmenters],
         rows=rows,
         differences=differences_of(rows, "f1", resampling),
-        protocol={"photographs": len(bench.split.test)},
+        protocol={"photographs": len(bench.split.test), "scoring": bench.options.scoring},
         worst=[_example(bench, measured, index) for index in order[among_the_worst][:_MAX_WORST]],
         typical=[_example(bench, measured, index) for index in typical],
     )
@@ -62,65 +66,97 @@ class _Measured:
         # A classical method's map is thresholded as it is, whatever the option says.
         window = bench.options.agt_window if segmenter.agt_window else 0
         self._agt_window = 0 if bench.task == "sclera" else segmenter.agt_window if window is None else window
-        self._overlaps, self._is_refused = self._count(bench.split.test)
-        self._level = metrics.best_threshold(self._overlaps)
-        self.figures = metrics.mask_figures(self._overlaps[:, self._level])
+        self._is_competing = bench.options.scoring != "paper"
+        self._entry, self._is_refused = self._count(bench.split.test)
+        self._level = metrics.best_threshold(self._entry.maps)
+        if not self._is_competing:
+            self._entry = self._entry._replace(masks=self._entry.maps[:, self._level])
+        self.figures = metrics.mask_figures(self._entry.masks)
 
     def row(self, resampling: Resampling) -> Row:
-        def figure(values: np.ndarray) -> Figure:
-            return Figure.of(values, resampling.means(values), resampling)
-
-        segmenter = self._segmenter
-        figures = {name: figure(values) for name, values in zip(MASK_FIGURES, self.figures.T, strict=True)}
-        level = self._validated_level()
-        figures["f1_at_validation_threshold"] = (
-            Figure(None) if level is None else figure(metrics.mask_figures(self._overlaps[:, level])[:, F1])
-        )
+        bench, segmenter, entry = self._bench, self._segmenter, self._entry
+        figures = figures_under(bench.options.scoring, entry, resampling)
+        if self._is_competing:
+            thresholds = {"threshold": None if segmenter.mask_of else segmenter.threshold}
+        else:
+            level = self._validated_level()
+            thresholds = {"threshold": float(THRESHOLDS[self._level]), "validation_threshold": None}
+            figures["f1_at_validation_threshold"] = Figure(None)
+            if level is not None:
+                thresholds["validation_threshold"] = float(THRESHOLDS[level])
+                f1s = metrics.mask_figures(entry.maps[:, level])[:, F1]
+                figures["f1_at_validation_threshold"] = Figure.of(f1s, resampling.means(f1s), resampling)
         details = {
-            "threshold": float(THRESHOLDS[self._level]),
-            "validation_threshold": None if level is None else float(THRESHOLDS[level]),
+            **thresholds,
             "agt_window": self._agt_window,
-            "pooled": metrics.summarise_masks(self._overlaps[:, self._level])["pooled"],
-            "seconds": segmenter.work and self._bench.seconds(segmenter.key, segmenter.work),
+            "pooled": metrics.summarise_masks(entry.masks)["pooled"],
+            "seconds": segmenter.work and bench.seconds(segmenter.key, segmenter.work),
         }
         columns = ("path", "subject", *MASK_FIGURES, "true_positives", "false_positives", "false_negatives", "refused")
-        scores = ScoreTable(columns, self._score_rows)
-        return Row(self.name, figures, int(self._is_refused.sum()), details, scores, overlaps=self._overlaps)
+        scores, subsets = ScoreTable(columns, self._score_rows), list(map(self._subset, bench.groups))
+        refused = int(self._is_refused.sum())
+        return Row(self.name, figures, refused, details, scores, overlaps=entry.maps, subsets=subsets)
 
     def case(self, index: int, shape: tuple[int, ...]) -> MaskCase:
         record = self._bench.split.test[index]
-        stored = self._bench.cached(
-            self._key("map"), lambda: {"levels": levels_of(self._map(record, shape)[0])}, record
-        )
+
+        def read() -> Arrays:
+            probability, mask, _ = self._predict(record, shape)
+            return {"levels": levels_of(probability), "mask": mask}
+
+        stored = self._bench.cached(self._key("case"), read, record)
         probability = stored["levels"] / np.float32(MAX_LEVEL)
-        predicted = levels_of(map_to_threshold(probability, self._agt_window)) > self._level
-        return MaskCase(float(self.figures[index, F1]), probability, predicted)
+        at_best = levels_of(map_to_threshold(probability, self._agt_window)) > self._level
+        return MaskCase(float(self.figures[index, F1]), probability, stored["mask"] if self._is_competing else at_best)
+
+    def _subset(self, group: Group) -> Subset:
+        options = self._bench.options
+        subjects = [self._bench.split.test[index].subject for index in np.flatnonzero(group.members)]
+        figures = figures_under(options.scoring, self._entry.of(group.members), Resampling(subjects, options.seed))
+        counts = {"subjects": len(set(subjects)), "photographs": len(subjects)}
+        return Subset(group.column, group.value, counts, figures)
 
     def _validated_level(self) -> int | None:
         if not self._bench.split.validation:
             return None
-        overlaps, is_refused = self._count(self._bench.split.validation)
-        return None if is_refused.all() else metrics.best_threshold(overlaps[~is_refused])
+        entry, is_refused = self._count(self._bench.split.validation)
+        return None if is_refused.all() else metrics.best_threshold(entry.maps[~is_refused])
 
-    def _count(self, records: Sequence[Record]) -> tuple[np.ndarray, np.ndarray]:
-        """The overlaps (photographs, 256, 3), and whether each photograph was refused."""
+    def _count(self, records: Sequence[Record]) -> tuple[Entry, np.ndarray]:
+        """The pixel counts, and whether each photograph was refused."""
         bench = self._bench
 
         def count(record: Record) -> Arrays:
             truth = record.masks[bench.task].read()
-            probability, is_refused = self._map(record, truth.shape)
-            return {"overlaps": count_overlaps(probability, truth, self._agt_window), "refused": np.array(is_refused)}
+            probability, mask, is_refused = self._predict(record, truth.shape)
+            return {
+                "masks": np.array(Overlap.of(mask, truth)),
+                "maps": count_overlaps(probability, truth, self._agt_window),
+                "pixels": np.array(truth.size),
+                "refused": np.array(is_refused),
+            }
 
         def cached(record: Record) -> Arrays:
-            return bench.cached(self._key(self._agt_window, record.masks[bench.task]), partial(count, record), record)
+            key = self._key("counts", self._agt_window, record.masks[bench.task])
+            return bench.cached(key, partial(count, record), record)
 
         is_ours = self._segmenter.key is not None or self._segmenter.work is None
         counted = bench.each(cached, records, f"Scoring {self.name}", threaded=is_ours)
-        return np.stack([each["overlaps"] for each in counted]), np.array([each["refused"] for each in counted])
+        *counts, is_refused = (np.stack([each[name] for each in counted]) for name in (*Entry._fields, "refused"))
+        return Entry(*counts), is_refused
 
-    def _map(self, record: Record, shape: tuple[int, ...]) -> tuple[np.ndarray, bool]:
-        """The system's map, and whether it refused the photograph, in which case the map is empty."""
-        found = self._segmenter.map_of(record)
+    def _predict(self, record: Record, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray, bool]:
+        """The system's map, its own binary mask, and whether it failed to give either, which is then empty."""
+        segmenter = self._segmenter
+        probability, is_refused = uncut, lacks_mask = self._map(segmenter.map_of, record, shape)
+        if self._is_competing and segmenter.mask_of:
+            uncut, lacks_mask = self._map(segmenter.mask_of, record, shape)
+        return probability, uncut > segmenter.threshold, is_refused or lacks_mask
+
+    def _map(
+        self, map_of: Callable[[Record], np.ndarray | None], record: Record, shape: tuple[int, ...]
+    ) -> tuple[np.ndarray, bool]:
+        found = map_of(record)
         if found is None:
             return np.zeros(shape, np.float32), True
         found = np.squeeze(np.asarray(found, np.float32))
@@ -136,7 +172,7 @@ class _Measured:
     def _score_rows(self) -> Iterator[Sequence[object]]:
         for index, record in enumerate(self._bench.split.test):
             names = PurePosixPath(record.name_below(self._bench.root)), spreadsheet_text(record.subject)
-            counts = self._overlaps[index, self._level].tolist()
+            counts = self._entry.masks[index].tolist()
             yield (*names, *self.figures[index].tolist(), *counts, int(self._is_refused[index]))
 
 

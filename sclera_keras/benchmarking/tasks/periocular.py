@@ -11,7 +11,7 @@ import numpy as np
 
 from sclera_keras.benchmarking.bench import Arrays, Bench
 from sclera_keras.benchmarking.figures.results import Findings, differences_of
-from sclera_keras.benchmarking.figures.verification import Attempted, rows_of
+from sclera_keras.benchmarking.figures.verification import NEEDS_BOTH_KINDS, Attempted, rows_of
 from sclera_keras.benchmarking.protocols import periocular
 from sclera_keras.benchmarking.protocols.periocular import GMR_FMR, Condition, Spectra, negated_chi2
 from sclera_keras.benchmarking.systems import embedders
@@ -24,6 +24,7 @@ from sclera_keras.metrics.intervals import Resampling
 from sclera_keras.pipeline.methods import keras_method_of
 from sclera_keras.protection.bsif import Bsif
 from sclera_keras.protection.distances import agreement
+from sclera_keras.protection.hasher import FEWEST_SAMPLES
 from sclera_keras.protection.keys import HASHERS
 from sclera_keras.protection.ksh import KERNELS
 
@@ -34,6 +35,7 @@ _CONDITIONS = {
     "infrared": periocular.INFRARED,
     "infrared enrols, visible probes": periocular.ACROSS,
     "visible enrols, infrared probes": Spectra("visible", "infrared"),
+    "unknown spectrum": periocular.UNKNOWN,
 }
 
 
@@ -60,13 +62,17 @@ class _Scheme:
         conditions = [condition.refusing(is_refused) for condition in _conditions(bench, records)]
         attempted = []
         for condition in bench.progress(conditions, len(conditions), f"Scoring {self.card.name}"):
+            if self.hash and not condition.can_be_fitted():
+                raise InputError(
+                    f"{self.card.name}: a hash is fitted to the references, so it needs at least {FEWEST_SAMPLES} "
+                    "usable ones, of 2 eyes, and none may also probe"
+                )
             if self.hash:
                 templates = (self._hashed(bench, condition, features, number) for number in range(keys))
                 scores = [condition.scores(agreement, each) for each in templates]
             else:
                 scores = [condition.scores(negated_chi2 if self.is_bsif else embedders.cosines, features)]
-            first = condition.trials(scores[0])
-            trials = [replace(first, values=each.ravel()) for each in scores]  # they share their indices
+            trials = [condition.trials(each) for each in scores]
             attempted.append(
                 Attempted(self.card.name, trials, len(condition.refused), condition.name, details=self.settings)
             )
@@ -96,6 +102,9 @@ def run(bench: Bench, systems: Sequence[System]) -> Findings:
     if not conditions:
         needs = periocular.what_it_needs(options.enroll)
         raise InputError(f"the test part needs {needs}: lower --enroll, or use --split all")
+    every_score = np.broadcast_to(0.0, (len(records), len(records)))
+    if not all(condition.pairs.trials(every_score).scores.has_both_kinds for condition in conditions):
+        raise InputError(NEEDS_BOTH_KINDS)
     opened = [_open(bench, system.split_variant([*HASHES, DISTANCE])) for system in systems]
     attempted = []
     for each in opened:
@@ -112,15 +121,19 @@ def run(bench: Bench, systems: Sequence[System]) -> Findings:
 
     resampling = Resampling([record.subject for record in records], options.seed)
     rows = rows_of(bench, attempted, [GMR_FMR], resampling)
-    protocol = {
-        "eyes": len({record.identity for record in records}),
-        **{name: getattr(options, name) for name in ("repeats", "enroll", "refusals")},
-    }
+    protocol = {**bench.pairing(), "repeats": options.repeats, "enroll": options.enroll}
     return Findings([each.card for each in opened], rows, differences_of(rows, "eer", resampling), protocol)
 
 
 def _conditions(bench: Bench, records: Sequence[Record]) -> list[Condition]:
-    return periocular.conditions(records, bench.options.enroll, _CONDITIONS)
+    """The user's pairs are for the test part. A hash's settings are still chosen under the paper's protocol."""
+    if bench.listed and records is bench.split.test:
+        conditions = [Condition.of_pairs(bench.listed)]
+    else:
+        conditions = periocular.conditions(records, bench.options.enroll, _CONDITIONS)
+    if bench.is_between_people:
+        return [replace(condition, listed=condition.pairs.between_people()) for condition in conditions]
+    return conditions
 
 
 def _open(bench: Bench, system: System) -> _Scheme | GivenScores:
@@ -172,9 +185,8 @@ def _looked_up(given: GivenScores, conditions: Sequence[Condition]) -> list[Atte
     """Under each condition that the file has every pair of; or else on its own pairs."""
     attempted = []
     for condition in conditions:
-        pairs = np.ix_(condition.probes, condition.enrolled)
-        if given.has(pairs):
+        if given.has(condition.pairs.pairs()):
             refused = len(condition.refusing(given.is_refused).refused)
-            trials = condition.trials(given.matrix[pairs])
+            trials = condition.pairs.trials(given.matrix)
             attempted.append(Attempted(given.card.name, [trials], refused, condition.name))
     return attempted or [given.on_its_own_pairs()]

@@ -7,8 +7,9 @@ import numpy as np
 
 from sclera_keras.benchmarking.bench import Bench
 from sclera_keras.benchmarking.figures.results import Findings, differences_of
-from sclera_keras.benchmarking.figures.verification import Attempted, rows_of
-from sclera_keras.benchmarking.protocols.recognition import FALSE_MATCH_RATES, draw_attempts
+from sclera_keras.benchmarking.figures.verification import NEEDS_BOTH_KINDS, Attempted, rows_of
+from sclera_keras.benchmarking.protocols.pair_lists import PairList
+from sclera_keras.benchmarking.protocols.recognition import FALSE_MATCH_RATES, Attempts, draw_attempts
 from sclera_keras.benchmarking.systems import embedders
 from sclera_keras.benchmarking.systems.embedders import Embedder
 from sclera_keras.benchmarking.systems.given_scores import DISTANCE, GivenScores, is_score_file
@@ -21,21 +22,20 @@ from sclera_keras.metrics.intervals import Resampling
 from sclera_keras.pipeline.methods import CLASSICAL, keras_method_of, with_method
 from sclera_keras.pipeline.presets import STAGES, Preset, is_preset, shipped_presets
 
+_NEEDS_TWO_AT_ONE_GAZE = (
+    "the protocol enrols one photograph of an eye at each gaze, so the test part needs two eyes, and an eye with two "
+    "photographs at one gaze"
+)
+
 
 def run(bench: Bench, systems: Sequence[System]) -> Findings:
     """Put the `systems` through the same draws of templates and probes, from the test part of a `bench`."""
     options, records = bench.options, bench.split.test
-    repeats = [
-        draw_attempts(records, options.seed + number, options.templates, apart=options.apart)
-        for number in range(options.repeats)
-    ]
+    repeats = _repeats(bench)
     wanted = np.any([repeat.pairs() for repeat in repeats], axis=0)
     is_genuine = repeats[0].trials(wanted.astype(float)).is_genuine
     if is_genuine.all() or not is_genuine.any():
-        raise InputError(
-            "the protocol enrols one photograph of an eye at each gaze, so the test part needs two eyes, and an eye "
-            "with two photographs at one gaze"
-        )
+        raise InputError(NEEDS_BOTH_KINDS if bench.listed or bench.is_between_people else _NEEDS_TWO_AT_ONE_GAZE)
 
     readers: dict[str, Reader] = {}
     scorers = [_open(bench, system.split_variant([*MATCHERS, DISTANCE]), readers) for system in systems]
@@ -57,12 +57,25 @@ def run(bench: Bench, systems: Sequence[System]) -> Findings:
     resampling = Resampling([record.subject for record in records], options.seed)
     rows = rows_of(bench, attempted, FALSE_MATCH_RATES, resampling)
     protocol = {
-        "eyes": len({record.identity for record in records}),
+        **bench.pairing(),
         "genuine": int(is_genuine.sum()),
         "impostor": int((~is_genuine).sum()),
-        **{name: getattr(options, name) for name in ("repeats", "templates", "apart", "refusals")},
+        "repeats": len(repeats),
+        "templates": options.templates,
+        "apart": options.apart,
     }
     return Findings([scorer.card for scorer in scorers], rows, differences_of(rows, "eer", resampling), protocol)
+
+
+def _repeats(bench: Bench) -> Sequence[Attempts | PairList]:
+    options = bench.options
+    seeds = range(options.seed, options.seed + options.repeats)
+    repeats: Sequence[Attempts | PairList] = (
+        [bench.listed]
+        if bench.listed
+        else [draw_attempts(bench.split.test, seed, options.templates, apart=options.apart) for seed in seeds]
+    )
+    return [repeat.between_people() for repeat in repeats] if bench.is_between_people else repeats
 
 
 def _open(bench: Bench, system: System, readers: dict[str, Reader]) -> Matched | Embedder | GivenScores:

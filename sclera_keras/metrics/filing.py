@@ -1,0 +1,59 @@
+"""Finding photographs that are filed under the wrong eye, from their scores alone."""
+
+import math
+from collections import Counter
+
+import numpy as np
+
+from sclera_keras.metrics.thresholds import fit_threshold
+from sclera_keras.metrics.trials import Trials
+
+_SUSPECT_DECADES = 3  # beyond the best score that strangers should reach
+_MAX_MIX_UPS = 10  # pairs of eyes
+_MIN_STRANGERS = 30  # scores, to show where theirs end
+_GENUINE_QUANTILE = 0.1
+
+
+def misfiled(*repeats: Trials) -> list[tuple[int, int]]:
+    """Each photograph that seems to be misfiled, with one that shows the same eye under another label.
+
+    Two eyes are mixed up if they score as one eye does, and far above the tail of all the other impostor scores.
+    """
+    return _likeliest(sorted({(reference, probe) for trials in repeats for reference, probe in _suspects(trials)}))
+
+
+def _suspects(trials: Trials) -> list[list[int]]:
+    is_scored = np.isfinite(trials.values)
+    genuine = trials.values[is_scored & trials.is_genuine]
+    impostors = np.flatnonzero(is_scored & ~trials.is_genuine)
+    if not len(genuine):
+        return []
+    impostors = impostors[np.argsort(-trials.values[impostors], kind="stable")]
+    scores = trials.values[impostors]
+    pairs = np.stack([trials.references[impostors], trials.probes[impostors]], axis=1)
+    eye_pairs = np.sort(trials.eye_numbers[pairs], axis=1) @ [len(trials.eyes), 1]
+    as_one_eye = np.quantile(genuine, _GENUINE_QUANTILE)
+
+    # One mix-up would hide another, so the best pairs of eyes are set aside one by one, and the last gap counts.
+    is_stranger = np.ones(len(scores), bool)
+    suspects = np.zeros((0, 2), int)
+    for _ in range(_MAX_MIX_UPS if len(scores) else 0):
+        best = is_stranger.argmax()
+        is_stranger &= eye_pairs != eye_pairs[best]
+        strangers = scores[is_stranger]
+        if scores[best] < as_one_eye or len(strangers) < max(_MIN_STRANGERS, len(scores) / 2):
+            break
+        tail = fit_threshold(strangers, 1 / len(strangers) / math.pow(10, _SUSPECT_DECADES))
+        if tail.per_decade > 0 and scores[best] >= tail.value:
+            suspects = pairs[scores >= max(tail.value, as_one_eye)]
+    return suspects.tolist()
+
+
+def _likeliest(suspects: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    """The photograph that is in most of the suspect pairs is the likeliest to be misfiled, and so on for the rest."""
+    found = []
+    while suspects:
+        ((odd, _),) = Counter(photograph for pair in suspects for photograph in pair).most_common(1)
+        found.append((odd, next(other for pair in suspects if odd in pair for other in pair if other != odd)))
+        suspects = [pair for pair in suspects if odd not in pair]
+    return found
