@@ -1,6 +1,5 @@
 """Finding photographs that are filed under the wrong eye, from their scores alone."""
 
-import math
 from collections import Counter
 
 import numpy as np
@@ -10,8 +9,9 @@ from sclera_keras.metrics.trials import Trials
 
 _SUSPECT_DECADES = 3  # beyond the best score that strangers should reach
 _MAX_MIX_UPS = 10  # pairs of eyes
-_MIN_STRANGERS = 30  # scores, to show where theirs end
+_MIN_STRANGERS = 10  # scores, to show where theirs end
 _GENUINE_QUANTILE = 0.1
+_MAX_FMR = 0.01  # at the median genuine score. A weaker system cannot tell a mix-up from its own errors.
 
 
 def misfiled(*repeats: Trials) -> list[tuple[int, int]]:
@@ -43,8 +43,9 @@ def _suspects(trials: Trials) -> list[list[int]]:
         strangers = scores[is_stranger]
         if scores[best] < as_one_eye or len(strangers) < max(_MIN_STRANGERS, len(scores) / 2):
             break
-        tail = fit_threshold(strangers, 1 / len(strangers) / math.pow(10, _SUSPECT_DECADES))
-        if tail.per_decade > 0 and scores[best] >= tail.value:
+        tail = fit_threshold(strangers, 1 / len(strangers) / 10**_SUSPECT_DECADES)
+        is_telling = tail.per_decade > 0 and np.mean(strangers >= np.median(genuine)) <= _MAX_FMR
+        if is_telling and scores[best] >= tail.value:
             suspects = pairs[scores >= max(tail.value, as_one_eye)]
     return suspects.tolist()
 
