@@ -112,12 +112,13 @@ def main() -> None:
     """Print the table for the preset that the command line names."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--preset", default=DEFAULT_PRESET)
+    parser.add_argument("--sclera", help="in place of the preset's, such as unet or refinenet")
     parser.add_argument("--work", type=Path, default=Path("work"))
     parser.add_argument("--identities", type=int, default=50)
     parser.add_argument("--development", action="store_true", help="use the subjects that settings are chosen on")
     options = parser.parse_args()
 
-    pipeline = Pipeline.from_preset(options.preset)
+    pipeline = Pipeline.from_preset(options.preset, sclera=options.sclera)
     rows = london(pipeline, "validation" if options.development else "test")
     rows += macros(pipeline, "train" if options.development else "test")
     read = readings(pipeline, "development" if options.development else "test", options.work, options.identities)

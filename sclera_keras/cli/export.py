@@ -8,14 +8,16 @@ import click
 from sclera_keras.cli import console, options
 from sclera_keras.errors import InputError
 
+_SHIPPED_SCLERA_NETWORKS = ("unet", "refinenet")
+
 
 @click.command()
 @click.option("--out", type=options.FOLDER, required=True, help="The folder that the server watches.")
 @click.option("--version", type=click.IntRange(1), help="The next one by default.")
 @click.option(
     "--network",
-    type=click.Choice(["sclera", "vessels", "scleranet"]),
-    help="Export this network alone, with a LiteRT file beside it.",
+    type=click.Choice(["sclera", "vessels", "scleranet", *_SHIPPED_SCLERA_NETWORKS]),
+    help="Export one stage alone, or the shipped UNet or RefineNet, with a LiteRT file beside it.",
 )
 @options.preset
 @options.methods
@@ -26,6 +28,10 @@ def export(out: Path, version: int | None, network: str | None, as_json: bool, *
     It is checked against the Python pipeline, and then appears as OUT/VERSION in one rename. With no --preset, a
     folder that has versions keeps the preset of its latest.
     """
+    if network in _SHIPPED_SCLERA_NETWORKS:
+        if choice["sclera"] not in (None, network):
+            raise click.UsageError(f"--network {network} and --sclera name two networks: use --network sclera")
+        network, choice["sclera"] = "sclera", network
     options.start_tensorflow()
     from sclera_keras.serving.export import export_pipeline
     from sclera_keras.serving.networks import export_network

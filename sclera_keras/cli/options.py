@@ -116,7 +116,7 @@ imports = click.option(
 )
 _OTHERS = "a preset's name or folder, or a .keras file."
 methods = together(
-    click.option("--sclera", metavar="METHOD", help=f"In place of the preset's: uss, {_OTHERS}"),
+    click.option("--sclera", metavar="METHOD", help=f"In place of the preset's: unet, refinenet, uss, {_OTHERS}"),
     click.option(
         "--vessels",
         metavar="METHOD",

@@ -1,6 +1,7 @@
-"""Putting another method in one stage of a preset: a classical one, another preset's, or a user's Keras model."""
+"""Putting another method in one stage of a preset: a classical one, a trained network, or a user's Keras model."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Union
 
@@ -12,6 +13,7 @@ from sclera_keras.pipeline.graph.own_models import GIVEN_SCALING, INPUT_CHANNELS
 from sclera_keras.pipeline.keras_methods import SCALINGS, KerasMethod, first_line, input_shapes, noise_of
 from sclera_keras.pipeline.presets import Preset, is_preset, shipped_presets
 from sclera_keras.pipeline.settings import SIZE_SETTING, Settings
+from sclera_keras.pipeline.shipped_networks import preset_holding, shipped_networks
 from sclera_keras.pipeline.stored_network import Network
 
 if TYPE_CHECKING:
@@ -20,7 +22,8 @@ if TYPE_CHECKING:
 Method = Union[str, os.PathLike[str], KerasMethod, "keras.Model"]
 CLASSICAL = {"sclera": tuple(SCLERA_METHODS), "vessels": tuple(VESSEL_METHODS), "scleranet": ()}
 _FREE_SIZE = {"sclera": (384, 480), "vessels": (384, 480), "scleranet": (400, 400)}  # most networks can halve these
-# The networks of Table 13.4. SegNet alone has shipped weights.
+_MIN_LIKENESS = 0.25  # the cosine of two networks' kernels: near 1 after fine-tuning, and near 0 from another start
+# The networks of Table 13.4, untrained and at full width.
 SCLERA_NETWORKS = {
     "segnet": Network("segnet"),
     "unet": Network("unet"),
@@ -32,19 +35,20 @@ SCLERA_NETWORKS = {
 def with_method(preset: Preset, stage: str, method: Method) -> Preset:
     """Return a preset with one stage replaced, and with the settings that go with the new stage.
 
-    `method` is a classical method's name, a preset's name or folder, or whatever `keras_method_of` accepts.
+    `method` is the name of a classical method or a shipped network, a preset's name or folder, or whatever
+    `keras_method_of` accepts.
     """
     if own := keras_method_of(method):
         return _with_model(preset, stage, own)
     assert isinstance(method, str | os.PathLike)
     if method in CLASSICAL[stage]:
         return with_classical(preset, stage, str(method))
-    if is_preset(method):
-        other = Preset.load(method)
+    if is_preset(method) or method in shipped_networks(stage):
+        other = preset_holding(stage, method)
         return preset.with_stage(stage, other.networks[stage], other.settings)
-    if stage == "sclera" and method in SCLERA_NETWORKS:
+    if stage == "sclera" and method == "refinenet101":
         raise InputError(f"no weights ship for {method}: run `train sclera --method {method}`, and name its folder")
-    names = ", ".join([*CLASSICAL[stage], *shipped_presets()])
+    names = ", ".join([*CLASSICAL[stage], *shipped_presets(), *shipped_networks(stage)])
     raise InputError(f"{method}: not a method for {stage}: expected {names}, a preset's folder or a .keras file")
 
 
@@ -95,7 +99,10 @@ def _as_known_network(preset: Preset, stage: str, model: "keras.Model") -> Prese
     def has_weights(owner: Preset) -> bool:
         return all(np.array_equal(owner.networks[stage].arrays[name], arrays[name]) for name in arrays)
 
-    owners = filter(has_shapes, (preset, *map(Preset.load, shipped_presets())))
+    owners = list(filter(has_shapes, (preset, *map(Preset.load, shipped_presets()))))
+    # Anyone's `models.unet(width=1 / 8)` has the shipped one's shapes, and may have been trained at any size.
+    alone = filter(has_shapes, (preset_holding(stage, name) for name in shipped_networks(stage)))
+    owners += [owner for owner in alone if _likeness(arrays, owner.networks[stage].arrays) > _MIN_LIKENESS]
     for owner in sorted(owners, key=has_weights, reverse=True):
         network = owner.networks[stage] if has_weights(owner) else replace(owner.networks[stage], arrays=arrays)
         ours = network.build()
@@ -110,6 +117,13 @@ def _as_known_network(preset: Preset, stage: str, model: "keras.Model") -> Prese
         if [each.shape for each in found] == [expected[0].shape] and np.allclose(found[0], expected[0], atol=0.02):
             return preset if network is preset.networks[stage] else preset.with_stage(stage, network, owner.settings)
     return None
+
+
+def _likeness(first: Mapping[str, np.ndarray], second: Mapping[str, np.ndarray]) -> float:
+    """The cosine between all the kernels of two networks of the same shapes."""
+    kernels = [name for name, array in first.items() if array.ndim > 1]
+    ours, theirs = (np.concatenate([each[name] for name in kernels], None, dtype=float) for each in (first, second))
+    return float(ours @ theirs / (np.linalg.norm(ours) * np.linalg.norm(theirs)))
 
 
 def _check_probabilities(adapted: "keras.Model") -> None:

@@ -81,6 +81,8 @@ class Preset:
         folder = shipped_presets()[str(source)] if is_shipped else Path(source)
         read = _copy_of_shipped_arrays if is_shipped else read_arrays
         if not (folder / MANIFEST).is_file():
+            if isinstance(source, str) and (WEIGHTS / source / "sclera.json").is_file():
+                raise InputError(f"{source}: a sclera network, not a preset: give it as --sclera, or sclera= in Python")
             raise InputError(f"{source}: not a preset ({', '.join(shipped_presets())}, or a folder with {MANIFEST})")
         try:
             manifest = json.loads((folder / MANIFEST).read_bytes())
