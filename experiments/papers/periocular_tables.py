@@ -32,7 +32,7 @@ def main(arguments: list[str] | None = None) -> None:
     folder = options.pop("folder")
     if options.pop("london"):
         folder = write_jittered(options["out"] / "jittered")
-    print(benchmark("periocular", folder, _SYSTEMS, progress=progress, refusals=False, **options))
+    print(benchmark("periocular", folder, _SYSTEMS, progress=progress, **options))
 
 
 if __name__ == "__main__":

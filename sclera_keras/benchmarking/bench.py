@@ -204,7 +204,7 @@ def _split(
     is_indivisible = options.split is None and len({record.subject for record in labelled}) <= FEWEST_SUBJECTS
     if options.split == WHOLE or is_indivisible:
         return Split([], [], labelled), "every photograph is tested"
-    split = split_of(task, data, options.split, options.seed, options.mask_class)
+    split = split_of(task, data, options.split, mask_class=options.mask_class)
     if listed:
         if untested := set(listed.photographs) - set(split.test):
             path = min(record.path for record in untested)

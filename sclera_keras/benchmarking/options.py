@@ -20,7 +20,7 @@ class Options:
 
     Attributes:
         split: A split file, or `all` to test on everything. By default, the paper's split for the task.
-        seed: Of the split, the templates, the keys and the resampling.
+        seed: Of the templates, the keys and the resampling. It leaves the split as `train` and `dataset` have it.
         preset: Supplies the stages that a system does not: the sclera around a vessel method, the vessels under a
             matcher.
         mask_class: Sclera and vessels: the class to take from true masks that have several, such as `1` or `red`.

@@ -51,7 +51,9 @@ def benchmark(task: str, data: Path, systems: tuple[str, ...], out: Path, as_jso
     split's training part. A METHOD is:
 
     \b
-    sclera, vessels  a preset; what --sclera or --vessels takes; a folder of predictions
+    sclera           unet, refinenet or uss
+    vessels          agt, max-curvature, line-tracking, coye or bcosfire
+    either           a preset; a folder of predictions
     recognition      a matcher; a preset; PRESET:MATCHER, such as segnet:sift or coye:sift
     periocular       chi2, ksh, ksh-KERNEL or keyed
     the last two     a score file, or FILE:distance; a folder of .npy vectors

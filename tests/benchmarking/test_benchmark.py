@@ -229,7 +229,7 @@ def test_periocular_has_both_directions_several_keys_and_settings_from_other_sub
     ("task", "systems", "complaint"),
     [
         ("sclera", ["robust", "robust"], "two systems are named"),
-        ("sclera", ["unet"], "no weights ship"),
+        ("sclera", ["refinenet101"], "no weights ship"),
         ("sclera", ["mine.keras:size=big"], "expected size=ROWSxCOLUMNS"),
         ("sclera", [lambda image: image[..., 0]], "not all within 0 to 1"),
         ("sclera", [lambda image: np.zeros((4, 4))], "has the shape"),

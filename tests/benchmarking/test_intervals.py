@@ -65,7 +65,9 @@ def test_a_means_interval_is_students_where_each_subject_has_one_photograph():
 def test_too_few_subjects_get_none_and_no_errors_is_no_certainty():
     rng = np.random.default_rng(0)
     assert trials_of(rng, 4).eer_interval() is None and mean_interval(np.ones(4), [*"abcd"]) is None
-    assert trials_of(rng, 10, separation=50).eer_interval() == pytest.approx(stats.binomtest(0, 10).proportion_ci())
+    photographs = 10 * 4
+    expected = stats.binomtest(0, photographs).proportion_ci()
+    assert trials_of(rng, 10, separation=50).eer_interval() == pytest.approx(expected)
 
 
 def test_a_resampled_curve_is_that_of_the_scores_repeated():

@@ -32,8 +32,9 @@ def spectra(tmp_path_factory):
     return folder
 
 
-def test_both_commands_give_the_same_periocular_figures(run, spectra, tmp_path):
-    options = ["--enroll", 1, "--seed", 3, "--json"]
+@pytest.mark.parametrize("refusals", [False, True])
+def test_both_commands_give_the_same_periocular_figures(run, spectra, tmp_path, refusals):
+    options = ["--enroll", 1, "--seed", 3, "--json", *["--refusals"] * refusals]
     evaluated = run("evaluate", "protection", spectra, "--csv", tmp_path / "scores.csv", *options, status=2).json
     systems = [word for name in SAME_SYSTEMS.values() for word in ("--system", name)]
     options += ["--split", "all", "--repeats", 1, "--out", tmp_path]
@@ -47,12 +48,12 @@ def test_both_commands_give_the_same_periocular_figures(run, spectra, tmp_path):
             for key in ("genuine", "impostor", "refused", "eer_where_none_refused"):
                 assert ours.get(key) == theirs.get(key)
     visible = evaluated["measured"]["visible"]["unprotected"]
-    assert (visible["genuine"], visible["refused"]) == (6 * 2 - 1, 1)
-    assert visible["eer"] > visible["eer_where_none_refused"]
+    assert (visible["genuine"], visible["refused"]) == (6 * 2 - 1, refusals)
+    assert visible["eer"] > visible["eer_where_none_refused"] if refusals else "eer_where_none_refused" not in visible
 
     with (tmp_path / "scores.csv").open(newline="") as file:
         unscored = {Path(row["reference"]) for row in csv.DictReader(file) if not row["score"]}
-    assert unscored == {spectra / "L" / "001" / "VW" / "1.png"}
+    assert unscored == ({spectra / "L" / "001" / "VW" / "1.png"} if refusals else set())
 
 
 @given(

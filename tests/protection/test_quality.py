@@ -163,7 +163,7 @@ def test_commands_name_a_poor_picture_in_a_folder_and_go_on(run, cross_eyed, tmp
         run("gallery", "create", gallery, "--protect", "keyed", "--key", old, "--fit", folder),
         run("enroll", gallery, "001L", eye, "--key", old, status=3),
         run("gallery", "rekey", gallery, folder, "--old-key", old, "--key", new),
-        run("evaluate", "protection", folder, "--enroll", 1),
+        run("evaluate", "protection", folder, "--enroll", 1, "--refusals"),
     ]
     for result in results:
         assert result.stderr.count("unusable: ") == result.stderr.count("3.png") == 1

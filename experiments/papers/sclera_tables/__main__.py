@@ -63,7 +63,7 @@ def _run(names: Sequence[str], options: argparse.Namespace, encoders: dict[str, 
     if "recognition" in names:
         study.split("vessels")  # missing masks are an error now, likewise
     split_files = {name: study.split_file(name) for name in names}
-    protocol = {"seed": options.seed, "templates": options.templates, "apart": True, "refusals": False}
+    protocol = {"seed": options.seed, "templates": options.templates, "apart": True}
     for name in names:
         systems, out = getattr(tables, name)(study), options.out / name
         report = benchmark(

@@ -75,5 +75,5 @@ def _leak_in(bench: Bench, preset: Preset, stages: Sequence[str], sources: Seque
             continue
     tested = {record.subject for record in bench.split.test}
     leaks = {"learned from": trained & tested, "was validated on": validated - trained}
-    counts = " and ".join(f"{verb} {len(subjects)}" for verb, subjects in leaks.items() if subjects)
-    return counts and f"by their file names, it {counts} of the test subjects, who number {len(tested)}"
+    counts = [f"{verb} {len(seen)} of the test subjects" for verb, seen in leaks.items() if seen]
+    return f"by their file names, it {', and '.join(counts)} ({len(tested)} in all)" if counts else ""

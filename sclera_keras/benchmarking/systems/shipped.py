@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from sclera_keras.datasets import Record
 from sclera_keras.pipeline.presets import Preset, shipped_presets
+from sclera_keras.pipeline.shipped_networks import read_network, shipped_networks
 from sclera_keras.pipeline.stored_network import Network
 
 
@@ -35,13 +37,20 @@ SOURCES: dict[tuple[str, str], Sequence[Source]] = {
     ("robust", "scleranet"): (),
     ("segnet", "sclera"): (LONDON,),
     ("segnet", "vessels"): (CHASE,),
-    ("segnet", "scleranet"): (),
+    ("segnet", "scleranet"): (MACROS,),
+    ("unet", "sclera"): (LONDON, MACROS),
+    ("refinenet", "sclera"): (LONDON, MACROS),
 }
 
 
 def sources_of(network: Network, stage: str) -> Sequence[Source] | None:
     """The real photographs that a shipped `network` learned from. None if it is not shipped."""
-    for name in shipped_presets():
-        if Preset.load(name).networks[stage].digest == network.digest:
-            return SOURCES[name, stage]
-    return None
+    name = _names_by_digest(stage).get(network.digest)
+    return None if name is None else SOURCES[name, stage]
+
+
+@cache
+def _names_by_digest(stage: str) -> dict[str, str]:
+    shipped = {name: Preset.load(name).networks[stage] for name in shipped_presets()}
+    shipped |= {name: read_network(folder, stage)[0] for name, folder in shipped_networks(stage).items()}
+    return {network.digest: name for name, network in shipped.items()}
