@@ -100,7 +100,7 @@ def record_of(path: Path, root: Path | None = None) -> Record:
         if match:
             fields = {name: text.lower() for name, text in match.groupdict("").items()}
             unnamed = UNKNOWN_SPECTRUM if layout == "UTIRIS" else "visible"
-            conditions = {name: fields[name] for name in ("phone", "light") if name in fields}
+            conditions = {name: text for name, text in fields.items() if name in ("phone", "light")}
             return Record(
                 path,
                 layout,

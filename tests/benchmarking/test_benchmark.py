@@ -184,6 +184,7 @@ def test_geometric_stands_beside_scleranet_and_its_own_score_file(run, eyes, tmp
     compiles(tmp_path / "table.tex")
 
 
+@pytest.mark.filterwarnings("ignore:labels. the file names no photographs")
 def test_refusals_count_as_rejections_and_every_kind_of_own_system_agrees(eyes, tmp_path):
     records = read_dataset(eyes)
     (tmp_path / "vectors").mkdir()

@@ -114,3 +114,22 @@ def test_an_unreadable_photograph_leaves_no_thread_behind(spectra, tmp_path):
     with pytest.raises(InputError, match=r"1\.png") as held:  # its traceback would keep an open pool alive
         benchmark("periocular", spectra, ["chi2"], tmp_path, split="all")
     assert set(threading.enumerate()) <= before, held
+
+
+@pytest.mark.usefixtures("unwritten")
+def test_by_default_an_eye_is_turned_upright_and_a_picture_with_none_is_scored(run, shoot, tmp_path):
+    for subject, number in np.ndindex(6, 2):
+        pixels = np.rot90(shoot(subject, number).image, (subject, number) == (0, 1)) * np.uint8(
+            (subject, number) != (1, 0)
+        )
+        images.write_png(tmp_path / "eyes" / f"eye{subject}" / f"{number}.png", pixels)
+    systems = ["geometric", "code", "scleranet"]
+    report = benchmark("recognition", tmp_path / "eyes", systems, tmp_path, split="all", pairs="all")
+    assert all(np.isfinite(row.first_repeat.genuine).all() and not row.refused for row in report.findings.rows)
+    turned, black, *_ = report.findings.rows[0].first_repeat.genuine
+    assert black <= report.findings.rows[0].first_repeat.impostor.max() < turned
+
+    command = ["evaluate", "protection", tmp_path / "eyes", "--trait", "sclera", "--enroll", 1, "--json"]
+    for figures in run(*command).json["measured"]["vessels"].values():
+        assert figures["refused"] == 0
+        assert {key for key, value in figures.items() if value is None} <= {"gmr_at_0.01%", "new_people_eer"}

@@ -66,7 +66,7 @@ def test_a_list_of_pairs_is_measured_as_it_stands_however_it_names_them(study, t
         [str(study.manifest.parent / path) for path in paths],
         [path.rpartition("/")[2].removesuffix(".png") for path in paths],
     ]
-    lines = [f"{spellings[a % 4][b]};{spellings[b % 4][a]};{int(EYES[a] == EYES[b])}" for a, b in pairs]
+    lines = [f"{spellings[a % 4][b]};{spellings[b % 4][a]};{int(EYES[a] == EYES[b]):.0E}" for a, b in pairs]
     report = measured(study, task, pairs=listing(study, "Probe;Reference;Label", *lines, encoding="utf-16"))
     (row,) = report.findings.rows
     check(row.figures, row.details, study, pairs)

@@ -95,7 +95,7 @@ class Row:
     @property
     def first_repeat(self) -> Scores | None:
         """The scores of the first of the `repeats`."""
-        return self.repeats and self.repeats.each[0]
+        return self.repeats.each[0] if self.repeats else None
 
 
 @dataclass(frozen=True)

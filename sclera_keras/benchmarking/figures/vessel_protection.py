@@ -62,7 +62,7 @@ class VesselTrial(Trial):
         strangers = agreement(bits, bits)[np.not_equal.outer(enrolled_eyes, enrolled_eyes)]
         threshold = fit_threshold(strangers, INVERSION_FMR).within(top=1).value
         named = probe_eyes[self._plain_scores(condition.probes, rebuilt).argmax(axis=0)]
-        correlations = [np.corrcoef(*pair)[0, 1] for pair in zip(rebuilt, codes, strict=True)]
+        correlations = [np.corrcoef(own, code)[0, 1] for own, code in zip(rebuilt, codes, strict=True) if code.std()]
         return linkage | {
             "key_holder_accepted": float(np.mean(np.diag(agreement(key.hasher.transform(rebuilt), bits)) >= threshold)),
             "key_holder_names_the_eye": float(np.mean((named == enrolled_eyes)[np.isin(enrolled_eyes, probe_eyes)])),

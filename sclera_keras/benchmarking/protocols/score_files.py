@@ -21,7 +21,7 @@ from sclera_keras.metrics import Scores, Trials
 _GENUINE_LABELS = ("1", "+1", "true", "genuine")
 _IMPOSTOR_LABELS = ("-1", "0", "false", "impostor", "imposter")
 _LABELS = _GENUINE_LABELS + _IMPOSTOR_LABELS
-_ZERO_DECIMALS = re.compile(r"[.,]0+(e\+00)?$")  # of a label that was saved as a float
+_ZERO_DECIMALS = re.compile(r"([.,]0+)?(e\+00)?$")  # of a label that was saved as a float
 _INTEGER_OR_DECIMAL_COMMA = re.compile(r"[-+]?\d+(,\d+([eE][-+]?\d+)?)?")
 _BOB_ID_WIDTHS = (4, 5)  # bob.measure's columns: claimed ID, perhaps a model, true ID, probe, score
 _NAMED_COLUMNS = ("reference", "probe", "score")
