@@ -1,5 +1,6 @@
 """Finding photographs that are filed under the wrong eye, from their scores alone."""
 
+import math
 from collections import Counter
 
 import numpy as np
@@ -10,6 +11,7 @@ from sclera_keras.metrics.trials import Trials
 _SUSPECT_DECADES = 3  # beyond the best score that strangers should reach
 _MAX_MIX_UPS = 10  # pairs of eyes
 _MIN_STRANGERS = 10  # scores, to show where theirs end
+_FEWEST_IN_TAIL = 3  # with fewer, the margin would be beyond every score.
 _GENUINE_QUANTILE = 0.1
 _MAX_FMR = 0.01  # at the median genuine score. A weaker system cannot tell a mix-up from its own errors.
 
@@ -43,11 +45,20 @@ def _suspects(trials: Trials) -> list[list[int]]:
         strangers = scores[is_stranger]
         if scores[best] < as_one_eye or len(strangers) < max(_MIN_STRANGERS, len(scores) / 2):
             break
-        tail = fit_threshold(strangers, 1 / len(strangers) / 10**_SUSPECT_DECADES)
+        tail = fit_threshold(strangers, 1 / len(strangers))
+        beyond_strangers = tail.value + tail.per_decade * _decades(strangers, eye_pairs[is_stranger])
         is_telling = tail.per_decade > 0 and np.mean(strangers >= np.median(genuine)) <= _MAX_FMR
-        if is_telling and scores[best] >= tail.value:
-            suspects = pairs[scores >= max(tail.value, as_one_eye)]
+        if is_telling and scores[best] >= beyond_strangers:
+            suspects = pairs[scores >= max(beyond_strangers, as_one_eye)]
     return suspects.tolist()
+
+
+def _decades(descending: np.ndarray, eye_pairs: np.ndarray) -> float:
+    """`_SUSPECT_DECADES`, widened where the tail's slope rests on few pairs of eyes, or on few distinct scores."""
+    tail = slice(max(_MIN_STRANGERS, len(descending) // 10))
+    count = max(min(len(np.unique(each[tail])) for each in (descending, eye_pairs)), _FEWEST_IN_TAIL)
+    # The quantile of an exponential whose mean was estimated from `count` samples.
+    return count * (10 ** (_SUSPECT_DECADES / count) - 1) / math.log(10)
 
 
 def _likeliest(suspects: list[tuple[int, int]]) -> list[tuple[int, int]]:

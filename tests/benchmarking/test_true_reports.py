@@ -170,6 +170,13 @@ def test_misfiled_photographs_are_found_and_few_sound_sets_are_doubted():
     assert sum(bool(misfiled(all_pairs(seed, gap))) for seed in range(25) for gap in (1, 3, 6, 12)) <= 1
 
 
+def test_the_ties_of_a_short_hash_are_no_sign_of_misfiling():
+    trials = all_pairs(0, 0, eyes=6, each=2)
+    values = np.where(trials.is_genuine, 0.8, 0.5)
+    values[np.flatnonzero(~trials.is_genuine)[[0, 20, 40]]] = 0.81, 0.56, 0.56
+    assert misfiled(replace(trials, values=values)) == []
+
+
 def test_both_commands_name_an_eye_that_is_filed_as_the_other(run, study, tmp_path):
     rng = np.random.default_rng(0)
     eyes = rng.normal(size=(12, 400))
