@@ -184,6 +184,7 @@ def test_geometric_stands_beside_scleranet_and_its_own_score_file(run, eyes, tmp
     compiles(tmp_path / "table.tex")
 
 
+@pytest.mark.filterwarnings("ignore:labels. the file names no photographs")
 def test_refusals_count_as_rejections_and_every_kind_of_own_system_agrees(eyes, tmp_path):
     records = read_dataset(eyes)
     (tmp_path / "vectors").mkdir()
@@ -229,7 +230,7 @@ def test_periocular_has_both_directions_several_keys_and_settings_from_other_sub
     ("task", "systems", "complaint"),
     [
         ("sclera", ["robust", "robust"], "two systems are named"),
-        ("sclera", ["unet"], "no weights ship"),
+        ("sclera", ["refinenet101"], "no weights ship"),
         ("sclera", ["mine.keras:size=big"], "expected size=ROWSxCOLUMNS"),
         ("sclera", [lambda image: image[..., 0]], "not all within 0 to 1"),
         ("sclera", [lambda image: np.zeros((4, 4))], "has the shape"),

@@ -32,8 +32,9 @@ def spectra(tmp_path_factory):
     return folder
 
 
-def test_both_commands_give_the_same_periocular_figures(run, spectra, tmp_path):
-    options = ["--enroll", 1, "--seed", 3, "--json"]
+@pytest.mark.parametrize("refusals", [False, True])
+def test_both_commands_give_the_same_periocular_figures(run, spectra, tmp_path, refusals):
+    options = ["--enroll", 1, "--seed", 3, "--json", *["--refusals"] * refusals]
     evaluated = run("evaluate", "protection", spectra, "--csv", tmp_path / "scores.csv", *options, status=2).json
     systems = [word for name in SAME_SYSTEMS.values() for word in ("--system", name)]
     options += ["--split", "all", "--repeats", 1, "--out", tmp_path]
@@ -47,12 +48,12 @@ def test_both_commands_give_the_same_periocular_figures(run, spectra, tmp_path):
             for key in ("genuine", "impostor", "refused", "eer_where_none_refused"):
                 assert ours.get(key) == theirs.get(key)
     visible = evaluated["measured"]["visible"]["unprotected"]
-    assert (visible["genuine"], visible["refused"]) == (6 * 2 - 1, 1)
-    assert visible["eer"] > visible["eer_where_none_refused"]
+    assert (visible["genuine"], visible["refused"]) == (6 * 2 - 1, refusals)
+    assert visible["eer"] > visible["eer_where_none_refused"] if refusals else "eer_where_none_refused" not in visible
 
     with (tmp_path / "scores.csv").open(newline="") as file:
         unscored = {Path(row["reference"]) for row in csv.DictReader(file) if not row["score"]}
-    assert unscored == {spectra / "L" / "001" / "VW" / "1.png"}
+    assert unscored == ({spectra / "L" / "001" / "VW" / "1.png"} if refusals else set())
 
 
 @given(
@@ -113,3 +114,22 @@ def test_an_unreadable_photograph_leaves_no_thread_behind(spectra, tmp_path):
     with pytest.raises(InputError, match=r"1\.png") as held:  # its traceback would keep an open pool alive
         benchmark("periocular", spectra, ["chi2"], tmp_path, split="all")
     assert set(threading.enumerate()) <= before, held
+
+
+@pytest.mark.usefixtures("unwritten")
+def test_by_default_an_eye_is_turned_upright_and_a_picture_with_none_is_scored(run, shoot, tmp_path):
+    for subject, number in np.ndindex(6, 2):
+        pixels = np.rot90(shoot(subject, number).image, (subject, number) == (0, 1)) * np.uint8(
+            (subject, number) != (1, 0)
+        )
+        images.write_png(tmp_path / "eyes" / f"eye{subject}" / f"{number}.png", pixels)
+    systems = ["geometric", "code", "scleranet"]
+    report = benchmark("recognition", tmp_path / "eyes", systems, tmp_path, split="all", pairs="all")
+    assert all(np.isfinite(row.first_repeat.genuine).all() and not row.refused for row in report.findings.rows)
+    turned, black, *_ = report.findings.rows[0].first_repeat.genuine
+    assert black <= report.findings.rows[0].first_repeat.impostor.max() < turned
+
+    command = ["evaluate", "protection", tmp_path / "eyes", "--trait", "sclera", "--enroll", 1, "--json"]
+    for figures in run(*command).json["measured"]["vessels"].values():
+        assert figures["refused"] == 0
+        assert {key for key, value in figures.items() if value is None} <= {"gmr_at_0.01%", "new_people_eer"}
