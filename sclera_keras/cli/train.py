@@ -22,7 +22,12 @@ from sclera_keras.cli import console, options
 @options.imports
 @options.mask_class
 @click.option("--encoder", type=options.FILE, help="ImageNet weights (.safetensors) for RefineNet's ResNet.")
-@click.option("--split", "split_file", type=options.FILE, help="From `dataset split`, or an earlier run's OUT.")
+@click.option(
+    "--split",
+    metavar="FILE|all",
+    help="From `dataset split`, or an earlier run's OUT. By default the split that `benchmark` takes; "
+    "all keeps no subject for testing.",
+)
 @click.option("--steps", type=click.IntRange(1), help="In place of the recipe's number.")
 @click.option("--batch", type=click.IntRange(1), help="In place of the recipe's, over all devices together.")
 @click.option("--gaze-weight", type=click.FloatRange(0, 1000), help="ScleraNET's λ, in place of 1.")
@@ -37,7 +42,7 @@ def train(
     method: str | None,
     mask_class: str | None,
     encoder: Path | None,
-    split_file: Path | None,
+    split: str | None,
     steps: int | None,
     batch: int | None,
     gaze_weight: float | None,
@@ -50,14 +55,16 @@ def train(
     The same command again resumes an interrupted run. TensorBoard logs go to OUT/logs. With TF_CONFIG set, it is one
     worker of that cluster.
     """
-    from sclera_keras.datasets import read_dataset
     from sclera_keras.datasets.layouts import root_of
     from sclera_keras.datasets.split_files import Split
     from sclera_keras.pipeline.methods import CLASSICAL, keras_method_of
-    from sclera_keras.training.runs import divided
+    from sclera_keras.training.parts import chosen_split, divided, split_file
 
-    records = [record.with_class(stage, mask_class) for record in read_dataset(data)]
-    given_split = Split.read(split_file, root_of(data), records) if split_file else None
+    learns_nothing = stage == "sclera" and method in CLASSICAL[stage]
+    parts = Split([], [], []) if learns_nothing else chosen_split(stage, data, split, mask_class)
+    if split is None and parts.test:
+        count = len(parts.training + parts.validation)
+        console.note(f"Training on {count} photographs. {len(parts.test)} are kept for testing: see --split.")
 
     if method is not None and method in CLASSICAL[stage]:
         options.start_tensorflow()
@@ -66,7 +73,7 @@ def train(
         result = adopt(
             stage,
             method,
-            given_split.validation if given_split else records,
+            parts.validation or parts.training,
             out,
             preset=preset or "segnet",
             predicted_masks=recipe == "paper",
@@ -87,11 +94,11 @@ def train(
         chosen = replace(chosen, batch=batch or trainer.shareable_batch(chosen.batch, strategy))
         if gaze_weight is not None:
             chosen = replace(chosen, gaze_weight=gaze_weight)
-        split = divided(stage, given_split or records, chosen.validation_share, seed, not chosen.as_published)
+        parts = divided(stage, parts, chosen.validation_share, not chosen.as_published)
         console.note(describe_devices(strategy, chosen.batch))
         outcome = fit.train(
             stage,
-            split,
+            parts,
             out,
             chosen,
             method=own,
@@ -102,7 +109,8 @@ def train(
             progress=with_forecast(console.progress, console.note),
             on_error=console.complain,
         )
-        split.write(out / f"{stage}_split.csv", root_of(data))
         result = asdict(outcome) | {"batch": chosen.batch}
+    if not learns_nothing:
+        parts.write(split_file(out, stage), root_of(data))
     console.show(result | {"preset": str(out)}, as_json)
     console.finish()

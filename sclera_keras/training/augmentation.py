@@ -98,11 +98,20 @@ def _cameras(picture: _Picture) -> None:
         picture.blur()
 
 
+def _identities(picture: _Picture) -> None:
+    """Not in the papers: for photographs of known eyes. None is mirrored, since it would pass for the other eye."""
+    picture.warp(picture.rng.uniform(0.9, 1.1), rotation=10, shift=0.05 * picture.size, border=cv2.BORDER_REPLICATE)
+    picture.relight((0.75, 1.25))
+    if picture.sometimes(0.3):
+        picture.blur()
+
+
 AUGMENTATIONS: dict[str, Callable[[_Picture], None]] = {
     "sclera": _sclera,
     "vessels": _vessels,
     "maps": _maps,
     "cameras": _cameras,
+    "identities": _identities,
 }
 
 

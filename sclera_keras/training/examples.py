@@ -15,6 +15,7 @@ import tensorflow as tf
 from sclera_keras.datasets import Record
 from sclera_keras.errors import InputError
 from sclera_keras.io import images
+from sclera_keras.io.cutting import reduce
 from sclera_keras.io.files import replacing
 from sclera_keras.io.parallel import Progress
 from sclera_keras.pipeline.graph import patches
@@ -36,24 +37,16 @@ class Example:
     record: Record
 
 
-class ExampleMaker:
-    """Makes the examples for one stage of a preset, whose earlier stages do the steps before it.
+class ExampleFolder:
+    """Keeps the examples that `make` gives for a record and its RGB pixels, stacked along a first axis.
 
-    An example in `folder` is used again only for the same stage, settings, other stages and files. With
-    `predicted_masks`, vessel examples are masked by the sclera that the preset finds, even where there is a true one.
+    An example in `folder` is used again only for the same `key` and files.
     """
 
-    def __init__(self, stage: str, preset: Preset, folder: Path, predicted_masks: bool = False) -> None:
-        self._predicted_masks = predicted_masks
-        self._stage = stage
-        self._preset = preset
+    def __init__(self, folder: Path, key: object, make: Callable[[Record, np.ndarray], np.ndarray]) -> None:
         self._folder = folder
-        # A sclera network of more than two classes labels its own examples. No other network affects its own.
-        self._labels_itself = stage == "sclera" and preset.networks[stage].arguments.get("classes", 2) > 2
-        others = preset if self._labels_itself else preset.with_stage(stage, Network("keras"), preset.settings)
-        self._fingerprint = others.fingerprint
-        self._graph = EyeGraph(preset)
-        self._make = {"sclera": self._sclera, "vessels": self._vessels, "scleranet": self._map}[stage]
+        self._key = key
+        self._make = make
 
     def prepare(
         self, records: Sequence[Record], part: str, progress: Progress, on_error: Callable[[InputError], None]
@@ -69,7 +62,7 @@ class ExampleMaker:
         return examples
 
     def _examples_of(self, part: str, record: Record) -> list[Example]:
-        source = repr((self._stage, self._fingerprint, self._predicted_masks, record.file_stamps(), record.masks))
+        source = repr((self._key, record.file_stamps(), record.masks))
         folder = self._folder / part / hashlib.sha256(source.encode()).hexdigest()[:16]
         done = folder / "done"
         if not done.exists():
@@ -80,6 +73,36 @@ class ExampleMaker:
                     np.save(draft, array)
             done.touch()
         return [Example(path, record) for path in sorted(folder.glob("[0-9]*.npy"))]
+
+
+def whole_photographs(size: tuple[int, int], folder: Path) -> ExampleFolder:
+    """Examples for a model that tells eyes apart by the photograph, reduced to `size` as `benchmark` reduces it."""
+    return ExampleFolder(folder, ("photographs", size), lambda record, image: _without_classes(reduce(image, size)))
+
+
+def _without_classes(image: np.ndarray) -> np.ndarray:
+    """One example whose labels come from its record."""
+    return np.dstack([image, np.zeros(image.shape[:2], np.uint8)])[None]
+
+
+class ExampleMaker(ExampleFolder):
+    """Makes the examples for one stage of a preset, whose earlier stages do the steps before it.
+
+    With `predicted_masks`, vessel examples are masked by the sclera that the preset finds, even where there is a true
+    one. Without `clips_labels`, they keep the traced vessels that lie outside that mask.
+    """
+
+    def __init__(
+        self, stage: str, preset: Preset, folder: Path, predicted_masks: bool = False, clips_labels: bool = True
+    ) -> None:
+        self._predicted_masks = predicted_masks
+        self._clips_labels = clips_labels
+        # A sclera network of more than two classes labels its own examples. No other network affects its own.
+        self._labels_itself = stage == "sclera" and preset.networks[stage].arguments.get("classes", 2) > 2
+        others = preset if self._labels_itself else preset.with_stage(stage, Network("keras"), preset.settings)
+        self._graph = EyeGraph(preset)
+        make = {"sclera": self._sclera, "vessels": self._vessels, "scleranet": self._map}[stage]
+        super().__init__(folder, (stage, others.fingerprint, predicted_masks, clips_labels), make)
 
     def _sclera(self, record: Record, image: np.ndarray) -> np.ndarray:
         cascade = self._graph.cascade(image)
@@ -107,16 +130,13 @@ class ExampleMaker:
             vessels = layers[..., 3] > 127
             sclera = layers[..., 4] > 127
             size = _WINDOW_PATCH
-        # Traced vessels can lie outside the sclera, where the network is to find none.
-        labelled = np.dstack([image, np.uint8(vessels & np.asarray(sclera))])
-        masked = patches.cut(apply_mask(labelled, sclera), size)
-        shown = patches.cut(tf.constant(labelled), size) if cascade.settings.tracing == "unmasked" else masked
-        return tf.gather(shown, patches.occupied(masked)).numpy()
+        masked = apply_mask(tf.constant(image), sclera)
+        shown = image if cascade.settings.tracing == "unmasked" else masked
+        labelled = np.dstack([shown, np.uint8(vessels & np.asarray(sclera) if self._clips_labels else vessels)])
+        return tf.gather(patches.cut(tf.constant(labelled), size), patches.occupied(patches.cut(masked, size))).numpy()
 
     def _map(self, record: Record, image: np.ndarray) -> np.ndarray:
-        vessels = self._vessel_map(image).numpy()
-        no_classes = np.zeros_like(vessels)  # ScleraNET's labels come from the record
-        return np.dstack([vessels, no_classes])[None]
+        return _without_classes(self._vessel_map(image).numpy())
 
     @cached_property
     def _found_sclera(self) -> tf.types.experimental.PolymorphicFunction:

@@ -11,7 +11,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from sclera_keras.datasets import Record, read_dataset
+from sclera_keras.datasets import Record
+from sclera_keras.datasets.layouts import root_of
 from sclera_keras.datasets.split_files import Split
 from sclera_keras.errors import InputError, require
 from sclera_keras.io.files import replacing
@@ -21,10 +22,12 @@ from sclera_keras.pipeline.methods import Method, with_method
 from sclera_keras.pipeline.presets import Network, Preset, Settings, check_writable
 from sclera_keras.training.checkpoint import run_folder
 from sclera_keras.training.examples import Example, ExampleMaker
+from sclera_keras.training.inputs import Photographs
 from sclera_keras.training.loop import train_phase
 from sclera_keras.training.material import Workspace
+from sclera_keras.training.parts import chosen_split, divided, eyes_of, inherit_splits, split_file
 from sclera_keras.training.recipes import DEFAULT_RECIPE, Recipe, recipe_named
-from sclera_keras.training.runs import divided, reraise, save_trained
+from sclera_keras.training.runs import reraise, save_trained
 from sclera_keras.training.trainer import default_strategy, is_chief, shareable_batch, wait_for_workers
 from sclera_keras.training.tuning import best_sclera_threshold
 
@@ -62,6 +65,7 @@ def train(
     out: str | os.PathLike[str],
     recipe: str | Recipe = DEFAULT_RECIPE,
     *,
+    split: str | os.PathLike[str] | None = None,
     method: Method | None = None,
     preset: str | os.PathLike[str] | None = None,
     steps: int | None = None,
@@ -75,13 +79,15 @@ def train(
 
     Args:
         stage: `sclera`, `vessels` or `scleranet`.
-        data: A dataset's folder, manifest or records, of which a part is held out for validation; or a split.
+        data: A dataset's folder or manifest; records, of which a part is held out for validation; or a `Split`.
         out: The new preset's folder. It also takes the checkpoint and the TensorBoard logs.
         recipe: A `Recipe`, or the name of one in `RECIPES`, whose batch is then rounded up to suit the replicas.
+        split: For a folder or manifest: a split file, or `all` to keep no subject for testing. By default the split
+            that `dataset` and `benchmark` take.
         method: Your own Keras model or its `.keras` file, in place of the recipe's network. A copy is trained.
         preset: The name or folder of the preset that supplies the other stages. By default, the recipe's `start`.
         steps: In place of the recipe's number.
-        seed: Decides the split, the first weights and every batch.
+        seed: Decides the first weights and every batch, but not the split.
         strategy: By default, `default_strategy()`. Every worker makes the same call, and must reach `out`.
         cache: A folder that keeps the prepared examples, for runs to share. It holds pieces of the photographs. By
             default they go inside `out`, and are erased when the run ends.
@@ -97,27 +103,31 @@ def train(
         WriteError: A file cannot be written.
     """
     require("tensorboard", "train")
-    from sclera_keras.training.inputs import Photographs
-
     strategy = strategy or default_strategy()
     if isinstance(recipe, str):
         recipe = recipe_named(stage, recipe)
         recipe = replace(recipe, batch=shareable_batch(recipe.batch, strategy))
-    records = read_dataset(data) if isinstance(data, str | os.PathLike) else data
-    split = divided(stage, records, recipe.validation_share, seed, by_subject=not recipe.as_published)
-    design = _design(stage, recipe, Preset.load(preset or recipe.start), method)
+    if isinstance(data, str | os.PathLike):
+        parts = chosen_split(stage, data, split)
+    elif split is not None:
+        raise InputError("`split` divides a dataset's folder or manifest, and not records")
+    else:
+        parts = data if isinstance(data, Split) else Split(list(data), [], [])
+    parts = divided(stage, parts, recipe.validation_share, by_subject=not recipe.as_published)
+    start = Preset.load(preset or recipe.start)
+    design = _design(stage, recipe, start, method)
     out = check_writable(Path(out))
-    photographs = [[_description_of(record) for record in part] for part in (split.training, split.validation)]
+    photographs = [[_description_of(record) for record in part] for part in (parts.training, parts.validation)]
     folder = run_folder(out / ".training", stage, recipe, photographs, design.fingerprint, seed)
 
     scratch = out / ".training" / f"examples-{stage}"
-    maker = ExampleMaker(stage, design, Path(cache or scratch), predicted_masks=recipe.as_published)
-    training_examples = maker.prepare(split.training, "training", progress, on_error)
-    validation_examples = maker.prepare(split.validation, "validation", progress, on_error)
+    maker = ExampleMaker(stage, design, Path(cache or scratch), recipe.as_published, recipe.clips_labels)
+    training_examples = maker.prepare(parts.training, "training", progress, on_error)
+    validation_examples = maker.prepare(parts.validation, "validation", progress, on_error)
     if recipe.as_published and stage == "vessels":
         patches = training_examples + validation_examples
-        training_examples, validation_examples = _hold_out_patches(patches, recipe.validation_share, seed)
-    identities = sorted({str(record.identity) for record in split.training}) if stage == "scleranet" else []
+        training_examples, validation_examples = _draw_patches(patches, recipe, seed)
+    identities = eyes_of(parts.training) if stage == "scleranet" else []
     training = Photographs(training_examples, recipe.augmentation, identities)
     validation = Photographs(validation_examples, None, identities)
     phase = recipe.phase(training, validation, steps or recipe.total_steps(len(training)), len(identities))
@@ -142,6 +152,9 @@ def train(
     wait_for_workers(strategy)  # none may still be reading the examples
     if is_chief(strategy):
         save_trained(trained, out)
+        inherit_splits(start, stage, out)
+        if isinstance(data, str | os.PathLike):
+            parts.write(split_file(out, stage), root_of(data))
         with replacing(out / f"{stage}_run.json") as draft:
             draft.write_text(json.dumps(asdict(outcome) | {"seed": seed, "recipe": repr(recipe)}, indent=2))
         if scratch.exists():
@@ -179,10 +192,11 @@ def _recipes_design(stage: str, recipe: Recipe, start: Preset) -> Preset:
     return start.with_stage(stage, network, settings)
 
 
-def _hold_out_patches(patches: list[Example], share: float, seed: int) -> tuple[list[Example], list[Example]]:
-    shuffled = [patches[index] for index in np.random.default_rng(seed).permutation(len(patches))]
-    count = max(1, round(share * len(patches)))
-    return shuffled[count:], shuffled[:count]
+def _draw_patches(patches: list[Example], recipe: Recipe, seed: int) -> tuple[list[Example], list[Example]]:
+    """At most the recipe's number of them, as those for training and those for validation."""
+    drawn = [patches[index] for index in np.random.default_rng(seed).permutation(len(patches))[: recipe.patches]]
+    count = max(1, round(recipe.validation_share * len(drawn)))
+    return drawn[count:], drawn[:count]
 
 
 def _with_weights(network: Network, stage: str, model: keras.Model) -> Network:

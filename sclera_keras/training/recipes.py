@@ -38,12 +38,15 @@ class Recipe:
         weight_decay: As Caffe's: an L2 term in the gradient, not Keras' decoupled decay.
         cosine_decay: Whether the learning rate falls to 0 along a cosine.
         gaze_weight: λ of eq. 13.4.
-        validation_share: Of the subjects or, for ScleraNET, of each eye's photographs.
+        validation_share: Of the subjects or, for ScleraNET, of each eye's photographs, where no split gives that part.
         validate_every: The steps between validations. Each saves a checkpoint.
         patience: How many validations without a gain stop the run.
         as_published: Also validate and calibrate as the paper does. Validation uses photographs of the training
             subjects or, for vessels, patches of the training photographs. The sclera's Δ is the one with the best F1
             on those. The vessel network learns inside the predicted sclera, and gets the paper's run-time crop.
+        patches: With `as_published`, the most vessel patches to draw for training and validation together. None takes
+            every patch that holds some sclera.
+        clips_labels: Whether traced vessels that lie outside the sclera's mask count as background.
     """
 
     network: Network | None
@@ -63,6 +66,8 @@ class Recipe:
     validate_every: int = 100
     patience: int = 10
     as_published: bool = False
+    patches: int | None = None
+    clips_labels: bool = True
 
     @property
     def objective(self) -> LabelObjective:
@@ -151,7 +156,7 @@ RECIPES: dict[str, dict[str, Recipe]] = {
     },
     "vessels": {
         "finetune": replace(_FINETUNE, augmentation="vessels"),
-        "paper": replace(_PAPER_SEGNET, augmentation="vessels", validation_share=0.2),
+        "paper": replace(_PAPER_SEGNET, augmentation="vessels", validation_share=0.2, patches=788, clips_labels=False),
         "cpu": replace(_CPU_SEGNET, augmentation="vessels", steps=2000),
     },
     "scleranet": {

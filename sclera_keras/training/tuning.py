@@ -18,7 +18,8 @@ from sclera_keras.pipeline import Pipeline
 from sclera_keras.pipeline.classical import VESSEL_METHODS
 from sclera_keras.pipeline.methods import with_classical
 from sclera_keras.pipeline.presets import Preset, check_writable
-from sclera_keras.training.runs import labelled_for, read_each, reraise
+from sclera_keras.training.parts import inherit_splits, labelled_for
+from sclera_keras.training.runs import read_each, reraise
 
 MAX_PHOTOGRAPHS = 24  # they are held in memory, and every trial filters them all
 _F1 = 2  # its column in `mask_figures`
@@ -103,6 +104,7 @@ def adopt(
         adopted = with_classical(start, stage, name, tuned.threshold, **tuned.settings)
         outcome.update({"photographs": len(examples), **tuned.settings, "threshold": tuned.threshold, "f1": tuned.f1})
     replace(adopted, name=out.resolve().name).save(out)
+    inherit_splits(start, stage, out)
     outcome["fingerprint"] = adopted.fingerprint
     return outcome
 

@@ -31,6 +31,27 @@ def test_a_folder_of_examples_serves_again_only_for_the_same_photographs(tiny_pr
     assert example_of("dark")[0] == [50, 50, 50, 0]
 
 
+@pytest.mark.parametrize("clips_labels", [True, False])
+def test_vessels_off_the_sclera_stay_labelled_only_if_labels_are_not_clipped(tiny_preset, tmp_path, clips_labels):
+    preset = Preset.load(tiny_preset)
+    rows, columns = preset.settings.patch_size
+    sclera, vessels = np.zeros((2, rows, 2 * columns), bool)
+    sclera[:, :10] = True
+    vessels[5] = True  # and on through a second patch, which has no sclera
+    for name, picture in [
+        ("0", np.full((*sclera.shape, 3), 200, np.uint8)),
+        ("0_sclera", sclera),
+        ("0_vessels", vessels),
+    ]:
+        images.write_png(tmp_path / "data" / f"{name}.png", picture)
+
+    maker = ExampleMaker("vessels", preset, tmp_path / "examples", clips_labels=clips_labels)
+    (example,) = maker.prepare(read_dataset(tmp_path / "data"), "training", silently, reraise)
+    patch = np.load(example.path)
+    np.testing.assert_array_equal(patch[..., 0], 200 * sclera[:, :columns])
+    np.testing.assert_array_equal(patch[..., 3], (vessels & sclera if clips_labels else vessels)[:, :columns])
+
+
 def test_stopping_at_a_bad_photograph_ends_the_progress_bar_without_the_garbage_collector():
     ended = []
 

@@ -110,6 +110,25 @@ def test_scleranet_and_a_shipped_vessel_network_take_their_datasets(sbvpi):
     assert metrics.f1_score(vessels[on_sclera], traced[on_sclera]) > 0.5
 
 
+@pytest.mark.parametrize("name", ["segnet", "robust"])
+def test_a_shipped_scleranet_is_fine_tuned_under_a_new_identity_head_and_put_back(sbvpi, tmp_path, name):
+    keras.utils.set_random_seed(0)
+    maps = dataset(sbvpi, "scleranet", preset=name, batch=8, augment=False)
+    model = models.with_identity_head(get_network("scleranet", name), len(maps.identities))
+    losses = {"identity": models.KnownLabelCrossEntropy(), "gaze": models.KnownLabelCrossEntropy()}
+    model.compile(keras.optimizers.Adam(0.00001), losses)
+    logs = model.fit(maps, epochs=4, shuffle=False, verbose=0).history
+    assert logs["identity_loss"][-1] < logs["identity_loss"][0]
+
+    tuned, shipped = put_network("scleranet", model, tmp_path, name), Preset.load(name)
+    assert tuned.settings == shipped.settings
+    assert tuned.is_convertible
+    assert tuned.fingerprint != shipped.fingerprint
+    ((inputs, _),) = maps
+    stored = get_network("scleranet", tmp_path)(inputs)["descriptor"]
+    np.testing.assert_allclose(stored, models.descriptor_model(model)(inputs), atol=1e-4)
+
+
 @pytest.mark.parametrize("stage", STAGES)
 @pytest.mark.parametrize("name", ["segnet", "robust"])
 def test_a_shipped_network_saved_and_given_back_is_that_network(tmp_path, name, stage):
@@ -155,8 +174,9 @@ def test_train_takes_a_users_model_and_says_where_and_how_long(run, sbvpi, tmp_p
     trained = get_network(stage, tmp_path / "out")
     assert 0 < np.abs(trained.get_weights()[0] - model.get_weights()[0]).max() < 0.05
     if stage == "sclera":
-        tested = run("benchmark", stage, sbvpi, "--system", tmp_path / "out", "--out", tmp_path / "report")
-        assert "it learned from 1 of the test subjects" in tested.stderr
+        command = ["benchmark", stage, sbvpi, "--system", tmp_path / "out", "--out", tmp_path / "report"]
+        assert "test subjects" not in run(*command).stderr
+        assert "it learned from 2 of the test subjects" in run(*command, "--split", "all").stderr
 
 
 def test_the_forecast_leaves_out_the_steps_that_trace():

@@ -17,7 +17,7 @@ from sclera_keras.pipeline.classical import VESSEL_METHODS
 from sclera_keras.pipeline.presets import Network, Preset
 from sclera_keras.training.augmentation import AUGMENTATIONS, augment
 from sclera_keras.training.examples import Example
-from sclera_keras.training.fit import train
+from sclera_keras.training.fit import _draw_patches, train
 from sclera_keras.training.inputs import Photographs
 from sclera_keras.training.material import Workspace
 from sclera_keras.training.pools import EpochStream, Pool
@@ -40,6 +40,9 @@ def test_the_paper_recipes_hold_the_papers_numbers():
         recipe = RECIPES[stage]["paper"]
         assert (recipe.optimizer, recipe.learning_rate, recipe.weight_decay) == ("sgd", 0.001, 0.0005)
         assert (recipe.batch, recipe.steps, recipe.folds) == (4, 26_000, 40)
+    recipe = RECIPES["vessels"]["paper"]
+    assert [len(part) for part in _draw_patches(list(range(2000)), recipe, seed=0)] == [630, 158]
+    assert not recipe.clips_labels
     recipe = RECIPES["scleranet"]["paper"]
     assert (recipe.optimizer, recipe.learning_rate, recipe.gaze_weight, recipe.validation_share) == (
         "adam",
@@ -82,7 +85,7 @@ def test_a_narrow_segnet_learns_to_find_the_sclera_of_new_eyes(sbvpi, tmp_path, 
         TINY, network=Network("segnet", {"width": [0.25, 0.125, 0.0625, 0.03, 0.03]}), input_size=(48, 64), steps=400,
         validate_every=50, learning_rate=0.01, augmentation="sclera",
     )  # fmt: skip
-    train("sclera", sbvpi, tmp_path, recipe)
+    train("sclera", sbvpi, tmp_path, recipe, split="all")
     pipeline, shots = Pipeline.from_preset(tmp_path), [shoot(subject, size=(320, 180)) for subject in range(4)]
     maps = [(pipeline.probability(shot.image, "sclera"), shot.sclera) for shot in shots]
     # At the best Δ, as the paper scores: after so few steps, the network's confidence varies with the processor.
@@ -148,6 +151,8 @@ def test_the_command_fine_tunes_one_stage_from_a_plain_folder_and_keeps_the_othe
         2,
         "--preset",
         preset,
+        "--split",
+        "all",
         "--json",
         status=2,
     )
