@@ -60,16 +60,18 @@ def train(
     from sclera_keras.pipeline.methods import CLASSICAL, keras_method_of
     from sclera_keras.training.parts import chosen_split, divided, split_file
 
-    learns_nothing = stage == "sclera" and method in CLASSICAL[stage]
-    parts = Split([], [], []) if learns_nothing else chosen_split(stage, data, split, mask_class)
-    if split is None and parts.test:
-        count = len(parts.training + parts.validation)
-        console.note(f"Training on {count} photographs. {len(parts.test)} are kept for testing: see --split.")
+    def read_split() -> Split:
+        parts = chosen_split(stage, data, split, mask_class)
+        if split is None and parts.test:
+            count = len(parts.training + parts.validation)
+            console.note(f"Training on {count} photographs. {len(parts.test)} are kept for testing: see --split.")
+        return parts
 
     if method is not None and method in CLASSICAL[stage]:
         options.start_tensorflow()
         from sclera_keras.training.tuning import adopt
 
+        parts = read_split() if stage == "vessels" else Split([], [], [])  # USS learns nothing
         result = adopt(
             stage,
             method,
@@ -94,7 +96,7 @@ def train(
         chosen = replace(chosen, batch=batch or trainer.shareable_batch(chosen.batch, strategy))
         if gaze_weight is not None:
             chosen = replace(chosen, gaze_weight=gaze_weight)
-        parts = divided(stage, parts, chosen.validation_share, not chosen.as_published)
+        parts = divided(stage, read_split(), chosen.validation_share, not chosen.as_published)
         console.note(describe_devices(strategy, chosen.batch))
         outcome = fit.train(
             stage,
@@ -110,7 +112,7 @@ def train(
             on_error=console.complain,
         )
         result = asdict(outcome) | {"batch": chosen.batch}
-    if not learns_nothing:
+    if any(parts):
         parts.write(split_file(out, stage), root_of(data))
     console.show(result | {"preset": str(out)}, as_json)
     console.finish()

@@ -20,6 +20,7 @@ from sclera_keras.io.parallel import Progress, silently
 from sclera_keras.pipeline.graph.own_models import OwnModel
 from sclera_keras.pipeline.methods import Method, with_method
 from sclera_keras.pipeline.presets import Network, Preset, Settings, check_writable
+from sclera_keras.pipeline.shipped_networks import preset_holding
 from sclera_keras.training.checkpoint import run_folder
 from sclera_keras.training.examples import Example, ExampleMaker
 from sclera_keras.training.inputs import Photographs
@@ -86,6 +87,7 @@ def train(
             that `dataset` and `benchmark` take.
         method: Your own Keras model or its `.keras` file, in place of the recipe's network. A copy is trained.
         preset: The name or folder of the preset that supplies the other stages. By default, the recipe's `start`.
+            For `sclera` also `unet` or `refinenet`, to fine-tune that shipped network.
         steps: In place of the recipe's number.
         seed: Decides the first weights and every batch, but not the split.
         strategy: By default, `default_strategy()`. Every worker makes the same call, and must reach `out`.
@@ -114,7 +116,7 @@ def train(
     else:
         parts = data if isinstance(data, Split) else Split(list(data), [], [])
     parts = divided(stage, parts, recipe.validation_share, by_subject=not recipe.as_published)
-    start = Preset.load(preset or recipe.start)
+    start = preset_holding(stage, preset or recipe.start)
     design = _design(stage, recipe, start, method)
     out = check_writable(Path(out))
     photographs = [[_description_of(record) for record in part] for part in (parts.training, parts.validation)]

@@ -18,6 +18,7 @@ from sclera_keras.errors import InputError
 from sclera_keras.io.parallel import Progress, silently
 from sclera_keras.pipeline.presets import STAGES, Network, Preset, Settings
 from sclera_keras.pipeline.settings import SIZE_SETTING
+from sclera_keras.pipeline.shipped_networks import preset_holding
 from sclera_keras.training.examples import ExampleFolder, ExampleMaker, whole_photographs
 from sclera_keras.training.inputs import OwnAugmentation, Photographs
 from sclera_keras.training.material import ExampleReader
@@ -58,7 +59,7 @@ def dataset(
         mask_class: The class to take from masks that have several, such as `1` or `red`.
         batch: The examples in a batch, over all replicas. The last may be short.
         size: An input's rows and columns. By default 360×480, 400×400 for ScleraNET, and 224×224 for whole photographs.
-        preset: Make the examples as this preset's own network takes them, to fine-tune what `get_network` gave.
+        preset: What you gave `get_network`, to fine-tune its network. The examples are then made as that takes them.
             Otherwise they are the paper's: whole photographs; masked patches; whole vessel maps.
         augment: Whether to augment, afresh in each epoch; by default only the training part is. A stage has the paper's
             augmentation. Whole photographs are turned, shifted, zoomed, relit and blurred, but never mirrored.
@@ -159,7 +160,7 @@ def _design(stage: str, preset: str | os.PathLike[str] | None, size: tuple[int, 
     try:
         if preset is None:
             return Preset.load().with_stage(stage, Network("keras"), Settings(**sized))
-        loaded = Preset.load(preset)
+        loaded = preset_holding(stage, preset)
         return replace(loaded, settings=replace(loaded.settings, **sized))
     except ValueError as error:
         raise InputError(str(error)) from None

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from sclera_keras.datasets import Record, read_dataset, splits
-from sclera_keras.datasets.paper_splits import FEWEST_SUBJECTS, split_of
+from sclera_keras.datasets.paper_splits import FEWEST_SUBJECTS, labelled_for_task, split_of
 from sclera_keras.datasets.split_files import Split
 from sclera_keras.errors import InputError, InputWarning
 from sclera_keras.io.files import replacing
@@ -27,7 +27,8 @@ def chosen_split(
     task = "recognition" if stage == "scleranet" else stage
     if split not in (None, WHOLE):
         return split_of(task, data, split, mask_class=mask_class)
-    labelled = labelled_for(stage, [record.with_class(stage, mask_class) for record in read_dataset(data)])
+    records = [record.with_class(stage, mask_class) for record in read_dataset(data)]
+    labelled = labelled_for_task(task, labelled_for(stage, records))
     if split is None:
         if len({record.subject for record in labelled}) > FEWEST_SUBJECTS:
             drawn = split_of(task, data, mask_class=mask_class)
