@@ -4,6 +4,7 @@ It samples the flat map's line channels on a fixed grid of cells. A stored code 
 probe is tried in many poses, with a separate shift for each side of the iris.
 
 Stored templates depend on every number here. Lengths are in window pixels, where the iris is 256 wide.
+`pipeline/graph/vessel_code.py` does the same in graph ops.
 """
 
 from collections.abc import Sequence
@@ -18,11 +19,11 @@ from sclera_keras.matching import sphere
 from sclera_keras.matching.features import line_channels
 from sclera_keras.matching.flat_map import MAP_PIXEL, blur, flatten
 
-_COMPRESSION = 0.45  # a cell is divided by its strength to this power, so that faint vessels count
-_RIM_SIGMA = 4.0
-_LOCAL_MEAN_SIGMA = 30.0  # takes out what all eyes share, such as vessels that run towards the iris
-_PARALLAX = 30.0  # how far the sclera slides past the iris's outline, for each unit of gaze
-_MIN_OVERLAP = 0.05  # a share of the mean overlap, added to each variance so that a tiny overlap cannot score high
+COMPRESSION = 0.45  # a cell is divided by its strength to this power, so that faint vessels count
+RIM_SIGMA = 4.0
+LOCAL_MEAN_SIGMA = 30.0  # takes out what all eyes share, such as vessels that run towards the iris
+PARALLAX = 30.0  # how far the sclera slides past the iris's outline, for each unit of gaze
+MIN_OVERLAP = 0.05  # a share of the mean overlap, added to each variance so that a tiny overlap cannot score high
 
 
 def _cells(spacing: float) -> np.ndarray:
@@ -41,8 +42,8 @@ def _shifts(across: Sequence[float], down: Sequence[float]) -> np.ndarray:
 CELL_SPACING = 11
 CELLS = _cells(CELL_SPACING)
 CODE_LENGTH = 3 * CELLS.size
-_ROTATIONS = (-12, -8, -4, 0, 4, 8, 12)  # degrees
-_SHIFTS = _shifts(*2 * [(-12, -6, 0, 6, 12)])
+ROTATIONS = (-12, -8, -4, 0, 4, 8, 12)  # degrees
+SHIFTS = _shifts(*2 * [(-12, -6, 0, 6, 12)])
 
 # A search uses a coarse code of each side. It is blurred, so that a few poses are enough to find it.
 _COARSE_CELLS = _cells(15.5)
@@ -70,10 +71,10 @@ class VesselField:
         gaze = sphere.estimate_gaze(pattern > 0)
         flat = flatten(pattern, gaze)
         channels = line_channels(flat.strength, flat.sclera)
-        channels /= (np.sqrt(np.square(channels).sum(-1, keepdims=True)) + 1e-4) ** _COMPRESSION
-        inside = flat.sclera * np.clip(2 * blur(flat.sclera, _RIM_SIGMA) - 1, 0, 1)
+        channels /= (np.sqrt(np.square(channels).sum(-1, keepdims=True)) + 1e-4) ** COMPRESSION
+        inside = flat.sclera * np.clip(2 * blur(flat.sclera, RIM_SIGMA) - 1, 0, 1)
         self._channels = (channels - _local_mean(channels, inside)) * inside[..., None]
-        self._origin = _PARALLAX * gaze.real / MAP_PIXEL - flat.corner
+        self._origin = PARALLAX * gaze.real / MAP_PIXEL - flat.corner
         self._strength = flat.strength
 
     def code(self) -> np.ndarray:
@@ -82,7 +83,7 @@ class VesselField:
 
     def whole_poses(self) -> np.ndarray:
         """The `code` in a few poses of the whole eye: float32 (poses, `CODE_LENGTH`)."""
-        posed = self._sample(self._channels, CELLS, _ROTATIONS, _shifts(*2 * [(-7, 0, 7)]))
+        posed = self._sample(self._channels, CELLS, ROTATIONS, _shifts(*2 * [(-7, 0, 7)]))
         return _of_length_1(posed.reshape(-1, CODE_LENGTH))
 
     def coarse_code(self) -> np.ndarray:
@@ -91,7 +92,7 @@ class VesselField:
 
     def coarse_poses(self, shifted: bool = True) -> np.ndarray:
         """Both sides' `coarse_code` in the poses that a search tries: (n, `COARSE_LENGTH`)."""
-        return self._coarse(_ROTATIONS, _COARSE_SHIFTS if shifted else np.zeros(1))
+        return self._coarse(ROTATIONS, _COARSE_SHIFTS if shifted else np.zeros(1))
 
     def scores(self, codes: np.ndarray) -> np.ndarray:
         """Score this eye against stored `codes` (n, `CODE_LENGTH`), which need not be normalised.
@@ -99,10 +100,10 @@ class VesselField:
         A score is the best pose's correlation, divided by its standard deviation by chance. Strangers score about 4.5.
         """
         stored = codes.reshape(len(codes), *CELLS.shape, 3)
-        products = np.zeros((len(_ROTATIONS), 1, len(codes)))
+        products = np.zeros((len(ROTATIONS), 1, len(codes)))
         variances = np.zeros_like(products)
         sides = [_correlate(self._poses[:, :, side], stored[:, side]) for side in (0, 1)]
-        floor = _MIN_OVERLAP * sum(variance.mean((0, 1)) for _, variance in sides) + 1e-20
+        floor = MIN_OVERLAP * sum(variance.mean((0, 1)) for _, variance in sides) + 1e-20
         for product, variance in sides:
             best_shifts = (product / np.sqrt(variance + floor)).argmax(1, keepdims=True)
             products += np.take_along_axis(product, best_shifts, 1)
@@ -116,7 +117,7 @@ class VesselField:
 
     @cached_property
     def _poses(self) -> np.ndarray:
-        return self._sample(self._channels, CELLS, _ROTATIONS, _SHIFTS)
+        return self._sample(self._channels, CELLS, ROTATIONS, SHIFTS)
 
     def _coarse(self, rotations: Sequence[float], shifts: np.ndarray) -> np.ndarray:
         sides = self._sample(blur(self._channels, _COARSE_SIGMA), _COARSE_CELLS, rotations, shifts)
@@ -150,7 +151,7 @@ def _local_mean(channels: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The weighted local mean. It is so smooth that it is computed at a quarter of the size."""
     rows, columns = weights.shape
     weighted = np.dstack([channels * weights[..., None], weights])
-    small = blur(cv2.resize(weighted, (columns // 4, rows // 4), interpolation=cv2.INTER_AREA), _LOCAL_MEAN_SIGMA / 4)
+    small = blur(cv2.resize(weighted, (columns // 4, rows // 4), interpolation=cv2.INTER_AREA), LOCAL_MEAN_SIGMA / 4)
     return cv2.resize(small[..., :3] / (small[..., 3:] + 1e-3), (columns, rows))
 
 

@@ -27,8 +27,8 @@ _MIN_STRENGTH = 0.08
 # A descriptor holds three values for each cell of a grid that fills a disc.
 _CELL_SPACING = 9.0
 _DISC_RADIUS = 3  # cells
-_CELL_SIGMA = 4.0
-_LOCAL_MEAN_SIGMA = 12
+CELL_SIGMA = 4.0
+LOCAL_MEAN_SIGMA = 12
 _AXIS = np.arange(-_DISC_RADIUS, _DISC_RADIUS + 1)
 _SQUARE = (_AXIS + 1j * _AXIS[:, None]).ravel()
 _CELL_OFFSETS = _CELL_SPACING * _SQUARE[np.abs(_SQUARE) <= _DISC_RADIUS]
@@ -130,8 +130,8 @@ def line_channels(strength: np.ndarray, sclera: np.ndarray) -> np.ndarray:
     curvature = np.abs(xx + yy) + np.sqrt((xx - yy) ** 2 + 4 * xy**2)
     weight = 2 * line / (curvature + 1e-6)
     # With its local mean subtracted, the amount averages 0 on and off the sclera, so the mask's shape cannot match.
-    local_mean = sclera * blur(line, _LOCAL_MEAN_SIGMA) / (blur(sclera, _LOCAL_MEAN_SIGMA) + 1e-3)
-    return blur(cv2.merge([line - local_mean, (xx - yy) * weight, 2 * xy * weight]), _CELL_SIGMA)
+    local_mean = sclera * blur(line, LOCAL_MEAN_SIGMA) / (blur(sclera, LOCAL_MEAN_SIGMA) + 1e-3)
+    return blur(cv2.merge([line - local_mean, (xx - yy) * weight, 2 * xy * weight]), CELL_SIGMA)
 
 
 def _describe(channels: np.ndarray, pixels: np.ndarray, outwards: np.ndarray) -> np.ndarray:

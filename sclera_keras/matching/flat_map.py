@@ -12,15 +12,16 @@ import numpy as np
 from sclera_keras.matching import sphere
 
 MAP_PIXEL = 1.5
-_MAP_SIZE = (400, 580)  # map pixels, with the iris at the centre
-_MAP_CENTRE = complex(*_MAP_SIZE[::-1]) / 2
+MAP_SIZE = (400, 580)  # map pixels, with the iris at the centre
+MAP_CENTRE = complex(*MAP_SIZE[::-1]) / 2
 
 # Vessel strength, from 0 to 1.
-_EROSION = np.ones((7, 7), np.uint8)  # leaves out the sclera's border
-_GAMMA = 0.7  # lifts faint vessels, which tell as much as strong ones
-_STRENGTHS = (np.arange(256, dtype=np.float32) / np.float32(255)) ** _GAMMA
-_ANTIALIAS_SIGMA = 0.6
-_STRENGTH_SIGMA = 2.0
+BORDER = 3  # of the sclera is left out
+_EROSION = np.ones((2 * BORDER + 1, 2 * BORDER + 1), np.uint8)
+GAMMA = 0.7  # lifts faint vessels, which tell as much as strong ones
+_STRENGTHS = (np.arange(256, dtype=np.float32) / np.float32(255)) ** GAMMA
+ANTIALIAS_SIGMA = 0.6
+STRENGTH_SIGMA = 2.0
 
 # Only the part of the map that has any sclera is worked on. These change no result.
 _SURVEY_STRIDE = 4  # map pixels, between the points that find that part
@@ -54,8 +55,8 @@ def flatten(pattern: np.ndarray, gaze: complex) -> FlatMap:
     places = _in_window(_map_on_sphere()[rows, columns], view)
     # As one picture of two channels: with a single plane, OpenCV 4 and 5 round the coordinates differently.
     flat_strength, flat_sclera = cv2.split(cv2.remap(_strength_and_mask(pattern), *places, cv2.INTER_LINEAR))
-    corner = complex(columns.start, rows.start) - _MAP_CENTRE
-    return FlatMap(blur(flat_strength, _STRENGTH_SIGMA), flat_sclera, corner)
+    corner = complex(columns.start, rows.start) - MAP_CENTRE
+    return FlatMap(blur(flat_strength, STRENGTH_SIGMA), flat_sclera, corner)
 
 
 def blur(plane: np.ndarray, sigma: float) -> np.ndarray:
@@ -69,15 +70,15 @@ def _strength_and_mask(pattern: np.ndarray) -> np.ndarray:
     _, top, _, height = cv2.boundingRect(pattern)
     rows = slice(max(top - _ROW_MARGIN, 0), top + height + _ROW_MARGIN)
     sclera = cv2.erode((pattern[rows] > 0).view(np.uint8), _EROSION)
-    strength = cv2.GaussianBlur(cv2.LUT(pattern[rows] * sclera, _STRENGTHS), (0, 0), _ANTIALIAS_SIGMA)
+    strength = cv2.GaussianBlur(cv2.LUT(pattern[rows] * sclera, _STRENGTHS), (0, 0), ANTIALIAS_SIGMA)
     cv2.merge([strength, sclera.astype(np.float32)], planes[rows])
     return planes
 
 
 @cache
 def _map_on_sphere() -> np.ndarray:
-    rows, columns = np.indices(_MAP_SIZE, sparse=True)
-    return sphere.on_sphere((MAP_PIXEL * (columns + 1j * rows - _MAP_CENTRE)).astype(np.complex64))
+    rows, columns = np.indices(MAP_SIZE, sparse=True)
+    return sphere.on_sphere((MAP_PIXEL * (columns + 1j * rows - MAP_CENTRE)).astype(np.complex64))
 
 
 def _in_window(on_sphere: np.ndarray, view: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

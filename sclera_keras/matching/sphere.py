@@ -17,11 +17,11 @@ MAX_GAZE = 0.55  # the sine of 33°
 IRIS_CENTRE = complex(WINDOW[1] - 1, WINDOW[0] - 1) / 2  # in the window: column + i·row
 
 _IRIS_RADIUS = WINDOW_IRIS / 2
-_MASK_STRIDE = 4  # the gaze is read from every fourth row and column
+MASK_STRIDE = 4  # the gaze is read from every fourth row and column
 # Percentiles stand in for the extremes of the eye's opening, which a stray speck would move.
-_CORNER_PERCENTILES = (0.5, 99.5)
-_LOWER_LID_PERCENTILE = 99
-_MIN_DEPTH = 0.1  # of the radius, towards the camera; the surface is seen edge-on at 0
+CORNER_PERCENTILES = (0.5, 99.5)
+LOWER_LID_PERCENTILE = 99
+MIN_DEPTH = 0.1  # of the radius, towards the camera; the surface is seen edge-on at 0
 
 
 def estimate_gaze(sclera: np.ndarray) -> complex:
@@ -29,16 +29,16 @@ def estimate_gaze(sclera: np.ndarray) -> complex:
 
     Its length is at most `MAX_GAZE`. x grows to the picture's right. y is negative for an upward gaze, and else 0.
     """
-    rows, columns = np.nonzero(sclera[::_MASK_STRIDE, ::_MASK_STRIDE])
+    rows, columns = np.nonzero(sclera[::MASK_STRIDE, ::MASK_STRIDE])
     if not len(rows):
         return 0j
-    x = _MASK_STRIDE * columns - IRIS_CENTRE.real
-    y = _MASK_STRIDE * rows - IRIS_CENTRE.imag
+    x = MASK_STRIDE * columns - IRIS_CENTRE.real
+    y = MASK_STRIDE * rows - IRIS_CENTRE.imag
 
-    left, right = np.percentile(x, _CORNER_PERCENTILES)
+    left, right = np.percentile(x, CORNER_PERCENTILES)
     middle = (min(left, -_IRIS_RADIUS) + max(right, _IRIS_RADIUS)) / 2
     # The upper lid follows the iris, so only sclera showing below the iris tells of an upward gaze.
-    below_iris = max(0.0, np.percentile(y, _LOWER_LID_PERCENTILE) - _IRIS_RADIUS)
+    below_iris = max(0.0, np.percentile(y, LOWER_LID_PERCENTILE) - _IRIS_RADIUS)
     gaze = -complex(middle, below_iris) / RADIUS
     return gaze * min(1, MAX_GAZE / max(abs(gaze), 1e-6))
 
@@ -64,4 +64,4 @@ def view_matrix(gaze: complex) -> np.ndarray:
     z = np.sqrt(1 - abs(gaze) ** 2)
     rotation = np.block([[np.eye(2) - np.outer(xy, xy) / (1 + z), xy[:, None]], [-xy, z]])
     origin = IRIS_CENTRE - RADIUS * gaze
-    return np.column_stack([rotation * [[RADIUS], [RADIUS], [1]], [origin.real, origin.imag, -_MIN_DEPTH]])
+    return np.column_stack([rotation * [[RADIUS], [RADIUS], [1]], [origin.real, origin.imag, -MIN_DEPTH]])

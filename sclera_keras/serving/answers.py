@@ -12,6 +12,7 @@ from sclera_keras.io import images
 # One photograph's outputs, by name: arrays and bytes from a SavedModel, or lists and text from the REST API.
 Row = Mapping[str, Any]
 
+TURNED = "turned"  # the reason for an eye that is not upright, and has no other fault
 _TEXT_OUTPUTS = ("gaze", "reason", "fingerprint")
 
 
@@ -32,6 +33,8 @@ def _decode_outputs(row: Row) -> Row:
     for name in _TEXT_OUTPUTS:
         if isinstance(row[name], bytes):
             outputs[name] = row[name].decode()
+    if outputs["reason"] == TURNED:  # here the finder decides which way is up, as it does for a local pipeline
+        outputs["reason"] = ""
     outputs["descriptor"] = np.asarray(row["descriptor"], np.float32)
     outputs["pattern"] = _decode_png(row["pattern_png_bytes"])
     return outputs

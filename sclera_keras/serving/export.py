@@ -3,7 +3,8 @@
 import errno
 import shutil
 import tempfile
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import numpy as np
@@ -11,34 +12,39 @@ import tensorflow as tf
 from tensorflow_serving.apis import prediction_log_pb2
 
 from sclera_keras.datasets.synthetic import Capture, Identity, Rendering, render
-from sclera_keras.errors import InputError, WriteError
+from sclera_keras.errors import InputError, InputWarning, WriteError
 from sclera_keras.pipeline import Pipeline
 from sclera_keras.serving.answers import eye_of
 from sclera_keras.serving.sessions import served_from
 from sclera_keras.serving.signatures import ServedModel
 from sclera_keras.serving.versions import latest_version, note_preset
 
-SIGNATURES = ("serving_default", "describe")
 _MAX_MEAN_DIFFERENCE = 1e-3  # between an export's output and Python's, on the sample photograph
+_NO_COMPARE = (
+    "this export has no `template` and no `compare`: its vessel network does not tell marks from vessels, so strangers "
+    'under one watermark could match. Start from robust or segnet, or set "is_judged" to true in its preset.json'
+)
 
 
 def export_pipeline(pipeline: Pipeline, out: Path, version: int | None = None) -> Path:
     """Write a pipeline as a SavedModel for TF Serving, with warm-up requests, and return its folder: see `publish`.
 
-    It raises `InputError` if a stage is classical, or the export's results differ from the pipeline's.
+    It raises `InputError` if a stage is classical, or the export's results differ from the pipeline's. An
+    `InputWarning` says so if the preset cannot be given the signature `compare`.
     """
     for stage, network in pipeline.preset.networks.items():
         if network.classical:  # it needs Python, which a server does not have
             raise InputError(f"cannot export {network.architecture}: the {stage} stage must be a network")
     if pipeline.runtime != "tensorflow":  # the export is checked against the graph that it is made from
         pipeline = Pipeline(pipeline.preset, "tensorflow")
-    served = ServedModel(pipeline.graph)
+    served = ServedModel(pipeline.preset, pipeline.graph)
+    if "compare" not in served.signatures:
+        warnings.warn(_NO_COMPARE, InputWarning, stacklevel=2)
     sample = sample_photograph()
 
     def write(folder: Path) -> None:
-        signatures = {name: getattr(served, name) for name in SIGNATURES}
-        tf.saved_model.save(served, str(folder), signatures)
-        _write_warm_up(folder, sample.jpeg)
+        tf.saved_model.save(tf.train.Checkpoint(weights=served.weights), str(folder), served.signatures)
+        _write_warm_up(folder, served.signatures, sample.jpeg)
         note_preset(folder, pipeline.preset)
         _check_saved_model(folder, pipeline, sample)
 
@@ -100,14 +106,16 @@ def _check_saved_model(folder: Path, pipeline: Pipeline, sample: Rendering) -> N
         check_agreement(name, getattr(exported, name), getattr(expected, name))
 
 
-def _write_warm_up(folder: Path, jpeg: bytes) -> None:
+def _write_warm_up(folder: Path, signatures: Iterable[str], jpeg: bytes) -> None:
     """TF Serving replays these requests before it takes real ones, so that the first is not slow."""
     extra = folder / "assets.extra"
     extra.mkdir()
     with tf.io.TFRecordWriter(str(extra / "tf_serving_warmup_requests")) as records:
-        for name in SIGNATURES:
+        for name in signatures:
             log = prediction_log_pb2.PredictionLog()
             request = log.predict_log.request
             request.model_spec.signature_name = name
             request.inputs["image_bytes"].CopyFrom(tf.make_tensor_proto([jpeg]))
+            if name == "compare":  # any template has the photograph read and scored
+                request.inputs["template"].CopyFrom(tf.make_tensor_proto([b""]))
             records.write(log.SerializeToString())

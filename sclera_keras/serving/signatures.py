@@ -1,55 +1,114 @@
-"""The served model: a thin wrapper that gives the pipeline's graph batches of encoded images."""
+"""The served model: the pipeline's graph on batches of encoded images, with what else it needs to recognise an eye."""
 
 from collections.abc import Callable
+from functools import partial
 
 import tensorflow as tf
 
-from sclera_keras.pipeline.graph.eye_graph import EyeGraph
+from sclera_keras.eye import MAX_UPRIGHT_TILT
+from sclera_keras.pipeline.graph.eye_graph import IMAGE, EyeGraph
+from sclera_keras.pipeline.graph.tilt import TiltMeter
+from sclera_keras.pipeline.graph.vessel_code import code_of, scores_of
+from sclera_keras.pipeline.presets import Preset
+from sclera_keras.serving import templates
+from sclera_keras.serving.answers import TURNED
 from sclera_keras.serving.decoding import decode
 
+Outputs = dict[str, tf.Tensor]
+
+_FILE = tf.TensorSpec([], tf.string)
 _IMAGE_BYTES = tf.TensorSpec([None], tf.string, "image_bytes")
+_TEMPLATE = tf.TensorSpec([None], tf.string, "template")
 _PICTURES = ("pattern", "sclera", "vessels")
 _PARALLEL_PHOTOGRAPHS = 4  # of one batch
 _PNG_COMPRESSION = 3  # zlib's level, from 0 to 9
 
 
-class ServedModel(tf.Module):
-    """The two signatures of a graph whose stages are all networks. Every output has the batch as its first dimension.
+def can_compare(preset: Preset) -> bool:
+    """Whether marks are told from vessels. The vessel code cannot do that, so strangers under one mark would match."""
+    finds_marks = preset.settings.tracing == "unmasked" and preset.networks["vessels"].arguments.get("classes", 2) > 2
+    return finds_marks or preset.is_judged
 
-    Pictures differ in size, so they are sent as PNG. A file that cannot be decoded gets the reason "unreadable".
+
+class ServedModel:
+    """The `signatures` of a `preset` whose stages are all networks, and the `weights` that they use.
+
+    Every output has the batch as its first dimension. Pictures differ in size, so they are sent as PNG.
     """
 
-    def __init__(self, graph: EyeGraph) -> None:
-        super().__init__()
+    def __init__(self, preset: Preset, graph: EyeGraph) -> None:
+        self._preset = preset
         self._graph = graph
+        self._decode = tf.function(decode, input_signature=[_FILE], autograph=False)
+        self._tilt_meter = TiltMeter()
+        self.weights = [*graph.weights, *self._tilt_meter.weights]
+        if preset.is_judged:
+            judge = EyeGraph(Preset.load())
+            self._judge = tf.function(judge.reason_to_refuse, input_signature=[IMAGE], autograph=False)
+            self.weights += judge.weights
+        self.signatures = {"serving_default": self.serving_default, "describe": self.describe}
+        if can_compare(preset):
+            self.signatures["compare"] = self.compare
 
     @tf.function(input_signature=[_IMAGE_BYTES], autograph=False)
-    def serving_default(self, image_bytes: tf.Tensor) -> dict[str, tf.Tensor]:
+    def serving_default(self, image_bytes: tf.Tensor) -> Outputs:
         """As `describe`, with `sclera_png_bytes` and `vessels_png_bytes`."""
-        return _for_each(self._graph.segment, image_bytes)
+        return _for_each(partial(self._describe, self._graph.segment), image_bytes)
 
     @tf.function(input_signature=[_IMAGE_BYTES], autograph=False)
-    def describe(self, image_bytes: tf.Tensor) -> dict[str, tf.Tensor]:
-        """The outputs of `EyeGraph.describe` for a batch of files, with `pattern` as `pattern_png_bytes`."""
-        return _for_each(self._graph.describe, image_bytes)
+    def describe(self, image_bytes: tf.Tensor) -> Outputs:
+        """The outputs of `EyeGraph.describe`, with `pattern` as `pattern_png_bytes`, the `tilt` and any `template`."""
+        return _for_each(partial(self._describe, self._graph.describe), image_bytes)
+
+    @tf.function(input_signature=[_TEMPLATE, _IMAGE_BYTES], autograph=False)
+    def compare(self, template: tf.Tensor, image_bytes: tf.Tensor) -> Outputs:
+        """Score each file against the template beside it. A file that the batch repeats is read once.
+
+        A refused pair scores 0, since JSON has no NaN.
+        """
+        codes, template_reason = templates.from_text(template, (self._preset.fingerprint, *self._preset.matches))
+        are_paired = tf.debugging.assert_equal(tf.size(template), tf.size(image_bytes), "give a template for each file")
+        with tf.control_dependencies([are_paired]):
+            files, file_numbers = tf.unique(image_bytes)
+        by_file = _for_each(partial(self._score, codes), files)
+        score = tf.gather_nd(by_file["scores"], tf.stack([file_numbers, tf.range(tf.size(template))], axis=1))
+        reason = tf.where(template_reason == "", tf.gather(by_file["reason"], file_numbers), template_reason)
+        return {"score": score, "match": score >= templates.THRESHOLD, "usable": reason == "", "reason": reason}
+
+    def _describe(self, read: Callable[[tf.Tensor], Outputs], file: tf.Tensor) -> Outputs:
+        eye = self._read(read, file)
+        if can_compare(self._preset):
+            eye["template"] = tf.cond(
+                eye["usable"],
+                lambda: templates.to_text(code_of(eye["pattern"], eye["tilt"]), self._preset.fingerprint),
+                lambda: tf.constant(""),
+            )
+        # The REST API sends an output as base64 only if its name ends in _bytes.
+        pictures = {f"{name}_png_bytes": _encode_png(eye[name]) for name in _PICTURES if name in eye}
+        return {name: value for name, value in eye.items() if name not in _PICTURES} | pictures
+
+    def _score(self, codes: tf.Tensor, file: tf.Tensor) -> Outputs:
+        eye = self._read(self._graph.read, file)
+        scores = tf.cond(
+            eye["usable"], lambda: scores_of(eye["pattern"], eye["tilt"], codes), lambda: tf.zeros(tf.shape(codes)[:1])
+        )
+        return {"scores": scores, "reason": eye["reason"]}
+
+    def _read(self, read: Callable[[tf.Tensor], Outputs], file: tf.Tensor) -> Outputs:
+        image, is_readable = self._decode(file)
+        eye = read(image)
+        reason = tf.where(is_readable, eye["reason"], "unreadable")
+        if self._preset.is_judged:
+            reason = tf.cond(reason == "", lambda: self._judge(image), lambda: reason)
+        tilt = self._tilt_meter.measure(image, eye["iris"])
+        reason = tf.where((reason == "") & (tf.abs(tilt) > MAX_UPRIGHT_TILT), TURNED, reason)
+        return eye | {"tilt": tilt, "reason": reason, "usable": reason == ""}
 
 
-def _for_each(read: Callable[[tf.Tensor], dict[str, tf.Tensor]], image_bytes: tf.Tensor) -> dict[str, tf.Tensor]:
-    @tf.function(input_signature=[tf.TensorSpec([], tf.string)], autograph=False)
-    def read_one(encoded: tf.Tensor) -> dict[str, tf.Tensor]:
-        image, readable = decode(encoded)
-        outputs = dict(read(image))
-        for name in _PICTURES:
-            if name in outputs:
-                # The REST API sends an output as base64 only if its name ends in _bytes.
-                outputs[f"{name}_png_bytes"] = _encode_png(outputs.pop(name))
-        outputs["reason"] = tf.where(readable, outputs["reason"], "unreadable")
-        outputs["usable"] &= readable
-        return outputs
-
-    traced_outputs = read_one.get_concrete_function().structured_outputs
-    specs = tf.nest.map_structure(tf.TensorSpec.from_tensor, traced_outputs)
-    return tf.map_fn(read_one, image_bytes, fn_output_signature=specs, parallel_iterations=_PARALLEL_PHOTOGRAPHS)
+def _for_each(read: Callable[[tf.Tensor], Outputs], files: tf.Tensor) -> Outputs:
+    read_one = tf.function(lambda file: read(file), input_signature=[_FILE], autograph=False)
+    specs = tf.nest.map_structure(tf.TensorSpec.from_tensor, read_one.get_concrete_function().structured_outputs)
+    return tf.map_fn(read_one, files, fn_output_signature=specs, parallel_iterations=_PARALLEL_PHOTOGRAPHS)
 
 
 def _encode_png(plane: tf.Tensor) -> tf.Tensor:

@@ -12,10 +12,11 @@ from sclera_keras.errors import InputError
 from sclera_keras.eye import GAZES, WINDOW
 from sclera_keras.models.folding import fold_batch_norm
 from sclera_keras.pipeline.classical import SCLERA_METHODS, VESSEL_METHODS
-from sclera_keras.pipeline.graph import stages
+from sclera_keras.pipeline.graph import quality, stages
 from sclera_keras.pipeline.graph.cascade import Cascade, Classical
 from sclera_keras.pipeline.graph.image_ops import to_levels
 from sclera_keras.pipeline.graph.prediction import predict
+from sclera_keras.pipeline.judge import _MAX_MARKED_SHARE
 from sclera_keras.pipeline.limits import REASONS
 from sclera_keras.pipeline.presets import STAGES, Preset
 from sclera_keras.pipeline.stored_network import Network
@@ -96,6 +97,12 @@ class EyeGraph(tf.Module):
     def vessel_probability(self, image: tf.Tensor) -> tf.Tensor:
         """float32 (rows, columns) in 0-1."""
         return self.cascade(image).vessels
+
+    def reason_to_refuse(self, image: tf.Tensor) -> tf.Tensor:
+        """As `judge.reason_to_refuse`, where this is the default preset's graph."""
+        found = self.cascade(image)
+        marked_share = quality.mean_over(tf.cast(found.box.cut(found.window_sclera), tf.float32), found.marks)
+        return tf.where(marked_share > _MAX_MARKED_SHARE, "overlaid", self._outputs(found)["reason"])
 
     def _with_heads(self, outputs: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
         heads = self.heads(outputs.pop("vessel_map"))

@@ -1,0 +1,82 @@
+"""The `code` matcher in graph ops. `matching/code.py` explains each step, and holds the numbers."""
+
+import numpy as np
+import tensorflow as tf
+
+from sclera_keras.eye import WINDOW
+from sclera_keras.matching import code, features
+from sclera_keras.matching.flat_map import MAP_CENTRE, MAP_PIXEL, MAP_SIZE
+from sclera_keras.pipeline.graph.flat_map import blur, estimate_gaze, flatten
+from sclera_keras.pipeline.graph.image_ops import separable
+from sclera_keras.pipeline.graph.sampling import as_complex, levelled, sample, turn
+
+_PATTERN = tf.TensorSpec(WINDOW, tf.uint8, "pattern")
+_TILT = tf.TensorSpec([], tf.float32, "tilt")
+_CODES = tf.TensorSpec([None, code.CODE_LENGTH], tf.float32, "codes")
+_SMOOTH, _SLOPE, _CURVATURE = np.float32([[1, 2, 1], [-1, 0, 1], [1, -2, 1]])  # Sobel's taps
+_MEAN_REDUCTION = 4
+
+
+@tf.function(input_signature=[_PATTERN, _TILT], autograph=False)
+def code_of(pattern: tf.Tensor, tilt: tf.Tensor) -> tf.Tensor:
+    """As `VesselField.code`, for an eye that is tilted by so many degrees."""
+    cells = _sample(*_field(pattern, tilt), rotations=(0,), shifts=np.zeros(1))
+    return tf.math.l2_normalize(tf.reshape(cells, [code.CODE_LENGTH]))
+
+
+@tf.function(input_signature=[_PATTERN, _TILT, _CODES], autograph=False)
+def scores_of(pattern: tf.Tensor, tilt: tf.Tensor, codes: tf.Tensor) -> tf.Tensor:
+    """As `VesselField.scores`, likewise. A code of zeros scores 0."""
+    poses = _sample(*_field(pattern, tilt), code.ROTATIONS, code.SHIFTS)
+    stored = tf.reshape(codes, [-1, *code.CELLS.shape, 3])
+    # The axes are side, code, rotation and shift.
+    products = tf.einsum("rhsck,nsck->snrh", poses, stored)
+    our_energy, their_energy = (tf.reduce_sum(tf.square(each), -1) for each in (poses, stored))
+    variances = tf.einsum("rhsc,nsc->snrh", our_energy, their_energy) / 3
+    floor = code.MIN_OVERLAP * tf.reduce_sum(tf.reduce_mean(variances, [2, 3]), 0)[:, None] + 1e-20
+    is_best_shift = tf.one_hot(tf.argmax(products / tf.sqrt(variances + floor[..., None]), -1), len(code.SHIFTS))
+    product, variance = (tf.reduce_sum(each * is_best_shift, [0, 3]) for each in (products, variances))
+    return tf.reduce_max(product / tf.sqrt(variance + floor), -1)
+
+
+@tf.function(input_signature=[_PATTERN, _TILT], autograph=False)
+def _field(pattern: tf.Tensor, tilt: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """A `VesselField`'s channels (rows, columns, 3), and the place in them about which its cells lie."""
+    level = tf.round(levelled(tf.cast(pattern, tf.float32)[..., None], tilt, WINDOW)[..., 0])
+    gaze = estimate_gaze(level > 0)
+    strength, sclera = flatten(level, gaze)
+    lines = _line_channels(strength, sclera)
+    scale = (tf.sqrt(tf.add_n([tf.square(plane) for plane in lines])) + 1e-4) ** -code.COMPRESSION
+    inside = sclera * tf.clip_by_value(2 * blur(sclera, code.RIM_SIGMA) - 1, 0, 1)
+    channels = tf.stack([(plane * scale - _local_mean(plane * scale, inside)) * inside for plane in lines], -1)
+    origin = MAP_CENTRE + as_complex(code.PARALLAX * tf.math.real(gaze) / MAP_PIXEL)
+    return tf.ensure_shape(channels, [*MAP_SIZE, 3]), origin
+
+
+def _line_channels(strength: tf.Tensor, sclera: tf.Tensor) -> list[tf.Tensor]:
+    """As `features.line_channels`, in three planes."""
+    xx = separable(strength, _SMOOTH, _CURVATURE)
+    yy = separable(strength, _CURVATURE, _SMOOTH)
+    xy = separable(strength, _SLOPE, _SLOPE)
+    line = tf.nn.relu(-(xx + yy))
+    curvature = tf.abs(xx + yy) + tf.sqrt(tf.square(xx - yy) + 4 * tf.square(xy))
+    weight = 2 * line / (curvature + 1e-6)
+    local_mean = sclera * blur(line, features.LOCAL_MEAN_SIGMA) / (blur(sclera, features.LOCAL_MEAN_SIGMA) + 1e-3)
+    return [blur(plane, features.CELL_SIGMA) for plane in (line - local_mean, (xx - yy) * weight, 2 * xy * weight)]
+
+
+def _local_mean(plane: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
+    def reduced(each: tf.Tensor) -> tf.Tensor:
+        small = tf.nn.avg_pool2d(each[None, ..., None], _MEAN_REDUCTION, _MEAN_REDUCTION, "VALID")[0, ..., 0]
+        return blur(small, code.LOCAL_MEAN_SIGMA / _MEAN_REDUCTION)
+
+    return tf.image.resize((reduced(plane * weights) / (reduced(weights) + 1e-3))[..., None], MAP_SIZE)[..., 0]
+
+
+def _sample(channels: tf.Tensor, origin: tf.Tensor, rotations: tuple[int, ...], shifts: np.ndarray) -> tf.Tensor:
+    """float32 (rotations, shifts, 2, cells, 3)."""
+    rotation = turn(tf.constant(rotations, tf.float32))[:, None, None, None]
+    places = rotation * code.CELLS.astype(np.complex64) + shifts.astype(np.complex64)[:, None, None]
+    amount, cos, sin = tf.unstack(sample(channels, origin + places / MAP_PIXEL), axis=-1)
+    direction = tf.complex(cos, sin) * tf.math.conj(rotation * rotation)
+    return tf.stack([amount, tf.math.real(direction), tf.math.imag(direction)], -1)
