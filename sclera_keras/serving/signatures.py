@@ -8,11 +8,12 @@ import tensorflow as tf
 from sclera_keras.eye import MAX_UPRIGHT_TILT
 from sclera_keras.pipeline.graph.eye_graph import IMAGE, EyeGraph
 from sclera_keras.pipeline.graph.tilt import TiltMeter
-from sclera_keras.pipeline.graph.vessel_code import code_of, scores_of
+from sclera_keras.pipeline.graph.vessel_code import code_of, field_of
 from sclera_keras.pipeline.presets import Preset
 from sclera_keras.serving import templates
 from sclera_keras.serving.answers import TURNED
 from sclera_keras.serving.decoding import decode
+from sclera_keras.serving.scoring import THRESHOLD, place_of, scores_of
 
 Outputs = dict[str, tf.Tensor]
 
@@ -25,7 +26,7 @@ _PNG_COMPRESSION = 3  # zlib's level, from 0 to 9
 
 
 def can_compare(preset: Preset) -> bool:
-    """Whether marks are told from vessels. The vessel code cannot do that, so strangers under one mark would match."""
+    """Whether marks are told from vessels. If not, strangers could match under one that covers much of the eye."""
     finds_marks = preset.settings.tracing == "unmasked" and preset.networks["vessels"].arguments.get("classes", 2) > 2
     return finds_marks or preset.is_judged
 
@@ -66,35 +67,40 @@ class ServedModel:
 
         A refused pair scores 0, since JSON has no NaN.
         """
-        codes, template_reason = templates.from_text(template, (self._preset.fingerprint, *self._preset.matches))
+        codes, places, template_reason = templates.from_text(
+            template, (self._preset.fingerprint, *self._preset.matches)
+        )
         are_paired = tf.debugging.assert_equal(tf.size(template), tf.size(image_bytes), "give a template for each file")
         with tf.control_dependencies([are_paired]):
             files, file_numbers = tf.unique(image_bytes)
-        by_file = _for_each(partial(self._score, codes), files)
+        by_file = _for_each(partial(self._score, codes, places), files)
         score = tf.gather_nd(by_file["scores"], tf.stack([file_numbers, tf.range(tf.size(template))], axis=1))
         reason = tf.where(template_reason == "", tf.gather(by_file["reason"], file_numbers), template_reason)
-        return {"score": score, "match": score >= templates.THRESHOLD, "usable": reason == "", "reason": reason}
+        return {"score": score, "match": score >= THRESHOLD, "usable": reason == "", "reason": reason}
 
     def _describe(self, read: Callable[[tf.Tensor], Outputs], file: tf.Tensor) -> Outputs:
-        eye = self._read(read, file)
+        eye, place = self._read(read, file)
+
+        def template() -> tf.Tensor:
+            return templates.to_text(code_of(field_of(eye["pattern"], eye["tilt"])), place, self._preset.fingerprint)
+
         if can_compare(self._preset):
-            eye["template"] = tf.cond(
-                eye["usable"],
-                lambda: templates.to_text(code_of(eye["pattern"], eye["tilt"]), self._preset.fingerprint),
-                lambda: tf.constant(""),
-            )
+            eye["template"] = tf.cond(eye["usable"], template, lambda: tf.constant(""))
         # The REST API sends an output as base64 only if its name ends in _bytes.
         pictures = {f"{name}_png_bytes": _encode_png(eye[name]) for name in _PICTURES if name in eye}
         return {name: value for name, value in eye.items() if name not in _PICTURES} | pictures
 
-    def _score(self, codes: tf.Tensor, file: tf.Tensor) -> Outputs:
-        eye = self._read(self._graph.read, file)
+    def _score(self, codes: tf.Tensor, places: tf.Tensor, file: tf.Tensor) -> Outputs:
+        eye, place = self._read(self._graph.read, file)
         scores = tf.cond(
-            eye["usable"], lambda: scores_of(eye["pattern"], eye["tilt"], codes), lambda: tf.zeros(tf.shape(codes)[:1])
+            eye["usable"],
+            lambda: scores_of(field_of(eye["pattern"], eye["tilt"]), place, codes, places),
+            lambda: tf.zeros(tf.shape(codes)[:1]),
         )
         return {"scores": scores, "reason": eye["reason"]}
 
-    def _read(self, read: Callable[[tf.Tensor], Outputs], file: tf.Tensor) -> Outputs:
+    def _read(self, read: Callable[[tf.Tensor], Outputs], file: tf.Tensor) -> tuple[Outputs, tf.Tensor]:
+        """What the graph reads, with every reason to refuse it; and the iris's place in the frame."""
         image, is_readable = self._decode(file)
         eye = read(image)
         reason = tf.where(is_readable, eye["reason"], "unreadable")
@@ -102,7 +108,9 @@ class ServedModel:
             reason = tf.cond(reason == "", lambda: self._judge(image), lambda: reason)
         tilt = self._tilt_meter.measure(image, eye["iris"])
         reason = tf.where((reason == "") & (tf.abs(tilt) > MAX_UPRIGHT_TILT), TURNED, reason)
-        return eye | {"tilt": tilt, "reason": reason, "usable": reason == ""}
+        return eye | {"tilt": tilt, "reason": reason, "usable": reason == ""}, place_of(
+            eye["iris"], tf.shape(image)[:2]
+        )
 
 
 def _for_each(read: Callable[[tf.Tensor], Outputs], files: tf.Tensor) -> Outputs:

@@ -1,64 +1,101 @@
-"""The `code` matcher's strangers on every real eye at hand, under the conditions of `real_eyes`.
+"""The strangers of `compare` on every real eye at hand, under the conditions of `real_eyes` and under red marks.
 
-They are scored in Python, which is far quicker than the export. A test holds the export's scores to these.
+The export's own ops make and score the templates, from the Python pipeline's readings, which are far quicker to get.
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
+import tensorflow as tf
 
+from experiments.benchmarks.close_ups.conditions import Condition
 from experiments.benchmarks.close_ups.trials import Row
 from experiments.benchmarks.real_eyes.sets import UNCHANGED, EyeSet
 from sclera_keras import Pipeline
-from sclera_keras.eye import Description
-from sclera_keras.matching.matchers import CODE, Coded
+from sclera_keras.datasets.synthetic import mark_patterns
+from sclera_keras.datasets.synthetic.marks import Ink, Mark
+from sclera_keras.eye import Description, Iris
+from sclera_keras.io.cutting import Cut
 from sclera_keras.metrics.thresholds import DEFAULT_PAIR_FAR, fit_threshold
-from sclera_keras.serving.templates import THRESHOLD
+from sclera_keras.pipeline.graph.vessel_code import Field, code_of, field_of
+from sclera_keras.serving import templates
+from sclera_keras.serving.scoring import THRESHOLD, place_of, scores_of
 
-_Templates = dict[int, Coded]  # of the usable photographs, by number
+_CHANGED = ("both photographs", "the probe alone")
+_CENTRED_SIZE, _CENTRED_IRIS = (600, 1000), 300  # pixels
+
+
+def _centred_under(pattern: mark_patterns.Pattern, opacity: float) -> Condition:
+    """The worst case for a mark: it has the colour of blood, and every iris lies at the same pixels."""
+    mark = Mark.of(pattern, Ink((190, 40, 45), opacity), np.random.default_rng(1), 0.7)
+
+    def marked(image: np.ndarray, iris: Iris, rng: np.random.Generator) -> np.ndarray:
+        cut = Cut(complex(iris.x, iris.y), max(2 * iris.radius, 1) / _CENTRED_IRIS, _CENTRED_SIZE)
+        return mark.apply(cut.of(image, cv2.BORDER_REPLICATE))
+
+    return marked
+
+
+RED_MARKS = {
+    "centred, red branches": _centred_under(mark_patterns.branches, 0.35),
+    "centred, faint red fibres": _centred_under(mark_patterns.fibres, 0.15),
+    "centred, red scratches": _centred_under(mark_patterns.scratches, 0.25),
+}
+
+
+def with_red_marks_alone(eye_set: EyeSet) -> EyeSet:
+    """The same photographs, under `RED_MARKS`."""
+    return replace(eye_set, conditions={UNCHANGED: eye_set.conditions[UNCHANGED], **RED_MARKS})
 
 
 def by_condition(pipeline: Pipeline, sets: Sequence[EyeSet], work: Path) -> Iterator[Row]:
     """A row for each set and condition, and then the strangers of all. A refusal counts as a miss."""
-    strangers: dict[str, list[np.ndarray]] = {"both photographs": [], "the probe alone": []}
+    strangers = []
     for eye_set in sets:
         eyes = np.array([photograph.eye for photograph in eye_set.photographs])
         is_stranger = eyes[:, None] != eyes
         is_owner = ~is_stranger & ~np.eye(len(eyes), dtype=bool)
-        unchanged = _templates(eye_set.read(pipeline, UNCHANGED, work))
+        unchanged, _ = score_pairs(eye_set.read(pipeline, UNCHANGED, work))
         for condition in eye_set.conditions:
-            probes = _templates(eye_set.read(pipeline, condition, work))
-            enrolments = [probes] if condition == UNCHANGED else [probes, unchanged]
-            for changed, scores in zip(strangers, _scores(probes, enrolments, len(eyes)), strict=False):
-                strangers[changed].append(scores[is_stranger & ~np.isnan(scores)])
+            own, by_enrolment = score_pairs(eye_set.read(pipeline, condition, work), unchanged)
+            for changed, scores in zip(_CHANGED[: 1 if condition == UNCHANGED else 2], by_enrolment, strict=False):
+                strangers.append(scores[is_stranger & ~np.isnan(scores)])
                 yield {
                     "set": eye_set.name,
                     "condition": condition,
                     "on": changed,
-                    "usable": f"{len(probes)} of {len(eyes)}",
+                    "usable": f"{sum(map(bool, own))} of {len(eyes)}",
                     "owners in": f"{np.sum(scores[is_owner] >= THRESHOLD)} of {is_owner.sum()}",
-                    **_summary(strangers[changed][-1]),
+                    **_summary(strangers[-1]),
                 }
-    for changed, scores in strangers.items():
-        if scores:
-            yield {"set": "all", "condition": "all", "on": changed, "usable": "", "owners in": ""} | _summary(
-                np.concatenate(scores)
-            )
+    yield {"set": "all", "condition": "", "on": "", "usable": "", "owners in": ""} | _summary(np.concatenate(strangers))
 
 
-def _templates(eyes: Sequence[Description]) -> _Templates:
-    return {number: CODE.template(eye) for number, eye in enumerate(eyes) if eye.quality.usable}
-
-
-def _scores(probes: _Templates, enrolments: Sequence[_Templates], count: int) -> np.ndarray:
-    """(enrolments, probes, enrolled photographs), with NaN where either photograph is refused."""
-    scores = np.full((len(enrolments), count, count), np.nan)
-    stored = {(which, number): each[number] for which, each in enumerate(enrolments) for number in each}
+def score_pairs(eyes: Sequence[Description], others: Sequence[bytes] = ()) -> tuple[list[bytes], np.ndarray]:
+    """The eyes' templates, and their scores against those and any `others`: (1 or 2, eyes, eyes), NaN if refused."""
+    probes = {number: _probe(eye) for number, eye in enumerate(eyes) if eye.quality.usable}
+    own = [_template(*probes[number]).numpy() if number in probes else b"" for number in range(len(eyes))]
+    codes, places, reasons = templates.from_text(tf.constant([*own, *others]), ["any"])
+    scores = np.full((len(eyes), len(codes)), np.nan)
     for number, probe in probes.items():
-        which, enrolled = np.transpose(list(stored))
-        scores[which, number, enrolled] = CODE.scores(probe, list(stored.values()))
-    return scores
+        scores[number] = np.where(reasons == "", _scores(*probe, codes, places), np.nan)
+    return own, np.stack(np.split(scores, len(codes) // len(eyes), axis=1))
+
+
+def _probe(eye: Description) -> tuple[Field, tf.Tensor]:
+    tilt = eye.tilt - (eye.cut.tilt if eye.cut else 0)
+    return field_of(eye.pattern, tilt), place_of(tf.constant(eye.iris, tf.float32), eye.size)
+
+
+@tf.function(autograph=False)
+def _template(field: Field, place: tf.Tensor) -> tf.Tensor:
+    return templates.to_text(code_of(field), place, "any")
+
+
+_scores = tf.function(scores_of, autograph=False)
 
 
 def _summary(strangers: np.ndarray) -> Row:

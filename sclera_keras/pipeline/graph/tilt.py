@@ -18,6 +18,7 @@ from sclera_keras.pipeline.stored_network import Network
 _FINENESS = 2  # a crop is turned at this many times its size, so that it stays sharp
 _FINE_SIDE = _FINENESS * CROP_SIDE
 _SURROUNDINGS = math.ceil(math.sqrt(2) * _FINE_SIDE)  # holds that crop at any tilt
+_CORRECTIONS = 4  # the frame's edges pull each look towards upright, so one may mend only half of the error
 
 
 class TiltMeter:
@@ -30,15 +31,17 @@ class TiltMeter:
 
     @tf.function(input_signature=[IMAGE, tf.TensorSpec([3], tf.float32, "iris")], autograph=False)
     def measure(self, image: tf.Tensor, iris: tf.Tensor) -> tf.Tensor:
-        """In degrees clockwise from upright, from −180 to 180. A second, nearly level look corrects the first."""
+        """In degrees clockwise from upright, from −180 to 180."""
         zoom = _FINENESS * CROP_IRIS / (2 * tf.maximum(iris[2], MIN_IRIS_RADIUS))
         shift = _SURROUNDINGS / 2 - zoom * tf.stack([iris[1], iris[0]])
         surroundings = resample(image, tf.fill([2], _SURROUNDINGS), tf.fill([2], zoom), shift)
         surroundings = tf.ensure_shape(surroundings, [_SURROUNDINGS, _SURROUNDINGS, 3])
 
+        def corrected(tilt: tf.Tensor, _: tf.Tensor) -> tf.Tensor:
+            return tilt + _degrees_of(self._look(surroundings, tilt, "axis")) / 2
+
         rough = _degrees_of(self._look(surroundings, tf.constant(0.0), "tilt"))
-        correction = _degrees_of(self._look(surroundings, rough, "axis")) / 2
-        return _degrees_of(turn(rough + correction))
+        return _degrees_of(turn(tf.foldl(corrected, tf.range(_CORRECTIONS), rough)))
 
     def _look(self, surroundings: tf.Tensor, tilt: tf.Tensor, output: str) -> tf.Tensor:
         """One of the inspector's directions, from a crop and its mirror image."""

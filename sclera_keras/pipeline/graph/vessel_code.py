@@ -1,5 +1,7 @@
 """The `code` matcher in graph ops. `matching/code.py` explains each step, and holds the numbers."""
 
+from typing import NamedTuple
+
 import numpy as np
 import tensorflow as tf
 
@@ -10,38 +12,28 @@ from sclera_keras.pipeline.graph.flat_map import blur, estimate_gaze, flatten
 from sclera_keras.pipeline.graph.image_ops import separable
 from sclera_keras.pipeline.graph.sampling import as_complex, levelled, sample, turn
 
-_PATTERN = tf.TensorSpec(WINDOW, tf.uint8, "pattern")
-_TILT = tf.TensorSpec([], tf.float32, "tilt")
-_CODES = tf.TensorSpec([None, code.CODE_LENGTH], tf.float32, "codes")
 _SMOOTH, _SLOPE, _CURVATURE = np.float32([[1, 2, 1], [-1, 0, 1], [1, -2, 1]])  # Sobel's taps
 _MEAN_REDUCTION = 4
 
 
-@tf.function(input_signature=[_PATTERN, _TILT], autograph=False)
-def code_of(pattern: tf.Tensor, tilt: tf.Tensor) -> tf.Tensor:
-    """As `VesselField.code`, for an eye that is tilted by so many degrees."""
-    cells = _sample(*_field(pattern, tilt), rotations=(0,), shifts=np.zeros(1))
-    return tf.math.l2_normalize(tf.reshape(cells, [code.CODE_LENGTH]))
+class Field(NamedTuple):
+    """A `VesselField`'s `channels` (rows, columns, 3), and the place in them about which its cells lie."""
+
+    channels: tf.Tensor
+    origin: tf.Tensor
 
 
-@tf.function(input_signature=[_PATTERN, _TILT, _CODES], autograph=False)
-def scores_of(pattern: tf.Tensor, tilt: tf.Tensor, codes: tf.Tensor) -> tf.Tensor:
-    """As `VesselField.scores`, likewise. A code of zeros scores 0."""
-    poses = _sample(*_field(pattern, tilt), code.ROTATIONS, code.SHIFTS)
-    stored = tf.reshape(codes, [-1, *code.CELLS.shape, 3])
-    # The axes are side, code, rotation and shift.
-    products = tf.einsum("rhsck,nsck->snrh", poses, stored)
-    our_energy, their_energy = (tf.reduce_sum(tf.square(each), -1) for each in (poses, stored))
-    variances = tf.einsum("rhsc,nsc->snrh", our_energy, their_energy) / 3
-    floor = code.MIN_OVERLAP * tf.reduce_sum(tf.reduce_mean(variances, [2, 3]), 0)[:, None] + 1e-20
-    is_best_shift = tf.one_hot(tf.argmax(products / tf.sqrt(variances + floor[..., None]), -1), len(code.SHIFTS))
-    product, variance = (tf.reduce_sum(each * is_best_shift, [0, 3]) for each in (products, variances))
-    return tf.reduce_max(product / tf.sqrt(variance + floor), -1)
+class Alignment(NamedTuple):
+    """An eye in its best pose for each of n codes: the `scores` (n,), and what each cell adds to them (n, 2, cells)."""
+
+    scores: tf.Tensor
+    products: tf.Tensor
+    variances: tf.Tensor
 
 
-@tf.function(input_signature=[_PATTERN, _TILT], autograph=False)
-def _field(pattern: tf.Tensor, tilt: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """A `VesselField`'s channels (rows, columns, 3), and the place in them about which its cells lie."""
+@tf.function(input_signature=[tf.TensorSpec(WINDOW, tf.uint8), tf.TensorSpec([], tf.float32)], autograph=False)
+def field_of(pattern: tf.Tensor, tilt: tf.Tensor) -> Field:
+    """The field of an eye that is tilted by so many degrees."""
     level = tf.round(levelled(tf.cast(pattern, tf.float32)[..., None], tilt, WINDOW)[..., 0])
     gaze = estimate_gaze(level > 0)
     strength, sclera = flatten(level, gaze)
@@ -50,7 +42,34 @@ def _field(pattern: tf.Tensor, tilt: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     inside = sclera * tf.clip_by_value(2 * blur(sclera, code.RIM_SIGMA) - 1, 0, 1)
     channels = tf.stack([(plane * scale - _local_mean(plane * scale, inside)) * inside for plane in lines], -1)
     origin = MAP_CENTRE + as_complex(code.PARALLAX * tf.math.real(gaze) / MAP_PIXEL)
-    return tf.ensure_shape(channels, [*MAP_SIZE, 3]), origin
+    return Field(tf.ensure_shape(channels, [*MAP_SIZE, 3]), origin)
+
+
+def code_of(field: Field) -> tf.Tensor:
+    """As `VesselField.code`, but of any length."""
+    return tf.reshape(_sample(field, rotations=(0,), shifts=np.zeros(1)), [code.CODE_LENGTH])
+
+
+def align(field: Field, codes: tf.Tensor) -> Alignment:
+    """As `VesselField.scores`. A code of zeros scores 0."""
+    poses = _sample(field, code.ROTATIONS, code.SHIFTS)
+    stored = tf.reshape(codes, [-1, *code.CELLS.shape, 3])
+    our_energy, their_energy = (tf.reduce_sum(tf.square(each), -1) for each in (poses, stored))
+    # The axes are code (n), rotation, side, shift (h), cell and channel (k).
+    products = tf.einsum("rhsck,nsck->nrsh", poses, stored)
+    variances = tf.einsum("rhsc,nsc->nrsh", our_energy, their_energy) / 3
+    floor = code.MIN_OVERLAP * tf.reduce_sum(tf.reduce_mean(variances, [1, 3]), 1, keepdims=True) + 1e-20
+    shifts = tf.argmax(products / tf.sqrt(variances + floor[..., None, None]), -1)
+    product, variance = (tf.reduce_sum(tf.gather(each, shifts, batch_dims=3), -1) for each in (products, variances))
+    by_rotation = product / tf.sqrt(variance + floor)
+
+    rotation = tf.argmax(by_rotation, -1)
+    shift = tf.gather(shifts, rotation, batch_dims=1)
+    best = tf.stack(
+        [tf.gather_nd(poses[:, :, side], tf.stack([rotation, shift[:, side]], 1)) for side in (0, 1)], axis=1
+    )
+    by_cell = tf.reduce_sum(best * stored, -1), tf.reduce_sum(tf.square(best), -1) * their_energy / 3
+    return Alignment(tf.reduce_max(by_rotation, -1), *by_cell)
 
 
 def _line_channels(strength: tf.Tensor, sclera: tf.Tensor) -> list[tf.Tensor]:
@@ -73,10 +92,10 @@ def _local_mean(plane: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
     return tf.image.resize((reduced(plane * weights) / (reduced(weights) + 1e-3))[..., None], MAP_SIZE)[..., 0]
 
 
-def _sample(channels: tf.Tensor, origin: tf.Tensor, rotations: tuple[int, ...], shifts: np.ndarray) -> tf.Tensor:
+def _sample(field: Field, rotations: tuple[int, ...], shifts: np.ndarray) -> tf.Tensor:
     """float32 (rotations, shifts, 2, cells, 3)."""
     rotation = turn(tf.constant(rotations, tf.float32))[:, None, None, None]
     places = rotation * code.CELLS.astype(np.complex64) + shifts.astype(np.complex64)[:, None, None]
-    amount, cos, sin = tf.unstack(sample(channels, origin + places / MAP_PIXEL), axis=-1)
+    amount, cos, sin = tf.unstack(sample(field.channels, field.origin + places / MAP_PIXEL), axis=-1)
     direction = tf.complex(cos, sin) * tf.math.conj(rotation * rotation)
     return tf.stack([amount, tf.math.real(direction), tf.math.imag(direction)], -1)
