@@ -19,6 +19,7 @@ DOUBTED_SCORE = THRESHOLD - 0.1
 # agree only along the mark, while an owner who held still agrees all over.
 STILL = 40.0
 MIN_REST_SCORE = 3.5
+PER_MARKED_SHARE = 50.0  # is added to that, since a mark that covers more of the sclera reaches into the rest
 REST = 0.6  # of the cells that both eyes show: those around which they agree least
 NEIGHBOURHOOD_SIGMA = 12.0
 MIN_VARIANCE = 0.01  # of the mean. A cell with less is hidden in one of the eyes.
@@ -30,13 +31,16 @@ def place_of(iris: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
     return (iris - tf.stack([size[1], size[0], 0]) / 2) / tf.reduce_max(size)
 
 
-def scores_of(field: Field, place: tf.Tensor, codes: tf.Tensor, places: tf.Tensor) -> tf.Tensor:
-    """Score one eye against stored `codes` and `places`. As in a gallery, a mirror image counts only if it matches."""
+def scores_of(field: Field, place: tf.Tensor, marked: tf.Tensor, codes: tf.Tensor, places: tf.Tensor) -> tf.Tensor:
+    """Score one eye, of whose sclera this share is `marked`, against stored `codes` and `places`.
+
+    As in a gallery, a mirror image's score is given only where it alone matches.
+    """
     codes = tf.concat([codes, tf.gather(codes, MIRROR_ORDER, axis=1) * MIRROR_SIGNS], axis=0)
     places = tf.concat([places, places * [-1, 1, 1]], axis=0)
     aligned = align(field, codes)
     movement = WINDOW_IRIS * tf.norm(places[:, :2] - place[:2], axis=1) / (places[:, 2] + place[2])
-    is_credible = (movement > STILL) | (_score_of_rest(aligned) >= MIN_REST_SCORE)
+    is_credible = (movement > STILL) | (_score_of_rest(aligned) >= MIN_REST_SCORE + PER_MARKED_SHARE * marked)
     plain, mirrored = tf.split(tf.where(is_credible, aligned.scores, tf.minimum(aligned.scores, DOUBTED_SCORE)), 2)
     mirrored -= MIRROR_MARGIN
     return tf.where((plain < THRESHOLD) & (mirrored >= THRESHOLD), mirrored, plain)

@@ -6,9 +6,10 @@ from functools import partial
 import tensorflow as tf
 
 from sclera_keras.eye import MAX_UPRIGHT_TILT
-from sclera_keras.pipeline.graph.eye_graph import IMAGE, EyeGraph
+from sclera_keras.pipeline.graph.eye_graph import EyeGraph
 from sclera_keras.pipeline.graph.tilt import TiltMeter
 from sclera_keras.pipeline.graph.vessel_code import code_of, field_of
+from sclera_keras.pipeline.judge import _MAX_MARKED_SHARE
 from sclera_keras.pipeline.presets import Preset
 from sclera_keras.serving import templates
 from sclera_keras.serving.answers import TURNED
@@ -44,9 +45,8 @@ class ServedModel:
         self._tilt_meter = TiltMeter()
         self.weights = [*graph.weights, *self._tilt_meter.weights]
         if preset.is_judged:
-            judge = EyeGraph(Preset.load())
-            self._judge = tf.function(judge.reason_to_refuse, input_signature=[IMAGE], autograph=False)
-            self.weights += judge.weights
+            self._judge = EyeGraph(Preset.load())
+            self.weights += self._judge.weights
         self.signatures = {"serving_default": self.serving_default, "describe": self.describe}
         if can_compare(preset):
             self.signatures["compare"] = self.compare
@@ -94,7 +94,7 @@ class ServedModel:
         eye, place = self._read(self._graph.read, file)
         scores = tf.cond(
             eye["usable"],
-            lambda: scores_of(field_of(eye["pattern"], eye["tilt"]), place, codes, places),
+            lambda: scores_of(field_of(eye["pattern"], eye["tilt"]), place, eye["marked_share"], codes, places),
             lambda: tf.zeros(tf.shape(codes)[:1]),
         )
         return {"scores": scores, "reason": eye["reason"]}
@@ -105,12 +105,17 @@ class ServedModel:
         eye = read(image)
         reason = tf.where(is_readable, eye["reason"], "unreadable")
         if self._preset.is_judged:
-            reason = tf.cond(reason == "", lambda: self._judge(image), lambda: reason)
+            reason = tf.cond(reason == "", lambda: self._reason_to_refuse(image), lambda: reason)
         tilt = self._tilt_meter.measure(image, eye["iris"])
         reason = tf.where((reason == "") & (tf.abs(tilt) > MAX_UPRIGHT_TILT), TURNED, reason)
         return eye | {"tilt": tilt, "reason": reason, "usable": reason == ""}, place_of(
             eye["iris"], tf.shape(image)[:2]
         )
+
+    def _reason_to_refuse(self, image: tf.Tensor) -> tf.Tensor:
+        """As `judge.reason_to_refuse`."""
+        judged = self._judge.read(image)
+        return tf.where(judged["marked_share"] > _MAX_MARKED_SHARE, "overlaid", judged["reason"])
 
 
 def _for_each(read: Callable[[tf.Tensor], Outputs], files: tf.Tensor) -> Outputs:

@@ -1,6 +1,6 @@
 """Enrols and verifies real close-ups with an export alone, and measures the threshold of its `compare`.
 
-Each pair of photographs is tried both ways round. Readings are kept in `--work`, and shared with `real_eyes`.
+Each pair of photographs is tried both ways round. `threshold` shares its readings in `--work` with `real_eyes`.
 """
 
 import argparse
@@ -10,14 +10,13 @@ from pathlib import Path
 from experiments import real_data
 from experiments.benchmarks.real_eyes.sets import eye_sets
 from experiments.benchmarks.served.attempts import CHANGES, attempts
-from experiments.benchmarks.served.threshold import by_condition, with_red_marks_alone
+from experiments.benchmarks.served.threshold import by_condition
 from sclera_keras import Pipeline
 from sclera_keras.cli.console import show
-from sclera_keras.datasets import read_labelled
 from sclera_keras.pipeline.presets import DEFAULT_PRESET
 from sclera_keras.serving.export import export_pipeline
 
-_PARTS = ("attempts", "threshold", "marks")
+_PARTS = ("attempts", "threshold")
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -31,22 +30,14 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--work", type=Path, default=Path("work"))
     options = parser.parse_args(arguments)
 
-    pipeline = Pipeline.from_preset(options.preset)
+    pipeline, sets = Pipeline.from_preset(options.preset), eye_sets(options.folder)
     if "attempts" in options.parts:
-        records = read_labelled(options.folder)
-        close_ups, eyes = [each.path for each in records], [str(each.identity) for each in records]
-        faces = [
-            path
-            for path in sorted(real_data.root().glob("faces/london/*.jpg"))
-            if int(path.name[:3]) in real_data.LONDON_SUBJECTS["test"]
-        ]
+        every_face = sorted(real_data.root().glob("faces/london/*.jpg"))
+        faces = [path for path in every_face if int(path.name[:3]) in real_data.LONDON_SUBJECTS["test"]]
         with tempfile.TemporaryDirectory() as models:
             model = options.model or export_pipeline(pipeline, Path(models))
-            show(None, as_json=False, rows=list(attempts(model, close_ups, eyes, options.changes, faces)))
+            show(None, as_json=False, rows=list(attempts(model, sets[0].photographs, options.changes, faces)))
     if "threshold" in options.parts:
-        show(None, as_json=False, rows=list(by_condition(pipeline, eye_sets(options.folder), options.work)))
-    if "marks" in options.parts:
-        sets = [with_red_marks_alone(each) for each in eye_sets(options.folder) if each.name != "London"]
         show(None, as_json=False, rows=list(by_condition(pipeline, sets, options.work)))
 
 

@@ -1,54 +1,25 @@
-"""The strangers of `compare` on every real eye at hand, under the conditions of `real_eyes` and under red marks.
+"""The strangers of `compare` on every real eye at hand, under the conditions of `real_eyes`.
 
 The export's own ops make and score the templates, from the Python pipeline's readings, which are far quicker to get.
+Those do not say how much of a sclera is marked, so the export's guard is stricter than this one.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 
-import cv2
 import numpy as np
 import tensorflow as tf
 
-from experiments.benchmarks.close_ups.conditions import Condition
 from experiments.benchmarks.close_ups.trials import Row
 from experiments.benchmarks.real_eyes.sets import UNCHANGED, EyeSet
 from sclera_keras import Pipeline
-from sclera_keras.datasets.synthetic import mark_patterns
-from sclera_keras.datasets.synthetic.marks import Ink, Mark
-from sclera_keras.eye import Description, Iris
-from sclera_keras.io.cutting import Cut
+from sclera_keras.eye import Description
 from sclera_keras.metrics.thresholds import DEFAULT_PAIR_FAR, fit_threshold
 from sclera_keras.pipeline.graph.vessel_code import Field, code_of, field_of
 from sclera_keras.serving import templates
 from sclera_keras.serving.scoring import THRESHOLD, place_of, scores_of
 
 _CHANGED = ("both photographs", "the probe alone")
-_CENTRED_SIZE, _CENTRED_IRIS = (600, 1000), 300  # pixels
-
-
-def _centred_under(pattern: mark_patterns.Pattern, opacity: float) -> Condition:
-    """The worst case for a mark: it has the colour of blood, and every iris lies at the same pixels."""
-    mark = Mark.of(pattern, Ink((190, 40, 45), opacity), np.random.default_rng(1), 0.7)
-
-    def marked(image: np.ndarray, iris: Iris, rng: np.random.Generator) -> np.ndarray:
-        cut = Cut(complex(iris.x, iris.y), max(2 * iris.radius, 1) / _CENTRED_IRIS, _CENTRED_SIZE)
-        return mark.apply(cut.of(image, cv2.BORDER_REPLICATE))
-
-    return marked
-
-
-RED_MARKS = {
-    "centred, red branches": _centred_under(mark_patterns.branches, 0.35),
-    "centred, faint red fibres": _centred_under(mark_patterns.fibres, 0.15),
-    "centred, red scratches": _centred_under(mark_patterns.scratches, 0.25),
-}
-
-
-def with_red_marks_alone(eye_set: EyeSet) -> EyeSet:
-    """The same photographs, under `RED_MARKS`."""
-    return replace(eye_set, conditions={UNCHANGED: eye_set.conditions[UNCHANGED], **RED_MARKS})
 
 
 def by_condition(pipeline: Pipeline, sets: Sequence[EyeSet], work: Path) -> Iterator[Row]:
@@ -58,9 +29,9 @@ def by_condition(pipeline: Pipeline, sets: Sequence[EyeSet], work: Path) -> Iter
         eyes = np.array([photograph.eye for photograph in eye_set.photographs])
         is_stranger = eyes[:, None] != eyes
         is_owner = ~is_stranger & ~np.eye(len(eyes), dtype=bool)
-        unchanged, _ = score_pairs(eye_set.read(pipeline, UNCHANGED, work))
+        unchanged, _ = _score_pairs(eye_set.read(pipeline, UNCHANGED, work))
         for condition in eye_set.conditions:
-            own, by_enrolment = score_pairs(eye_set.read(pipeline, condition, work), unchanged)
+            own, by_enrolment = _score_pairs(eye_set.read(pipeline, condition, work), unchanged)
             for changed, scores in zip(_CHANGED[: 1 if condition == UNCHANGED else 2], by_enrolment, strict=False):
                 strangers.append(scores[is_stranger & ~np.isnan(scores)])
                 yield {
@@ -74,14 +45,14 @@ def by_condition(pipeline: Pipeline, sets: Sequence[EyeSet], work: Path) -> Iter
     yield {"set": "all", "condition": "", "on": "", "usable": "", "owners in": ""} | _summary(np.concatenate(strangers))
 
 
-def score_pairs(eyes: Sequence[Description], others: Sequence[bytes] = ()) -> tuple[list[bytes], np.ndarray]:
+def _score_pairs(eyes: Sequence[Description], others: Sequence[bytes] = ()) -> tuple[list[bytes], np.ndarray]:
     """The eyes' templates, and their scores against those and any `others`: (1 or 2, eyes, eyes), NaN if refused."""
     probes = {number: _probe(eye) for number, eye in enumerate(eyes) if eye.quality.usable}
     own = [_template(*probes[number]).numpy() if number in probes else b"" for number in range(len(eyes))]
     codes, places, reasons = templates.from_text(tf.constant([*own, *others]), ["any"])
     scores = np.full((len(eyes), len(codes)), np.nan)
     for number, probe in probes.items():
-        scores[number] = np.where(reasons == "", _scores(*probe, codes, places), np.nan)
+        scores[number] = np.where(reasons == "", _scores(*probe, 0.0, codes, places), np.nan)
     return own, np.stack(np.split(scores, len(codes) // len(eyes), axis=1))
 
 

@@ -16,7 +16,6 @@ from sclera_keras.pipeline.graph import quality, stages
 from sclera_keras.pipeline.graph.cascade import Cascade, Classical
 from sclera_keras.pipeline.graph.image_ops import to_levels
 from sclera_keras.pipeline.graph.prediction import predict
-from sclera_keras.pipeline.judge import _MAX_MARKED_SHARE
 from sclera_keras.pipeline.limits import REASONS
 from sclera_keras.pipeline.presets import STAGES, Preset
 from sclera_keras.pipeline.stored_network import Network
@@ -98,20 +97,15 @@ class EyeGraph(tf.Module):
         """float32 (rows, columns) in 0-1."""
         return self.cascade(image).vessels
 
-    def reason_to_refuse(self, image: tf.Tensor) -> tf.Tensor:
-        """As `judge.reason_to_refuse`, where this is the default preset's graph."""
-        found = self.cascade(image)
-        marked_share = quality.mean_over(tf.cast(found.box.cut(found.window_sclera), tf.float32), found.marks)
-        return tf.where(marked_share > _MAX_MARKED_SHARE, "overlaid", self._outputs(found)["reason"])
-
     def _with_heads(self, outputs: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
         heads = self.heads(outputs.pop("vessel_map"))
         return outputs | heads
 
     def _outputs(self, found: Cascade) -> dict[str, tf.Tensor]:
+        sclera = found.box.cut(found.window_sclera)
         outputs = stages.pattern_and_quality(
             image=found.box.cut(found.window_image),
-            sclera=found.box.cut(found.window_sclera),
+            sclera=sclera,
             vessels=found.box.cut(found.window_vessels),
             marks=found.marks,
             iris=found.iris,
@@ -121,7 +115,9 @@ class EyeGraph(tf.Module):
             limits=asdict(self._limits),
         )
         reason = tf.gather(REASONS, outputs.pop("fault"))
+        marks = 0.0 if found.marks is None else found.marks
         return outputs | {
+            "marked_share": quality.mean_over(tf.cast(sclera, tf.float32), marks),
             "vessel_map": found.vessel_map,
             "pattern": tf.ensure_shape(found.box.paste(outputs["pattern"]), WINDOW),
             "iris": found.iris,
