@@ -3,6 +3,7 @@
 import base64
 import json
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
@@ -18,16 +19,19 @@ def exported(robust, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def predict(exported):
-    """Runs a signature on a batch of encoded images, in one session as a server does."""
+    """Runs a signature on a batch of encoded images and any other inputs, in one session as a server does."""
     import tensorflow as tf
 
     with tf.Graph().as_default():
         session = tf.compat.v1.Session()
         signatures = tf.compat.v1.saved_model.load(session, ["serve"], str(exported)).signature_def
 
-    def predict(batch, name="serving_default"):
+    def predict(image_bytes, name="serving_default", **inputs):
+        feeds = {
+            signatures[name].inputs[key].name: batch for key, batch in (inputs | {"image_bytes": image_bytes}).items()
+        }
         wanted = {output: tensor.name for output, tensor in signatures[name].outputs.items()}
-        return session.run(wanted, {signatures[name].inputs["image_bytes"].name: batch})
+        return session.run(wanted, feeds)
 
     yield predict
     session.close()
@@ -40,6 +44,37 @@ def as_rest_json(name, value):
     return np.asarray(value).tolist()
 
 
+def from_rest_json(value):
+    return base64.b64decode(value["b64"]) if isinstance(value, dict) else value.encode()
+
+
+@pytest.fixture
+def grpc_server(predict):
+    """The address of a loopback server of TF Serving's gRPC predict API, built on its own stubs."""
+    import grpc
+    import tensorflow as tf
+    from tensorflow_serving.apis import predict_pb2, prediction_service_pb2_grpc
+
+    class Service(prediction_service_pb2_grpc.PredictionServiceServicer):
+        def Predict(self, request, context):
+            if request.model_spec.name != "sclera":
+                context.abort(grpc.StatusCode.NOT_FOUND, "Servable not found for request")
+            inputs = {name: tf.make_ndarray(tensor) for name, tensor in request.inputs.items()}
+            outputs = predict(name=request.model_spec.signature_name or "serving_default", **inputs)
+            response = predict_pb2.PredictResponse()
+            for name, batch in outputs.items():
+                response.outputs[name].CopyFrom(tf.make_tensor_proto(batch))
+            return response
+
+    with ThreadPoolExecutor(1) as pool:
+        server = grpc.server(pool)
+        prediction_service_pb2_grpc.add_PredictionServiceServicer_to_server(Service(), server)
+        port = server.add_insecure_port("127.0.0.1:0")
+        server.start()
+        yield f"127.0.0.1:{port}"
+        server.stop(None).wait()
+
+
 @pytest.fixture
 def server(stand_in, predict):
     """A loopback stand-in for TF Serving's predict API in row format. A test may replace its `answer`."""
@@ -47,8 +82,9 @@ def server(stand_in, predict):
     def answer(path, request):
         if path != "/v1/models/sclera:predict":
             return 404, {"error": f"Servable not found for request: {path}"}
-        batch = [base64.b64decode(instance["b64"]) for instance in request["instances"]]
-        outputs = predict(batch, request.get("signature_name", "serving_default"))
+        batch = [{"image_bytes": instance} if "b64" in instance else instance for instance in request["instances"]]
+        inputs = {name: [from_rest_json(instance[name]) for instance in batch] for name in batch[0]}
+        outputs = predict(name=request.get("signature_name", "serving_default"), **inputs)
         rows = [{name: as_rest_json(name, outputs[name][row]) for name in outputs} for row in range(len(batch))]
         return 200, {"predictions": rows}
 

@@ -31,6 +31,7 @@ PAGES = [
 SETTING_UP = ("python3 -m venv", ".venv/bin/pip", "pip install", "docker ", "export PGPASSWORD")
 SERVICE = "http://127.0.0.1:8000"
 URL = "http://localhost:8501/v1/models/sclera"
+GRPC = "localhost:8500"
 DATABASE = "postgresql://sclera@localhost/eyes"
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 
@@ -105,6 +106,7 @@ def test_commands_and_examples_run(text, files, run, robust, request, tmp_path, 
     for language, block in re.findall(r"```(sh|python)\n(.*?)```", text, re.DOTALL):
         block = block.replace(SERVICE, service)
         if language == "python":
+            block = block.replace(GRPC, request.getfixturevalue("grpc_server")) if GRPC in block else block
             with monkeypatch.context() as patch:
                 patch.setattr(Pipeline, "from_preset", lambda name="robust": request.getfixturevalue(name))
                 exec(block, {"__name__": "example"})

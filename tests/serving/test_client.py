@@ -12,6 +12,7 @@ from PIL import Image
 from sclera_keras import ServedPipeline, ServerError
 from sclera_keras.errors import ServerUnavailable
 from sclera_keras.io import images
+from sclera_keras.traits.sclera import SCLERA_THRESHOLD
 
 
 def test_a_served_model_gives_the_same_files_and_scores_as_a_local_one(run, server, photographs, tmp_path):
@@ -50,6 +51,27 @@ def test_a_model_that_changes_under_a_client_is_refused(server, shoot):
     server.answer = renamed
     with pytest.raises(ServerError, match=r"its preset changed from \w+ to other"):
         client.describe(shoot(0).image)
+
+
+def test_an_earlier_export_which_gives_no_template_reads_eyes_as_before(server, shoot):
+    def earlier(path, request):
+        status, body = latest(path, request)
+        (row,) = body["predictions"]
+        return status, {
+            "predictions": [{name: row[name] for name in row.keys() - {"template", "tilt", "marked_share"}}]
+        }
+
+    client, latest = ServedPipeline(server.url), server.answer
+    first = client.describe(shoot(0).image)
+    server.answer = earlier
+    assert client.compare(first, client.describe(shoot(0, 1).image)) > SCLERA_THRESHOLD.value
+
+
+def test_the_clients_finder_and_not_the_server_decides_which_way_is_up(server, robust, shoot):
+    client, upside_down = ServedPipeline(server.url), np.ascontiguousarray(shoot(0).image[::-1, ::-1])
+    assert client.read_close_up(upside_down, False).quality.reason == ""
+    assert robust.read_close_up(upside_down, False).quality.reason == ""
+    assert client.compare(client.describe(upside_down), client.describe(shoot(0, 1).image)) > SCLERA_THRESHOLD.value
 
 
 def test_loopback_goes_by_no_proxy(server, monkeypatch):

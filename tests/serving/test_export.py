@@ -3,6 +3,7 @@ import struct
 import subprocess
 import sys
 import zlib
+from dataclasses import replace
 
 import keras
 import numpy as np
@@ -12,14 +13,16 @@ from PIL import Image
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
+from experiments.benchmarks.close_ups.conditions import marks
 from sclera_keras import InputError, Pipeline
-from sclera_keras.errors import WriteError
+from sclera_keras.errors import InputWarning, WriteError
 from sclera_keras.io import images
 from sclera_keras.models.folding import fold_batch_norm
 from sclera_keras.pipeline.presets import Preset
 from sclera_keras.serving import export, networks
 from sclera_keras.serving.answers import description_of, eye_of
 from sclera_keras.serving.decoding import decode
+from sclera_keras.serving.signatures import ServedModel
 
 
 def row(outputs, index):
@@ -69,15 +72,17 @@ def test_the_graph_refuses_a_picture_past_the_limit_from_its_header(decoded):
     assert not decoded(bytes(png))[1]
 
 
-def test_weights_are_stored_once_and_both_signatures_are_warmed_up(exported, robust, predict):
+def test_weights_are_stored_once_and_every_signature_is_warmed_up(exported, robust, predict):
     stored = sum(file.stat().st_size for file in (exported / "variables").iterdir())
-    assert 1 <= stored / sum(4 * np.prod(weight.shape) for weight in robust.graph.weights) < 1.1
+    weights = ServedModel(robust.preset, robust.graph).weights
+    assert 1 <= stored / sum(4 * np.prod(weight.shape) for weight in weights) < 1.1
     assert (exported / "saved_model.pb").stat().st_size < stored / 2
 
     records = tf.data.TFRecordDataset([str(exported / "assets.extra" / "tf_serving_warmup_requests")])
     requests = [PredictionLog.FromString(record.numpy()).predict_log.request for record in records]
-    assert [request.model_spec.signature_name for request in requests] == ["serving_default", "describe"]
+    assert [request.model_spec.signature_name for request in requests] == ["serving_default", "describe", "compare"]
     assert predict(tf.make_ndarray(requests[0].inputs["image_bytes"]))["usable"].all()
+    assert predict(name="compare", **{name: tf.make_ndarray(each) for name, each in requests[2].inputs.items()})
 
 
 RUN_AS_A_SERVER = """
@@ -99,22 +104,28 @@ def test_both_cascades_run_as_a_server_runs_them_without_this_package(
 ):
     robust = on_tensorflow("robust")
     augmented, photograph = Pipeline.from_preset(tiny_preset, augment=1), photographs / "ann" / "0.jpg"
-    folders = [exported, export.export_pipeline(augmented, tmp_path / "models")]
+    with pytest.warns(InputWarning, match="no `template` and no `compare`: its vessel network does not tell marks"):
+        folders = [exported, export.export_pipeline(augmented, tmp_path / "models")]
     subprocess.run([sys.executable, "-c", RUN_AS_A_SERVER, photograph, *folders], check=True, cwd=tmp_path)
     for number, (pipeline, folder) in enumerate(zip([robust, augmented], folders, strict=True)):
         np.testing.assert_allclose(np.load(tmp_path / f"{number}.npy")[0], pipeline(photograph).descriptor, atol=5e-3)
         graph = (folder / "saved_model.pb").read_bytes()
         assert b"Conv2D" in graph
+        assert (b"vessel-code-1" in graph) == (pipeline is robust)
         assert b"PyFunc" not in graph
         assert b"XlaCallModule" not in graph
         assert b"_XlaMustCompile\x12\x02\x28\x01" not in graph  # that attribute, set to true
 
 
-def test_the_shipped_segnet_preset_is_served_as_python_reads_it(segnet, shoot, tmp_path):
+def test_the_shipped_segnet_preset_is_served_as_python_reads_and_judges_it(segnet, shoot, tmp_path):
     shot = shoot(1, size=(701, 433))
+    marked = marks()["watermark"](shot.image, None, None)
     with export.served_from(export.export_pipeline(segnet, tmp_path)) as run:
-        served = eye_of(row(run({"image_bytes": [shot.jpeg]}), 0))
-    own = segnet(shot.image)
+        outputs = run({"image_bytes": [shot.jpeg, images.encode_png(marked)]})
+    served, own = eye_of(row(outputs, 0)), segnet(shot.image)
+    assert Pipeline(replace(segnet.preset, is_judged=False)).describe(marked).quality.usable
+    assert outputs["reason"][1].decode() == segnet.describe(marked).quality.reason == "overlaid"
+    assert [bool(template) for template in outputs["template"]] == [True, False]
     assert served.quality.usable
     assert served.fingerprint == own.fingerprint
     assert (served.sclera != own.sclera).mean() < 1e-4
