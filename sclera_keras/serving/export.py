@@ -22,7 +22,7 @@ from sclera_keras.serving.versions import latest_version, note_preset
 _MAX_MEAN_DIFFERENCE = 1e-3  # between an export's output and Python's, on the sample photograph
 _NO_COMPARE = (
     "this export has no `template` and no `compare`: its vessel network does not tell marks from vessels, so strangers "
-    'under one watermark could match. Start from robust or segnet, or set "is_judged" to true in its preset.json'
+    "under one watermark could match. For those, export robust or a preset that was trained from it"
 )
 
 

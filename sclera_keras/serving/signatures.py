@@ -27,9 +27,8 @@ _PNG_COMPRESSION = 3  # zlib's level, from 0 to 9
 
 
 def can_compare(preset: Preset) -> bool:
-    """Whether marks are told from vessels. If not, strangers could match under one that covers much of the eye."""
-    finds_marks = preset.settings.tracing == "unmasked" and preset.networks["vessels"].arguments.get("classes", 2) > 2
-    return finds_marks or preset.is_judged
+    """Whether its vessel network finds marks. If not, strangers can match on one that is too faint for any judge."""
+    return preset.settings.tracing == "unmasked" and preset.networks["vessels"].arguments.get("classes", 2) > 2
 
 
 class ServedModel:

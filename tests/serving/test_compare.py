@@ -34,12 +34,14 @@ def tilted(image, degrees):
 
 
 def test_scores_and_matches_are_those_of_pythons_code_matcher(predict, robust, shoot):
-    files = [shoot(0).jpeg, png(tilted(shoot(0, 1).image, 14)), shoot(1).jpeg, shoot(1, 1, size=(701, 433)).jpeg]
+    askew = tilted(shoot(0, 1).image, 17 - robust.describe(shoot(0, 1).image).tilt)
+    files = [shoot(0).jpeg, png(askew), shoot(1).jpeg, shoot(1, 1, size=(701, 433)).jpeg]
     described = predict(files, "describe")
     eyes = [
         description_of({name: batch[number] for name, batch in described.items()})._replace(tilt=float(tilt))
         for number, tilt in enumerate(described["tilt"])
     ]
+    assert described["usable"].all()
     assert described["tilt"] == pytest.approx([robust.describe(file).tilt for file in files], abs=4)
 
     pairs = [(probe, stored) for stored in range(4) for probe in range(4) if probe != stored]

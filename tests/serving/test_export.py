@@ -120,12 +120,14 @@ def test_both_cascades_run_as_a_server_runs_them_without_this_package(
 def test_the_shipped_segnet_preset_is_served_as_python_reads_and_judges_it(segnet, shoot, tmp_path):
     shot = shoot(1, size=(701, 433))
     marked = marks()["watermark"](shot.image, None, None)
-    with export.served_from(export.export_pipeline(segnet, tmp_path)) as run:
+    with pytest.warns(InputWarning, match="no `template` and no `compare`"):
+        folder = export.export_pipeline(segnet, tmp_path)
+    with export.served_from(folder) as run:
         outputs = run({"image_bytes": [shot.jpeg, images.encode_png(marked)]})
     served, own = eye_of(row(outputs, 0)), segnet(shot.image)
     assert Pipeline(replace(segnet.preset, is_judged=False)).describe(marked).quality.usable
     assert outputs["reason"][1].decode() == segnet.describe(marked).quality.reason == "overlaid"
-    assert [bool(template) for template in outputs["template"]] == [True, False]
+    assert "template" not in outputs
     assert served.quality.usable
     assert served.fingerprint == own.fingerprint
     assert (served.sclera != own.sclera).mean() < 1e-4

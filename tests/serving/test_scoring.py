@@ -1,6 +1,5 @@
-"""The served score, on the patterns that perfect networks would give."""
+"""The served score, on stored patterns of rendered eyes."""
 
-import cv2
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -26,15 +25,8 @@ def score(probe, enrolled, place=HERE, marked=0.0):
     return float(scoring.scores_of(field_of(probe, 0.0), place, marked, code[None], HERE[None])[0])
 
 
-def under_a_mark(pattern):
-    mark = np.zeros(WINDOW, np.uint8)
-    for x in (170, 215, 550, 590):
-        cv2.line(mark, (x, 200), (x + x % 45 - 20, 330), 255, 5)
-    return np.maximum(pattern // 8 + 1, mark) * (pattern > 0)
-
-
-def test_strangers_under_one_mark_do_not_match_though_their_codes_do(patterns):
-    ann, bob = under_a_mark(patterns[0]), under_a_mark(patterns[2])
+def test_strangers_who_share_one_patch_of_the_frame_do_not_match_though_their_codes_do(patterns):
+    ann, bob = patterns[0], np.hstack([patterns[0][:, :200], patterns[2][:, 200:]])
     assert VesselField(ann).scores(VesselField(bob).code()[None])[0] > THRESHOLD
     assert score(ann, bob) == pytest.approx(DOUBTED_SCORE)
     assert score(ann[:, ::-1], bob) < THRESHOLD
