@@ -9,17 +9,18 @@ import tensorflow as tf
 from sclera_keras.eye import WINDOW_IRIS
 from sclera_keras.matching.code import CELLS, MIRROR_ORDER, MIRROR_SIGNS
 from sclera_keras.pipeline.graph.vessel_code import Alignment, Field, align
+from sclera_keras.pipeline.judge import _MAX_MARKED_SHARE
 
 # For 1 false match in 10,000 attempts against three templates, extrapolated from real strangers.
 THRESHOLD = 9.5
 MIRROR_MARGIN = 1.0  # a mirror image must score this much more, so that it adds only a tenth to the false matches
 DOUBTED_SCORE = THRESHOLD - 0.1
 
-# Two strangers can match on a red mark that the networks miss, if their irises lie at one place in the frame. They
-# agree only along the mark, while an owner who held still agrees all over.
+# Two strangers can match on a red mark, if their irises lie at one place in the frame or the mark repeats. They agree
+# only along it, while an owner agrees all over. So where the iris is still or a mark is seen, the rest of the eye must
+# agree too. Where both hold, nothing tells the two apart.
 STILL = 40.0
-MIN_REST_SCORE = 3.5
-PER_MARKED_SHARE = 50.0  # is added to that, since a mark that covers more of the sclera reaches into the rest
+MIN_REST_SCORE = 4.2
 REST = 0.6  # of the cells that both eyes show: those around which they agree least
 NEIGHBOURHOOD_SIGMA = 12.0
 MIN_VARIANCE = 0.01  # of the mean. A cell with less is hidden in one of the eyes.
@@ -40,7 +41,8 @@ def scores_of(field: Field, place: tf.Tensor, marked: tf.Tensor, codes: tf.Tenso
     places = tf.concat([places, places * [-1, 1, 1]], axis=0)
     aligned = align(field, codes)
     movement = WINDOW_IRIS * tf.norm(places[:, :2] - place[:2], axis=1) / (places[:, 2] + place[2])
-    is_credible = (movement > STILL) | (_score_of_rest(aligned) >= MIN_REST_SCORE + PER_MARKED_SHARE * marked)
+    has_moved, is_clean = movement > STILL, marked <= _MAX_MARKED_SHARE
+    is_credible = tf.where(_score_of_rest(aligned) >= MIN_REST_SCORE, has_moved | is_clean, has_moved & is_clean)
     plain, mirrored = tf.split(tf.where(is_credible, aligned.scores, tf.minimum(aligned.scores, DOUBTED_SCORE)), 2)
     mirrored -= MIRROR_MARGIN
     return tf.where((plain < THRESHOLD) & (mirrored >= THRESHOLD), mirrored, plain)

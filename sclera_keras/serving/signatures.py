@@ -66,9 +66,8 @@ class ServedModel:
 
         A refused pair scores 0, since JSON has no NaN.
         """
-        codes, places, template_reason = templates.from_text(
-            template, (self._preset.fingerprint, *self._preset.matches)
-        )
+        readable = (self._preset.fingerprint, *self._preset.matches)
+        codes, places, template_reason = templates.from_text(template, readable)
         are_paired = tf.debugging.assert_equal(tf.size(template), tf.size(image_bytes), "give a template for each file")
         with tf.control_dependencies([are_paired]):
             files, file_numbers = tf.unique(image_bytes)
@@ -107,9 +106,8 @@ class ServedModel:
             reason = tf.cond(reason == "", lambda: self._reason_to_refuse(image), lambda: reason)
         tilt = self._tilt_meter.measure(image, eye["iris"])
         reason = tf.where((reason == "") & (tf.abs(tilt) > MAX_UPRIGHT_TILT), TURNED, reason)
-        return eye | {"tilt": tilt, "reason": reason, "usable": reason == ""}, place_of(
-            eye["iris"], tf.shape(image)[:2]
-        )
+        place = place_of(eye["iris"], tf.shape(image)[:2])
+        return eye | {"tilt": tilt, "reason": reason, "usable": reason == ""}, place
 
     def _reason_to_refuse(self, image: tf.Tensor) -> tf.Tensor:
         """As `judge.reason_to_refuse`."""

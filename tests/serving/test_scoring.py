@@ -22,21 +22,23 @@ def patterns():
 
 def score(probe, enrolled, place=HERE, marked=0.0):
     code = code_of(field_of(enrolled, 0.0))
-    return float(scoring.scores_of(field_of(probe, 0.0), place, marked, code[None], HERE[None])[0])
+    return float(scoring.scores_of(field_of(probe, 0.0), place, tf.constant(marked), code[None], HERE[None])[0])
 
 
 def test_strangers_who_share_one_patch_of_the_frame_do_not_match_though_their_codes_do(patterns):
     ann, bob = patterns[0], np.hstack([patterns[0][:, :200], patterns[2][:, 200:]])
     assert VesselField(ann).scores(VesselField(bob).code()[None])[0] > THRESHOLD
     assert score(ann, bob) == pytest.approx(DOUBTED_SCORE)
+    assert score(ann, bob, ELSEWHERE) > THRESHOLD
+    assert score(ann, bob, ELSEWHERE, marked=0.05) == pytest.approx(DOUBTED_SCORE)
     assert score(ann[:, ::-1], bob) < THRESHOLD
 
 
-def test_an_owner_who_held_still_matches_unless_much_is_marked(patterns):
+def test_an_owner_who_held_still_matches_unless_a_mark_is_seen(patterns):
     moved = score(patterns[1], patterns[0], ELSEWHERE)
     assert score(patterns[1], patterns[0]) == moved > THRESHOLD
-    assert score(patterns[1], patterns[0], marked=0.5) == pytest.approx(DOUBTED_SCORE)
-    assert score(patterns[1], patterns[0], ELSEWHERE, marked=0.5) == moved
+    assert score(patterns[1], patterns[0], marked=0.05) == pytest.approx(DOUBTED_SCORE)
+    assert score(patterns[1], patterns[0], ELSEWHERE, marked=0.05) == moved
 
 
 def test_the_score_of_the_rest_is_that_of_a_plain_loop(patterns):
