@@ -119,7 +119,7 @@ def test_both_cascades_run_as_a_server_runs_them_without_this_package(
 
 def test_the_shipped_segnet_preset_is_served_as_python_reads_and_judges_it(segnet, shoot, tmp_path):
     shot = shoot(1, size=(701, 433))
-    marked = marks()["watermark"](shot.image, None, None)
+    marked = marks()["grid"](shot.image, None, None)
     with pytest.warns(InputWarning, match="no `template` and no `compare`"):
         folder = export.export_pipeline(segnet, tmp_path)
     with export.served_from(folder) as run:
