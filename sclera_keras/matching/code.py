@@ -44,7 +44,7 @@ CELLS = _cells(CELL_SPACING)
 CODE_LENGTH = 3 * CELLS.size
 # A mirror image's code is `code[MIRROR_ORDER] * MIRROR_SIGNS`: the two sides swap, and each sine is negated.
 MIRROR_ORDER = np.roll(np.arange(CODE_LENGTH), CODE_LENGTH // 2)
-MIRROR_SIGNS = np.tile(np.float32([1, 1, -1]), CELLS.size)
+MIRROR_SIGNS = np.tile(np.array([1, 1, -1], np.float32), CELLS.size)
 ROTATIONS = (-12, -8, -4, 0, 4, 8, 12)  # degrees
 SHIFTS = _shifts(*2 * [(-12, -6, 0, 6, 12)])
 

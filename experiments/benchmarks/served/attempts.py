@@ -53,7 +53,7 @@ def attempts(
 def _row(name: str, outputs: Mapping[str, np.ndarray], probes: Sequence[str], enrolled: Sequence[str]) -> Row:
     """`outputs` are (probes, templates). A refusal counts as a miss, and no photograph meets its own template."""
     is_stranger = np.array(probes)[:, None] != enrolled
-    is_owner = ~is_stranger & ~np.eye(*is_stranger.shape, dtype=bool)
+    is_owner = ~is_stranger & ~np.eye(len(probes), len(enrolled), dtype=np.bool_)
     is_enrolled = (outputs["reason"] != "damaged_template").any(0)  # a refused photograph's template is empty
     is_usable = outputs["usable"].any(1)
     reasons = Counter(outputs["reason"][~is_usable, is_enrolled.argmax()])

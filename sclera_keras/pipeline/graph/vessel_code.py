@@ -12,7 +12,7 @@ from sclera_keras.pipeline.graph.flat_map import blur, estimate_gaze, flatten
 from sclera_keras.pipeline.graph.image_ops import separable
 from sclera_keras.pipeline.graph.sampling import as_complex, levelled, sample, turn
 
-_SMOOTH, _SLOPE, _CURVATURE = np.float32([[1, 2, 1], [-1, 0, 1], [1, -2, 1]])  # Sobel's taps
+_SMOOTH, _SLOPE, _CURVATURE = np.array([[1, 2, 1], [-1, 0, 1], [1, -2, 1]], np.float32)  # Sobel's taps
 _MEAN_REDUCTION = 4
 
 
