@@ -2,8 +2,10 @@ import keras
 import numpy as np
 import pytest
 
-from sclera_keras import InputError, Pipeline
+from sclera_keras import InputError, Pipeline, benchmark
+from sclera_keras.datasets import read_dataset
 from sclera_keras.io import images
+from sclera_keras.io.images import read_image
 from sclera_keras.pipeline.classical import VESSEL_METHODS, uss
 from sclera_keras.pipeline.methods import with_method
 from sclera_keras.pipeline.presets import Preset
@@ -70,3 +72,11 @@ def with_code(folder):
 def test_an_unfit_method_is_refused_with_its_cause(tmp_path, method, message):
     with pytest.raises(InputError, match=message):
         with_method(Preset.load(), "sclera", method(tmp_path))
+
+
+def test_the_benchmark_scores_the_binary_mask_of_uss_and_sweeps_no_threshold(sbvpi, tmp_path):
+    (row,) = benchmark("sclera", sbvpi / "1", ["uss"], tmp_path, split="all").findings.rows
+    pairs = [(uss(read_image(each.path)) > 0, each.masks["sclera"].read()) for each in read_dataset(sbvpi / "1")]
+    f1s = [2 * (found & true).sum() / (found.sum() + true.sum()) for found, true in pairs]
+    assert row.figures["f1"].value == pytest.approx(np.mean(f1s))
+    assert (row.overlaps[:, :-1] == row.overlaps[:, :1]).all()

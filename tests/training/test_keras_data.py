@@ -66,7 +66,7 @@ def test_a_model_learns_from_the_very_pixels_that_the_benchmark_gives_it(tmp_pat
     assert losses[-1] < losses[0] / 2
 
     embedder = models.descriptor_model(model)
-    report = benchmark("periocular", tmp_path / "eyes", {"mine": embedder}, tmp_path / "report", enroll=2)
+    report = benchmark("periocular", tmp_path / "eyes", {"mine": model}, tmp_path / "report", enroll=2)
     vectors = np.asarray(embedder(arrays_of(dataset(tmp_path / "eyes", "periocular", "test", size=SIZE))[0]))
     vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
     table = report.findings.rows[0].scores

@@ -79,10 +79,12 @@ def of_folder(bench: Bench, system: System, folder: Path) -> Embedder:
 
 
 def of_model(system: System, method: KerasMethod) -> Embedder:
-    """For a `system` whose Keras `method` takes the whole photograph, in colour or grey, and gives one output."""
+    """For a Keras `method` that takes the whole photograph, and has one output or a layer named `descriptor`."""
     import keras
 
     model = method.opened()
+    if input_shapes(model) and any(layer.name == "descriptor" for layer in model.layers):
+        model = keras.Model(model.inputs[0], model.get_layer("descriptor").output)
     channels = 1 if takes_grey(model) else 3
     rows, columns, _ = method.input_shape(model, _FREE_SIZE, channels)
     scaling = method.scaling or "0-255"

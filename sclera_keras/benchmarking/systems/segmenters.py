@@ -17,6 +17,7 @@ from sclera_keras.datasets import Record
 from sclera_keras.errors import InputError
 from sclera_keras.io import images
 from sclera_keras.pipeline import Pipeline
+from sclera_keras.pipeline.classical import SCLERA_METHODS
 from sclera_keras.pipeline.graph.own_models import OwnModel
 from sclera_keras.pipeline.keras_methods import behaviour_of
 from sclera_keras.pipeline.methods import CLASSICAL, with_method
@@ -74,8 +75,13 @@ def opened_once(preset: Preset) -> Callable[[], Pipeline]:
 
 def _of_preset(bench: Bench, system: System, preset: Preset, origin: str = "") -> Segmenter:
     pipeline = opened_once(preset)
+    network = preset.networks[bench.task]
+    is_binary = bench.task == "sclera" and network.classical
 
     def work(photograph: np.ndarray | Path) -> np.ndarray:
+        if is_binary:  # the cascade would resize its mask, and so give the sweep a soft edge to choose from
+            pixels = images.read_image(photograph) if isinstance(photograph, Path) else photograph
+            return SCLERA_METHODS[network.architecture](pixels)
         return pipeline().probability(photograph, cast(Part, bench.task))
 
     card = card_of(bench, system, preset, [bench.task], origin)
