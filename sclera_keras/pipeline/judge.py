@@ -8,14 +8,14 @@ from sclera_keras.pipeline.lite.cascade import LiteCascade
 from sclera_keras.pipeline.presets import Preset
 from sclera_keras.pipeline.runtimes import LiteRuntime
 
-_MAX_MARKED_SHARE = 0.04  # of the sclera. Clean close-ups have 0.02 at most.
+MAX_MARKED_SHARE = 0.04  # of the sclera. Clean close-ups have 0.02 at most.
 
 
 def reason_to_refuse(pixels: np.ndarray) -> str:
     """Why the default preset refuses an upright close-up, or `overlaid` if it sees any mark there; or else empty."""
     preset, runtime = _judge()
     found = LiteCascade(pixels, preset.settings, runtime.stages)
-    if found.marked_share > _MAX_MARKED_SHARE:
+    if found.marked_share > MAX_MARKED_SHARE:
         return "overlaid"
     return str(found.pattern_and_quality(preset.limits)["reason"])
 

@@ -9,7 +9,7 @@ import tensorflow as tf
 from sclera_keras.eye import WINDOW_IRIS
 from sclera_keras.matching.code import CELLS, MIRROR_ORDER, MIRROR_SIGNS
 from sclera_keras.pipeline.graph.vessel_code import Alignment, Field, align
-from sclera_keras.pipeline.judge import _MAX_MARKED_SHARE
+from sclera_keras.pipeline.judge import MAX_MARKED_SHARE
 
 # For 1 false match in 10,000 attempts against three templates, extrapolated from real strangers.
 THRESHOLD = 9.5
@@ -41,7 +41,7 @@ def scores_of(field: Field, place: tf.Tensor, marked: tf.Tensor, codes: tf.Tenso
     places = tf.concat([places, places * [-1, 1, 1]], axis=0)
     aligned = align(field, codes)
     movement = WINDOW_IRIS * tf.norm(places[:, :2] - place[:2], axis=1) / (places[:, 2] + place[2])
-    has_moved, is_clean = movement > STILL, marked <= _MAX_MARKED_SHARE
+    has_moved, is_clean = movement > STILL, marked <= MAX_MARKED_SHARE
     is_credible = tf.where(_score_of_rest(aligned) >= MIN_REST_SCORE, has_moved | is_clean, has_moved & is_clean)
     plain, mirrored = tf.split(tf.where(is_credible, aligned.scores, tf.minimum(aligned.scores, DOUBTED_SCORE)), 2)
     mirrored -= MIRROR_MARGIN

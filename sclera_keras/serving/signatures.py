@@ -9,7 +9,7 @@ from sclera_keras.eye import MAX_UPRIGHT_TILT
 from sclera_keras.pipeline.graph.eye_graph import EyeGraph
 from sclera_keras.pipeline.graph.tilt import TiltMeter
 from sclera_keras.pipeline.graph.vessel_code import code_of, field_of
-from sclera_keras.pipeline.judge import _MAX_MARKED_SHARE
+from sclera_keras.pipeline.judge import MAX_MARKED_SHARE
 from sclera_keras.pipeline.presets import Preset
 from sclera_keras.serving import templates
 from sclera_keras.serving.answers import TURNED
@@ -112,7 +112,7 @@ class ServedModel:
     def _reason_to_refuse(self, image: tf.Tensor) -> tf.Tensor:
         """As `judge.reason_to_refuse`."""
         judged = self._judge.read(image)
-        return tf.where(judged["marked_share"] > _MAX_MARKED_SHARE, "overlaid", judged["reason"])
+        return tf.where(judged["marked_share"] > MAX_MARKED_SHARE, "overlaid", judged["reason"])
 
 
 def _for_each(read: Callable[[tf.Tensor], Outputs], files: tf.Tensor) -> Outputs:

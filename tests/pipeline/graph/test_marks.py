@@ -72,7 +72,13 @@ def test_grey_lines_are_found_with_no_network_and_vessels_never_are():
 
 @pytest.mark.parametrize(
     ("ink", "spacing", "expected"),
-    [((230, 150, 150), 12, True), ((150, 150, 150), 12, False), ((230, 150, 150), 200, False)],
+    [
+        ((230, 150, 150), 12, True),
+        ((210, 185, 182), 12, True),  # faint, and greyed by compression
+        ((200, 150, 210), 12, False),
+        ((150, 150, 150), 12, False),
+        ((230, 150, 150), 200, False),
+    ],
 )
 def test_only_many_marks_in_the_colour_of_blood_are_taken_for_such(ink, spacing, expected):
     lines = np.tile(np.arange(200) % spacing == 6, (64, 1))
