@@ -56,6 +56,12 @@ def _picture(macro: Macro) -> _Picture:
     return _Picture(image, sclera, iris, zoom)
 
 
+def middle_row(macro: Macro) -> float:
+    """That of the eye's opening, at the window's scale."""
+    picture = _picture(macro)
+    return float(np.nonzero(picture.sclera + picture.iris > 0.5)[0].mean())
+
+
 def _reduced(plane: np.ndarray, zoom: float) -> np.ndarray:
     return cv2.resize(plane, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
 

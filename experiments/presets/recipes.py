@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from experiments.presets.cascade_maps import DrawnMaps, MacroMaps, TracedMaps
 from experiments.presets.material import (
     Barred,
     Drawings,
@@ -21,9 +22,10 @@ from experiments.presets.material import (
     TrueMaps,
 )
 from sclera_keras.pipeline.limits import Limits
-from sclera_keras.pipeline.presets import Network, Preset, Settings
+from sclera_keras.pipeline.presets import Network, Settings
 from sclera_keras.training.objectives import (
     DescriptorObjective,
+    IdentityObjective,
     MarkedVesselObjective,
     RegionObjective,
     VesselObjective,
@@ -38,7 +40,9 @@ _BLOCK = 100_000
 _HELD_OUT = 99 * _BLOCK  # the first identity for validation
 
 _TILE_SIDE = 96
-_MAP_SIZE = (160, 240)
+_MAP_SIZE = (96, 144)
+_IDENTITIES = 2000  # rendered, for the identity head of eq. 13.4
+_TRAINING_MACROS = 33
 
 
 def _region_pools(block: int, rendered: int = 2250, london_share: float = 0.24) -> tuple[Pool, ...]:
@@ -65,6 +69,10 @@ _HELD_OUT_REGIONS = (
 
 _SEGNET_VESSELS = VesselObjective(
     supervised_layers=("encoder1_2", "encoder2_2", "encoder3_3", "decoder4_1", "decoder3_1", "decoder2_1")
+)
+
+_SCLERANET = Network(
+    "scleranet", {"identities": None, "input_shape": [*_MAP_SIZE, 1], "width": 0.25, "even_strength": True}
 )
 
 SEGNET = PresetRecipe(
@@ -130,13 +138,32 @@ SEGNET = PresetRecipe(
                 ),
             ),
         ),
-        "scleranet": StageRecipe(Preset.load("segnet").networks["scleranet"], phases=()),
+        "scleranet": StageRecipe(
+            _SCLERANET,
+            (
+                Phase(
+                    IdentityObjective(_MAP_SIZE, _IDENTITIES + _TRAINING_MACROS),
+                    (
+                        Pool(TracedMaps(), _IDENTITIES, weight=0.22),
+                        Pool(DrawnMaps(), _IDENTITIES, weight=0.74),
+                        Pool(MacroMaps(first_identity=_IDENTITIES), weight=0.04),
+                    ),
+                    (Pool(DrawnMaps(views=(2,)), _IDENTITIES),),
+                    steps=3000,
+                    batch=64,
+                    optimizer=AdamW(0.004, warm_up_steps=100),
+                    validate_every=500,
+                    validation_batches=4,
+                ),
+            ),
+            needs=("sclera", "vessels"),
+            temporary_batch_norm=True,
+        ),
     },
     Limits(min_certainty=0.82),
     is_judged=True,
 )
 
-_SMALL_MAP = (96, 144)
 _MARKED_TILE_SIDE = 128
 _BLOOD_MARKED_TILES = MarkedTiles(_MARKED_TILE_SIDE, bloodlike_share=0.6)
 _MARKED_RETINAS = Pool(MarkedRetinalTiles(_MARKED_TILE_SIDE), weight=1)
@@ -184,7 +211,7 @@ ROBUST = PresetRecipe(
         sharpening=2.0,
         agt_offset=0.26,
         map_view="window",
-        map_size=_SMALL_MAP,
+        map_size=_MAP_SIZE,
     ),
     {
         "sclera": StageRecipe(
@@ -271,15 +298,12 @@ ROBUST = PresetRecipe(
             ),
         ),
         "scleranet": StageRecipe(
-            Network(
-                "scleranet",
-                {"identities": None, "input_shape": [*_SMALL_MAP, 1], "width": 0.25, "even_strength": True},
-            ),
+            _SCLERANET,
             (
                 Phase(
-                    DescriptorObjective(_SMALL_MAP),
-                    (Pool(TrueMaps(_SMALL_MAP, lifelike=True), 2400),),
-                    (Pool(TrueMaps(_SMALL_MAP, first=_HELD_OUT, lifelike=True), 96),),
+                    DescriptorObjective(_MAP_SIZE),
+                    (Pool(TrueMaps(_MAP_SIZE, lifelike=True), 2400),),
+                    (Pool(TrueMaps(_MAP_SIZE, first=_HELD_OUT, lifelike=True), 96),),
                     steps=6000,
                     batch=32,  # pairs
                     optimizer=AdamW(0.002),
@@ -288,7 +312,7 @@ ROBUST = PresetRecipe(
                 ),
             ),
             temporary_batch_norm=True,
-            whitening=Whitening(Pool(TrueMaps(_SMALL_MAP, lifelike=True), 2400)),
+            whitening=Whitening(Pool(TrueMaps(_MAP_SIZE, lifelike=True), 2400)),
         ),
     },
     Limits(min_certainty=0.5, min_iris_width=60, min_vessel_content=0.008),

@@ -4,7 +4,7 @@
 """
 
 from sclera_keras.training.objectives.base import Objective
-from sclera_keras.training.objectives.descriptors import DescriptorObjective, MapPair
+from sclera_keras.training.objectives.descriptors import DescriptorObjective, IdentityObjective, LabelledMap, MapPair
 from sclera_keras.training.objectives.labels import LabelObjective
 from sclera_keras.training.objectives.marks import MarkedExample, MarkedVesselObjective
 from sclera_keras.training.objectives.regions import RegionExample, RegionObjective
@@ -12,7 +12,9 @@ from sclera_keras.training.objectives.vessels import VesselExample, VesselObject
 
 __all__ = [
     "DescriptorObjective",
+    "IdentityObjective",
     "LabelObjective",
+    "LabelledMap",
     "MapPair",
     "MarkedExample",
     "MarkedVesselObjective",
