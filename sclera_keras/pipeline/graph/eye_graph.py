@@ -12,7 +12,7 @@ from sclera_keras.errors import InputError
 from sclera_keras.eye import GAZES, WINDOW
 from sclera_keras.models.folding import fold_batch_norm
 from sclera_keras.pipeline.classical import SCLERA_METHODS, VESSEL_METHODS
-from sclera_keras.pipeline.graph import stages
+from sclera_keras.pipeline.graph import quality, stages
 from sclera_keras.pipeline.graph.cascade import Cascade, Classical
 from sclera_keras.pipeline.graph.image_ops import to_levels
 from sclera_keras.pipeline.graph.prediction import predict
@@ -102,9 +102,10 @@ class EyeGraph(tf.Module):
         return outputs | heads
 
     def _outputs(self, found: Cascade) -> dict[str, tf.Tensor]:
+        sclera = found.box.cut(found.window_sclera)
         outputs = stages.pattern_and_quality(
             image=found.box.cut(found.window_image),
-            sclera=found.box.cut(found.window_sclera),
+            sclera=sclera,
             vessels=found.box.cut(found.window_vessels),
             marks=found.marks,
             iris=found.iris,
@@ -114,7 +115,9 @@ class EyeGraph(tf.Module):
             limits=asdict(self._limits),
         )
         reason = tf.gather(REASONS, outputs.pop("fault"))
+        marks = 0.0 if found.marks is None else found.marks
         return outputs | {
+            "marked_share": quality.mean_over(tf.cast(sclera, tf.float32), marks),
             "vessel_map": found.vessel_map,
             "pattern": tf.ensure_shape(found.box.paste(outputs["pattern"]), WINDOW),
             "iris": found.iris,
