@@ -41,15 +41,16 @@ class TracedMaps:
 
 @dataclass(frozen=True)
 class DrawnMaps:
-    """Some `views` of the same identities, drawn straight from their vessels at a tenth of the cost.
+    """The same identities, drawn straight from their vessels at a fifth of the cost.
 
-    View 2 is never traced, so it can validate.
+    Two views are for training, and a third at the same gaze for validation: a softmax cannot name a new identity.
     """
 
-    views: tuple[int, ...] = (0, 1)
+    part: real_data.TrainingPart = "train"
 
     def prepare(self, count: int | None, workspace: Workspace) -> ExampleReader:
-        return _MapReader(workspace.files("drawn-maps", range(count or 1), drawn_maps), self.views)
+        files = workspace.files("drawn-maps", range(count or 1), drawn_maps)
+        return _MapReader(files, views=(0, 1) if self.part == "train" else (2,))
 
 
 @dataclass(frozen=True)

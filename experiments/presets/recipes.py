@@ -144,12 +144,12 @@ SEGNET = PresetRecipe(
                 Phase(
                     IdentityObjective(_MAP_SIZE, _IDENTITIES + _TRAINING_MACROS),
                     (
-                        Pool(TracedMaps(), _IDENTITIES, weight=0.22),
+                        Pool(TracedMaps(), 240, weight=0.22),
                         Pool(DrawnMaps(), _IDENTITIES, weight=0.74),
                         Pool(MacroMaps(first_identity=_IDENTITIES), weight=0.04),
                     ),
-                    (Pool(DrawnMaps(views=(2,)), _IDENTITIES),),
-                    steps=3000,
+                    (Pool(DrawnMaps("validation"), _IDENTITIES),),
+                    steps=1500,
                     batch=64,
                     optimizer=AdamW(0.004, warm_up_steps=100),
                     validate_every=500,

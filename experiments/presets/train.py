@@ -7,7 +7,7 @@ import argparse
 import json
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TypeVar
@@ -16,7 +16,7 @@ import keras
 
 from experiments.presets.recipes import RECIPES
 from sclera_keras.errors import InputError
-from sclera_keras.pipeline.presets import Preset
+from sclera_keras.pipeline.presets import STAGES, Preset
 from sclera_keras.training.fit_preset import PhaseOutcome, PresetRun, train_preset, train_stages
 from sclera_keras.training.phases import PresetRecipe, StageRecipe
 
@@ -41,12 +41,12 @@ def report(items: Iterable[Item], total: int, doing: str) -> Iterator[Item]:
         yield item
 
 
-def continued(recipe: PresetRecipe, start: Preset) -> PresetRecipe:
-    """The last phase of the sclera and of the vessels, from the weights of `start`, whose ScleraNET is kept."""
-    stages = {
-        name: StageRecipe(start.networks[name], () if name == "scleranet" else stage.phases[-1:])
-        for name, stage in recipe.stages.items()
-    }
+def continued(recipe: PresetRecipe, start: Preset, retrained: Collection[str]) -> PresetRecipe:
+    """Keep the networks of `start`, but for those `retrained`: a segmenter's last phase, or ScleraNET from scratch."""
+    stages = {name: StageRecipe(start.networks[name], ()) for name in recipe.stages}
+    for name in retrained:
+        stage = recipe.stages[name]
+        stages[name] = stage if name == "scleranet" else StageRecipe(start.networks[name], stage.phases[-1:])
     return replace(recipe, stages=stages)
 
 
@@ -57,7 +57,8 @@ def main(arguments: list[str] | None = None) -> None:
     goal = parser.add_mutually_exclusive_group(required=True)
     goal.add_argument("--out", type=Path, help="train every stage, and write the preset here")
     goal.add_argument("--stage", help="train only this stage and those that it needs; a later --out finds them done")
-    parser.add_argument("--start", help="a preset from whose weights only the segmenters' last phases are trained")
+    parser.add_argument("--start", help="a preset whose networks are kept, but for those to --retrain")
+    parser.add_argument("--retrain", nargs="+", choices=STAGES, default=["sclera", "vessels"], help="with --start")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--precision", choices=["float32", "mixed_bfloat16"], default="float32", help="on a CPU")
     parser.add_argument("--trial", action="store_true", help="two steps of each phase, to check that a recipe runs")
@@ -65,7 +66,7 @@ def main(arguments: list[str] | None = None) -> None:
 
     recipe = RECIPES[options.recipe]
     if options.start:
-        recipe = continued(recipe, Preset.load(options.start))
+        recipe = continued(recipe, Preset.load(options.start), options.retrain)
     if options.trial:
         recipe = recipe.shortened(_TRIAL_STEPS, _TRIAL_EXAMPLES)
     keras.config.set_dtype_policy(options.precision)

@@ -42,12 +42,13 @@ def test_another_sclera_method_is_not_held_to_this_ones_certainty():
     assert with_method(FAST, "vessels", "agt").limits == FAST.limits
 
 
-def test_the_default_names_both_retired_presets_and_a_changed_preset_names_none():
+def test_the_shipped_presets_name_every_retired_one_and_a_changed_preset_names_none():
     retired = tuple(preset.fingerprint for preset in retired_presets())
-    assert ROBUST.matches == retired == (stored_eyes("fast")[0].fingerprint, SECOND_RELEASE)
+    assert ROBUST.matches == retired[:2] == (stored_eyes("fast")[0].fingerprint, SECOND_RELEASE)
+    assert SEGNET.matches == retired[2:] == (stored_eyes("segnet")[0].fingerprint,)
     assert with_method(ROBUST, "vessels", "agt").matches == ()
     fingerprints = [ROBUST.fingerprint, *retired, SEGNET.fingerprint, "0123", "4567"]
-    families = [0, 0, 0, 1, 2, 3]
+    families = [0, 0, 0, 1, 1, 2, 3]
     assert [[templates_match(first, second) for second in fingerprints] for first in fingerprints] == [
         [first == second for second in families] for first in families
     ]

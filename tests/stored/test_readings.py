@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from sclera_keras import Gallery
+from sclera_keras import Gallery, Recogniser
 from sclera_keras.matching import geometric
 from sclera_keras.matching.features import Features
 from sclera_keras.matching.matchers import KEYPOINTS_ALONE
@@ -65,10 +65,12 @@ def test_a_photograph_gives_the_same_eye(on_tensorflow, preset):
     pipeline = on_tensorflow(preset)
     for path, before, sclera in zip(PHOTOGRAPHS, stored_eyes(preset), stored(preset)["scleras"], strict=True):
         eye = pipeline(path)
-        assert (eye.fingerprint, eye.gaze, eye.quality.reason) == (before.fingerprint, before.gaze, "")
+        assert before.fingerprint in (eye.fingerprint, *eye.matches)
+        assert (eye.gaze, eye.quality.reason) == (before.gaze, "")
         assert eye.iris == pytest.approx(before.iris, abs=1e-2)
         assert astuple(eye.quality)[:6] == pytest.approx(astuple(before.quality)[:6], rel=2e-3)
-        np.testing.assert_allclose(eye.descriptor, before.descriptor, atol=3e-4)
+        if preset == "fast":  # segnet has a new ScleraNET, and no gallery stores descriptors
+            np.testing.assert_allclose(eye.descriptor, before.descriptor, atol=3e-4)
         assert (eye.sclera != sclera).sum() <= 5
         difference = np.abs(eye.pattern.astype(int) - before.pattern)
         assert (difference > 0).sum() < 2000 and (difference > 1).sum() < 200
@@ -81,6 +83,16 @@ def test_on_litert_a_photograph_gives_the_same_scores_against_the_stored_templat
     scores = [KEYPOINTS_ALONE.scores(KEYPOINTS_ALONE.template(pipeline(path)), enrolled) for path in PHOTOGRAPHS]
     others = ~np.eye(len(NAMES), dtype=bool)
     assert np.array(scores)[others] == pytest.approx(stored(preset)["scores"][others], rel=0.08, abs=2)
+
+
+def test_a_gallery_of_the_first_segnet_is_read_by_todays_with_no_flag(segnet, tmp_path):
+    gallery = Gallery(tmp_path / "eyes.db")
+    gallery.enroll("ann", stored_eyes("segnet")[0], source={"preset": "segnet"})
+    door = Recogniser(gallery.path, open_pipeline={"segnet": segnet}.get)
+    for path, before in zip(PHOTOGRAPHS[1:], stored_eyes("segnet")[1:], strict=True):
+        today, then = door.verify("ann", path), gallery.verify("ann", before)
+        assert today.match == then.match == path.stem.startswith("ann")
+        assert today.score == pytest.approx(then.score, rel=0.08, abs=2)
 
 
 @both_presets
