@@ -29,7 +29,7 @@ _CONTENTS = {
     "Keras": {
         "sclera_keras": ["dataset", "get_network", "put_network", "KerasMethod"],
         "sclera_keras.models": [
-            *("segnet", "unet", "refinenet", "scleranet", "descriptor_model"),
+            *("segnet", "unet", "refinenet", "scleranet", "descriptor_model", "with_identity_head"),
             *("PixelCrossEntropy", "DiceLoss", "KnownLabelCrossEntropy", "ImageF1", "ImagePrecision", "ImageRecall"),
         ],
         "sclera_keras.training.fit": ["train"],

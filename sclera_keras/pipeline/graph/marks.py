@@ -30,10 +30,13 @@ MIN_SUSPECT_AREA = 0.004
 BROWN_RED_SHARE = 0.65
 _SUSPECT_PROBABILITY = 0.3
 
-# Telling that marks are the colour of blood, by their depth in red and in blue over that in green. On real close-ups,
-# red marks had 0.4 to 0.6 in red. Purple ones can too, but are then shallow in blue.
-MAX_RED_DEPTH = 0.6
-MIN_BLUE_DEPTH = 0.9
+# Telling that marks are the colour of blood. Purple ones had a share of 0.51 at most, and clear red ones 0.59 at least.
+MAX_RED_DEPTH = 0.4  # of a line's depth in green
+MIN_BLOODY_SHARE = 0.55  # of the marked lines
+# Compression leaves a pixel of a faint mark any colour, so its depths are summed too. Purple is then shallow in blue.
+MAX_SUMMED_RED_DEPTH = 0.62
+MIN_SUMMED_BLUE_DEPTH = 0.95
+MIN_FAINT_AREA = 0.02  # of the picture
 MIN_BLOODY_AREA = 0.03  # of the picture
 
 # Cancelling them.
@@ -89,11 +92,13 @@ def bloodless_lines(
 
 def are_many_and_bloody(image: tf.Tensor, marks: tf.Tensor) -> tf.Tensor:
     """Whether a picture is covered in marks of the colour of blood, given a network's probability of `marks`."""
-    depths = [ridge_strength(tf.math.log1p(plane)) for plane in colour_planes(image)]
-    lines = tf.cast((marks > 0.5) & (depths[1] > FAINT_DEPTH), tf.float32)
-    # Sums, since compression leaves a single pixel of a faint line any colour.
-    red, green, blue = (tf.reduce_sum(depth * lines) for depth in depths)
-    return (tf.reduce_mean(lines) > MIN_BLOODY_AREA) & (red < MAX_RED_DEPTH * green) & (blue > MIN_BLUE_DEPTH * green)
+    red, green, blue = (ridge_strength(tf.math.log1p(plane)) for plane in colour_planes(image))
+    lines = tf.cast((marks > 0.5) & (green > FAINT_DEPTH), tf.float32)
+    area = tf.reduce_mean(lines)
+    bloody = tf.reduce_mean(lines * tf.cast(red < MAX_RED_DEPTH * green, tf.float32))
+    in_red, in_blue = (tf.reduce_sum(lines * depth) / (tf.reduce_sum(lines * green) + 1e-9) for depth in (red, blue))
+    are_faintly_red = (area > MIN_FAINT_AREA) & (in_red < MAX_SUMMED_RED_DEPTH) & (in_blue > MIN_SUMMED_BLUE_DEPTH)
+    return are_faintly_red | ((bloody > MIN_BLOODY_AREA) & (bloody > MIN_BLOODY_SHARE * area))
 
 
 def unmix(image: tf.Tensor, sclera: tf.Tensor, marks: tf.Tensor) -> Unmixed:
