@@ -45,7 +45,7 @@ def with_method(preset: Preset, stage: str, method: Method) -> Preset:
         return with_classical(preset, stage, str(method))
     if is_preset(method) or method in shipped_networks(stage):
         other = preset_holding(stage, method)
-        return preset.with_stage(stage, other.networks[stage], other.settings)
+        return _with_stage_of(preset, stage, other.networks[stage], other)
     if stage == "sclera" and method == "refinenet101":
         raise InputError(f"no weights ship for {method}: run `train sclera --method {method}`, and name its folder")
     names = ", ".join([*CLASSICAL[stage], *shipped_presets(), *shipped_networks(stage)])
@@ -66,6 +66,12 @@ def with_classical(preset: Preset, stage: str, name: str, threshold: float | Non
     method = VESSEL_METHODS[name]
     cut = Settings(agt_window=0, agt_offset=method.threshold if threshold is None else threshold)
     return preset.with_stage(stage, Network(name, {**method.settings, **settings}), cut)
+
+
+def _with_stage_of(preset: Preset, stage: str, network: Network, owner: Preset) -> Preset:
+    """The sclera network decides what is an eye, so one that needs a judge in its `owner` needs it here too."""
+    is_judged = preset.is_judged or (stage == "sclera" and owner.is_judged)
+    return replace(preset.with_stage(stage, network, owner.settings), is_judged=is_judged)
 
 
 def _with_model(preset: Preset, stage: str, method: KerasMethod) -> Preset:
@@ -115,7 +121,7 @@ def _as_known_network(preset: Preset, stage: str, model: "keras.Model") -> Prese
         noise = noise_of(shape) / SCALINGS[GIVEN_SCALING[stage]][1]
         expected, found = (keras.tree.flatten(each(noise, training=False)) for each in (ours, theirs))
         if [each.shape for each in found] == [expected[0].shape] and np.allclose(found[0], expected[0], atol=0.02):
-            return preset if network is preset.networks[stage] else preset.with_stage(stage, network, owner.settings)
+            return preset if network is preset.networks[stage] else _with_stage_of(preset, stage, network, owner)
     return None
 
 

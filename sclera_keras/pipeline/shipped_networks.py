@@ -2,6 +2,7 @@
 
 import json
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from sclera_keras.io.files import read_arrays, replacing
@@ -22,7 +23,9 @@ def preset_holding(stage: str, source: str | os.PathLike[str]) -> Preset:
     A user's own preset in a folder of the same name comes first.
     """
     if source in shipped_networks(stage) and not is_preset(source):
-        return Preset.load().with_stage(stage, *read_network(shipped_networks(stage)[str(source)], stage))
+        network, settings = read_network(shipped_networks(stage)[str(source)], stage)
+        # With no class for the iris, it may take a cup and saucer for an eye.
+        return replace(Preset.load().with_stage(stage, network, settings), is_judged=True)
     return Preset.load(source)
 
 

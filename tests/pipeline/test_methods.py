@@ -59,8 +59,8 @@ def with_code(folder):
 @pytest.mark.parametrize(
     ("method", "message"),
     [
-        (lambda folder: "best", "expected uss, robust, segnet"),
-        (lambda folder: "unet", "train sclera --method unet"),
+        (lambda folder: "best", "expected uss, robust, segnet, refinenet, unet"),
+        (lambda folder: "refinenet101", "train sclera --method refinenet101"),
         (lambda folder: folder / "gone.keras", "no such file"),
         (lambda folder: bright_green(channels=2), "expected one input of"),
         (lambda folder: bright_green(activation=None), "end the model in a sigmoid"),

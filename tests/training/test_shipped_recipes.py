@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from experiments.presets import train
+from experiments.presets import sclera_networks, train
 from experiments.presets.recipes import RECIPES
 from sclera_keras.io import images
 from sclera_keras.pipeline.presets import Preset
+from sclera_keras.pipeline.shipped_networks import read_network, shipped_networks
 from sclera_keras.training.material import Workspace
 from sclera_keras.training.pools import PoolStream
 
@@ -85,7 +86,19 @@ def test_one_command_trains_each_stage_and_writes_a_preset_like_the_shipped_one(
         assert network.arrays["gaze.bias" if stage == "scleranet" else "logits.bias"].any()  # it began at 0
 
 
-@pytest.mark.parametrize("name", RECIPES)
+def test_one_command_trains_a_network_like_the_shipped_unet(work, tmp_path, monkeypatch):
+    recipe = sclera_networks.RECIPES["unet"]
+    trial = replace(recipe, phases=recipe.phases[-1:]).shortened(steps=2, examples=2)
+    monkeypatch.setitem(sclera_networks.RECIPES, "unet", trial)
+    sclera_networks.main(["unet", "--work", str(work), "--out", str(tmp_path)])
+    trained, settings = read_network(tmp_path, "sclera")
+    shipped, shipped_settings = read_network(shipped_networks("sclera")["unet"], "sclera")
+    assert settings == shipped_settings
+    assert trained.parameters == shipped.parameters
+    assert trained.arrays["logits.bias"].any()  # it began at 0
+
+
+@pytest.mark.parametrize("name", [*RECIPES, *sclera_networks.RECIPES])
 def test_no_phase_validates_on_what_any_phase_learns_from(name):
     def sources(pool):
         material = pool.material
@@ -95,7 +108,8 @@ def test_no_phase_validates_on_what_any_phase_learns_from(name):
             return {(type(material), number) for number in range(material.first, material.first + pool.count)}
         return {(type(material), getattr(material, "part", None))}
 
-    phases = [phase for stage in RECIPES[name].stages.values() for phase in stage.phases]
+    stages = RECIPES[name].stages.values() if name in RECIPES else [sclera_networks.RECIPES[name]]
+    phases = [phase for stage in stages for phase in stage.phases]
     learned = set().union(*(sources(pool) for phase in phases for pool in phase.pools))
     held_out = set().union(*(sources(pool) for phase in phases for pool in phase.validation))
     assert held_out
