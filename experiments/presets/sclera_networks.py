@@ -42,6 +42,7 @@ RECIPES = {
             _phase((64, 96), steps=2500, learning_rate=0.006, london_share=0.45),
             _phase((96, 128), steps=1000, learning_rate=0.003, london_share=0.5),
             _phase((96, 128), steps=600, learning_rate=0.0015, london_share=0.65),
+            _phase((112, 144), steps=2000, learning_rate=0.002, london_share=0.6),
         ),
     ),
     "refinenet": StageRecipe(

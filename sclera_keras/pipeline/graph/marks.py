@@ -34,9 +34,8 @@ _SUSPECT_PROBABILITY = 0.3
 MAX_RED_DEPTH = 0.4  # of a line's depth in green
 MIN_BLOODY_SHARE = 0.55  # of the marked lines
 # Compression leaves a pixel of a faint mark any colour, so its depths are summed too. Purple is then shallow in blue.
-MAX_SUMMED_RED_DEPTH = 0.62
-MIN_SUMMED_BLUE_DEPTH = 0.95
-MIN_FAINT_AREA = 0.02  # of the picture
+MAX_SUMMED_RED_DEPTH = 0.6
+MIN_SUMMED_BLUE_DEPTH = 0.9
 MIN_BLOODY_AREA = 0.03  # of the picture
 
 # Cancelling them.
@@ -97,7 +96,7 @@ def are_many_and_bloody(image: tf.Tensor, marks: tf.Tensor) -> tf.Tensor:
     area = tf.reduce_mean(lines)
     bloody = tf.reduce_mean(lines * tf.cast(red < MAX_RED_DEPTH * green, tf.float32))
     in_red, in_blue = (tf.reduce_sum(lines * depth) / (tf.reduce_sum(lines * green) + 1e-9) for depth in (red, blue))
-    are_faintly_red = (area > MIN_FAINT_AREA) & (in_red < MAX_SUMMED_RED_DEPTH) & (in_blue > MIN_SUMMED_BLUE_DEPTH)
+    are_faintly_red = (area > MIN_BLOODY_AREA) & (in_red < MAX_SUMMED_RED_DEPTH) & (in_blue > MIN_SUMMED_BLUE_DEPTH)
     return are_faintly_red | ((bloody > MIN_BLOODY_AREA) & (bloody > MIN_BLOODY_SHARE * area))
 
 
