@@ -71,10 +71,6 @@ _SEGNET_VESSELS = VesselObjective(
     supervised_layers=("encoder1_2", "encoder2_2", "encoder3_3", "decoder4_1", "decoder3_1", "decoder2_1")
 )
 
-_SCLERANET = Network(
-    "scleranet", {"identities": None, "input_shape": [*_MAP_SIZE, 1], "width": 0.25, "even_strength": True}
-)
-
 SEGNET = PresetRecipe(
     # A ScleraNET this small needs the eye brought to one position and scale, where the paper's takes the whole map.
     Settings(sclera_size=(144, 192), second_look=True, map_view="window", map_size=_MAP_SIZE),
@@ -139,7 +135,7 @@ SEGNET = PresetRecipe(
             ),
         ),
         "scleranet": StageRecipe(
-            _SCLERANET,
+            Network("scleranet", {"identities": None, "input_shape": [*_MAP_SIZE, 1], "width": 0.25}),
             (
                 Phase(
                     IdentityObjective(_MAP_SIZE, _IDENTITIES + _TRAINING_MACROS),
@@ -298,7 +294,10 @@ ROBUST = PresetRecipe(
             ),
         ),
         "scleranet": StageRecipe(
-            _SCLERANET,
+            Network(
+                "scleranet",
+                {"identities": None, "input_shape": [*_MAP_SIZE, 1], "width": 0.25, "even_strength": True},
+            ),
             (
                 Phase(
                     DescriptorObjective(_MAP_SIZE),

@@ -50,7 +50,7 @@ RECIPES = {
         (_phase((96, 128), steps=3000, learning_rate=0.002, london_share=0.55),),
     ),
 }
-# Each validates best a little above the size at which it learned.
+# RefineNet validates best a little above the size at which it learned.
 SETTINGS = {
     "unet": Settings(sclera_size=(112, 144), second_look=True),
     "refinenet": Settings(sclera_size=(128, 160), second_look=True),
