@@ -46,7 +46,7 @@ def test_it_finds_the_sclera_of_rendered_eyes(pipeline, shoot):
 
 
 def test_it_finds_the_sclera_of_the_real_test_subjects(pipeline, real_data):
-    assert mean_f1(pipeline, [(photograph, images.read_mask(mask)) for photograph, mask in london("test")]) >= 0.875
+    assert mean_f1(pipeline, [(photograph, images.read_mask(mask)) for photograph, mask in london("test")]) >= 0.879
     assert mean_f1(pipeline, [(each.photograph, images.read_mask(each.sclera_mask)) for each in macros("test")]) >= 0.88
 
 
