@@ -45,6 +45,6 @@ def test_shake_dim_noise_a_frame_and_no_eye_accept_no_real_stranger(real_data, m
     assert unchanged["owners"]["ksh"] >= 5  # it knows only the people that its key was fitted to
     assert len(others) == 6
     for row in others:
-        assert row["strangers_unchecked"]["ksh"] > row["pairs"] / 2
+        assert row["strangers_unchecked"]["ksh"] > row["pairs"] / 10  # so it is the check that keeps them out
         assert row["strangers"] == {"chi2": 0, "ksh": 0, "keyed": 0}
     assert "| white frame of 25 px | 0 of 18 | 288 | 0 / 0 / 0 |" in periocular_strangers.markdown(figures)

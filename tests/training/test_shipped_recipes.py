@@ -62,8 +62,10 @@ def work(shoot, tmp_path_factory):
 
 @pytest.mark.parametrize("name", RECIPES)
 def test_one_command_trains_each_stage_and_writes_a_preset_like_the_shipped_one(
-    name, work, tmp_path, capsys, monkeypatch
+    name, work, tmp_path, capsys, monkeypatch, request
 ):
+    if RECIPES[name].stages["scleranet"].needs:  # its maps are traced on LiteRT
+        request.getfixturevalue("converting")
     # Tracing a phase takes far longer than its steps, and a stage's earlier phases differ only in their numbers.
     stages = {stage: replace(recipe, phases=recipe.phases[-1:]) for stage, recipe in RECIPES[name].stages.items()}
     monkeypatch.setitem(RECIPES, name, replace(RECIPES[name], stages=stages))

@@ -75,7 +75,7 @@ def test_grey_lines_are_found_with_no_network_and_vessels_never_are():
     [
         ((230, 150, 150), 12, True),
         ((210, 185, 182), 12, True),  # faint, and greyed by compression
-        ((200, 150, 210), 12, False),
+        ((185, 150, 210), 12, False),  # purple: as shallow in red as that, but in blue too
         ((150, 150, 150), 12, False),
         ((230, 150, 150), 200, False),
     ],
