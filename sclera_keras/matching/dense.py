@@ -21,7 +21,6 @@ _SIDE_WIDTH = 62.5  # over which one side's shift gives way to the other's
 # The true alignment, and then six wrong ones. They show what these two patterns share by chance.
 _OFFSETS = np.array([0, *(10 * np.exp(2j * np.pi * np.arange(6) / 6))])
 
-_KEYPOINT_WEIGHT = 1.0
 _SCALE = 0.16  # brings the threshold to 15
 
 
@@ -41,7 +40,7 @@ def judge(
     for inliers, coefficients in _motions(first_points, second_points, max_rotation):
         moved = points + np.einsum("nk,k->n", terms, coefficients.astype(np.complex64))
         by_keypoints = geometric.significance(int(inliers.sum()), len(inliers))
-        evidence = agreement(first.dense, second.dense, moved) + _KEYPOINT_WEIGHT * math.sqrt(by_keypoints)
+        evidence = agreement(first.dense, second.dense, moved) + math.sqrt(by_keypoints)
         if evidence > best[0]:
             best = evidence, inliers
     return min(_SCALE * best[0] ** 2, geometric.MAX_SCORE), best[1]

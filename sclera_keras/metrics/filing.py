@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -21,7 +22,8 @@ def misfiled(*repeats: Trials) -> list[tuple[int, int]]:
 
     Two eyes are mixed up if they score as one eye does, and far above the tail of all the other impostor scores.
     """
-    return _likeliest(sorted({(reference, probe) for trials in repeats for reference, probe in _suspects(trials)}))
+    suspects = {(reference, probe) for trials in repeats for reference, probe in _suspects(trials)}
+    return likeliest_misfiled(sorted(suspects))
 
 
 def _suspects(trials: Trials) -> list[list[int]]:
@@ -61,7 +63,7 @@ def _decades(descending: np.ndarray, eye_pairs: np.ndarray) -> float:
     return count * (10 ** (_SUSPECT_DECADES / count) - 1) / math.log(10)
 
 
-def _likeliest(suspects: list[tuple[int, int]]) -> list[tuple[int, int]]:
+def likeliest_misfiled(suspects: Sequence[Sequence[int]]) -> list[tuple[int, int]]:
     """The photograph that is in most of the suspect pairs is the likeliest to be misfiled, and so on for the rest."""
     found = []
     while suspects:

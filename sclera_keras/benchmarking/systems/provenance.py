@@ -11,6 +11,7 @@ from sclera_keras.io.tables import Table
 from sclera_keras.pipeline.graph.own_models import GIVEN_SCALING
 from sclera_keras.pipeline.presets import STAGES, Preset, shipped_presets
 from sclera_keras.pipeline.settings import SIZE_SETTING
+from sclera_keras.training.parts import split_file
 
 
 def card_of(bench: Bench, system: System, preset: Preset, stages: Sequence[str], origin: str = "") -> Card:
@@ -69,7 +70,7 @@ def _leak_in(bench: Bench, preset: Preset, stages: Sequence[str], sources: Seque
     subject_of = {record.name_below(bench.root): record.subject for record in bench.records}
     for stage in stages if preset.folder else ():
         try:
-            rows = Table(preset.folder / f"{stage}_split.csv").columns("path", "part")  # type: ignore[operator]
+            rows = Table(split_file(preset.folder, stage)).columns("path", "part")  # type: ignore[arg-type]
             trained |= {subject_of.get(row["path"].removeprefix("./")) for _, row in rows if row["part"] != "test"}
         except InputError:
             continue

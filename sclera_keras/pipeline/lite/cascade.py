@@ -193,6 +193,8 @@ class LiteCascade:
 
     def _sharpened(self, vessels: np.ndarray) -> np.ndarray:
         gain = self._settings.sharpening
+        if not gain:
+            return vessels
         return np.clip(vessels + gain * (vessels - cv2.GaussianBlur(vessels, (0, 0), SHARPENING_SIGMA)), 0, 1)
 
     def _traced_by_patches(self) -> np.ndarray:

@@ -1,7 +1,6 @@
 """Setting a gallery's threshold from labelled photographs, where they are evidence enough."""
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -10,6 +9,7 @@ import numpy as np
 
 from sclera_keras.errors import InputError
 from sclera_keras.io.parallel import Progress
+from sclera_keras.metrics.filing import likeliest_misfiled
 from sclera_keras.metrics.thresholds import Threshold, bound_threshold, fit_threshold
 from sclera_keras.recogniser.gallery.decisions import listed
 from sclera_keras.recogniser.gallery.scorer import Scorer
@@ -111,14 +111,8 @@ def check_filing(scored: ScoredPairs, names: Sequence[str], shipped: Threshold |
     if not is_suspect.any():
         return
 
-    # The photograph that is in most of those pairs is the likeliest to be misfiled.
-    suspects = pairs[is_suspect].tolist()
-    named = []
-    while suspects:
-        ((odd, _),) = Counter(photograph for pair in suspects for photograph in pair).most_common(1)
-        partner = next(other for pair in suspects if odd in pair for other in pair if other != odd)
-        named.append(f"{names[odd]} (the same eye as {names[partner]})")
-        suspects = [pair for pair in suspects if odd not in pair]
+    misfiled = likeliest_misfiled(pairs[is_suspect].tolist())
+    named = [f"{names[odd]} (the same eye as {names[partner]})" for odd, partner in misfiled]
     raise InputError(
         f"nothing was changed, since some photographs seem to be misfiled: {listed(named, _PHOTOGRAPHS_NAMED)}. "
         "Move them, and calibrate again. If they really are different eyes, insist with --force"

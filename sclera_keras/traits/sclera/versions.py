@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -79,9 +78,9 @@ class Sclera(ScleraTrait):
     def best_match(self, probe: Template, references: Sequence[Template]) -> geometric.Match:
         """Where a probe agrees with the likest reference: upright if that is a match, and else any way up."""
         judge = dense.judge if self.is_dense else geometric.by_keypoints
+        ours, stored = self.features_in(probe), [self.features_in(each) for each in references]
         for match in (geometric.match, geometric.match_any_way_up):
-            against = partial(match, self.features_in(probe), judge=judge)
-            best = max(map(against, map(self.features_in, references)), key=lambda each: each.score)
+            best = max((match(ours, theirs, judge) for theirs in stored), key=lambda each: each.score)
             if best.score >= self.default_threshold.value:
                 break
         return best
