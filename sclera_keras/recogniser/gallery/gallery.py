@@ -105,27 +105,27 @@ class Gallery:
 
     def format(self) -> int:
         """The number of its format."""
-        with self._open() as store:
+        with self.opened() as store:
             return store.format
 
     def settings(self) -> dict[str, Any]:
         """What it records of itself, as it is stored: docs/formats.md lists the names."""
-        with self._open() as store:
+        with self.opened() as store:
             return store.settings()
 
     def checked_settings(self) -> GallerySettings:
         """The same, checked and typed."""
-        with self._open() as store:
+        with self.opened() as store:
             return self._settings_in(store)
 
     def ids(self) -> dict[str, int]:
         """Each enrolled ID, with its number of photographs."""
-        with self._open() as store:
+        with self.opened() as store:
             return store.counts()
 
     def id_count(self) -> int:
         """How many IDs are enrolled. Unlike `ids`, it takes no longer for a million."""
-        with self._open() as store:
+        with self.opened() as store:
             return store.id_count()
 
     def check(self, fingerprint: str | None = None, eye_id: str | None = None) -> None:
@@ -147,7 +147,7 @@ class Gallery:
     def scorer(self, may_be_new: bool = False) -> Scorer:
         """Its settings under its key; or if it `may_be_new` and is, those that it will get."""
         try:
-            with self._open() as store:
+            with self.opened() as store:
                 return self._scorer_in(store)
         except NoGallery:
             if self._was_found or not may_be_new:
@@ -208,7 +208,7 @@ class Gallery:
             sample.require_usable()
 
         # The check and the write are one transaction, so that two writers cannot both pass the check.
-        with self._open(create=not self._was_found, write=True) as store:
+        with self.opened(create=not self._was_found, write=True) as store:
             stored = self._settings_in(store) if store.settings() else None
             settings = stored or GallerySettings.new(
                 self.path, self._trait_name or trait_of(samples[0]), self.key, source
@@ -270,7 +270,7 @@ class Gallery:
     def claim(self, eye_id: str, discreet: bool = False) -> Claim:
         """Read, at one opening, all that a verification of `eye_id` needs."""
         check_id(eye_id)
-        with self._open() as store:
+        with self.opened() as store:
             scorer = self._scorer_in(store)
             _, references = look_up(store, eye_id, discreet)
             if references:
@@ -321,7 +321,7 @@ class Gallery:
         self, scorer: Scorer, probes: Sequence[Probe], top: int, threshold: float | None, excluding: str | None = None
     ) -> Ranking:
         """`search`, for `probes` that `scorer` has made."""
-        with self._open() as store:
+        with self.opened() as store:
             if self._settings_in(store) != scorer.settings:  # it was calibrated or rekeyed meanwhile
                 scorer = self._scorer_in(store)
                 probes = scorer.probes([probe.sample for probe in probes])
@@ -331,7 +331,7 @@ class Gallery:
     def templates(self, eye_id: str) -> list[Template]:
         """What is stored under `eye_id`, oldest first. An unknown ID has nothing."""
         check_id(eye_id)
-        with self._open() as store:
+        with self.opened() as store:
             return look_up(store, eye_id)[1]
 
     def remove(self, eye_id: str) -> int:
@@ -347,7 +347,7 @@ class Gallery:
             UnknownId: Nothing is enrolled under `eye_id`. Any wipe that was left unfinished is finished first.
         """
         check_id(eye_id)
-        with self._open(erase=True) as store:
+        with self.opened(erase=True) as store:
             was_unwiped = UNWIPED in store.settings()
             stored_id, removed = look_up(store, eye_id)
             alike = [other for other in other_spellings(stored_id) if store.templates(other)]
@@ -375,7 +375,7 @@ class Gallery:
         """Rebuild the file if an earlier removal or rekey could not, and say whether that was so."""
         if UNWIPED not in self.settings():
             return False
-        with self._open(erase=True):
+        with self.opened(erase=True):
             return True
 
     def calibrate(
@@ -419,7 +419,7 @@ class Gallery:
         if not force:
             check_filing(scored, names, scorer.trait.default_threshold)
 
-        with self._open(write=True) as store:
+        with self.opened(write=True) as store:
             current = Scorer(self._settings_in(store).first_read_by(sample, source), self.key)
             current.template(sample)  # raises if the gallery was rekeyed meanwhile
             threshold = supported_threshold(scored, pair_far, current, force)
@@ -480,7 +480,7 @@ class Gallery:
         Returns:
             The format that it had.
         """
-        with self._open(write=True) as store:
+        with self.opened(write=True) as store:
             before = store.format
             migrate(self.path, store)
         return before
@@ -498,7 +498,7 @@ class Gallery:
         refusal = GalleryExists(f"{copy.path}: the gallery already exists")
         if copy.exists():  # first, since it may be this very one, and would wait for itself
             raise refusal
-        with self._open() as source:
+        with self.opened() as source:
             settings = self._settings_in(source)
             with transaction(copy.path, create=True) as target:
                 assert isinstance(target, LoggedStore)
@@ -509,7 +509,8 @@ class Gallery:
         return copy
 
     @contextmanager
-    def _open(self, create: bool = False, write: bool = False, erase: bool = False) -> Iterator[Store]:
+    def opened(self, create: bool = False, write: bool = False, erase: bool = False) -> Iterator[Store]:
+        """One transaction on its store."""
         with transaction(self.path, create, write, erase) as store:
             self._was_found |= not create
             yield store
