@@ -10,7 +10,7 @@ from sclera_keras.datasets.synthetic.streams import IdentityStream
 from sclera_keras.datasets.synthetic.vessels import Vessels
 
 _TYPICAL_REDNESS = 0.5  # as a share of a plain eye's
-_SLIDE_PER_DEGREE = 0.012  # mm: the conjunctiva lags behind the turning eyeball
+SLIDE_PER_DEGREE = 0.012  # mm: the conjunctiva lags behind the turning eyeball
 # Shares of the identities.
 _WEATHERED = 0.2  # of those with the lightest skin, and three times this of those with the darkest
 _ARCUS = 0.15
@@ -74,7 +74,7 @@ def strained(capture: Capture, rng: np.random.Generator) -> Capture:
 
 
 def _pose(pose: Pose, rng: np.random.Generator) -> Pose:
-    x, y = _SLIDE_PER_DEGREE * np.array([-pose.yaw, pose.pitch]) + rng.normal(0, 0.12, 2)
+    x, y = SLIDE_PER_DEGREE * np.array([-pose.yaw, pose.pitch]) + rng.normal(0, 0.12, 2)
     lid_pull = rng.uniform(1.5, 5) * (rng.random() < _LID_PULLED)
     return replace(pose, slide=(float(x), float(y)), lid_pull=lid_pull, opening=pose.opening * rng.uniform(0.9, 1.1))
 
