@@ -155,6 +155,22 @@ class UnusablePhotograph(CodedError, ValueError):
         self.advice = advice or str(self)
 
 
+class NotLive(UnusablePhotograph):
+    """A refusal: the frames did not meet their challenge.
+
+    Attributes:
+        retake: With the reason `look_again`, the indices of the targets whose frames are wanted again.
+    """
+
+    code = "not_live"
+
+    def __init__(
+        self, *args: object, reason: str | None = None, advice: str | None = None, retake: Sequence[int] = ()
+    ) -> None:
+        super().__init__(*args, reason=reason, advice=advice)
+        self.retake = tuple(retake)
+
+
 class ServerError(CodedError, RuntimeError):
     """A served model gave no usable answer. Unlike a bad file, this ends a batch."""
 

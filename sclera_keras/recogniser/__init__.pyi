@@ -1,6 +1,7 @@
 from .answers import Enrolment as Enrolment
 from .answers import Refusal as Refusal
 from .answers import Verification as Verification
+from .gallery.challenges import Challenge as Challenge
 from .gallery.decisions import EnrolmentWarning as EnrolmentWarning
 from .gallery.decisions import Identification as Identification
 from .inspection import Check as Check

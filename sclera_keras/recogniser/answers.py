@@ -17,6 +17,8 @@ class Verification:
         threshold: The lowest matching score, for this attempt.
         reason: Why the attempt was refused, such as `blurred`. Empty if it was decided.
         advice: What to tell the person about a refusal. For a failed attempt, it also says if an array seems to be BGR.
+        live: Whether a challenge was met.
+        retake: With the reason `look_again`, the indices of the targets whose frames are wanted again.
     """
 
     match: bool
@@ -24,6 +26,8 @@ class Verification:
     threshold: float
     reason: str = ""
     advice: str = ""
+    live: bool = False
+    retake: tuple[int, ...] = ()
 
     def __bool__(self) -> bool:
         return self.match
@@ -62,6 +66,8 @@ class Enrolment:
         warnings: What deserves a look although it was stored. Each has a `code` and a `message`.
         advice: What to add, for an ID that has few templates. Otherwise it is empty.
         new_gallery: Whether this enrolment made the gallery.
+        live: As a `Verification`'s.
+        retake: As a `Verification`'s.
     """
 
     id: str
@@ -71,6 +77,8 @@ class Enrolment:
     warnings: tuple[EnrolmentWarning, ...] = ()
     advice: str = ""
     new_gallery: bool = False
+    live: bool = False
+    retake: tuple[int, ...] = ()
 
     def __bool__(self) -> bool:
         return self.enrolled > 0

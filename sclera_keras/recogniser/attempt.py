@@ -11,6 +11,7 @@ from sclera_keras.errors import InputError
 from sclera_keras.io.images import Photograph, rereadable
 from sclera_keras.io.sources import could_be_path
 from sclera_keras.pipeline.finder.frames import open_source
+from sclera_keras.recogniser.gallery.challenges import Challenge
 from sclera_keras.recogniser.gallery.scorer import Scorer
 from sclera_keras.traits import Probe, Sample
 from sclera_keras.traits.samples import near_limit
@@ -29,11 +30,13 @@ class Attempt:
         purpose: The `Recogniser`'s method that was called.
         readings: One for each photograph or video.
         scorer: The gallery's trait and threshold. It holds no template.
+        challenge: The one that it answers, if any. It then has one reading for each target, in order.
     """
 
     purpose: Purpose
     readings: Sequence[Reading[Any]]
     scorer: Scorer
+    challenge: Challenge | None = None
 
     @property
     def frames(self) -> list[Frame[Any]]:
@@ -63,6 +66,13 @@ def open_attempt(photographs: Sequence[Photograph]) -> list[Photograph]:
     if len(given) > MAX_IN_ATTEMPT:
         raise InputError(f"{len(given)} photographs are over the limit of {MAX_IN_ATTEMPT} in one attempt")
     return [open_source(photograph) for photograph in given]
+
+
+def open_frames(frames: Sequence[Photograph]) -> list[Photograph]:
+    """As `open_attempt`, for a challenge's answer, whose frames keep their order and number."""
+    if len(frames) > MAX_IN_ATTEMPT:
+        raise InputError(f"{len(frames)} frames are over the limit of {MAX_IN_ATTEMPT} in one attempt")
+    return [open_source(rereadable(frame)) for frame in frames]
 
 
 def without_folders(photographs: Sequence[Photograph]) -> list[Photograph]:

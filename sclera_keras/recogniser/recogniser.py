@@ -1,17 +1,18 @@
 """A gallery, with the pipeline and the key that it needs."""
 
+import dataclasses
 import math
 import os
 import threading
+import warnings
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from sclera_keras.datasets import read_labelled
-from sclera_keras.errors import DoubtfulEnrolment, GalleryExists, InputError, UnusablePhotograph
+from sclera_keras.errors import DoubtfulEnrolment, InputError, InputWarning, NotLive, UnusablePhotograph
 from sclera_keras.io.images import Photograph, name_of
 from sclera_keras.io.parallel import Progress, silently
 from sclera_keras.pipeline import EyeReader, Pipeline
@@ -19,21 +20,30 @@ from sclera_keras.pipeline.finder.frames import check_source
 from sclera_keras.recogniser import checks, inspection
 from sclera_keras.recogniser.advice import quality_warnings, what_to_add, with_channel_order
 from sclera_keras.recogniser.answers import Enrolment, Refusal, Verification
-from sclera_keras.recogniser.attempt import Attempt, Purpose, open_attempt, samples_to_store, without_folders
-from sclera_keras.recogniser.folders import labelled_samples, read_records
+from sclera_keras.recogniser.attempt import (
+    Attempt,
+    Purpose,
+    open_attempt,
+    open_frames,
+    samples_to_store,
+    without_folders,
+)
+from sclera_keras.recogniser.creating import create_gallery
+from sclera_keras.recogniser.folders import read_records
 from sclera_keras.recogniser.gallery import Gallery, check_id
 from sclera_keras.recogniser.gallery.calibration import Calibration
+from sclera_keras.recogniser.gallery.challenges import Challenge, Challenges
 from sclera_keras.recogniser.gallery.decisions import Identification
 from sclera_keras.recogniser.gallery.enrolment import Named
 from sclera_keras.recogniser.gallery.gallery import check_top
 from sclera_keras.recogniser.gallery.rekeying import Rekeying
 from sclera_keras.recogniser.gallery.scorer import Scorer
-from sclera_keras.recogniser.gallery.settings import GallerySettings
-from sclera_keras.recogniser.gallery.stores import Where, locate
+from sclera_keras.recogniser.gallery.stores import Where
 from sclera_keras.recogniser.inspection import Check, Explanation
-from sclera_keras.recogniser.key_files import KeyOrFile, is_new_file, open_key, write_new_key
+from sclera_keras.recogniser.key_files import KeyOrFile, is_new_file, open_key
+from sclera_keras.recogniser.liveness.paths import draw_targets
 from sclera_keras.recogniser.rekey import rekey_from_folder
-from sclera_keras.traits import DEFAULT_TRAIT, KEY_TRAIT, ReaderOptions, Sampler, trait_named
+from sclera_keras.traits import ReaderOptions, Sampler, trait_named
 from sclera_keras.traits.samples import near_limit
 from sclera_keras.traits.sampling import OnError
 
@@ -91,6 +101,7 @@ class Recogniser:
         self._options = ReaderOptions(preset, pipeline, filters, open_pipeline)
         self._samplers: dict[str, Sampler[Any]] = {}  # by template version
         self._opening = threading.Lock()
+        self._challenges = Challenges(self.gallery.path)
 
     @classmethod
     def create(
@@ -110,8 +121,8 @@ class Recogniser:
 
         Args:
             gallery: Its file or URL.
-            trait: `sclera` by default, and for a protected gallery `periocular`, or that of an existing key.
-            protect: The scheme of a protected gallery: `keyed`, or for the skin's traits `ksh`.
+            trait: `sclera` by default; under `keyed` or `ksh`, `periocular` or that of an existing key.
+            protect: The scheme of a protected gallery: `sealed`, `keyed`, or for the skin's traits `ksh`.
             key: The key file to write; or with no `fit`, an existing key or its file.
             fit: A labelled folder to fit a new key to. The sclera needs none, and reads none.
             filters: A folder of the BSIF authors' filters.
@@ -123,28 +134,25 @@ class Recogniser:
             GalleryExists: There is one already.
             InputError: The arguments do not go together, or a new key's file exists.
         """
-        path = locate(gallery)
-        if bool(protect) != bool(key) or (fit and not protect):
-            raise InputError(
-                "a protected gallery takes a scheme (--protect) and a --key together, and --fit for a new key"
-            )
-        if Gallery(path).exists():
-            raise GalleryExists(f"{path}: the gallery already exists")
+        folders = (Path(fit) if fit else None, Path(filters) if filters else None)
+        made = create_gallery(gallery, trait, protect, key, *folders, progress, on_error, open_pipeline)
+        return cls(made.path, made.key, open_pipeline=open_pipeline)
 
-        opened = None
-        if protect and key and (fit or is_new_file(key)):
-            protected = trait_named(trait or KEY_TRAIT)
-            GallerySettings.new(path, protected.name, None, None).check_can_be_protected(protect)
-            if protected.protection and protected.protection.needs_fitting and not fit:
-                raise InputError(f"{key}: no such key file; to make a new one, give a folder to fit it to (--fit)")
-            sampler = protected.sampler(ReaderOptions(filters=filters, open_pipeline=open_pipeline))
-            labelled = labelled_samples(sampler, read_labelled(fit, videos=True) if fit else [], progress, on_error)
-            opened = write_new_key(key, protect, protected, labelled, path)
-        elif key:
-            opened = open_key(key, protect, trait)
-        source = {"filters": str(Path(filters).resolve())} if filters else None
-        Gallery.create(path, trait or DEFAULT_TRAIT, opened, source)
-        return cls(path, opened, open_pipeline=open_pipeline)
+    def challenge(self, holder: str = "") -> Challenge:
+        """Draw a path for an eye to follow, which a picture cannot. It can be answered once, within a minute.
+
+        Args:
+            holder: The name of a device or a caller. It then has one challenge open at a time, and only it can answer.
+
+        Returns:
+            Its `id`, its `targets` and when it `expires`. Where there is no gallery yet, one is made to hold it, and
+            an `InputWarning` says so.
+        """
+        self.gallery.scorer(may_be_new=True)  # raises for a wrong key, or a gallery that has gone
+        if not self.gallery.exists():
+            self.gallery.create_if_missing()
+            warnings.warn(f"{self.gallery.path}: made a new gallery", InputWarning, stacklevel=2)
+        return self._challenges.issue(draw_targets(), holder)
 
     def enroll(
         self,
@@ -152,6 +160,9 @@ class Recogniser:
         *photographs: Photograph,
         strict: bool = False,
         force: bool = False,
+        replace: bool = False,
+        challenge: str | None = None,
+        holder: str = "",
         progress: Progress = silently,
         on_error: OnError | None = None,
     ) -> Enrolment:
@@ -162,6 +173,9 @@ class Recogniser:
             *photographs: Photographs, videos, or folders of them. One that shows several people is refused.
             strict: Also store nothing if the photographs are poor.
             force: Store them even if they may show different people, or someone who has another ID.
+            replace: Erase the ID's other templates in the same step.
+            challenge: The `id` of a `challenge`, which the photographs answer with one frame for each target.
+            holder: As was given to `challenge`.
             progress: Reports on the reading.
             on_error: Hears of each photograph that is left out. With it, none of them raises.
 
@@ -176,38 +190,74 @@ class Recogniser:
                 `strict`, and they are poor. Nothing is stored.
         """
         check_id(eye_id)
-        given = without_folders(photographs)
-        if on_error is None:
+        given = without_folders(photographs) if challenge is None else list(photographs)
+        if on_error is None and challenge is None:
             for photograph in given:
                 check_source(photograph)
         scorer = self.gallery.scorer(may_be_new=True)
         sampler = self._sampler(scorer)
-        attempt = Attempt("enroll", list(sampler.each(given, progress, on_error, alone=True)), scorer)
-        refused = tuple(Refusal.of(each.photograph, each.error) for each in attempt.readings if each.error)
-        if on_error and not attempt.samples:
-            return Enrolment(eye_id, 0, None, refused)
+        refused: dict[int, InputError | UnusablePhotograph] = {}
         try:
-            _run_checks(attempt)
+            if challenge is None:
+                attempt = Attempt("enroll", list(sampler.each(given, progress, on_error, alone=True)), scorer)
+            else:
+                attempt = self._read("enroll", given, scorer, challenge, holder)
+            refused = {place: each.error for place, each in enumerate(attempt.readings) if each.error}
+            if on_error and challenge is None and not attempt.samples:  # it has heard of each already
+                return Enrolment(eye_id, 0, None, tuple(map(Refusal.of, given, refused.values())))
+            self._check(attempt)
         except UnusablePhotograph as refusal:
             if on_error is None:
                 raise
             on_error(refusal)
-            everything = [Refusal.of(each.photograph, each.error or refusal) for each in attempt.readings]
-            return Enrolment(eye_id, 0, None, tuple(everything))
+            own = {} if isinstance(refusal, NotLive) else refused
+            everything = tuple(Refusal.of(each, own.get(place, refusal)) for place, each in enumerate(given))
+            return Enrolment(eye_id, 0, None, everything, retake=_retake(refusal))
+        left_out = tuple(Refusal.of(given[place], error) for place, error in refused.items())
 
         poor = quality_warnings(attempt.samples, [each.photograph for each in attempt.readings if each.samples])
         try:
-            stored = self.gallery.admit(eye_id, _named_samples(attempt), sampler.source, force, poor if strict else [])
+            named = _named_samples(attempt)
+            stored = self.gallery.admit(
+                eye_id, named, sampler.source, force, poor if strict else [], **({"replace": True} if replace else {})
+            )
         except DoubtfulEnrolment as error:
-            error.refused = refused
+            error.refused = left_out
             raise
-        warnings = (*poor, *stored.warnings)
-        enrolled = len(given) - len(refused)
+        remarks = (*poor, *stored.warnings)
+        enrolled = len(given) - len(left_out)
         advice = what_to_add(stored.held)
-        return Enrolment(stored.id, enrolled, stored.held, refused, warnings, advice, stored.is_new_gallery)
+        live = challenge is not None
+        return Enrolment(stored.id, enrolled, stored.held, left_out, remarks, advice, stored.is_new_gallery, live)
+
+    def import_people(
+        self, folder: PathLike, *, strict: bool = False, progress: Progress = silently, on_error: OnError | None = None
+    ) -> Any:
+        """Enrol each sub-folder under its name, by the rules of `enroll`. Run again, it goes on where it stopped.
+
+        Args:
+            folder: It has a sub-folder for each ID.
+            strict: As for `enroll`.
+            progress: Reports on the people.
+            on_error: Hears of each photograph that is left out.
+
+        Returns:
+            Who was enrolled, and who was left out and why.
+        """
+        from sclera_keras.recogniser.importing import import_people
+
+        return import_people(
+            self.enroll, self.gallery, Path(folder), strict=strict, progress=progress, on_error=on_error
+        )
 
     def verify(
-        self, eye_id: str, *photographs: Photograph, threshold: float | None = None, discreet: bool = False
+        self,
+        eye_id: str,
+        *photographs: Photograph,
+        threshold: float | None = None,
+        discreet: bool = False,
+        challenge: str | None = None,
+        holder: str = "",
     ) -> Verification:
         """Check one attempt against one enrolled ID.
 
@@ -217,6 +267,8 @@ class Recogniser:
             threshold: The lowest matching score. By default the gallery's own, which rises with each further frame
                 and eye. A turned or mirrored photograph must clear either by a margin.
             discreet: Answer an unknown ID as a stranger, after as much work. Its score is NaN.
+            challenge: The `id` of a `challenge`, which the photographs answer with one frame for each target.
+            holder: As was given to `challenge`.
 
         Returns:
             The decision. If the attempt is refused, it is no match, and has a `reason` and `advice`.
@@ -229,22 +281,32 @@ class Recogniser:
         """
         claim = self.gallery.claim(eye_id, discreet)
         own_threshold = claim.scorer.lowest_match() if threshold is None else threshold
-        attempt = self._read("verify", photographs, claim.scorer)
         try:
-            _run_checks(attempt)
+            attempt = self._read("verify", photographs, claim.scorer, challenge, holder)
+            self._check(attempt)
         except UnusablePhotograph as refusal:
             advice = with_channel_order(refusal.advice, photographs)
-            return Verification(False, math.nan, own_threshold, refusal.reason, advice)
+            return Verification(False, math.nan, own_threshold, refusal.reason, advice, retake=_retake(refusal))
         decision = claim.decide(attempt.probes, threshold)
-        return Verification(*decision, advice="" if decision else with_channel_order("", photographs))
+        advice = "" if decision else with_channel_order("", photographs)
+        return Verification(*decision, advice=advice, live=challenge is not None)
 
-    def identify(self, *photographs: Photograph, top: int = 5, threshold: float | None = None) -> Identification:
+    def identify(
+        self,
+        *photographs: Photograph,
+        top: int = 5,
+        threshold: float | None = None,
+        challenge: str | None = None,
+        holder: str = "",
+    ) -> Identification:
         """Search every enrolled ID for one attempt.
 
         Args:
             *photographs: As for `verify`.
             top: How many candidates to return.
             threshold: As for `verify`. The gallery's own also rises with its number of IDs.
+            challenge: As for `verify`.
+            holder: As for `verify`.
 
         Returns:
             The candidates, best first, each with an `id`, a `score` and a `match`. The list is true only when one
@@ -257,19 +319,21 @@ class Recogniser:
         """
         check_top(top)
         scorer = self.gallery.scorer()
-        attempt = self._read("identify", photographs, scorer)
         reason = advice = ""
+        retake: tuple[int, ...] = ()
+        live = challenge is not None
         try:
-            _run_checks(attempt)
+            attempt = self._read("identify", photographs, scorer, challenge, holder)
+            self._check(attempt)
         except UnusablePhotograph as refusal:
-            reason, advice = refusal.reason, refusal.advice
+            reason, advice, retake, live = refusal.reason, refusal.advice, _retake(refusal), False
         else:
             ranking = self.gallery.rank(scorer, attempt.probes, top, threshold)
             if ranking.candidates:
-                return Identification(*ranking, advice="" if ranking else with_channel_order("", photographs))
+                return Identification(*ranking, "", "" if ranking else with_channel_order("", photographs), live)
         if threshold is None:
             threshold = scorer.lowest_match(self.gallery.id_count())
-        return Identification([], threshold, reason, with_channel_order(advice, photographs))
+        return Identification([], threshold, reason, with_channel_order(advice, photographs), live, retake)
 
     def check(self, *photographs: Photograph) -> Check:
         """Tell whether `photographs` would do, as a camera's guidance must. Nothing is compared or stored.
@@ -283,7 +347,7 @@ class Recogniser:
         pipeline = self._sampler(scorer).pipeline
         eyes = tuple(eye for reading in attempt.readings for eye in inspection.eyes_found(reading, pipeline))
         try:
-            _run_checks(attempt)
+            self._check(attempt)
         except UnusablePhotograph as refusal:
             return Check(eyes, refusal.reason, with_channel_order(refusal.advice, photographs))
         faults = [near_limit(sample) for sample in attempt.samples]
@@ -335,7 +399,7 @@ class Recogniser:
 
     def rekey(
         self,
-        folder: PathLike,
+        folder: PathLike | None = None,
         *,
         key: KeyOrFile | None = None,
         old_key: KeyOrFile | None = None,
@@ -347,9 +411,10 @@ class Recogniser:
         progress: Progress = silently,
         on_error: OnError | None = None,
     ) -> None:
-        """Enrol every ID again, all or none, under a new key or preset.
+        """Move every ID, all or none, to a new key or preset.
 
-        Each ID's photographs must match its old templates, and show each eye that those do.
+        Sealing a plain gallery, or changing a sealed one's key, takes no `folder`. Any other change enrols everybody
+        again: each ID's photographs must match its old templates, and show each eye that those do.
 
         Args:
             folder: It has a sub-folder for each ID, which is searched to any depth.
@@ -369,12 +434,18 @@ class Recogniser:
             GalleryUnavailable: Another program changed the gallery meanwhile.
             InputError: An enrolled ID has no usable photograph, or the arguments do not go together.
         """
+        if folder is None:
+            if trait or fit or preset:
+                raise InputError("a new trait, fit or preset needs a folder of everybody's photographs")
+            from sclera_keras.recogniser.rekey import reseal
+
+            return self.gallery.use_key(reseal(self.gallery, key, old_key, protect))
         protection = self.gallery.checked_settings().protection
         if self.gallery.finish_wipe() and protection and key and not is_new_file(key):
             given = open_key(key)
             if given.fingerprint == protection.key:  # a retry, with no more to do
                 return self.gallery.use_key(given)
-        options = replace(self._options, preset=preset, pipeline=None) if preset else self._options
+        options = dataclasses.replace(self._options, preset=preset, pipeline=None) if preset else self._options
         new_key, sampler = rekey_from_folder(
             Rekeying(self.gallery.path, open_key(old_key) if old_key else self.gallery.key, force),
             Path(folder),
@@ -396,22 +467,42 @@ class Recogniser:
         with self._opening:
             sampler = self._samplers.get(trait.version)
             if sampler is None or not settings.takes(sampler.fingerprint):
-                sampler = trait.sampler(replace(self._options, noted=settings.source), settings.fingerprint)
+                sampler = trait.sampler(dataclasses.replace(self._options, noted=settings.source), settings.fingerprint)
                 self._samplers[trait.version] = sampler
         settings.check_fingerprint(sampler.fingerprint)
         return sampler
 
-    def _read(self, purpose: Purpose, photographs: Sequence[Photograph], scorer: Scorer) -> Attempt:
-        opened = open_attempt(photographs)  # first, so that a bad file is refused before the wait for a pipeline
-        return Attempt(purpose, list(self._sampler(scorer).each(opened)), scorer)
+    def _read(
+        self,
+        purpose: Purpose,
+        photographs: Sequence[Photograph],
+        scorer: Scorer,
+        challenge_id: str | None = None,
+        holder: str = "",
+    ) -> Attempt:
+        """Files are opened first, so that a bad one is refused before the wait for a pipeline."""
+        if challenge_id is None:
+            opened, challenge = open_attempt(photographs), None
+        else:
+            opened = open_frames(photographs)
+            challenge = self._challenges.take(challenge_id, holder, len(opened))
+        return Attempt(purpose, list(self._sampler(scorer).each(opened)), scorer, challenge)
+
+    def _check(self, attempt: Attempt) -> None:
+        """Raise `UnusablePhotograph` if nothing is usable, or if a check refuses the attempt."""
+        if not attempt.samples:
+            raise next(reading.error for reading in attempt.readings if reading.error)
+        try:
+            for check in checks.CHECKS:
+                check(attempt)
+        except NotLive as refusal:
+            if refusal.retake and attempt.challenge and not self._challenges.reopen(attempt.challenge.id):
+                raise NotLive(str(refusal), advice=refusal.advice) from None  # that was the second answer
+            raise
 
 
-def _run_checks(attempt: Attempt) -> None:
-    """Raise `UnusablePhotograph` if nothing is usable, or if a check refuses the attempt."""
-    if not attempt.samples:
-        raise next(reading.error for reading in attempt.readings if reading.error)
-    for check in checks.CHECKS:
-        check(attempt)
+def _retake(refusal: UnusablePhotograph) -> tuple[int, ...]:
+    return refusal.retake if isinstance(refusal, NotLive) else ()
 
 
 def _named_samples(attempt: Attempt) -> list[Named]:

@@ -7,6 +7,7 @@ advice. To add one, write a file here and put its function in `CHECKS`.
 from collections.abc import Callable
 
 from sclera_keras.recogniser.attempt import Attempt
+from sclera_keras.recogniser.checks.living_eye import living_eye
 from sclera_keras.recogniser.checks.one_person import one_person
 
-CHECKS: list[Callable[[Attempt], None]] = [one_person]
+CHECKS: list[Callable[[Attempt], None]] = [living_eye, one_person]

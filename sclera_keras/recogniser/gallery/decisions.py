@@ -1,5 +1,6 @@
 """What a gallery answers."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -34,13 +35,28 @@ class Identification(list[Candidate]):
         threshold: The lowest matching score, for this attempt and a gallery of this size.
         reason: As a `Verification`'s.
         advice: As a `Verification`'s.
+        live: As a `Verification`'s.
+        retake: As a `Verification`'s.
+        iris_width: As a `Verification`'s.
     """
 
-    def __init__(self, candidates: Iterable[Candidate], threshold: float, reason: str = "", advice: str = "") -> None:
+    def __init__(
+        self,
+        candidates: Iterable[Candidate],
+        threshold: float,
+        reason: str = "",
+        advice: str = "",
+        live: bool = False,
+        retake: tuple[int, ...] = (),
+        iris_width: float = math.nan,
+    ) -> None:
         super().__init__(candidates)
         self.threshold = threshold
         self.reason = reason
         self.advice = advice
+        self.live = live
+        self.retake = retake
+        self.iris_width = iris_width
 
     @property
     def match(self) -> bool:

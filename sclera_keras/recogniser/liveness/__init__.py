@@ -1,0 +1,1 @@
+"""The gaze challenge: its paths, and whether an eye followed one."""
