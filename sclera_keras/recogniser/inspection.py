@@ -21,7 +21,7 @@ from sclera_keras.traits.sclera.versions import Sclera
 
 @dataclass(frozen=True)
 class FoundEye:
-    """One eye of a picture, as `find` lists it.
+    """One eye of a picture.
 
     Attributes:
         path: The photograph's path or name.
@@ -33,6 +33,8 @@ class FoundEye:
         tilt: In degrees clockwise.
         reason: Why the gallery's trait refuses it. Empty if it is usable.
         advice: What to do about that.
+        sharpness: As in `Quality`: it rises as the eye comes closer, until the lens cannot focus. 0 for a trait of the
+            skin alone.
     """
 
     path: str
@@ -44,6 +46,7 @@ class FoundEye:
     tilt: float
     reason: str
     advice: str
+    sharpness: float = 0.0
 
     @property
     def usable(self) -> bool:
@@ -105,11 +108,7 @@ def eyes_found(reading: Reading[Any], pipeline: EyeReader | None) -> list[FoundE
         ]
     # The frame has the nearest person's eyes alone.
     eyes = pipeline.read_eyes(frame.picture) if frame.people > 1 else filter(None, map(eye_in, frame.samples))
-    return [
-        FoundEye(name, eye.person, eye.side, *eye.iris, eye.tilt, eye.quality.reason, eye.quality.advice)
-        for eye in eyes
-        if eye.was_found
-    ]
+    return [_found(name, eye) for eye in eyes if eye.was_found]
 
 
 def explain(attempt: Attempt, references: Sequence[Template]) -> Explanation | None:
@@ -129,6 +128,11 @@ def explain(attempt: Attempt, references: Sequence[Template]) -> Explanation | N
         return None
     places, eye, picture = max(candidates, key=lambda candidate: len(candidate[0]))
     return Explanation(_window_of(eye).of(pixels_of(picture)), eye.pattern, places)
+
+
+def _found(name: str, eye: Description) -> FoundEye:
+    quality = eye.quality
+    return FoundEye(name, eye.person, eye.side, *eye.iris, eye.tilt, quality.reason, quality.advice, quality.sharpness)
 
 
 def _window_of(eye: Description) -> Cut:
