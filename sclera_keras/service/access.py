@@ -1,4 +1,4 @@
-"""Who may call: the two tokens."""
+"""The two tokens that a service may be started with, beside those that its gallery names."""
 
 import hashlib
 import hmac
@@ -13,16 +13,14 @@ ADMIN_VARIABLE = "SCLERA_KERAS_ADMIN_TOKEN"
 VERIFY_VARIABLE = "SCLERA_KERAS_VERIFY_TOKEN"
 SOUND_LENGTH = 16  # characters
 
-Role = Literal["admin", "verify"]
-
 
 @dataclass(frozen=True, repr=False)
 class Tokens:
-    """An empty token lets nobody in.
+    """A service's own tokens, which work beside its gallery's named ones. An empty token lets nobody in.
 
     Attributes:
         admin: May do everything.
-        verify: May check and verify, and learns no score and no ID.
+        verify: May check, draw challenges and verify, and learns no score and no ID.
 
     Raises:
         InputError: The two are the same, or one could not be sent in a header.
@@ -55,7 +53,7 @@ class Tokens:
         """Whether one could be guessed."""
         return any(0 < len(token) < SOUND_LENGTH for token in (self.admin, self.verify))
 
-    def role_of(self, offered: str) -> Role | None:
+    def role_of(self, offered: str) -> Literal["admin", "verify"] | None:
         """What an `offered` token may do. Both are always compared, in constant time."""
         is_admin, is_verify = (_are_same(offered, token) for token in (self.admin, self.verify))
         return "admin" if is_admin else "verify" if is_verify else None

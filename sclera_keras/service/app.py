@@ -13,14 +13,19 @@ from sclera_keras import __version__
 from sclera_keras.errors import ServerUnavailable
 from sclera_keras.recogniser import Recogniser
 from sclera_keras.recogniser.gallery.stores import pooled
+from sclera_keras.service import callers
 from sclera_keras.service.admission import Admission
+from sclera_keras.service.attempts import Attempts
 from sclera_keras.service.audit import AuditLog
 from sclera_keras.service.gate import Gate
 from sclera_keras.service.health import Health
+from sclera_keras.service.locks import Locks
 from sclera_keras.service.metrics import Metrics
-from sclera_keras.service.operations import Operations
+from sclera_keras.service.people import People
 from sclera_keras.service.problems import EXPECTED, answer_problem, logger
-from sclera_keras.service.routes import Service, router
+from sclera_keras.service.routes import ROUTERS
+from sclera_keras.service.routes.shared import Service
+from sclera_keras.service.schemas import reads_vessels
 from sclera_keras.service.settings import Settings
 
 _PAGE = Path(__file__).parent / "page"
@@ -38,7 +43,6 @@ def create_app(recogniser: Recogniser, settings: Settings) -> FastAPI:
         InputError: The gallery, its key or the preset cannot be used, or there is no threshold.
         ServerError: A model server answers, but is not ours. One that is down only makes the service unhealthy.
     """
-    operations = Operations(recogniser, settings)
     audit_log = AuditLog(settings.audit_log)
     with suppress(ServerUnavailable):
         recogniser.prepare()  # first, so that a wrong preset leaves no gallery behind
@@ -46,19 +50,18 @@ def create_app(recogniser: Recogniser, settings: Settings) -> FastAPI:
     if not gallery.exists():
         gallery.create_if_missing()
         logger.warning("%s: there was no such gallery, so an empty one has been made", gallery.path)
+    service = _assemble(recogniser, settings)
     try:
-        operations.check_health()
+        service.attempts.check_health()
     except ServerUnavailable as error:
         logger.warning("%s", error)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         """Runs in each worker, after any fork. A removal takes two connections, and health and listing one each."""
-        with pooled(gallery.path, size=2 * settings.threads + 2):
+        with pooled(gallery.path, size=2 * settings.threads + 2 + callers.THREADS):
             yield
 
-    admission = Admission(settings.limits, settings.threads)
-    metrics = Metrics(lambda: admission.requests)
     app = FastAPI(
         title="sclera_keras",
         version=__version__,
@@ -70,8 +73,9 @@ def create_app(recogniser: Recogniser, settings: Settings) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         exception_handlers=dict.fromkeys(EXPECTED, answer_problem),
     )
-    app.state.service = Service(settings, operations, admission, Health(operations.check_health, admission), metrics)
-    app.include_router(router)
+    app.state.service = service
+    for router in ROUTERS:
+        app.include_router(router)
     _add_page(app, settings)
     app.add_middleware(
         CORSMiddleware,
@@ -80,9 +84,21 @@ def create_app(recogniser: Recogniser, settings: Settings) -> FastAPI:
         allow_headers=["Authorization"],
         expose_headers=["Retry-After"],
     )
-    routes = {route.path for route in router.routes if isinstance(route, APIRoute)}
-    app.add_middleware(Gate, origins=settings.origins, routes=routes, recorders=[audit_log.record, metrics.record])
+    routes = {route.path for router in ROUTERS for route in router.routes if isinstance(route, APIRoute)}
+    recorders = [audit_log.record, service.metrics.record]
+    app.add_middleware(Gate, origins=settings.origins, routes=routes, recorders=recorders)
     return app
+
+
+def _assemble(recogniser: Recogniser, settings: Settings) -> Service:
+    gallery = recogniser.gallery
+    admission = Admission(settings.limits, settings.threads)
+    metrics = Metrics(lambda: admission.requests, reads_vessels(gallery.scorer().trait))
+    locks = Locks(gallery.path, settings)
+    known = callers.Callers(settings.tokens, gallery)
+    attempts = Attempts(recogniser, settings.threshold, locks, metrics)
+    health = Health(attempts.check_health, admission)
+    return Service(settings, gallery, known, attempts, People(gallery, locks, known), admission, health, metrics)
 
 
 def _add_page(app: FastAPI, settings: Settings) -> None:

@@ -1,13 +1,11 @@
-"""The audit log: a line of JSON for each call. It has no photograph, file name, score or token."""
+"""The audit log: a line of JSON for each call. It has a token's name, but no token, photograph, file name or score."""
 
-import json
-import os
 import sys
-from collections.abc import Sequence
-from datetime import UTC, datetime
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import NamedTuple
 
+from sclera_keras.recogniser import audit
 from sclera_keras.service.problems import logger
 
 
@@ -20,34 +18,30 @@ class Event(NamedTuple):
     outcome: str  # such as `match`, `no_match`, `refused` or an error's code
     seconds: float
     role: str | None = None
+    token: str | None = None  # its name
     id: str | None = None  # that it named, or that a search found
     refusals: Sequence[str] = ()  # their reasons
+    details: Mapping[str, object] = {}  # what only some routes have, such as `live` or `new_id`
 
 
 class AuditLog:
-    """Appends to a private file, or to standard error. Processes may share the file, and it may be rotated."""
+    """Appends to a private file, or to standard error."""
 
     def __init__(self, path: Path | None) -> None:
         self._path = path
         if path:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            _open_private(path).close()
+            audit.open_log(path).close()
 
     def record(self, event: Event) -> None:
         """Write an `event`, if it is a call of the API."""
         if not event.route.startswith("/v1/"):
             return
-        time = datetime.now(UTC).isoformat(timespec="milliseconds")
-        line = json.dumps({"time": time, **event._asdict(), "seconds": round(event.seconds, 3)}) + "\n"
+        record = {**event._asdict(), **event.details, "seconds": round(event.seconds, 3)}
+        del record["details"]
         try:
             if self._path:
-                with _open_private(self._path) as file:
-                    file.write(line)
+                audit.append(self._path, record)
             else:
-                sys.stderr.write(line)
+                sys.stderr.write(audit.line_of(record))
         except OSError as error:
-            logger.error("the audit log cannot be written (%s): %s", error.strerror, line.strip())
-
-
-def _open_private(path: Path) -> TextIO:
-    return open(path, "a", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600))
+            logger.error("the audit log cannot be written (%s): %s", error.strerror, audit.line_of(record).strip())

@@ -20,7 +20,7 @@ _HEADERS = {
 
 
 class Gate:
-    """ASGI middleware. Routes leave their `outcome`, `id`, `role` and `refusals` in the request's state.
+    """ASGI middleware. Routes leave an `Event`'s `outcome`, and its fields from `role` on, in the request's state.
 
     Pages of other `origins` than ours may call only if listed. Each of the `recorders` hears of every answer. A path
     that is not among the `routes` is the caller's text, and is not recorded.
@@ -52,7 +52,7 @@ class Gate:
                 has_answered = True
                 MutableHeaders(scope=message).update(_HEADERS)
                 route = path if path in self._routes else "other"
-                noted = {name: state[name] for name in ("role", "id", "refusals") if name in state}
+                noted = {name: state[name] for name in ("role", "token", "id", "refusals", "details") if name in state}
                 outcome = state.get("outcome", "ok")
                 event = Event(scope["method"], route, message["status"], outcome, time.perf_counter() - began, **noted)
                 for record in self._recorders:

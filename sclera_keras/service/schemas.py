@@ -2,7 +2,8 @@
 
 import base64
 import math
-from typing import Annotated, Literal, Self
+from dataclasses import asdict
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
@@ -10,7 +11,10 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from sclera_keras import recogniser
 from sclera_keras.io.images import encode_jpeg, encode_png, name_of
 from sclera_keras.recogniser.gallery.ids import MAX_ID_LENGTH
+from sclera_keras.recogniser.gallery.tokens import Role
+from sclera_keras.traits import Trait
 
+DEFAULT_TOP = 5
 MAX_TOP = 100
 _JPEG_QUALITY = 88
 _VESSEL_COLOUR = (0, 150, 255)  # which no eye's vessels have
@@ -24,14 +28,23 @@ def _flag_of(text: object) -> bool:
 
 
 Flag = Annotated[bool, BeforeValidator(_flag_of)]
+Id = Annotated[
+    str, Field(description="Any line of text.", json_schema_extra={"minLength": 1, "maxLength": MAX_ID_LENGTH})
+]
 
 
 class NoOptions(BaseModel):
     """The fields beside the photographs. Each may also be given in the query."""
 
 
-class IdOptions(NoOptions):
-    id: str = Field(description="Any line of text.", json_schema_extra={"minLength": 1, "maxLength": MAX_ID_LENGTH})
+class AttemptOptions(NoOptions):
+    challenge: str | None = Field(
+        None, description="The `id` of a challenge, which the photographs answer with one frame for each target."
+    )
+
+
+class IdOptions(AttemptOptions):
+    id: Id
 
 
 class VerifyOptions(IdOptions):
@@ -41,10 +54,25 @@ class VerifyOptions(IdOptions):
 class EnrollOptions(IdOptions):
     strict: Flag = Field(True, description="Also answer 409, and store nothing, if the photographs are poor.")
     force: Flag = Field(False, description="Store them even if it is not clear that they show this ID's person.")
+    replace: Flag = Field(False, description="Erase the ID's other templates in the same step.")
 
 
-class IdentifyOptions(NoOptions):
-    top: int = Field(5, ge=1, le=MAX_TOP, description="How many candidates to list.")
+class IdentifyOptions(AttemptOptions):
+    top: int = Field(DEFAULT_TOP, ge=1, le=MAX_TOP, description="How many candidates to list, for the admin.")
+
+
+class Renaming(BaseModel, strict=True):
+    id: Id
+    new_id: Id
+    force: bool = Field(False, description="Merge even if it is not clear that the two are one person.")
+    merge: bool = Field(True, description="If false, answer 409 where `new_id` is enrolled.")
+
+
+class Unlocking(BaseModel, strict=True):
+    """One of the two."""
+
+    id: Id | None = None
+    token: str | None = Field(None, description="A token's name.")
 
 
 class Answer(BaseModel):
@@ -56,7 +84,28 @@ class Verdict(Answer):
     advice: str = Field(description="What to tell the person.")
 
 
-class Eye(Verdict):
+class Challenge(Answer):
+    id: str
+    targets: list[tuple[int, int]] = Field(description="Each is x and y, of -1, 0 or 1: to the person's right, and up.")
+    expires: float = Field(description="In seconds since 1970.")
+    seconds: float = Field(description="Until it expires, for a client whose clock may be wrong.")
+
+
+class Judged(Verdict):
+    live: bool = Field(description="Whether a challenge was met.")
+    retake: list[int] = Field(description="With the reason `look_again`: which targets to show again, from 0.")
+
+
+class Decided(Judged):
+    match: bool
+
+    @classmethod
+    def of(cls, decision: recogniser.Verification | recogniser.Identification, **more: Any) -> Self:
+        """What any token may be told."""
+        return cls(**{name: getattr(decision, name) for name in Decided.model_fields}, **more)
+
+
+class Eye(Verdict, extra="allow"):
     path: str = Field(description="The upload's file name.")
     person: int = Field(description="From 0 for the nearest.")
     side: str = Field(description="`left`, `right` or empty.")
@@ -72,6 +121,11 @@ class Checked(Verdict):
 
     eyes: list[Eye]
     usable: bool
+
+    @classmethod
+    def of(cls, check: recogniser.Check) -> Self:
+        eyes = [Eye(**asdict(eye), usable=eye.usable) for eye in check.eyes]
+        return cls(eyes=eyes, usable=check.usable, reason=check.reason, advice=check.advice)
 
 
 class Explanation(Answer):
@@ -93,10 +147,9 @@ class Explanation(Answer):
         )
 
 
-class Verified(Verdict):
-    """The verify token gets `match`, `reason` and `advice`, and nothing else."""
+class Verified(Decided):
+    """Only the admin gets `score`, `threshold` and `explanation`."""
 
-    match: bool
     score: float | None = Field(default=None, description="For the admin. Null for a refusal.")
     threshold: float | None = Field(default=None, description="For the admin: the lowest matching score.")
     explanation: Explanation | None = Field(
@@ -110,10 +163,12 @@ class Candidate(Answer):
     match: bool
 
 
-class Identified(Verdict):
-    match: bool = Field(description="Whether any candidate is one. A stranger has candidates too.")
-    threshold: float | None
-    candidates: list[Candidate]
+class Identified(Decided):
+    """Only the admin gets `threshold` and `candidates`."""
+
+    id: str | None = Field(description="The ID that matched best. Null if none did.")
+    threshold: float | None = None
+    candidates: list[Candidate] = Field(default=[], description="The likeliest first. A stranger has some too.")
 
 
 class Refused(Verdict):
@@ -129,7 +184,7 @@ class Doubt(Answer):
     message: str
 
 
-class Enrolled(Verdict):
+class Enrolled(Judged):
     """If every photograph is refused, `enrolled` is 0, and `reason` and `advice` are the first one's."""
 
     id: str
@@ -150,6 +205,24 @@ class Listed(Answer):
     total: int = Field(description="How many IDs the search finds, on all pages.")
 
 
+class Template(Answer):
+    number: int
+    enrolled_at: str | None = Field(description="In ISO 8601 and UTC. Null if the gallery kept no dates then.")
+    side: str = Field(description="`left`, `right` or empty.")
+
+
+class Shown(Answer):
+    id: str
+    templates: list[Template]
+    locked_for: int = Field(description="The seconds that it must wait after failed attempts, or 0.")
+
+
+class Renamed(Answer):
+    id: str = Field(description="The new one.")
+    photographs_held: int
+    merged: bool
+
+
 class Removed(Answer):
     id: str
     photographs_erased: int
@@ -160,6 +233,7 @@ class Sample(Answer):
     label: str
     use: str
     id: str
+    target: tuple[int, int] | None = Field(description="Where it looks, if its `use` is `living`.")
 
 
 class Limits(Answer):
@@ -170,8 +244,11 @@ class Limits(Answer):
 
 
 class Described(Answer):
-    role: Literal["admin", "verify"]
+    name: str = Field(description="The token's.")
+    role: Role
     version: str
+    trait: str
+    reads_vessels: bool = Field(description="False for a trait of the skin alone.")
     limits: Limits
     samples: list[Sample] = Field(description="Rendered eyes, under `serve --demo`.")
 
@@ -186,8 +263,17 @@ class Problem(Answer):
 
 
 class Doubted(Problem):
-    warnings: list[Doubt]
-    refusals: list[Refused]
+    warnings: list[Doubt] = []
+    refusals: list[Refused] = []
+
+
+class Locked(Problem):
+    locked: Literal["id", "token"] = Field(description="Which must wait.")
+
+
+def reads_vessels(trait: Trait[Any]) -> bool:
+    """False for a trait of the skin alone."""
+    return not trait.name.startswith("periocular")
 
 
 def finite(number: float) -> float | None:

@@ -10,6 +10,7 @@ from sclera_keras.errors import InputError
 from sclera_keras.io.parallel import cores
 from sclera_keras.recogniser.attempt import MAX_IN_ATTEMPT
 from sclera_keras.recogniser.gallery.failures import Backoff
+from sclera_keras.recogniser.gallery.throttle import Allowance
 from sclera_keras.service.access import Tokens
 
 
@@ -41,9 +42,10 @@ class SampleEye(NamedTuple):
 
     name: str  # in its address
     label: str  # what the page calls it
-    use: str  # `enroll`, or `verify`, which also offers it to identify
+    use: str  # `enroll`; `verify`, which also offers it to identify; or `living`, a frame for a challenge
     id: str  # to try it with
     jpeg: bytes
+    target: tuple[int, int] | None = None  # that a `living` one looks at
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ class Settings:
     """How a service behaves.
 
     Attributes:
-        tokens: Who may call.
+        tokens: Who may call, besides the holders of the gallery's named tokens.
         threshold: In place of the gallery's own.
         origins: Other sites whose pages may call, such as `https://app.example.com`.
         audit_log: A file to append to. By default, standard error.
@@ -59,6 +61,7 @@ class Settings:
         limits: On requests.
         backoff: After failures against one ID.
         samples: For a demonstration.
+        allowance: Of each token's challenges that end in no match.
 
     Raises:
         InputError: An origin is not a scheme and a host.
@@ -72,6 +75,7 @@ class Settings:
     limits: Limits = field(default_factory=Limits)
     backoff: Backoff = field(default_factory=Backoff)
     samples: Sequence[SampleEye] = field(default=(), repr=False)
+    allowance: Allowance = field(default_factory=Allowance)
 
     def __post_init__(self) -> None:
         origins = [origin.lower().removesuffix("/") for origin in self.origins]

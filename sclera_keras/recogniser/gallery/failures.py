@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from sclera_keras.recogniser.gallery.ids import normal_form
 from sclera_keras.recogniser.gallery.stores import Execute, Location, erase_side_rows, side_table
+from sclera_keras.recogniser.gallery.throttle import forget_rewards
 
 _NAME = "failures"
 _COLUMNS = "digest text PRIMARY KEY, count integer NOT NULL, latest double precision NOT NULL"
@@ -78,6 +79,17 @@ class Failures:
                 execute("DELETE FROM failures WHERE latest < ?", [now - self._backoff.memory])
         return 0
 
+    def wait(self, eye_id: str) -> float:
+        """The seconds until `eye_id` may be tried, or 0."""
+        with self._table() as execute:
+            return self._wait(*_row_of(execute, _digest(eye_id)))
+
+    def count_waiting(self) -> int:
+        """How many IDs may not be tried now."""
+        with self._table() as execute:
+            rows = execute("SELECT count, latest FROM failures WHERE count >= ?", [self._backoff.failures])
+            return sum(self._wait(*row) > 0 for row in rows)
+
     def _table(self) -> AbstractContextManager[Execute]:
         return side_table(self._gallery, _NAME, _COLUMNS)
 
@@ -87,9 +99,10 @@ class Failures:
 
 
 def forget(gallery: Location, eye_id: str) -> None:
-    """Erase an ID's count and its digest. Raises `GalleryUnavailable` if there are counts that cannot be written."""
+    """Erase an ID's counts and digests. Raises `GalleryUnavailable` if there are counts that cannot be written."""
     as_typed = hashlib.sha256(eye_id.encode()).hexdigest()  # as a stored table may have it
     erase_side_rows(gallery, _NAME, "digest IN (?, ?)", [_digest(eye_id), as_typed])
+    forget_rewards(gallery, eye_id)
 
 
 def _row_of(execute: Execute, digest: str) -> tuple[int, float]:
