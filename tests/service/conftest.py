@@ -1,3 +1,4 @@
+import base64
 import json
 import threading
 import time
@@ -10,6 +11,7 @@ import uvicorn
 
 from experiments.service_process import ADMIN_TOKEN, VERIFY_TOKEN
 from sclera_keras import Recogniser
+from sclera_keras.recogniser.gallery.tokens import NamedTokens
 from sclera_keras.service import Settings, Tokens, create_app, running
 
 
@@ -17,10 +19,15 @@ class Caller(httpx.Client):
     def __init__(self, url, token=None):
         headers = {"Authorization": f"Bearer {token}"} if token else {}
         super().__init__(base_url=url, headers=headers, timeout=120, trust_env=False)
+        self.token = token
 
     def send_files(self, route, *files, **fields):
         parts = [(file.name, file.read_bytes()) if isinstance(file, Path) else ("upload.jpg", file) for file in files]
         return self.post(f"/v1/{route}", data=fields, files=[("photographs", part) for part in parts])
+
+    def send_json(self, route, *files, **fields):
+        texts = [base64.b64encode(file.read_bytes() if isinstance(file, Path) else file).decode() for file in files]
+        return self.post(f"/v1/{route}", json={"photographs": texts, **fields})
 
 
 class Live:
@@ -31,7 +38,15 @@ class Live:
         self.port = 0
         self.start()
         self.url = f"http://127.0.0.1:{self.port}"
-        self.admin, self.door, self.nobody = (Caller(self.url, token) for token in (ADMIN_TOKEN, VERIFY_TOKEN, None))
+        self.clients = ExitStack()
+        self.admin, self.door, self.nobody = map(self.holder_of, (ADMIN_TOKEN, VERIFY_TOKEN, None))
+
+    def holder_of(self, token):
+        return self.clients.enter_context(Caller(self.url, token))
+
+    def device(self, role, name=None):
+        """A caller with a new named token."""
+        return self.holder_of(NamedTokens(self.recogniser.gallery).add(name or role, role))
 
     def start(self):
         self.app = create_app(self.recogniser, self.settings)
@@ -80,8 +95,7 @@ def serve(robust, tmp_path):
                 recogniser, Settings(Tokens(ADMIN_TOKEN, VERIFY_TOKEN), audit_log=tmp_path / "audit", **changes)
             )
             stack.callback(live.stop)
-            for client in (live.admin, live.door, live.nobody):
-                stack.callback(client.close)
+            stack.enter_context(live.clients)
             return live
 
         yield serve

@@ -26,7 +26,12 @@ def test_the_demo_shows_a_match_a_stranger_and_a_refusal_and_leaves_nothing(call
         for sample in admin.get("/v1/service").json()["samples"]:
             jpeg = admin.get(f"/samples/{sample['name']}.jpg").content
             answers[sample["name"]] = admin.send_files(sample["use"], jpeg, id=sample["id"]).json()
-        assert sorted(path.name for path in scratch.rglob("*.*")) == ["demo.db", "demo.db-failures"]
+        assert sorted(path.name for path in scratch.rglob("*.*")) == [
+            "demo.db",
+            "demo.db-challenges",
+            "demo.db-failures",
+            "demo.db-throttle",
+        ]
         served.process.terminate()
         assert served.process.wait() == 0
     assert answers["same"]["match"]
@@ -36,7 +41,7 @@ def test_the_demo_shows_a_match_a_stranger_and_a_refusal_and_leaves_nothing(call
     assert answers["new"]["enrolled"] == 1
     assert answers["again"]["code"] == "doubtful_enrolment"
     log = (tmp_path / "log").read_text()
-    assert "printed or replayed" in log
+    assert "erased when the demo stops" in log
     assert token not in log
     assert not list(scratch.iterdir())
 

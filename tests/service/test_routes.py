@@ -16,7 +16,7 @@ from sclera_keras.io.images import encode_png, read_image
 from sclera_keras.recogniser.gallery.scorer import Round
 
 STORED = Path(__file__).parents[1] / "stored" / "format1"
-NO_MATCH = {"match": False, "reason": "", "advice": ""}
+NO_MATCH = {"match": False, "reason": "", "advice": "", "live": False, "retake": []}
 
 
 def test_a_person_is_enrolled_verified_identified_and_removed_as_a_recogniser_does(serve, new_location, eyes):
@@ -34,9 +34,9 @@ def test_a_person_is_enrolled_verified_identified_and_removed_as_a_recogniser_do
     found = admin.send_files("identify", probe, top=1).json()
     assert found["match"] and found["candidates"] == [live.recogniser.identify(probe)[0]._asdict()]
 
-    both = [{"id": "Bob", "photographs": 3}, {"id": "ann", "photographs": 2}]
+    both = [{"id": "ann", "photographs": 2}, {"id": "Bob", "photographs": 3}]
     assert admin.get("/v1/ids").json() == {"eyes": both, "total": 2}
-    assert admin.get("/v1/ids?search=bO").json() == {"eyes": both[:1], "total": 1}
+    assert admin.get("/v1/ids?search=bO").json() == {"eyes": both[1:], "total": 1}
     assert admin.get("/v1/ids?offset=1&limit=1").json() == {"eyes": both[1:], "total": 2}
     assert admin.delete("/v1/ids?id=ann&id=Bob").status_code == 422
     assert admin.delete("/v1/ids?id=ann").json() == {"id": "ann", "photographs_erased": 2}
@@ -49,6 +49,7 @@ def test_check_gives_the_eyes_that_find_does(live, run, eyes, dark):
     (expected,) = run("find", eyes["ann"][0], "--json").json["eyes"]
     answer = live.door.send_files("check", eyes["ann"][0]).json()
     assert answer["usable"] and not answer["advice"]
+    assert answer["eyes"][0].pop("sharpness") == live.recogniser.check(eyes["ann"][0]).eyes[0].sharpness
     assert answer["eyes"] == [pytest.approx({name: expected[name] for name in answer["eyes"][0]} | {"path": "0.jpg"})]
     assert live.door.send_files("check", dark, eyes["ann"][0]).json()["usable"]
 
@@ -195,7 +196,19 @@ def test_the_audit_log_and_the_metrics_tell_each_outcome_and_nothing_private(liv
     lines = live.audit()
     assert [line["outcome"] for line in lines] == ["match", "no_match", "refused", "unreadable", "unauthorized"]
     assert {(line["route"], line["id"], line["role"]) for line in lines[:4]} == {("/v1/verify", "ann", "verify")}
-    assert set(lines[0]) == {"time", "method", "route", "status", "outcome", "seconds", "role", "id", "refusals"}
+    assert set(lines[0]) == {
+        "time",
+        "method",
+        "route",
+        "status",
+        "outcome",
+        "seconds",
+        "role",
+        "token",
+        "id",
+        "refusals",
+        "live",
+    }
     assert stat.S_IMODE(live.settings.audit_log.stat().st_mode) == 0o600
 
     text = live.admin.get("/metrics").text
