@@ -166,7 +166,7 @@ def upgrade(folder: Path, kills: int) -> Killer:
         with tempfile.TemporaryDirectory(dir=folder) as run:
             gallery = Gallery(shutil.copy(original, run))
             confirmed = killer.finishes(partial(command, "gallery", "upgrade", gallery.path), write_seconds=0.05)
-            upgraded = gallery.format() == 2
+            upgraded = gallery.format() > 1
             expect(upgraded or not confirmed, "a confirmed upgrade was lost")
             expect(upgraded == ("template_version" in gallery.settings()), "a gallery is half upgraded")
             gallery.upgrade()

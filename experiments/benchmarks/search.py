@@ -37,7 +37,6 @@ from sclera_keras.protection.keyed import RotationHasher
 from sclera_keras.protection.keys import Key
 from sclera_keras.recogniser.gallery.index import Index
 from sclera_keras.recogniser.gallery.stores import Row, transaction
-from sclera_keras.recogniser.gallery.stores.store import LoggedStore
 from sclera_keras.traits import Template
 from sclera_keras.traits.sclera.keys import keyed_key
 from sclera_keras.traits.sclera.summaries import CODE_SHORTLIST, SUMMARY_BYTES, Summariser
@@ -136,8 +135,7 @@ def fill(gallery: Gallery, cast: Cast, fillers: Iterator[Template], size: int) -
         gallery.enroll(eye_id, eye, force=True)
     count = size - len(cast.enrolled)
     rows = (Row(f"filler {number}", template) for number, template in enumerate(islice(fillers, count)))
-    with transaction(gallery.path, write=True) as store:
-        assert isinstance(store, LoggedStore)
+    with gallery.opened(write=True) as store:
         store.add_rows(rows, count)
 
 

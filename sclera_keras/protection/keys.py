@@ -20,6 +20,7 @@ from sclera_keras.protection.distances import agreement
 from sclera_keras.protection.hasher import Hasher
 from sclera_keras.protection.keyed import KeyedHasher, RotationHasher
 from sclera_keras.protection.ksh import KernelHasher
+from sclera_keras.protection.sealing import SealingKey, sealing_key_in
 
 FORMAT = 2  # It adds the trait. A key for the periocular trait needs none, and is saved in format 1.
 HASHERS: dict[str, type[Hasher]] = {"ksh": KernelHasher, "keyed": KeyedHasher}
@@ -140,14 +141,14 @@ class Key:
         write_arrays(Path(path), {"header": np.array(json.dumps(header)), **self._arrays()}, secret=True)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "Key":
+    def load(cls, path: str | os.PathLike[str]) -> "Key | SealingKey":
         """Read a key file. It holds plain arrays, and can run no code.
 
         Args:
             path: A file that `save` wrote, in any format.
 
         Returns:
-            The key, with the fingerprint that it was saved with.
+            The key, with the fingerprint that it was saved with. A sealed gallery's is a `SealingKey`.
 
         Raises:
             InputError: There is no such file.
@@ -155,6 +156,8 @@ class Key:
             NewerFormat: A later release wrote it.
         """
         arrays = read_arrays(Path(path), "key file")
+        if sealing := sealing_key_in(Path(path), arrays):
+            return sealing
         try:
             header: _Header = json.loads(str(arrays["header"]))
             check_format(path, "key", header["format"], FORMAT)

@@ -1,26 +1,60 @@
-"""Rekeying a gallery from a folder of photographs."""
+"""Rekeying a gallery from a folder of photographs, or sealing one without any."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sclera_keras.datasets import Record, read_labelled
-from sclera_keras.errors import InputError, TraitMismatch
+from sclera_keras.errors import InputError, TraitMismatch, WrongKey
 from sclera_keras.io.parallel import Progress
+from sclera_keras.protection.sealing import SEALED, AnyKey, SealingKey
 from sclera_keras.recogniser.attempt import samples_to_store
 from sclera_keras.recogniser.folders import labelled_samples, owners_in, read_records
+from sclera_keras.recogniser.gallery import Gallery
 from sclera_keras.recogniser.gallery.enrolment import Named
 from sclera_keras.recogniser.gallery.rekeying import Rekeying
+from sclera_keras.recogniser.gallery.sealing import seal_again
 from sclera_keras.recogniser.gallery.settings import GallerySettings
-from sclera_keras.recogniser.key_files import KeyOrFile, is_new_file, open_key, write_new_key
+from sclera_keras.recogniser.gallery.stores import FORMAT
+from sclera_keras.recogniser.key_files import KeyOrFile, check_protect, is_new_file, open_key, write_new_key
 from sclera_keras.traits import ReaderOptions, Sampler
 from sclera_keras.traits.sampling import OnError
 
-if TYPE_CHECKING:
-    from sclera_keras.protection.keys import Key
+
+def reseal(gallery: Gallery, key: KeyOrFile | None, old_key: KeyOrFile | None, protect: str | None) -> AnyKey:
+    """Do what `Recogniser.rekey` says of a call with no folder. Returns the new key."""
+    check_protect(protect)
+    path = gallery.path
+    settings = Gallery(path).checked_settings()
+    present = settings.protection
+    old = open_key(old_key) if old_key else gallery.key
+    if settings.is_hashed:
+        Gallery(path, old).settings()  # a sealing key tells if that is a forgery
+        raise InputError(
+            f"{path}: this gallery holds hashes, from which its templates cannot be made again: to rekey it, give a "
+            "folder with a sub-folder of photographs for each ID"
+        )
+    if (protect or (present and present.scheme)) != SEALED:
+        raise InputError("without a folder of photographs, a gallery can only be sealed: give --protect sealed")
+    if key is None:
+        raise InputError("sealing takes a new key file (--key)")
+    new = None if is_new_file(key) else open_key(key, SEALED)
+    if new and present and new.fingerprint == present.key:
+        if new == old:
+            raise WrongKey(f"{path}: a protected gallery is rekeyed under a new key")
+        Gallery(path, new).check()  # a retry, with no more to do
+        gallery.finish_wipe()
+        return new
+    if present and old is None:
+        raise WrongKey(f"{path}: nothing was changed: give the present key too (--old-key)", code="missing_key")
+    Gallery(path, old).check()  # before a key file is written for nothing
+    new = new or write_new_key(key, SEALED, settings.plain_trait(), [], path)
+    assert isinstance(new, SealingKey)
+    seal_again(path, old, new)
+    return new
 
 
 def rekey_from_folder(
@@ -34,15 +68,18 @@ def rekey_from_folder(
     fit: Path | None,
     progress: Progress,
     on_error: OnError | None,
-) -> tuple["Key | None", Sampler[Any]]:
+) -> tuple[AnyKey | None, Sampler[Any]]:
     """Do what `Recogniser.rekey` says. Returns the new key, and what read the new templates."""
     old = rekeying.old
     protect = protect or (old.protection and old.protection.scheme)
     if bool(protect) != bool(key):
         raise InputError("a protected gallery takes a new key file (--key); to protect a plain one, add --protect")
+    check_protect(protect, fit)
     if trait not in (None, old.trait) and not protect:
         raise TraitMismatch(f"{old.path}: this gallery's trait is {old.trait}, not {trait}")
-    new = GallerySettings.new(old.path, trait or old.trait, None, None, rekeying.format)
+    new = GallerySettings.new(
+        old.path, trait or old.trait, None, None, FORMAT if protect == SEALED else rekeying.format
+    )
     makes_key = key is not None and bool(fit or is_new_file(key))
     new_key = None
     if protect:

@@ -95,6 +95,9 @@ class Fused(Trait[Both]):
         of_vessels = self.sclera.scores(_vessels_in(probe), [_vessels_in(each) for each in references])
         return fuse(of_vessels, -PERIOCULAR_1.scores(_skin_in(probe), [_skin_in(each) for each in references]))
 
+    def side_in(self, template: Template) -> str:
+        return self.sclera.side_in(_vessels_in(template))
+
     def shortlist(self, probe: Probe, summaries: np.ndarray) -> np.ndarray:
         return self.sclera.shortlist(Probe(_vessels_in(probe.template), probe.sample.eye), summaries)
 

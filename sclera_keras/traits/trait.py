@@ -87,6 +87,7 @@ class Trait(ABC, Generic[SampleT]):
         sample_type: What its sampler gives.
         default_threshold: For a gallery that has not been calibrated. With None, every gallery must be.
         scale: What its scores mean.
+        compares_stored: Whether a stored template can serve as a probe.
     """
 
     name: str
@@ -94,6 +95,7 @@ class Trait(ABC, Generic[SampleT]):
     sample_type: type[SampleT]
     default_threshold: Threshold | None = None
     scale: Scale = Scale()
+    compares_stored = True
 
     @abstractmethod
     def sampler(self, options: ReaderOptions, fingerprint: str | None = None) -> Sampler[SampleT]:
@@ -110,6 +112,10 @@ class Trait(ABC, Generic[SampleT]):
     def probe(self, sample: SampleT) -> Probe:
         """A usable sample that is to be compared and not stored, so its template may lack the summary."""
         return Probe(self.encode(sample), sample)
+
+    def side_in(self, template: Template) -> str:
+        """`left` or `right` if the template tells which eye it is of, and otherwise empty."""
+        return ""
 
     def shortlist(self, probe: Probe, summaries: np.ndarray) -> np.ndarray:
         """The rows of uint8 `summaries` (templates, bytes) whose details are worth reading."""

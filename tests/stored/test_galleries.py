@@ -5,6 +5,7 @@ import shutil
 import stat
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -62,14 +63,14 @@ def test_a_first_release_gallery_decides_as_it_did_takes_an_enrolment_and_upgrad
 
     enrolled = rows(gallery)
     report = run("gallery", "upgrade", gallery, "--json").json
-    assert (report["previous_format"], report["format"], report["eyes"]) == (1, 2, 2)
+    assert (report["previous_format"], report["format"], report["eyes"]) == (1, 3, 2)
     assert rows(gallery) == enrolled and decisions(run, gallery, kind) == before
     assert layout(gallery) == layout(Gallery.create(tmp_path / "new.db").path)
     assert stat.S_IMODE(gallery.stat().st_mode) == 0o600
 
     run("enroll", gallery, "cy", STORED / "readings1" / "ann_0.jpg", *key_option(kind))
     listed = run("gallery", "list", gallery, "--json").json
-    assert listed["format"] == 2 and listed["settings"].pop("template_version")
+    assert listed["format"] == 3 and listed["settings"].pop("template_version")
     assert listed["settings"] == Gallery(released).settings()
     stored = listed["settings"]["fingerprint"]
     newest = stored.replace(Preset.load(FAST).fingerprint, Preset.load().fingerprint)
@@ -78,15 +79,26 @@ def test_a_first_release_gallery_decides_as_it_did_takes_an_enrolment_and_upgrad
     assert (best["id"], best["match"]) == ("bob", True)
 
     upgraded = gallery.read_bytes()
-    assert run("gallery", "upgrade", gallery, "--json").json["previous_format"] == 2
+    assert run("gallery", "upgrade", gallery, "--json").json["previous_format"] == 3
     assert gallery.read_bytes() == upgraded
 
 
 @every_kind
-def test_a_format_2_gallery_decides_as_it_did(run, tmp_path, kind):
+def test_a_format_2_gallery_decides_as_it_did_and_upgrades(run, tmp_path, kind):
     gallery = shutil.copy(STORED / "format2" / f"{kind}.db", tmp_path)
     assert Gallery(gallery).format() == 2
-    assert decisions(run, gallery, kind) == decisions(run, shutil.copy(FORMAT_1 / f"{kind}.db", tmp_path / "1"), kind)
+    before = decisions(run, gallery, kind)
+    assert before == decisions(run, shutil.copy(FORMAT_1 / f"{kind}.db", tmp_path / "1"), kind)
+    shown = Gallery(gallery).show("007")
+    assert {each.enrolled_at for each in shown} == {None}
+    assert Path(gallery).read_bytes() == (STORED / "format2" / f"{kind}.db").read_bytes()
+
+    enrolled = rows(gallery), Gallery(gallery).settings()
+    assert Gallery(gallery).upgrade() == 2
+    assert (rows(gallery), Gallery(gallery).settings()) == enrolled
+    assert layout(gallery) == layout(Gallery.create(tmp_path / "new.db").path)
+    assert Gallery(gallery).show("007") == shown
+    assert decisions(run, gallery, kind) == before
 
 
 def test_rekeying_leaves_a_gallery_in_its_format(tmp_path):
@@ -137,7 +149,7 @@ def test_a_kill_before_any_statement_of_an_upgrade_loses_nothing(tmp_path):
     assert any(path.read_bytes() != original.read_bytes() for path in killed), "no kill fell in the middle"
     for path in killed:
         assert Gallery(path).ids() == Gallery(original).ids()
-        if Gallery(path).format() == 1:  # or else the kill fell in the rebuilding, which follows the commit
+        if Gallery(path).format() == 1:
             assert (layout(path), Gallery(path).settings()) == (layout(original), Gallery(original).settings())
             assert Gallery(path).upgrade() == 1
         assert rows(path) == rows(original) and "template_version" in Gallery(path).settings()

@@ -1,4 +1,4 @@
-"""What 0.2.0 and 0.3.0 store: the gallery, the key and the preset in format 2, and each template version."""
+"""What releases since 0.2.0 store: galleries and keys of formats 2 and 3, a preset, and each template version."""
 
 import json
 import shutil
@@ -7,11 +7,14 @@ import pytest
 
 from sclera_keras import Gallery, Pipeline, Recogniser
 from sclera_keras.protection.keys import Key
+from sclera_keras.recogniser.gallery.tokens import NamedTokens
 from sclera_keras.traits import TRAITS
 from tests.samples import RAISED_THRESHOLDS, STORED
 
 FOLDER = STORED / "release2"
-EXPECTED = {name: json.loads((STORED / name / "expected.json").read_bytes()) for name in ("release2", "release3")}
+EXPECTED = {
+    name: json.loads((STORED / name / "expected.json").read_bytes()) for name in ("release2", "release3", "format3")
+}
 GALLERIES = [(release, kind) for release, kinds in EXPECTED.items() for kind in kinds if kind != "preset"]
 
 
@@ -31,7 +34,16 @@ def test_a_gallery_and_its_key_decide_as_they_did(tmp_path, robust, release, kin
         share = 0.35 if release == "release2" and kind != "sclera-ksh" else 0.15
         assert decision.score == pytest.approx(expected["score"], rel=share, abs=4 * (expected["threshold"] > 10))
         assert recogniser.identify(STORED / probe)[0].id == "007"
-    assert not key.exists() or Key.load(key).trait == recogniser.gallery.settings()["trait"]
+    assert not key.exists() or kind == "sealed" or Key.load(key).trait == recogniser.gallery.settings()["trait"]
+
+
+@pytest.mark.parametrize("kind", EXPECTED["format3"])
+def test_a_format_3_gallery_has_its_dates_sides_and_tokens(kind):
+    key = STORED / "format3" / f"{kind}.key"
+    gallery = Gallery(key.with_suffix(".db"), Key.load(key) if key.exists() else None)
+    assert gallery.format() == 3
+    assert list(map(list, gallery.show("007"))) == EXPECTED["format3"][kind]["templates"]
+    assert [token[:2] for token in NamedTokens(gallery).list()] == [("door", "kiosk")]
 
 
 def test_a_preset_with_limits_and_a_users_model_opens_whole():

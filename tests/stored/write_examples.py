@@ -1,4 +1,4 @@
-"""Writes a small gallery of each template version that is current, from a rendered eye, into a new folder.
+"""Writes a small gallery of each of the `KINDS`, which are those that are new, from a rendered eye, into a new folder.
 
 The examples of a released version are never written again. Each is probed with `format1/own.jpg` and `stranger.jpg`.
 """
@@ -12,9 +12,10 @@ import numpy as np
 
 from sclera_keras import Recogniser
 from sclera_keras.datasets.synthetic import Capture, Identity, render
+from sclera_keras.recogniser.gallery.tokens import NamedTokens
 
 PROBES = ["format1/own.jpg", "format1/stranger.jpg"]
-KINDS = {"sclera": ("sclera", None), "both": ("both", None), "sclera-keyed": ("sclera", "keyed")}
+KINDS = {"sclera": ("sclera", None), "sealed": ("sclera", "sealed"), "periocular": ("periocular", None)}
 
 folder = Path(sys.argv[1])
 folder.mkdir()
@@ -25,9 +26,12 @@ expected = {}
 for name, (trait, scheme) in KINDS.items():
     protection = {"protect": scheme, "key": folder / f"{name}.key"} if scheme else {}
     recogniser = Recogniser.create(folder / f"{name}.db", trait, **protection)
-    recogniser.enroll("007", enrolled)
+    recogniser.enroll("007", Path(__file__).parent / "readings1/ann_0.jpg" if trait == "periocular" else enrolled)
+    NamedTokens(recogniser.gallery).add("door", "kiosk")
+    probes = [] if trait == "periocular" else PROBES  # which has no threshold
     expected[name] = {
         "template_version": recogniser.gallery.settings()["template_version"],
-        "decisions": {probe: asdict(recogniser.verify("007", Path(__file__).parent / probe)) for probe in PROBES},
+        "templates": recogniser.gallery.show("007"),
+        "decisions": {probe: asdict(recogniser.verify("007", Path(__file__).parent / probe)) for probe in probes},
     }
 (folder / "expected.json").write_text(json.dumps(expected, indent=2) + "\n")

@@ -1,12 +1,15 @@
 """Holding an enrolment to the rule of `identity`, and putting each doubt into words."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 from sclera_keras.recogniser.gallery import identity
 from sclera_keras.recogniser.gallery.decisions import EnrolmentWarning, Ranking, listed
 from sclera_keras.recogniser.gallery.scorer import Scorer
+from sclera_keras.recogniser.gallery.stores import Row
 from sclera_keras.traits import Probe, Sample, Template
+from sclera_keras.traits.samples import side_of
 
 _GROUPS_NAMED = 10
 UNCHECKED = EnrolmentWarning(
@@ -35,6 +38,16 @@ def numbered(samples: Sequence[Sample]) -> list[Named]:
     return [Named(f"photograph {number}", sample) for number, sample in enumerate(samples, start=1)]
 
 
+def now() -> str:
+    """The time, as a row records it."""
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def row_of(eye_id: str, template: Template, sample: Sample, enrolled_at: str | None) -> Row:
+    """What is stored of a `sample`, whose `template` this is."""
+    return Row(eye_id, template.stored, sample.fingerprint, enrolled_at, side_of(sample))
+
+
 def doubts_about(
     scorer: Scorer,
     eye_id: str,
@@ -42,11 +55,15 @@ def doubts_about(
     probes: Sequence[Probe],
     held: Sequence[Template],
     search_others: Callable[[Sequence[Probe]], Ranking],
+    replace: bool = False,
 ) -> list[EnrolmentWarning]:
-    """Why the `probes` may not be the person of `eye_id`, who has the `held` templates. There must be a threshold."""
+    """Why the `probes` may not be the person of `eye_id`, who has the `held` templates. There must be a threshold.
+
+    Probes that `replace` those must also be one person, since what is held may be two.
+    """
     eyes = identity.eyes_among(scorer, probes)
     cause = ""
-    if not held and identity.are_several_people(eyes, probes):
+    if (replace or not held) and identity.are_several_people(eyes, probes):
         # No group is called the right one: the largest may be a stranger's.
         groups = "; ".join(f"({listed(names[member] for member in sorted(eye))})" for eye in eyes[:_GROUPS_NAMED])
         cause = f"they show {len(eyes)} eyes that do not match each other: {groups}"
@@ -61,6 +78,20 @@ def doubts_about(
         message = f"this person seems to be enrolled already, as {found.candidates[0].id!r}"
         doubts.append(EnrolmentWarning("already_enrolled", message))
     return doubts
+
+
+def doubts_about_merging(
+    scorer: Scorer, old: str, moved: Mapping[int, Row], new: str, held: Sequence[Row]
+) -> list[EnrolmentWarning]:
+    """Why the rows `moved` from the ID `old` may not be the person of `new`. There must be a threshold."""
+    if not scorer.trait.compares_stored:
+        message = "this gallery's templates can be compared only with a photograph, and not with each other"
+        return [EnrolmentWarning("unchecked", message)]
+    if odd := identity.strangers_in_merge(scorer, moved, held):
+        templates = f"template{'s' if len(odd) > 1 else ''} {listed(map(str, odd))} of {old!r}"
+        message = f"they may be different people, as there is no match between {templates} and what {new!r} holds"
+        return [EnrolmentWarning("different_people", message)]
+    return []
 
 
 def way_forward(eye_id: str, doubts: Sequence[EnrolmentWarning]) -> str:

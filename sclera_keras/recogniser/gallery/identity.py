@@ -1,9 +1,9 @@
-"""The one rule of who is who. Enrolment, rekeying and the check for a crowd all go by it.
+"""The one rule of who is who. Enrolment, merging, rekeying and the check for a crowd all go by it.
 
 Samples that match, directly or through others, are one eye. Two eyes in one picture of one person are one person.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations, product
 from typing import Any, TypeVar
@@ -13,6 +13,7 @@ import numpy as np
 from sclera_keras.errors import UnusablePhotograph
 from sclera_keras.metrics.thresholds import Threshold
 from sclera_keras.recogniser.gallery.scorer import Scorer, chances_against, rounds_of
+from sclera_keras.recogniser.gallery.stores import Row
 from sclera_keras.traits import Probe, Template, Trait
 from sclera_keras.traits.samples import are_a_pair, near_limit, share_a_gaze, side_of
 
@@ -51,7 +52,7 @@ def eyes_among(scorer: Scorer, probes: Sequence[Probe]) -> list[Group]:
     likeness = Likeness.of(scorer)
     assert likeness
     plain = scorer.settings.plain_trait()
-    if scorer.settings.protection and plain.default_threshold and len(probes) > 1:
+    if scorer.settings.is_hashed and plain.default_threshold and len(probes) > 1:
         # The samples are at hand in the clear, where owners are matched more surely.
         likeness = Likeness(plain, plain.default_threshold)
         probes = [plain.probe(probe.sample) for probe in probes]
@@ -100,9 +101,33 @@ def unmatched_templates(scorer: Scorer, probes: Sequence[Probe], held: Sequence[
         witness = witnesses.pop()
         found = [template for template in unmatched if likeness.matches(witness, [template], among=len(held))]
         unmatched = [template for template in unmatched if template not in found]
-        if not scorer.settings.protection:  # a protected template cannot serve as a probe
+        if not scorer.settings.is_hashed:  # a hashed template cannot serve as a probe
             witnesses += [Probe(template, None) for template in found]
     return unmatched
+
+
+def strangers_in_merge(scorer: Scorer, moved: Mapping[int, Row], held: Sequence[Row]) -> list[int]:
+    """The numbers of the `moved` rows that nothing ties to those which an ID holds. The trait must `compare_stored`.
+
+    Once one eye is tied, the person's other eye comes with it.
+    """
+    likeness = Likeness.of(scorer)
+    assert likeness
+    pairs = len(moved) * len(held)
+    untied = dict(moved)
+    tied: list[Row] = []
+    witnesses = [row.template for row in held]
+    while witnesses and untied:
+        found = [
+            number
+            for number, row in untied.items()
+            if row.template in witnesses or likeness.matches(Probe(row.template, None), witnesses, among=pairs)
+        ]
+        witnesses = [untied[number].template for number in found]
+        tied += [untied.pop(number) for number in found]
+    sides = {row.side for row in (*tied, *held)}
+    other_side = {"left", "right"} - sides if tied and "" not in sides else set()
+    return [number for number, row in untied.items() if row.side not in other_side]
 
 
 def a_few_of_each_view(eyes: Sequence[Group], probes: Sequence[Probe]) -> list[Probe]:

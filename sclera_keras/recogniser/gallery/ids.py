@@ -11,7 +11,6 @@ from itertools import product
 
 from sclera_keras.errors import InvalidId
 from sclera_keras.recogniser.gallery.stores import Store
-from sclera_keras.traits import Template
 
 MAX_ID_LENGTH = 256
 _NEVER_STORED = re.compile("[\x00-\x1f\ud800-\udfff]")
@@ -48,18 +47,18 @@ def other_spellings(eye_id: str) -> list[str]:
     return [spelling for spelling in spellings if spelling != eye_id]
 
 
-def look_up(store: Store, text: str, discreet: bool = False) -> tuple[str, list[Template]]:
-    """The stored ID that a text stands for, with its templates; or else the ID that it would get, with none.
+def look_up(store: Store, text: str, discreet: bool = False) -> str:
+    """The stored ID that a text stands for, or else the ID that it would get.
 
-    If it could stand for several, this raises `InvalidId`, or if it is `discreet` takes it for none.
+    If it could stand for several, this raises `InvalidId`, or if it is `discreet` gives one that is not enrolled.
     """
-    if templates := store.templates(text):
-        return text, templates
+    if store.numbers_of(text):
+        return text
     normal = new_id(text)
-    found = {other: templates for other in other_spellings(text) if (templates := store.templates(other))}
+    found = [other for other in other_spellings(text) if store.numbers_of(other)]
     if len(found) > 1 and not discreet:
         raise InvalidId(f"that ID could mean {spelt_out(found)}: give one of them exactly")
-    return found.popitem() if len(found) == 1 else (normal, [])
+    return found[0] if len(found) == 1 else text if found else normal
 
 
 def among(text: str, ids: Collection[str]) -> str | None:

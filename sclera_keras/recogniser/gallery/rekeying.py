@@ -4,22 +4,21 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import compress
-from typing import TYPE_CHECKING
 
 from sclera_keras.errors import DoubtfulEnrolment, GalleryUnavailable, InputError, InputWarning, WrongKey
 from sclera_keras.metrics.thresholds import Threshold
+from sclera_keras.protection.sealing import AnyKey, SealingKey
 from sclera_keras.recogniser.gallery import identity
 from sclera_keras.recogniser.gallery.decisions import EnrolmentWarning, listed
-from sclera_keras.recogniser.gallery.enrolment import UNCHECKED, Named
+from sclera_keras.recogniser.gallery.enrolment import UNCHECKED, Named, row_of
 from sclera_keras.recogniser.gallery.index import Index
+from sclera_keras.recogniser.gallery.migrations import migrate
 from sclera_keras.recogniser.gallery.scorer import Scorer
+from sclera_keras.recogniser.gallery.sealing import new_seal, opened_under
 from sclera_keras.recogniser.gallery.settings import GallerySettings
-from sclera_keras.recogniser.gallery.stores import Location, Store, transaction
+from sclera_keras.recogniser.gallery.stores import Location, Row, Store
 from sclera_keras.traits import Probe, Sample
 from sclera_keras.traits.sampling import refusal_of
-
-if TYPE_CHECKING:
-    from sclera_keras.protection.keys import Key
 
 _IDS_NAMED = 5  # in a message about many
 
@@ -33,11 +32,12 @@ class Rekeying:
         force: Go on despite any doubt of who is who, and warn of it.
     """
 
-    def __init__(self, path: Location, old_key: "Key | None", force: bool) -> None:
+    def __init__(self, path: Location, old_key: AnyKey | None, force: bool) -> None:
         self._path = path
+        self._old_key = old_key
         self._force = force
         self._index: Index | None = None
-        with transaction(path) as store:
+        with opened_under(old_key, path) as store:
             self.old = GallerySettings.read(path, store)
             self.format = store.format
             self.enrolled = store.counts()
@@ -45,14 +45,15 @@ class Rekeying:
         self.old.plain_trait()  # raises if a later release wrote it
         lacks_key = self.old.protection and old_key is None
         self._scorer = None if lacks_key else Scorer(self.old, old_key)
-        if lacks_key and self.enrolled and not force:
+        self._is_unsigned = bool(lacks_key) and not self.old.is_hashed
+        if lacks_key and (self.enrolled or self._is_unsigned) and not force:
             raise WrongKey(
                 f"{path}: nothing was changed: checking who is who takes the present key (--old-key). If that is lost, "
                 "insist with --force",
                 code="missing_key",
             )
 
-    def check_new_key(self, key: "Key | None") -> None:
+    def check_new_key(self, key: AnyKey | None) -> None:
         """Raise `WrongKey` unless a protected gallery is given a key other than its present one."""
         if self.old.protection and (key is None or key.fingerprint == self.old.protection.key):
             raise WrongKey(f"{self._path}: a protected gallery is rekeyed under a new key")
@@ -88,36 +89,57 @@ class Rekeying:
             _warn(doubt.message)
 
     def commit(
-        self, trait: str, samples: Mapping[str, Sequence[Sample]], key: "Key | None", source: Mapping[str, str] | None
+        self, trait: str, samples: Mapping[str, Sequence[Sample]], key: AnyKey | None, source: Mapping[str, str] | None
     ) -> None:
         """Replace the templates, all or none."""
         self.check_new_key(key)
-        with transaction(self._path, erase=True) as store:
+        with opened_under(self._old_key, self._path, erase=True) as store:
             old = self._unchanged_settings(store)
+            if isinstance(key, SealingKey):
+                store = migrate(self._path, store)
             new = GallerySettings.new(self._path, trait, key, source, store.format)
             if self.enrolled:
                 new = new.first_read_by(samples[next(iter(self.enrolled))][0], source)
             scorer = Scorer(new, key)
+            rows = {eye_id: self._new_rows(store, scorer, eye_id, samples[eye_id]) for eye_id in self.enrolled}
+            tokens = {name: value for name, value in store.settings().items() if name == "tokens"}
             store.clear()
-            fewer = []
-            for eye_id, count in self.enrolled.items():
-                templates = dict.fromkeys(scorer.template(sample).stored for sample in samples[eye_id])
-                store.add(eye_id, templates, samples[eye_id][0].fingerprint)
-                if len(samples[eye_id]) < count:
-                    fewer.append(f"{eye_id!r} ({len(samples[eye_id])} in place of {count})")
+            store.seal = new_seal(self._path, key)
+            for eye_id, own in rows.items():
+                store.add_to(eye_id, own)
             threshold = self._carried_threshold(old, scorer)
             replace(new, threshold=threshold).write(store)
+            store.update_settings(tokens)
+        fewer = [
+            f"{eye_id!r} ({len(samples[eye_id])} in place of {count})"
+            for eye_id, count in self.enrolled.items()
+            if len(samples[eye_id]) < count
+        ]
+        if self._is_unsigned and (tokens or threshold):
+            _warn("without the old key, nothing checked the tokens or the threshold that were kept: look through them")
         if fewer:
             _warn(f"some IDs now have fewer templates: {listed(fewer)}")
         if old.threshold and threshold != old.threshold:
             _warn("the calibrated threshold was for the old templates: calibrate again")
+
+    def _new_rows(self, store: Store, scorer: Scorer, eye_id: str, samples: Sequence[Sample]) -> list[Row]:
+        """A photograph that gives an old template again keeps its date. Any other gets the ID's first."""
+        dates = [each.enrolled_at for each in store.enrolled(eye_id)]
+        first = min(dates, key=lambda date: date or "")
+        old = self._scorer if len(set(dates)) > 1 else None
+        known = {row.template: row.enrolled_at for row in store.rows_of(eye_id).values()} if old else {}
+        rows = []
+        for sample in samples:
+            date = known.get(old.template(sample).stored, first) if old and self.can_check(sample) else first
+            rows.append(row_of(eye_id, scorer.template(sample), sample, date))
+        return list({row.template: row for row in rows}.values())
 
     def _doubts_about(self, eye_id: str, named: Sequence[Named]) -> Iterator[EnrolmentWarning]:
         scorer = self._scorer
         assert scorer
         usable = [each for each in named if not refusal_of(each.sample)]
         probes = [Probe(scorer.template(each.sample), each.sample) for each in usable]
-        with transaction(self._path) as store:
+        with opened_under(self._old_key, self._path) as store:
             self._unchanged_settings(store)
             held = store.templates(eye_id)
             # A lenient limit lets some strangers through, and a search tells if they belong to another ID.
@@ -156,8 +178,8 @@ class Rekeying:
             new.settings.template_version,
             new.settings.fingerprint,
         )
-        schemes = [each.protection and each.protection.scheme for each in (old, new.settings)]
-        is_fitted = new.settings.protection and new.settings.trait != "sclera"  # each such key has its own scale
+        schemes = [each.is_hashed and each.protection and each.protection.scheme for each in (old, new.settings)]
+        is_fitted = new.settings.is_hashed and new.settings.trait != "sclera"  # each such key has its own scale
         if is_same_reader and schemes[0] == schemes[1] and not is_fitted:
             return old.threshold
         before = self._scorer and self._scorer.trait.default_threshold

@@ -4,19 +4,17 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from sclera_keras.errors import InputError, NoThreshold
 from sclera_keras.metrics.thresholds import Threshold
+from sclera_keras.protection.sealing import AnyKey
 from sclera_keras.recogniser.gallery.decisions import Candidate, Decision, Ranking
 from sclera_keras.recogniser.gallery.index import Index, check_summaries
 from sclera_keras.recogniser.gallery.settings import GallerySettings
 from sclera_keras.recogniser.gallery.stores import Store
 from sclera_keras.traits import Probe, Sample, Template, Trait, trait_of
 from sclera_keras.traits.samples import is_turned, side_of
-
-if TYPE_CHECKING:
-    from sclera_keras.protection.keys import Key
 
 AnswerT = TypeVar("AnswerT", Decision, Ranking)
 
@@ -33,7 +31,7 @@ class Scorer:
         WrongKey: The key is not the gallery's.
     """
 
-    def __init__(self, settings: GallerySettings, key: "Key | None") -> None:
+    def __init__(self, settings: GallerySettings, key: AnyKey | None) -> None:
         self.settings = settings
         self.trait = settings.trait_under(key)
 

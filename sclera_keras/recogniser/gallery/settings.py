@@ -3,17 +3,15 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from sclera_keras.errors import DamagedFile, FingerprintMismatch, NewerFormat, TraitMismatch, WrongKey
 from sclera_keras.metrics.thresholds import Threshold
+from sclera_keras.protection.sealing import SEALED, AnyKey, SealingKey
 from sclera_keras.recogniser.gallery.stores import FORMAT, Location, Store
 from sclera_keras.traits import Sample, Trait, trait_named, trait_of
 from sclera_keras.traits.samples import can_compare
 from sclera_keras.traits.sclera.protected import check_scheme_takes_new_people
-
-if TYPE_CHECKING:
-    from sclera_keras.protection.keys import Key
 
 # Format 1 names no template version, since each trait had one.
 FORMAT_1_VERSIONS = {
@@ -25,7 +23,7 @@ _TEXT_NAMES = ("trait", "template_version", "fingerprint", "protect", "key", "pr
 
 
 class KeyRecord(NamedTuple):
-    """The hash that a gallery's templates went through, and its key's fingerprint."""
+    """How a gallery's templates are protected, and its key's fingerprint."""
 
     scheme: str
     key: str
@@ -55,10 +53,10 @@ class GallerySettings:
 
     @classmethod
     def new(
-        cls, path: Location, trait: str, key: "Key | None", source: Mapping[str, str] | None, file_format: int = FORMAT
+        cls, path: Location, trait: str, key: AnyKey | None, source: Mapping[str, str] | None, file_format: int = FORMAT
     ) -> "GallerySettings":
-        """For an empty gallery: of the key's trait if there is a `key`, in the newest version that the format holds."""
-        name = key.trait if key else trait
+        """For an empty gallery: of a hashing `key`'s trait, in the newest version that the format holds."""
+        name = trait if key is None or isinstance(key, SealingKey) else key.trait
         if file_format == 1 and name not in FORMAT_1_VERSIONS:
             raise TraitMismatch(f"{path}: a gallery of format 1 cannot hold the {name} trait: upgrade it first")
         version = FORMAT_1_VERSIONS[name] if file_format == 1 else trait_named(name).version
@@ -66,7 +64,8 @@ class GallerySettings:
         if key is None:
             return plain
         plain.check_can_be_protected(key.scheme)
-        return replace(plain, fingerprint=key.filters or None, protection=KeyRecord(key.scheme, key.fingerprint))
+        filters = None if isinstance(key, SealingKey) else key.filters
+        return replace(plain, fingerprint=filters or None, protection=KeyRecord(key.scheme, key.fingerprint))
 
     @classmethod
     def read(cls, path: Location, store: Store) -> "GallerySettings":
@@ -99,6 +98,11 @@ class GallerySettings:
             rows["threshold"] = self.threshold
         store.update_settings(rows | dict(self.source))
 
+    @property
+    def is_hashed(self) -> bool:
+        """Whether it holds bits in place of the plain templates, as under `keyed` and `ksh`."""
+        return self.protection is not None and self.protection.scheme != SEALED
+
     def plain_trait(self) -> Trait[Any]:
         """This gallery's trait, in its template version and without any hashing."""
         try:
@@ -106,28 +110,27 @@ class GallerySettings:
         except NewerFormat as error:
             raise NewerFormat(f"{self.path}: {error}") from None
 
-    def trait_under(self, key: "Key | None") -> Trait[Any]:
+    def trait_under(self, key: AnyKey | None) -> Trait[Any]:
         """The trait that makes and scores this gallery's templates. Raises `WrongKey` unless `key` is its own."""
         trait = self.plain_trait()
-        if self.protection is None:
-            if key:
-                raise WrongKey(f"{self.path}: this gallery is not protected, and takes no key", code="unexpected_key")
+        needed = self.protection and self.protection.key
+        if needed != (key and key.fingerprint):
+            raise key_refusal(self.path, needed, key)
+        if key is None or isinstance(key, SealingKey):
             return trait
-        needed = self.protection.key
-        if key is None:
-            message = f"{self.path}: the key is missing: this gallery is protected by key {needed}"
-            raise WrongKey(message, code="missing_key")
-        if key.fingerprint != needed:
-            raise WrongKey(f"{self.path}: wrong key: it needs {needed}, and got {key.fingerprint}")
         if trait.protection is None:
             raise TraitMismatch(f"{self.path}: the {self.trait} trait has no protected form")
         return trait.protection.under(key)
 
     def check_can_be_protected(self, scheme: str) -> None:
         """Raise `InputError` unless people can be enrolled in such a gallery under this `scheme`."""
+        if scheme == SEALED:
+            return
         if trait_named(self.trait).protection is None:
-            message = f"the {self.trait} trait has no protected form: choose --trait sclera or --trait periocular"
-            raise TraitMismatch(message)
+            raise TraitMismatch(
+                f"the {self.trait} trait has no protected form under {scheme}: choose --protect sealed, "
+                "--trait sclera or --trait periocular"
+            )
         if self.plain_trait().protection is None:
             raise TraitMismatch(
                 f"{self.path}: a gallery of format 1 cannot protect the {self.trait} trait: upgrade it first"
@@ -161,6 +164,15 @@ class GallerySettings:
             f"{self.path}: enrolled under {reader} with fingerprint {self.fingerprint}, "
             f"but the weights and settings given have {fingerprint}"
         )
+
+
+def key_refusal(path: Location, needed: object, key: AnyKey | None) -> WrongKey:
+    """The error for a `key` that is not the gallery's. `needed` is the right key's fingerprint, if it has one."""
+    if key is None:
+        return WrongKey(f"{path}: the key is missing: this gallery is protected by key {needed}", code="missing_key")
+    if needed is None:
+        return WrongKey(f"{path}: this gallery is not protected, and takes no key", code="unexpected_key")
+    return WrongKey(f"{path}: wrong key: it needs {needed}, and got {key.fingerprint}")
 
 
 def _first_damaged(stored: Mapping[str, object], is_empty: bool) -> str | None:

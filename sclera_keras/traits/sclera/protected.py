@@ -35,6 +35,7 @@ class ProtectedSclera(ScleraTrait):
     """What both schemes share."""
 
     version = "vessel-features-3"
+    compares_stored = False
 
     def __init__(self, key: "Key", is_any_way_up: bool = False) -> None:
         self._is_any_way_up = is_any_way_up
@@ -136,7 +137,7 @@ def check_scheme_takes_new_people(scheme: str) -> None:
     if scheme != "keyed":
         raise InputError(
             f"on the sclera, {scheme} recognises only the people that its key was fitted to, so it takes no new "
-            "gallery and no new ID: use --protect keyed, with `gallery rekey` for a gallery that exists"
+            "gallery and no new ID: use --protect keyed or sealed, with `gallery rekey` for a gallery that exists"
         )
 
 

@@ -75,6 +75,13 @@ class Sclera(ScleraTrait):
     def scores(self, probe: Template, references: Sequence[Template]) -> np.ndarray:
         return self.matcher.scores(self.features_in(probe), [self.features_in(each) for each in references])
 
+    def side_in(self, template: Template) -> str:
+        try:
+            placement = self.features_in(template).placement
+        except DamagedFile:  # it must still be listed, so that it can be removed
+            return ""
+        return placement.side if placement else ""
+
     def best_match(self, probe: Template, references: Sequence[Template]) -> geometric.Match:
         """Where a probe agrees with the likest reference: upright if that is a match, and else any way up."""
         judge = dense.judge if self.is_dense else geometric.by_keypoints

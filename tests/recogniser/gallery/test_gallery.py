@@ -110,7 +110,7 @@ def test_writers_at_once_lose_nothing(tmp_path):
 
 def test_files_that_are_not_our_galleries_are_named_and_left_alone(gallery, tmp_path):
     (tmp_path / "notes.db").write_text("not a database, and longer than its header would be " * 9)
-    for path, statement in [(tmp_path / "other.db", "CREATE TABLE t (x)"), (gallery.path, "PRAGMA user_version = 3")]:
+    for path, statement in [(tmp_path / "other.db", "CREATE TABLE t (x)"), (gallery.path, "PRAGMA user_version = 4")]:
         connection = sqlite3.connect(path)
         connection.execute(statement)
         connection.close()

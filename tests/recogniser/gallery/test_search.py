@@ -141,7 +141,7 @@ def test_a_search_sees_a_backup_that_was_put_back_and_went_on_otherwise(tmp_path
 def test_an_unchanged_gallery_is_indexed_once(tmp_path, monkeypatch):
     gallery = filled(tmp_path / "eyes.db", [0, 1])
     first = gallery.identify(texture(0, 1), threshold=0)
-    monkeypatch.delattr("sclera_keras.recogniser.gallery.stores.sqlite.LoggedFileStore.summaries_after")
+    monkeypatch.delattr("sclera_keras.recogniser.gallery.stores.Store.summaries_after")
     assert gallery.identify(texture(0, 1), threshold=0) == first
 
 

@@ -44,7 +44,7 @@ def test_a_new_gallery_names_its_template_version_and_each_rows_reader(gallery):
         "filters": "here",
     }
     assert sql(gallery.path, "SELECT fingerprint FROM templates") == 3 * [("filters",)]
-    assert sql(gallery.path, "PRAGMA user_version") == [(2,)]
+    assert sql(gallery.path, "PRAGMA user_version") == [(3,)]
 
 
 @pytest.mark.parametrize(
@@ -75,7 +75,7 @@ def test_a_damaged_gallery_decides_nothing(gallery, damage):
 
 
 @pytest.mark.parametrize(
-    "change", ["PRAGMA user_version = 3", "UPDATE settings SET value = '\"v9\"' WHERE name = 'template_version'"]
+    "change", ["PRAGMA user_version = 4", "UPDATE settings SET value = '\"v9\"' WHERE name = 'template_version'"]
 )
 def test_a_later_releases_gallery_is_left_alone(gallery, change):
     sql(gallery.path, change)
@@ -143,7 +143,7 @@ def test_every_change_waits_for_another_writer(tmp_path):
             release.start()
             change()
             release.join()
-    assert (gallery.format(), gallery.ids()) == (2, {"007": 1})
+    assert (gallery.format(), gallery.ids()) == (3, {"007": 1})
 
 
 def test_an_empty_file_becomes_a_private_gallery(tmp_path):

@@ -109,7 +109,7 @@ def test_a_damaged_or_later_gallery_is_named(new_location):
     gallery = Gallery(new_location())
     gallery.enroll("ann", texture(0))
     is_file = not str(gallery.path).startswith("postgres")
-    later = "PRAGMA user_version = 3" if is_file else "UPDATE format SET version = 3"
+    later = "PRAGMA user_version = 4" if is_file else "UPDATE format SET version = 4"
     for statement, error in [("UPDATE settings SET value = '{'", errors.DamagedFile), (later, errors.NewerFormat)]:
         with transaction(gallery.path, write=True) as store:
             store.execute(statement)
@@ -141,13 +141,12 @@ def test_a_copy_that_breaks_off_leaves_no_gallery_and_can_be_repeated(new_locati
     source.remove("2")
 
     def breaking(store):
-        yield from rows[:3]
+        yield dict(enumerate(rows[:3], start=1))
         raise KeyboardInterrupt
 
     rows = rows_of(source.path)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("sclera_keras.recogniser.gallery.stores.store.BATCH", 2)
-        patch.setattr("sclera_keras.recogniser.gallery.stores.Store.all_rows", breaking)
+        patch.setattr("sclera_keras.recogniser.gallery.stores.Store.batches", breaking)
         source.copy_to(destination)
     assert not Gallery(destination).exists()
     assert source.copy_to(destination).ids() == dict.fromkeys("0134", 1)

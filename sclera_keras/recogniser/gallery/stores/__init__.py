@@ -9,9 +9,10 @@ from pathlib import Path
 from sclera_keras.errors import InputError
 from sclera_keras.recogniser.gallery.stores import postgres, sqlite
 from sclera_keras.recogniser.gallery.stores.postgres import MALFORMED_URL, Database
-from sclera_keras.recogniser.gallery.stores.store import FORMAT, Execute, Row, Store
+from sclera_keras.recogniser.gallery.stores.rows import Enrolled, Row
+from sclera_keras.recogniser.gallery.stores.store import FORMAT, Execute, Store
 
-__all__ = ["FORMAT", "Database", "Execute", "Location", "Row", "Store", "Where", "locate", "transaction"]
+__all__ = ["FORMAT", "Database", "Enrolled", "Execute", "Location", "Row", "Store", "Where", "locate", "transaction"]
 
 Location = Path | Database  # either may be printed
 Where = str | os.PathLike[str] | Database

@@ -3,7 +3,7 @@
 import json
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 from sclera_keras.errors import DamagedFile, GalleryUnavailable, InputError, NoGallery, check_format, require
 from sclera_keras.recogniser.gallery.stores import store
-from sclera_keras.recogniser.gallery.stores.store import FORMAT, LOCK_TIMEOUT, Execute, LoggedStore, Row
+from sclera_keras.recogniser.gallery.stores.rows import Row
+from sclera_keras.recogniser.gallery.stores.store import FORMAT, LOCK_TIMEOUT, Execute, LoggedStore
 
 if TYPE_CHECKING:
     from sclera_keras.recogniser.gallery.stores.connections import Connection
@@ -25,6 +26,7 @@ MALFORMED_URL = (
 )
 _HOSTS = r"(?:\[[^\]@]*\]|[^\[:@/?]|:\d*(?![^,/?]))*"  # a port that is no number may be a misplaced password
 _URL = re.compile(rf"(postgres(?:ql)?://)(?:([^:@/?]*)(?::[^@/?]*)?@)?({_HOSTS}(?:/[^@?]*)?)(?:\?[^@]*)?")
+_ENROLMENTS = "CREATE TABLE enrolments (number bigint PRIMARY KEY, enrolled_at text, side text NOT NULL)"
 _TABLES = (
     "CREATE TABLE format (version integer NOT NULL)",
     f"INSERT INTO format VALUES ({FORMAT})",
@@ -36,6 +38,7 @@ _TABLES = (
     "CREATE TABLE changes (sequence bigint PRIMARY KEY, token bigint NOT NULL, highest bigint NOT NULL,"
     " ids bigint NOT NULL)",
     "CREATE TABLE removals (number bigint PRIMARY KEY, sequence bigint NOT NULL)",
+    _ENROLMENTS,
 )
 
 
@@ -63,10 +66,6 @@ class PostgresStore(LoggedStore):
         super().__init__(lambda text, values=None: connection.execute(text.replace("?", "%s"), values, binary=True))
         self._connection = connection
 
-    @property
-    def format(self) -> int:
-        return self.execute("SELECT max(version) FROM format").fetchone()[0]
-
     def counts(self) -> dict[str, int]:
         with self._connection.allowing_silence(LONG_TIMEOUT):
             return super().counts()
@@ -75,23 +74,33 @@ class PostgresStore(LoggedStore):
         with self._connection.allowing_silence(LONG_TIMEOUT):
             super().clear()
 
-    def summaries_after(self, number: int) -> Iterator[Sequence[tuple[int, bytes]]]:
-        statement = "SELECT number, summary FROM summaries WHERE number > ? ORDER BY number LIMIT ?"
-        while batch := self.execute(statement, [number, _SUMMARY_BATCH]).fetchall():
-            yield batch
-            number = batch[-1][0]
+    def add_enrolments_table(self) -> None:
+        self.execute(_ENROLMENTS)
+        self.execute("UPDATE format SET version = 3")
+        self.format = 3
 
-    def _insert(self, rows: Sequence[tuple[int, Row]]) -> None:
-        with self._connection.cursor() as cursor:
-            with cursor.copy("COPY templates FROM STDIN") as copy:
-                for number, row in rows:
-                    copy.write_row((number, row.id, row.fingerprint, row.template.detail))
-            with cursor.copy("COPY summaries FROM STDIN") as copy:
-                for number, row in rows:
-                    copy.write_row((number, row.template.summary))
+    def _read_format(self) -> int:
+        return self.execute("SELECT max(version) FROM format").fetchone()[0]
+
+    def _stored_summaries(self, after: int) -> Iterator[Sequence[tuple[int, bytes]]]:
+        statement = "SELECT number, summary FROM summaries WHERE number > ? ORDER BY number LIMIT ?"
+        while batch := self.execute(statement, [after, _SUMMARY_BATCH]).fetchall():
+            yield batch
+            after = batch[-1][0]
+
+    def _insert(self, rows: Mapping[int, Row]) -> None:
+        columns: dict[str, list[tuple[object, ...]]] = {
+            "templates": [(number, row.id, row.fingerprint, row.template.detail) for number, row in rows.items()],
+            "summaries": [(number, row.template.summary) for number, row in rows.items()],
+            "enrolments": [(number, row.enrolled_at, row.side) for number, row in rows.items()],
+        }
+        for table in self._row_tables():
+            with self._connection.cursor() as cursor, cursor.copy(f"COPY {table} FROM STDIN") as copy:
+                for values in columns[table]:
+                    copy.write_row(values)
 
     def _erase(self, number: int) -> None:
-        for table in ("templates", "summaries"):
+        for table in self._row_tables():
             self.execute(f"DELETE FROM {table} WHERE number = ?", [number])
 
 

@@ -3,130 +3,19 @@
 import json
 import os
 import sqlite3
-import zlib
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from sclera_keras.errors import DamagedFile, GalleryUnavailable, NoGallery, check_format
 from sclera_keras.recogniser.gallery.stores import store
-from sclera_keras.recogniser.gallery.stores.store import BATCH, FORMAT, LOCK_TIMEOUT, UNWIPED, Execute, Row
-from sclera_keras.traits import Template
+from sclera_keras.recogniser.gallery.stores.file_stores import TABLES, FileStore, FirstFileStore, LoggedFileStore
+from sclera_keras.recogniser.gallery.stores.seals import UNWIPED, Seal
+from sclera_keras.recogniser.gallery.stores.store import FORMAT, LOCK_TIMEOUT, Execute
 
 _APPLICATION_ID = int.from_bytes(b"SCLK")
 _OLDEST_SQLITE = (3, 37)  # which brought STRICT tables
-_BUCKETS = 2**14  # many IDs share each, so it names none
-TEMPLATE_TABLES = (
-    "CREATE TABLE templates (number INTEGER PRIMARY KEY, bucket INTEGER NOT NULL, id TEXT NOT NULL,"
-    " fingerprint TEXT NOT NULL, detail BLOB NOT NULL) STRICT",
-    "CREATE INDEX templates_by_bucket ON templates (bucket)",
-    "CREATE TABLE summaries (number INTEGER PRIMARY KEY, summary BLOB NOT NULL) STRICT",
-    "CREATE TABLE changes (sequence INTEGER PRIMARY KEY, token INTEGER NOT NULL, highest INTEGER NOT NULL,"
-    " ids INTEGER NOT NULL) STRICT",
-    "CREATE TABLE removals (number INTEGER PRIMARY KEY, sequence INTEGER NOT NULL) STRICT",
-)
-_SCHEMA = (
-    "CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT",
-    *TEMPLATE_TABLES,
-    f"PRAGMA application_id = {_APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT}",
-)
-
-
-class FileStore(store.Store):
-    """A gallery's file, in any format. `file_state` changes whenever the file does."""
-
-    def __init__(self, connection: sqlite3.Connection, file_state: Hashable = None) -> None:
-        super().__init__(connection.execute)
-        self.connection = connection
-        # Deleting a row zeroes it, but not the copies that SQLite left in spare space whenever it moved the row.
-        self.needs_rebuilding = False
-        self._file_state = file_state
-
-    @property
-    def format(self) -> int:
-        return self.execute("PRAGMA user_version").fetchone()[0]
-
-    def _in_batches(self, statement: str, number: int) -> Iterator[Sequence[tuple[int, bytes]]]:
-        cursor = self.execute(f"{statement} number > ? ORDER BY number", [number])
-        return iter(lambda: cursor.fetchmany(BATCH), [])
-
-
-class Store(FileStore):
-    """Format 1, which has one table of templates."""
-
-    def is_empty(self) -> bool:
-        return self.execute("SELECT 1 FROM templates LIMIT 1").fetchone() is None
-
-    def id_count(self) -> int:
-        return self.execute("SELECT count(DISTINCT id) FROM templates").fetchone()[0]
-
-    def counts(self) -> dict[str, int]:
-        return dict(self.execute("SELECT id, count(*) FROM templates GROUP BY id ORDER BY id"))
-
-    def add(self, eye_id: str, templates: Iterable[Template], fingerprint: str = "") -> None:
-        rows = [(eye_id, template.summary, template.detail) for template in templates]
-        self.connection.executemany("INSERT INTO templates (id, summary, detail) VALUES (?, ?, ?)", rows)
-
-    def remove(self, eye_id: str) -> None:
-        self.execute("DELETE FROM templates WHERE id = ?", [eye_id])
-        self.needs_rebuilding = True
-
-    def clear(self) -> None:
-        self.execute("DELETE FROM templates")
-        self.execute("DELETE FROM settings")
-        self.needs_rebuilding = True
-
-    def templates(self, eye_id: str) -> list[Template]:
-        rows = self.execute("SELECT summary, detail FROM templates WHERE id = ? ORDER BY number", [eye_id])
-        return [Template(*row) for row in rows]
-
-    def rows(self, numbers: Sequence[int]) -> dict[int, Row]:
-        fingerprint = self.settings().get("fingerprint", "")
-        statement = (
-            f"SELECT number, id, summary, detail FROM templates WHERE number IN ({', '.join('?' * len(numbers))})"
-        )
-        found = self.execute(statement, numbers)
-        return {number: Row(eye_id, Template(*parts), fingerprint) for number, eye_id, *parts in found}
-
-    def summaries_after(self, number: int) -> Iterator[Sequence[tuple[int, bytes]]]:
-        return self._in_batches("SELECT number, summary FROM templates WHERE", number)
-
-    def revision(self) -> Hashable:
-        # AUTOINCREMENT never gives a number twice, so the count and the highest number tell of any change.
-        return self._file_state, self.execute("SELECT count(*), max(number) FROM templates").fetchone()
-
-
-class LoggedFileStore(FileStore, store.LoggedStore):
-    """Format 2, in which a removal leaves no copy, and so needs no rebuilding.
-
-    SQLite moves no row of a table that is only appended to. So a row is overwritten where it lies, at the same length,
-    and stays as a blank. An index does move its entries, so it holds a bucket in place of the ID.
-    """
-
-    _OF_ID = "bucket = ? AND id = ?"
-    _IN_USE = "number NOT IN (SELECT number FROM removals)"
-
-    def clear(self) -> None:
-        super().clear()
-        self.needs_rebuilding = True
-
-    def summaries_after(self, number: int) -> Iterator[Sequence[tuple[int, bytes]]]:
-        return self._in_batches(f"SELECT number, summary FROM summaries WHERE {self._IN_USE} AND", number)
-
-    def _keys_of(self, eye_id: str) -> list[object]:
-        return [zlib.crc32(eye_id.encode()) % _BUCKETS, eye_id]
-
-    def _insert(self, rows: Sequence[tuple[int, Row]]) -> None:
-        details = [(number, *self._keys_of(row.id), row.fingerprint, row.template.detail) for number, row in rows]
-        self.connection.executemany("INSERT INTO templates VALUES (?, ?, ?, ?, ?)", details)
-        summaries = [(number, row.template.summary) for number, row in rows]
-        self.connection.executemany("INSERT INTO summaries VALUES (?, ?)", summaries)
-
-    def _erase(self, number: int) -> None:
-        blanks = "id = printf('%.*c', length(CAST(id AS BLOB)), ' '), detail = zeroblob(length(detail))"
-        self.execute(f"UPDATE templates SET {blanks} WHERE number = ?", [number])
-        self.execute("UPDATE summaries SET summary = zeroblob(length(summary)) WHERE number = ?", [number])
+_SCHEMA = (*TABLES, f"PRAGMA application_id = {_APPLICATION_ID}", f"PRAGMA user_version = {FORMAT}")
 
 
 @contextmanager
@@ -151,7 +40,7 @@ def transaction(path: Path, create: bool = False, write: bool = False, erase: bo
                 elif not _lock_unless_deleted(connection, path, file_state):
                     continue  # the creator that we waited for failed, and deleted the file
                 file_format = _check_or_create_schema(connection, path, create)
-                opened = (Store if file_format == 1 else LoggedFileStore)(connection, file_state)
+                opened = (FirstFileStore if file_format == 1 else LoggedFileStore)(connection, file_state)
                 yield opened
                 _commit(opened, path, erase)
                 return
@@ -184,6 +73,7 @@ def _lock_unless_deleted(connection: sqlite3.Connection, path: Path, file_state:
 
 
 def _commit(opened: FileStore, path: Path, erase: bool) -> None:
+    opened.seal = Seal()  # wiping takes no key
     if opened.needs_rebuilding:
         opened.update_settings({UNWIPED: True})
     is_wiping = (erase or opened.needs_rebuilding) and UNWIPED in opened.settings()
