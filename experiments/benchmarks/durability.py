@@ -15,6 +15,7 @@ import numpy as np
 
 from experiments import postgres_server
 from experiments.benchmarks.faults import expect
+from experiments.benchmarks.interruptions import OPERATIONS, interrupt
 from sclera_keras import Gallery
 from sclera_keras.errors import GalleryUnavailable
 from sclera_keras.protection.bsif import Periocular
@@ -134,6 +135,8 @@ def trials(options: argparse.Namespace, scratch: Path, server: postgres_server.S
     for name, new_gallery in {"SQLite": files.__next__, "PostgreSQL": server.new_database}.items():
         yield f"{name}, {kills(new_gallery(), options.kills)}"
         yield f"{name}, {at_once(new_gallery(), options.writers, each=5)}"
+        for operation in OPERATIONS:
+            yield f"{name}, {interrupt(operation, new_gallery(), options.interruptions)}"
     yield f"PostgreSQL, {restarts(server, options.restarts)}"
 
 
@@ -141,6 +144,7 @@ def main() -> None:
     """Print each trial's result, or stop at the first loss."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=1000)
+    parser.add_argument("--interruptions", type=int, default=40, help="kills inside a write, for each operation")
     parser.add_argument("--writers", type=int, default=64)
     parser.add_argument("--restarts", type=int, default=10)
     options = parser.parse_args()

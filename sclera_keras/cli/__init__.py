@@ -20,6 +20,7 @@ from sclera_keras.cli import (
     photographs,
     recognise,
     serve,
+    tokens,
     train,
 )
 from sclera_keras.errors import InputError, InputWarning, ServerError, UnusablePhotograph, naming_what_to_install
@@ -87,6 +88,7 @@ for command in (
     recognise.identify,
     recognise.calibrate,
     gallery.gallery,
+    tokens.token,
     serve.serve,
     train.train,
     data.synth,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from sclera_keras.cli import batches, console, options, recognising
+from sclera_keras.cli import auditing, batches, console, options, recognising
 from sclera_keras.errors import DoubtfulEnrolment, UnreadablePhotograph, UnusablePhotograph
 
 if TYPE_CHECKING:
@@ -21,10 +21,19 @@ if TYPE_CHECKING:
 @options.paths
 @click.option("--force", is_flag=True, help="Store them even if it is not clear that they show this person.")
 @click.option("--strict", is_flag=True, help="Also store nothing if the photographs are poor.")
+@click.option("--replace", is_flag=True, help="Erase the ID's templates, and store these in the same step.")
 @recognising.gallery_options
+@auditing.log
 @options.as_json
 def enroll(
-    gallery: "Location", eye_id: str, paths: tuple[Path, ...], force: bool, strict: bool, as_json: bool, **how: Any
+    gallery: "Location",
+    eye_id: str,
+    paths: tuple[Path, ...],
+    force: bool,
+    strict: bool,
+    replace: bool,
+    as_json: bool,
+    **how: Any,
 ) -> None:
     """Add close-ups, faces or videos of one person.
 
@@ -38,17 +47,19 @@ def enroll(
     batches.require_an_image(photographs, videos=True)
     recogniser = recognising.open_recogniser(gallery, **how)
     try:
-        enrolment = recogniser.enroll(
-            eye_id, *photographs, strict=strict, force=force, progress=console.progress, on_error=console.complain
+        enrolment = recognising.enroll_aloud(
+            recogniser,
+            eye_id,
+            *photographs,
+            strict=strict,
+            force=force,
+            replace=replace,
+            progress=console.progress,
+            on_error=console.complain,
         )
     except DoubtfulEnrolment as error:
         console.complain(error)
         enrolment = Enrolment(eye_id, 0, None, error.refused, error.warnings)
-    else:
-        if enrolment.new_gallery:
-            console.note(f"made a new gallery: {gallery}")
-        for warning in enrolment.warnings:
-            console.note(f"warning: {warning.message}")
     refused = [refusal.photograph for refusal in enrolment.refused]
     result = {
         "id": enrolment.id,
@@ -121,6 +132,7 @@ def identify(
 @click.option("--far", type=options.SHARE, required=True, metavar="RATE", help="False matches to allow, such as 0.001.")
 @click.option("--force", is_flag=True, help="Keep what seems misfiled, and go as low as the shipped threshold.")
 @recognising.gallery_options
+@auditing.log
 @options.as_json
 def calibrate(gallery: "Location", folder: Path, far: float, force: bool, as_json: bool, **how: Any) -> None:
     """Set the gallery's threshold from a labelled folder.
@@ -129,7 +141,10 @@ def calibrate(gallery: "Location", folder: Path, far: float, force: bool, as_jso
     threshold, or setting a first one, takes at least 24 eyes.
     """
     recogniser = recognising.open_recogniser(gallery, **how)
-    calibration = recogniser.calibrate(folder, far, force=force, progress=console.progress, on_error=console.complain)
+    with auditing.recorded("calibrated"):
+        calibration = recogniser.calibrate(
+            folder, far, force=force, progress=console.progress, on_error=console.complain
+        )
     console.show(calibration._asdict(), as_json)
     console.finish(forgiving_unusable=True)
 
