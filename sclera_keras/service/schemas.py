@@ -113,6 +113,7 @@ class Eye(Verdict, extra="allow"):
     y: float
     radius: float = Field(description="The iris's, in pixels of the upright photograph.")
     tilt: float = Field(description="In degrees clockwise.")
+    sharpness: float = Field(description="It rises as the eye comes closer, until the lens cannot focus.")
     usable: bool
 
 
