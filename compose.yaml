@@ -18,7 +18,7 @@ services:
     environment:
       PGPASSWORD: ${PGPASSWORD:?}
       SCLERA_KERAS_ADMIN_TOKEN: ${SCLERA_KERAS_ADMIN_TOKEN:?}
-      SCLERA_KERAS_VERIFY_TOKEN: ${SCLERA_KERAS_VERIFY_TOKEN:?}
+      SCLERA_KERAS_VERIFY_TOKEN: ${SCLERA_KERAS_VERIFY_TOKEN:-}
     deploy:
       replicas: 2
     depends_on:

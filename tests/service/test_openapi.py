@@ -6,11 +6,10 @@ import sys
 import pytest
 import schemathesis
 
-from experiments.service_process import ADMIN_TOKEN, VERIFY_TOKEN
 
-
-@pytest.mark.parametrize("token", [ADMIN_TOKEN, VERIFY_TOKEN], ids=["admin", "verify"])
-def test_schemathesis_finds_no_fault(live, token, tmp_path):
+@pytest.mark.parametrize("role", ["admin", "verify", "kiosk"])
+def test_schemathesis_finds_no_fault(live, role, tmp_path):
+    token = live.device(role).token
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{live.url}/openapi.json"]
     options = ["--header", f"Authorization: Bearer {token}", "--seed", "1", "--max-examples", "30", "--checks", "all"]
     # No schema can say that a file's bytes are a picture, so most valid requests are rightly answered with 422.
@@ -19,12 +18,22 @@ def test_schemathesis_finds_no_fault(live, token, tmp_path):
     (tmp_path / "schemathesis.toml").write_text('[checks.negative_data_rejection]\nexpected-statuses = ["4xx"]\n')
     result = subprocess.run(command + options, capture_output=True, text=True, cwd=tmp_path)
     assert result.returncode == 0, result.stdout + result.stderr
-    assert {line["route"] for line in live.audit()} >= {"/v1/check", "/v1/verify", "/v1/enroll", "/v1/ids"}
+    assert {line["route"] for line in live.audit()} >= {
+        "/v1/check",
+        "/v1/verify",
+        "/v1/enroll",
+        "/v1/ids",
+        "/v1/rename",
+    }
 
 
 def test_the_answers_to_real_pictures_keep_to_the_spec_too(live, eyes, dark):
     schema = schemathesis.openapi.from_dict(live.nobody.get("/openapi.json").json())
     statuses = set()
+    assert set(schema.raw_schema["paths"]["/v1/verify"]["post"]["requestBody"]["content"]) == {
+        "multipart/form-data",
+        "application/json",
+    }
     for route in ("check", "verify", "enroll", "identify"):
         for file in (eyes["ann"][2], eyes["bob"][0], dark):
             for client in (live.admin, live.door):
