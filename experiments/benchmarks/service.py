@@ -5,6 +5,7 @@ Each eye is enrolled from its first two photographs. Owners and strangers then t
 
 import argparse
 import asyncio
+import os
 import tempfile
 import time
 from collections import defaultdict
@@ -12,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field
-from itertools import cycle
+from itertools import cycle, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,10 +26,13 @@ from sclera_keras import Recogniser
 from sclera_keras.cli.console import show
 from sclera_keras.datasets import read_labelled
 from sclera_keras.io.parallel import cores
+from sclera_keras.recogniser.gallery.tokens import NamedTokens
 
 _ENROLLED = 2
 _NEVER = 10**9  # failures. Each is still counted, but a stranger's attempt here must get its answer.
 _TIMED_PAIRS = 150
+_DEVICES = 50
+_REFUSED = 1000
 
 
 class Attempt(NamedTuple):
@@ -130,6 +134,22 @@ def unknown_id_timing(served: Served, attempts: Sequence[Attempt]) -> Iterator[d
         yield {"a stranger's ID": name, "ms: quartiles": ", ".join(f"{each:.0f}" for each in quartiles)}
 
 
+def cost_of_refusing(served: Served, attempts: Sequence[Attempt]) -> Iterator[dict[str, object]]:
+    """The server's CPU time for a request with no token, for one with a wrong token, and for a verification."""
+    for name, token, count in (("none", "", _REFUSED), ("wrong", "wrong", _REFUSED), ("right", VERIFY_TOKEN, 20)):
+        with httpx.Client(headers={"Authorization": f"Bearer {token}".strip()}, trust_env=False) as client:
+            before = _cpu_seconds(served)
+            for attempt in islice(cycle(attempts), count):
+                files = {"photographs": attempt.jpeg} if name == "right" else None
+                client.post(f"{served.url}/v1/verify", data={"id": attempt.eye_id}, files=files)
+            yield {"token": name, "ms of CPU": f"{1000 * (_cpu_seconds(served) - before) / count:.1f}"}
+
+
+def _cpu_seconds(served: Served) -> float:
+    user, system = Path(f"/proc/{served.process.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
 def _encoded(served: Served, attempt: Attempt) -> bytes:
     """Made once and sent raw, since a client library would take more of the two cores than the service's HTTP does."""
     request = httpx.Request(
@@ -177,6 +197,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         recogniser = Recogniser(Path(scratch, "eyes.db"))
         attempts = enrol(recogniser, arguments.folder)
+        for number in range(_DEVICES):
+            NamedTokens(recogniser.gallery).add(f"door {number}", "kiosk")
         rows = []
         with serving(recogniser.gallery.path, "--max-failures", _NEVER, log=Path(scratch, "log")) as served:
             before = bare_rate(recogniser, attempts, short)
@@ -185,7 +207,7 @@ def main() -> None:
                 after = bare_rate(recogniser, attempts, short)  # on both sides, since a shared machine drifts
                 rows.append(_row(clients, tally, (before + after) / 2))
                 before = after
-            for row in (*rows, *unknown_id_timing(served, attempts)):
+            for row in (*rows, *unknown_id_timing(served, attempts), *cost_of_refusing(served, attempts)):
                 show(row, as_json=False)
 
 

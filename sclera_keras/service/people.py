@@ -47,17 +47,13 @@ class People:
         return self._gallery.export(eye_id)
 
     def remove(self, eye_id: str, template: int | None) -> schemas.Removed:
-        erased = self._gallery.remove(eye_id) if template is None else self._gallery.remove(eye_id, template)
-        return schemas.Removed(id=eye_id, photographs_erased=erased)
+        return schemas.Removed(id=eye_id, photographs_erased=self._gallery.remove(eye_id, template))
 
     def rename(self, asked: schemas.Renaming) -> schemas.Renamed:
         gallery = self._gallery
-        own = gallery.show(asked.id)
-        is_taken = bool(gallery.templates(asked.new_id)) and gallery.show(asked.new_id) != own
-        if is_taken and not asked.merge:
-            raise Problem(409, "id_exists", "someone is enrolled under the new ID: choose another, or merge the two")
-        held = gallery.rename(asked.id, asked.new_id, force=asked.force)
-        return schemas.Renamed(id=normal_form(asked.new_id), photographs_held=held, merged=is_taken)
+        is_merge = bool(gallery.templates(asked.new_id)) and gallery.show(asked.new_id) != gallery.show(asked.id)
+        held = gallery.rename(asked.id, asked.new_id, asked.force, merge=asked.merge)
+        return schemas.Renamed(id=normal_form(asked.new_id), photographs_held=held, merged=is_merge)
 
     def unlock(self, asked: schemas.Unlocking) -> None:
         gallery = self._gallery

@@ -73,6 +73,10 @@ def problem_of(error: Exception) -> Problem:
                 errors.InputError.code,
                 f"`{first['loc'][-1]}`: {first['msg'].lower().removeprefix('value error, ')}",
             )
+        case errors.InputError(code="id_exists"):
+            return Problem(409, error.code, "someone is enrolled under the new ID: choose another, or merge the two")
+        case errors.UnknownId(code="unknown_template"):
+            return Problem(404, error.code, "this ID has no template with that number")
         case errors.UnknownId():
             return Problem(404, error.code, "nobody is enrolled under this ID")
         case errors.DoubtfulEnrolment():

@@ -7,9 +7,10 @@ import pytest
 from fastapi.routing import APIRoute
 
 from experiments.service_process import ADMIN_TOKEN, serving
-from sclera_keras import Gallery
+from sclera_keras import Gallery, Recogniser
 from sclera_keras.recogniser.gallery.tokens import ROLES, NamedTokens
 from sclera_keras.service.routes import ROUTERS
+from tests.samples import sql
 
 OPEN = ["GET /healthz", "HEAD /healthz"]
 WHO_MAY = {
@@ -84,6 +85,15 @@ def test_no_named_token_is_let_in_or_signed_out_while_the_gallery_is_away(serve,
     assert "sclera_keras_ids NaN" in live.admin.get("/metrics").text
     (tmp_path / "aside").rename(tmp_path / "people.db")
     assert [each.get("/metrics").status_code for each in holders] == [200, 401]
+
+
+def test_a_role_that_was_raised_without_the_key_lets_nobody_in(serve, robust, tmp_path):
+    path = tmp_path / "people.db"
+    sealed = Recogniser.create(path, protect="sealed", key=tmp_path / "key", open_pipeline=lambda preset: robust)
+    kiosk = serve(sealed).device("kiosk", "door")
+    assert outcome(kiosk.get("/v1/ids")) == (403, "forbidden")
+    sql(path, "UPDATE settings SET value = replace(value, 'kiosk', 'admin') WHERE name = 'tokens'")
+    assert outcome(kiosk.get("/v1/ids")) == (503, "damaged_file")
 
 
 def test_wrong_tokens_that_wait_for_the_gallery_take_no_place_and_get_503(serve, monkeypatch, wait_until):

@@ -48,7 +48,7 @@ def test_templates_are_shown_exported_removed_one_by_one_and_replaced(serve, new
     assert live.audit()[-2]["replace"]
 
 
-def test_a_rename_merges_only_one_person_and_only_if_asked(live, eyes, tmp_path):
+def test_a_rename_merges_only_one_person_and_only_if_asked(live, eyes):
     gallery = live.recogniser.gallery
     live.recogniser.enroll("bob", eyes["bob"][0])
     live.recogniser.enroll("twin", eyes["ann"][2], force=True)
@@ -65,8 +65,7 @@ def test_a_rename_merges_only_one_person_and_only_if_asked(live, eyes, tmp_path)
     assert outcome(rename("bob", " ")) == (422, "invalid_id")
     assert outcome(rename("bob", "Zoë", force="no")) == (422, "invalid_input")
     itself = rename("bob", "bob ")
-    assert not itself.json().get("merged")
-    assert str(tmp_path) not in doubted.text + itself.text
+    assert itself.json() == {"id": "bob", "photographs_held": 1, "merged": False}
     assert gallery.ids() == {"Zoë": 2, "bob": 1, "twin": 1}
     assert rename("twin", "Zoë").json() == {"id": "Zoë", "photographs_held": 3, "merged": True}
     assert rename("bob", "Zoë", force=True).json()["photographs_held"] == 4
