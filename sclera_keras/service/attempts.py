@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import asdict
 
 from sclera_keras.errors import GalleryUnavailable, InputError, NotLive, UnusablePhotograph
 from sclera_keras.recogniser import Recogniser
@@ -39,7 +40,7 @@ class Attempts:
         self._locks.pay_for_draw(caller)
         drawn = self._recogniser.challenge(caller.name)
         seconds = round(drawn.expires - time.time(), 1)
-        return schemas.Challenge(id=drawn.id, targets=list(drawn.targets), expires=drawn.expires, seconds=seconds)
+        return schemas.Challenge(**asdict(drawn), seconds=seconds)
 
     def check(self, options: schemas.NoOptions, photographs: Sequence[bytes], caller: Caller) -> schemas.Checked:
         return schemas.Checked.of(self._recogniser.check(*photographs))

@@ -31,6 +31,9 @@ Flag = Annotated[bool, BeforeValidator(_flag_of)]
 Id = Annotated[
     str, Field(description="Any line of text.", json_schema_extra={"minLength": 1, "maxLength": MAX_ID_LENGTH})
 ]
+Target = Annotated[
+    list[Literal[-1, 0, 1]], Field(min_length=2, max_length=2, description="x and y: to the person's right, and up.")
+]
 
 
 class NoOptions(BaseModel):
@@ -86,7 +89,7 @@ class Verdict(Answer):
 
 class Challenge(Answer):
     id: str
-    targets: list[tuple[int, int]] = Field(description="Each is x and y, of -1, 0 or 1: to the person's right, and up.")
+    targets: list[Target]
     expires: float = Field(description="In seconds since 1970.")
     seconds: float = Field(description="Until it expires, for a client whose clock may be wrong.")
 
@@ -234,7 +237,7 @@ class Sample(Answer):
     label: str
     use: str
     id: str
-    target: tuple[int, int] | None = Field(description="Where it looks, if its `use` is `living`.")
+    target: Target | None = Field(description="Where it looks, if its `use` is `living`.")
 
 
 class Limits(Answer):

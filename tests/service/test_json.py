@@ -69,6 +69,11 @@ def test_malformed_json_is_a_4xx_that_quotes_none_of_it(serve):
             answer = live.admin.post(f"/v1/{route}", json=fields)
             assert outcome(answer) == (422, "invalid_input")
             assert "secret" not in answer.text
+    for value in ("9" * 4300, "9" * 4301, "-" + "9" * 4300, "1e999", "NaN", "[" * 150 + "]" * 150, '{"a": null}'):
+        for name in ("id", "top", "explain", "challenge"):
+            body = f'{{"photographs": ["AA"], "id": "ann", "{name}": {value}}}'
+            route = "identify" if name == "top" else "verify"
+            assert live.admin.post(f"/v1/{route}", content=body, headers=JSON).status_code in (400, 422)
     twice = live.admin.post("/v1/verify?id=bob", json={"id": "ann", "photographs": ["AA"]})
     assert "twice" in twice.json()["message"]
     assert outcome(live.admin.post("/v1/rename", data={"id": "a", "new_id": "b"})) == (415, "not_json")

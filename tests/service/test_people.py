@@ -1,6 +1,7 @@
 """Looking after people over HTTP, and what the metrics say of them."""
 
 from datetime import UTC, datetime
+from unittest.mock import ANY
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -31,7 +32,7 @@ def test_templates_are_shown_exported_removed_one_by_one_and_replaced(serve, new
     shown = live.admin.get("/v1/templates?id=ann").json()
     assert shown["locked_for"] == 0
     assert all(began <= datetime.fromisoformat(each["enrolled_at"]) <= datetime.now(UTC) for each in shown["templates"])
-    assert live.admin.get("/v1/export?id=ann").json() == live.recogniser.gallery.export("ann")
+    assert live.admin.get("/v1/export?id=ann").json() == live.recogniser.gallery.export("ann") | {"exported_at": ANY}
 
     (first, second), (of_bob,) = numbers(live, "ann"), numbers(live, "bob")
     for slip in ("template=", "template=x", f"templat={first}", f"template={first}&template={second}", "template=0"):
