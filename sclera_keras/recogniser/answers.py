@@ -1,5 +1,6 @@
 """What a `Recogniser` answers."""
 
+import math
 from dataclasses import dataclass, field
 
 from sclera_keras.errors import InputError, UnusablePhotograph
@@ -19,6 +20,7 @@ class Verification:
         advice: What to tell the person about a refusal. For a failed attempt, it also says if an array seems to be BGR.
         live: Whether a challenge was met.
         retake: With the reason `look_again`, the indices of the targets whose frames are wanted again.
+        iris_width: In the photographs' pixels: the median, if there are several. NaN if no eye's vessels were read.
     """
 
     match: bool
@@ -28,6 +30,7 @@ class Verification:
     advice: str = ""
     live: bool = False
     retake: tuple[int, ...] = ()
+    iris_width: float = math.nan
 
     def __bool__(self) -> bool:
         return self.match
@@ -59,7 +62,7 @@ class Enrolment:
 
     Attributes:
         id: The ID, as the gallery spells it.
-        enrolled: How many of the photographs and videos were usable.
+        enrolled: How many of the photographs and videos were usable; under a challenge, how many frames were kept.
         photographs_held: How many templates the ID now has: one for each eye and frame, repeats not counted. None if
             nothing was usable.
         refused: The others.

@@ -1,6 +1,8 @@
 """An attempt: all the pictures that one person offers at once, and what was read in them."""
 
+import math
 import os
+import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,13 +10,14 @@ from typing import Any, Literal
 
 from sclera_keras.datasets import find_photographs
 from sclera_keras.errors import InputError
-from sclera_keras.io.images import Photograph, rereadable
+from sclera_keras.io import video
+from sclera_keras.io.images import Photograph, name_of, rereadable
 from sclera_keras.io.sources import could_be_path
 from sclera_keras.pipeline.finder.frames import open_source
 from sclera_keras.recogniser.gallery.challenges import Challenge
 from sclera_keras.recogniser.gallery.scorer import Scorer
 from sclera_keras.traits import Probe, Sample
-from sclera_keras.traits.samples import near_limit
+from sclera_keras.traits.samples import eye_in, near_limit
 from sclera_keras.traits.sampling import Frame, Reading
 
 MAX_IN_ATTEMPT = 16  # photographs and videos
@@ -48,6 +51,12 @@ class Attempt:
         """The usable samples."""
         return [sample for reading in self.readings for sample in reading.samples]
 
+    @property
+    def iris_width(self) -> float:
+        """The median over the frames in which an eye was read, usable or not. NaN if there is none."""
+        eyes = [eye for frame in self.frames if (eye := eye_in(frame.samples[0])) and eye.was_found]
+        return statistics.median([eye.quality.iris_width for eye in eyes if eye.quality.iris_width > 0] or [math.nan])
+
     @cached_property
     def probes(self) -> list[Probe]:
         """The usable samples, ready to be compared."""
@@ -72,7 +81,11 @@ def open_frames(frames: Sequence[Photograph]) -> list[Photograph]:
     """As `open_attempt`, for a challenge's answer, whose frames keep their order and number."""
     if len(frames) > MAX_IN_ATTEMPT:
         raise InputError(f"{len(frames)} frames are over the limit of {MAX_IN_ATTEMPT} in one attempt")
-    return [open_source(rereadable(frame)) for frame in frames]
+    opened: list[Photograph] = [open_source(frame) for frame in frames]
+    for frame in opened:
+        if video.is_video(rereadable(frame)):
+            raise InputError(f"{name_of(frame)}: a challenge takes one still picture for each target, not a video")
+    return opened
 
 
 def without_folders(photographs: Sequence[Photograph]) -> list[Photograph]:

@@ -41,6 +41,7 @@ from sclera_keras.recogniser.gallery.scorer import Scorer
 from sclera_keras.recogniser.gallery.stores import Where
 from sclera_keras.recogniser.inspection import Check, Explanation
 from sclera_keras.recogniser.key_files import KeyOrFile, is_new_file, open_key
+from sclera_keras.recogniser.liveness.following import FOLLOW
 from sclera_keras.recogniser.liveness.paths import draw_targets
 from sclera_keras.recogniser.rekey import rekey_from_folder
 from sclera_keras.traits import ReaderOptions, Sampler, trait_named
@@ -186,6 +187,7 @@ class Recogniser:
             InvalidId: The ID is blank, too long or not plain text.
             UnreadablePhotograph: One cannot be read. Nothing is stored.
             UnusablePhotograph: All were refused. It has the first one's `reason` and `advice`.
+            NotLive: The challenge was not met.
             DoubtfulEnrolment: It is not clear that they all show this ID's person, and nobody else's; or it is
                 `strict`, and they are poor. Nothing is stored.
         """
@@ -205,7 +207,7 @@ class Recogniser:
             refused = {place: each.error for place, each in enumerate(attempt.readings) if each.error}
             if on_error and challenge is None and not attempt.samples:  # it has heard of each already
                 return Enrolment(eye_id, 0, None, tuple(map(Refusal.of, given, refused.values())))
-            self._check(attempt)
+            attempt = self._checked(attempt)
         except UnusablePhotograph as refusal:
             if on_error is None:
                 raise
@@ -225,7 +227,7 @@ class Recogniser:
             error.refused = left_out
             raise
         remarks = (*poor, *stored.warnings)
-        enrolled = len(given) - len(left_out)
+        enrolled = sum(bool(each.samples) for each in attempt.readings)
         advice = what_to_add(stored.held)
         live = challenge is not None
         return Enrolment(stored.id, enrolled, stored.held, left_out, remarks, advice, stored.is_new_gallery, live)
@@ -277,19 +279,23 @@ class Recogniser:
             UnknownId: Nothing is enrolled under `eye_id`, and it is not `discreet`.
             UnreadablePhotograph: A photograph is missing, damaged, too large or no image.
             NoThreshold: None is given, and the gallery has none.
-            InputError: There are more than 16.
+            InputError: There are more than 16; or a challenge does not get one still picture for each target.
         """
         claim = self.gallery.claim(eye_id, discreet)
         own_threshold = claim.scorer.lowest_match() if threshold is None else threshold
+        iris_width = math.nan
         try:
             attempt = self._read("verify", photographs, claim.scorer, challenge, holder)
-            self._check(attempt)
+            iris_width = attempt.iris_width
+            attempt = self._checked(attempt)
         except UnusablePhotograph as refusal:
             advice = with_channel_order(refusal.advice, photographs)
-            return Verification(False, math.nan, own_threshold, refusal.reason, advice, retake=_retake(refusal))
+            return Verification(
+                False, math.nan, own_threshold, refusal.reason, advice, False, _retake(refusal), iris_width
+            )
         decision = claim.decide(attempt.probes, threshold)
         advice = "" if decision else with_channel_order("", photographs)
-        return Verification(*decision, advice=advice, live=challenge is not None)
+        return Verification(*decision, advice=advice, live=challenge is not None, iris_width=iris_width)
 
     def identify(
         self,
@@ -315,25 +321,28 @@ class Recogniser:
         Raises:
             UnreadablePhotograph: A photograph is missing, damaged, too large or no image.
             NoThreshold: None is given, and the gallery has none.
-            InputError: There are more than 16.
+            InputError: As for `verify`.
         """
         check_top(top)
         scorer = self.gallery.scorer()
         reason = advice = ""
         retake: tuple[int, ...] = ()
         live = challenge is not None
+        iris_width = math.nan
         try:
             attempt = self._read("identify", photographs, scorer, challenge, holder)
-            self._check(attempt)
+            iris_width = attempt.iris_width
+            attempt = self._checked(attempt)
         except UnusablePhotograph as refusal:
             reason, advice, retake, live = refusal.reason, refusal.advice, _retake(refusal), False
         else:
             ranking = self.gallery.rank(scorer, attempt.probes, top, threshold)
             if ranking.candidates:
-                return Identification(*ranking, "", "" if ranking else with_channel_order("", photographs), live)
+                advice = "" if ranking else with_channel_order("", photographs)
+                return Identification(*ranking, reason, advice, live, retake, iris_width)
         if threshold is None:
             threshold = scorer.lowest_match(self.gallery.id_count())
-        return Identification([], threshold, reason, with_channel_order(advice, photographs), live, retake)
+        return Identification([], threshold, reason, with_channel_order(advice, photographs), live, retake, iris_width)
 
     def check(self, *photographs: Photograph) -> Check:
         """Tell whether `photographs` would do, as a camera's guidance must. Nothing is compared or stored.
@@ -347,7 +356,7 @@ class Recogniser:
         pipeline = self._sampler(scorer).pipeline
         eyes = tuple(eye for reading in attempt.readings for eye in inspection.eyes_found(reading, pipeline))
         try:
-            self._check(attempt)
+            self._checked(attempt)
         except UnusablePhotograph as refusal:
             return Check(eyes, refusal.reason, with_channel_order(refusal.advice, photographs))
         faults = [near_limit(sample) for sample in attempt.samples]
@@ -488,17 +497,18 @@ class Recogniser:
             challenge = self._challenges.take(challenge_id, holder, len(opened))
         return Attempt(purpose, list(self._sampler(scorer).each(opened)), scorer, challenge)
 
-    def _check(self, attempt: Attempt) -> None:
-        """Raise `UnusablePhotograph` if nothing is usable, or if a check refuses the attempt."""
+    def _checked(self, attempt: Attempt) -> Attempt:
+        """What the checks leave of the attempt. Raises `UnusablePhotograph` if nothing is usable, or one refuses it."""
         if not attempt.samples:
             raise next(reading.error for reading in attempt.readings if reading.error)
         try:
             for check in checks.CHECKS:
-                check(attempt)
+                attempt = check(attempt) or attempt
         except NotLive as refusal:
             if refusal.retake and attempt.challenge and not self._challenges.reopen(attempt.challenge.id):
-                raise NotLive(str(refusal), advice=refusal.advice) from None  # that was the second answer
+                raise NotLive(FOLLOW) from None  # that was the second answer
             raise
+        return attempt
 
 
 def _retake(refusal: UnusablePhotograph) -> tuple[int, ...]:

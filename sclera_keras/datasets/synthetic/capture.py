@@ -73,6 +73,7 @@ class Capture:
     redness: float = 1.0  # multiplies the blood in the sclera on that day
     wetness: float = 0.0  # from 0 to 1: how much the tear film sparkles on the sclera
     spectacles: bool = False
+    moment: int = 0  # frames that differ in this share their reflections, and differ in blur and noise
 
     @classmethod
     def draw(cls, rng: np.random.Generator, gaze: str, size: tuple[int, int] = FRAME, harsh: bool = False) -> "Capture":

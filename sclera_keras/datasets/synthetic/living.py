@@ -11,6 +11,7 @@ from sclera_keras.datasets.synthetic.capture import Capture, Pose
 from sclera_keras.datasets.synthetic.identity import Identity
 from sclera_keras.datasets.synthetic.render import Rendering, render_raw
 from sclera_keras.io import images
+from sclera_keras.io.cutting import turn
 
 SIZE = (700, 490)  # width and height: 5 iris widths by 3.5
 IRIS_WIDTH = 140.0
@@ -65,10 +66,11 @@ class Sitting:
         gaze = np.multiply(self.reach, target) * (-1, 1)
         head = self.head_share * gaze + rng.normal(0, _WOBBLE * self.unrest, 2)
         gaze = gaze + rng.normal(0, _AIM * self.unrest, 2) + np.degrees(drift / _DISTANCE) * (-1, 1)
-        yaw, pitch = gaze - head
+        in_head = complex(*(gaze - head)) * turn(rest.roll)  # the renderer's angles are along the face's own axes
+        yaw, pitch = in_head.real, in_head.imag
         x, y = rest.centre + rest.iris_width * drift
         slide_x, slide_y = rest.slide + lifelike.SLIDE_PER_DEGREE * np.array([-yaw, pitch])
-        capture = replace(self.capture, seed=int(rng.integers(2**31))).with_pose(
+        capture = replace(self.capture, moment=int(rng.integers(2**31))).with_pose(
             centre=(float(x), float(y)),
             iris_width=rest.iris_width * rng.lognormal(0, 0.01 * self.unrest),
             roll=rest.roll + rng.normal(0, _WOBBLE * self.unrest),
@@ -111,8 +113,8 @@ def _framed(capture: Capture, iris_width: float, **pose: float) -> Capture:
     return capture.with_pose(iris_width=iris_width, centre=(width / 2, height / 2), **pose)
 
 
-def _head_turn(pose: Pose, side: str, turn: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The column and row that each pixel comes from, after a small `turn` to the picture's right and up.
+def _head_turn(pose: Pose, side: str, angles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The column and row that each pixel comes from, after a turn by small `angles` to the picture's right and up.
 
     The renderer's face is flat, so its relief is put in here: what stands out moves furthest.
     """
@@ -123,5 +125,5 @@ def _head_turn(pose: Pose, side: str, turn: np.ndarray) -> tuple[np.ndarray, np.
         peak * np.exp(-(((x - at_x) / across) ** 2) / 2) * np.exp(-(((y - at_y) / down) ** 2) / 2)
         for at_x, at_y, across, down, peak in _RELIEF
     )
-    right, up = (pose.iris_width * np.sin(np.radians(turn))).tolist()
+    right, up = (pose.iris_width * np.sin(np.radians(angles))).tolist()
     return np.float32(columns - right * height), np.float32(rows + up * height)  # type: ignore[return-value]

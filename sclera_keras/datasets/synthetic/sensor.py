@@ -18,7 +18,7 @@ _SHARPENING_SIGMA = 1.3
 def develop(light: np.ndarray, capture: Capture) -> np.ndarray:
     """Apply the camera's blur, exposure, tone curve, noise and sharpening. It gives RGB uint8 (rows, columns, 3)."""
     camera = capture.camera
-    rng = np.random.default_rng([capture.seed, CaptureStream.SENSOR])
+    rng = np.random.default_rng([capture.seed, CaptureStream.SENSOR, capture.moment])
     light = _defocus(light, capture, rng)
     light = _shake(light, capture, rng)
     light = light * colour(camera.white_balance * 2**camera.exposure)

@@ -1,0 +1,1 @@
+"""Measures the gaze challenge: living eyes, attacks, replays and speed."""
