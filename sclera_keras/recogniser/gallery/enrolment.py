@@ -1,7 +1,7 @@
 """Holding an enrolment to the rule of `identity`, and putting each doubt into words."""
 
+import time
 from collections.abc import Callable, Mapping, Sequence
-from datetime import UTC, datetime
 from typing import NamedTuple
 
 from sclera_keras.recogniser.gallery import identity
@@ -38,9 +38,9 @@ def numbered(samples: Sequence[Sample]) -> list[Named]:
     return [Named(f"photograph {number}", sample) for number, sample in enumerate(samples, start=1)]
 
 
-def now() -> str:
-    """The time, as a row records it."""
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+def timestamp(seconds: float | None = None) -> str:
+    """A Unix time, or the present one, in ISO 8601 and UTC."""
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
 
 
 def row_of(eye_id: str, template: Template, sample: Sample, enrolled_at: str | None) -> Row:

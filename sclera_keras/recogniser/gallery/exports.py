@@ -4,9 +4,10 @@ from base64 import b64encode
 from collections.abc import Mapping
 from typing import Any
 
-from sclera_keras.recogniser.gallery.enrolment import now
+from sclera_keras.recogniser.gallery import failures
+from sclera_keras.recogniser.gallery.enrolment import timestamp
 from sclera_keras.recogniser.gallery.settings import GallerySettings
-from sclera_keras.recogniser.gallery.stores import Row
+from sclera_keras.recogniser.gallery.stores import Location, Row, has_side_table, side_table
 
 FORMAT = 1
 
@@ -27,9 +28,18 @@ def exported(settings: GallerySettings, eye_id: str, rows: Mapping[int, Row]) ->
     return {
         "format": FORMAT,
         "id": eye_id,
-        "exported_at": now(),
+        "exported_at": timestamp(),
         "trait": settings.trait,
         "template_version": settings.template_version,
         "protect": settings.protection and settings.protection.scheme,
         "templates": templates,
+        "failed_attempts": _failed_attempts(settings.path, eye_id),
     }
+
+
+def _failed_attempts(gallery: Location, eye_id: str) -> dict[str, Any]:
+    count, latest = 0, 0.0
+    if has_side_table(gallery, failures._NAME):
+        with side_table(gallery, failures._NAME, failures._COLUMNS) as execute:
+            count, latest = failures._row_of(execute, failures._digest(eye_id))
+    return {"count": count, "latest": timestamp(latest) if count else None}

@@ -20,9 +20,9 @@ from sclera_keras.recogniser.gallery.enrolment import (
     Named,
     doubts_about,
     doubts_about_merging,
-    now,
     numbered,
     row_of,
+    timestamp,
     way_forward,
 )
 from sclera_keras.recogniser.gallery.exports import exported
@@ -127,7 +127,8 @@ class People(GalleryBase):
                 raise DoubtfulEnrolment(message, warnings=barring)
             if scorer.settings != stored:
                 scorer.settings.write(store)
-            given = {probe.template.stored: row_of(eye_id, probe.template, probe.sample, now()) for probe in probes}
+            now = timestamp()
+            given = {probe.template.stored: row_of(eye_id, probe.template, probe.sample, now) for probe in probes}
             added = [row for row in given.values() if row.template not in held]
             dropped = [number for number, row in rows.items() if replace and row.template not in given]
             store.remove(eye_id, dropped)
@@ -176,7 +177,8 @@ class People(GalleryBase):
         """
         with self.opened() as store:
             eye_id = self._known(store, eye_id)
-            return exported(self._settings_in(store), eye_id, self._rows_of(store, eye_id))
+            settings, rows = self._settings_in(store), self._rows_of(store, eye_id)
+        return exported(settings, eye_id, rows)
 
     def remove(self, eye_id: str, template: int | None = None) -> int:
         """Erase an ID, with its templates and its count of failed attempts. In a file, they are overwritten.

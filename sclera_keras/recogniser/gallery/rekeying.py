@@ -119,7 +119,9 @@ class Rekeying:
             _warn("without the old key, nothing checked the tokens or the threshold that were kept: look through them")
         if fewer:
             _warn(f"some IDs now have fewer templates: {listed(fewer)}")
-        if old.threshold and threshold != old.threshold:
+        if old.is_hashed and not (threshold or scorer.threshold):
+            _warn(f"a sealed {new.trait} gallery has no threshold until it is calibrated: calibrate it now")
+        elif old.threshold and threshold != old.threshold:
             _warn("the calibrated threshold was for the old templates: calibrate again")
 
     def _new_rows(self, store: Store, scorer: Scorer, eye_id: str, samples: Sequence[Sample]) -> list[Row]:

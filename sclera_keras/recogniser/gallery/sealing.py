@@ -63,4 +63,4 @@ def _seal_of(path: Location, store: Store, key: AnyKey | None) -> Seal:
 
 
 def _has_a_sealed_row(store: Store) -> bool:
-    return any(summary.startswith(MARK) for _, summary in next(store.summaries_after(0), ()))
+    return any(summary.startswith(MARK) for _, summary, _ in next(store.summaries_after(0), ()))

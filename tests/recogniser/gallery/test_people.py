@@ -62,6 +62,9 @@ def test_a_person_is_shown_without_the_key_and_exported_whole(gallery):
     assert (exported["id"], exported["trait"]) == ("ann", "periocular")
     assert [b64decode(each["summary"]) for each in exported["templates"]] == [template(0, n).summary for n in (0, 1)]
     assert [(each["number"], each["enrolled_at"], each["side"]) for each in exported["templates"]] == shown
+    assert exported["failed_attempts"] == {"count": 0, "latest": None}
+    Failures(gallery.path, Backoff(), clock=lambda: 86_401).settle("ann", is_match=False)
+    assert gallery.export("ann")["failed_attempts"] == {"count": 1, "latest": "1970-01-02T00:00:01Z"}
     for call in (gallery.show, gallery.export, gallery.unlock, lambda name: gallery.rename(name, "dee")):
         with pytest.raises(errors.UnknownId):
             call("cy")

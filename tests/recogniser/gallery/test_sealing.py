@@ -89,7 +89,8 @@ def test_the_stored_bytes_are_as_the_manual_says(tmp_path):
     summary, detail, *facts = sql(
         path, f"SELECT {columns} FROM templates NATURAL JOIN summaries NATURAL JOIN enrolments"
     )[1]
-    assert AESGCM(rows_key).decrypt(summary[4:16], summary[16:], b"2") == texture(1).features.tobytes()
+    owner = hashlib.sha256(b"bob").digest()[:8]
+    assert AESGCM(rows_key).decrypt(summary[4:16], summary[16:], b"2") == owner + texture(1).features.tobytes()
     assert AESGCM(rows_key).decrypt(detail[4:16], detail[16:], summary[:16] + json.dumps(facts).encode()) == b""
 
 
@@ -165,6 +166,14 @@ def test_whatever_is_changed_without_the_key_is_refused_as_damaged(new_location)
         if change not in CHANGED_ROWS:  # and no later change signs it
             calls += [lambda each: NamedTokens(each).find("any"), lambda each: NamedTokens(each).add("new", "admin")]
         assert [code_of(call, gallery) for call in calls] == ["damaged_file"] * len(calls), change
+
+
+@pytest.mark.parametrize("is_warm", [False, True])
+def test_a_search_refuses_a_count_of_ids_that_would_lower_its_threshold(tmp_path, is_warm):
+    gallery = filled(tmp_path / "eyes.db")
+    assert gallery.identify(texture(0))
+    sql(gallery.path, "UPDATE changes SET ids = 1")
+    assert code_of((gallery if is_warm else Gallery(gallery.path, KEY)).identify, texture(0)) == "damaged_file"
 
 
 def test_a_row_from_another_gallery_under_the_same_key_is_refused_and_can_be_removed(tmp_path):
@@ -309,7 +318,9 @@ def test_photographs_take_a_gallery_to_and_from_sealed_with_its_tokens_and_dates
     ann, ann_again, bob, _ = (replace(eye, side="left") for eye in stored_eyes())
     gallery = Gallery(new_location())
     for day, (name, eye) in enumerate([("ann", ann), ("ann", ann_again), ("bob", bob)], start=1):
-        monkeypatch.setattr("sclera_keras.recogniser.gallery.people.now", lambda day=day: f"2020-01-0{day}T00:00:00Z")
+        monkeypatch.setattr(
+            "sclera_keras.recogniser.gallery.people.timestamp", lambda day=day: f"2020-01-0{day}T00:00:00Z"
+        )
         gallery.enroll(name, eye)
     token = NamedTokens(gallery).add("door", "kiosk")
     for key in (KEY, keyed_key(), NEXT_KEY, KEY):
@@ -320,6 +331,13 @@ def test_photographs_take_a_gallery_to_and_from_sealed_with_its_tokens_and_dates
         assert fresh.show("bob")[0].enrolled_at[9] == "3"
         assert NamedTokens(fresh).find(token).name == "door"
         assert fresh.verify("bob", bob)
+
+
+def test_hashed_skin_that_becomes_sealed_is_told_to_calibrate(tmp_path):
+    gallery = Gallery(tmp_path / "eyes.db", Key.fit("ksh", [(str(n // 2), texture(n // 2, n)) for n in range(16)]))
+    gallery.enroll("ann", texture(0))
+    with pytest.warns(errors.InputWarning, match="calibrate it now"):
+        gallery.rekey({"ann": [texture(0)]}, KEY)
 
 
 def test_a_lost_key_takes_force_and_photographs_and_the_kept_tokens_are_pointed_out(tmp_path):

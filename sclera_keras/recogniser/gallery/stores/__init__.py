@@ -70,6 +70,13 @@ def side_table(location: Location, name: str, columns: str) -> AbstractContextMa
     return sqlite.side_table(location, name, columns)
 
 
+def has_side_table(location: Location, name: str) -> bool:
+    """Whether it has been made, for a reader that must not make it."""
+    if isinstance(location, Database):
+        return postgres.has_side_table(location, name)
+    return sqlite.side_path(location, name).exists()
+
+
 def erase_side_rows(location: Location, name: str, condition: str, values: Sequence[object]) -> None:
     """Delete rows of a side table, leaving no copy in its file. A table that does not exist is not made."""
     if isinstance(location, Database):

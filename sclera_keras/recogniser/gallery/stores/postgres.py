@@ -131,6 +131,12 @@ def side_table(database: Database, name: str, columns: str) -> Iterator[Execute]
         yield execute
 
 
+def has_side_table(database: Database, name: str) -> bool:
+    """See `stores.has_side_table`."""
+    with _connected(database) as connection:
+        return _has_table(connection, name)
+
+
 def erase_side_rows(database: Database, name: str, condition: str, values: Sequence[object]) -> None:
     """See `stores.erase_side_rows`."""
     with _connected(database) as connection:

@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 from sclera_keras.traits import Template
 
+# A template's number, its summary, and its owner: in a sealed gallery 64 bits of its ID's hash, and otherwise 0.
+Summary = tuple[int, bytes, int]
+
 
 class Row(NamedTuple):
     """A template, with its ID, the fingerprint of what read its photograph, and what `Enrolled` tells of it."""

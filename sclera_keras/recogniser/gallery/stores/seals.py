@@ -1,5 +1,6 @@
 """What a store does to rows and settings on their way in and out. docs/formats.md gives a sealed gallery's bytes."""
 
+import hashlib
 import hmac
 import json
 import os
@@ -13,7 +14,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from sclera_keras.errors import DamagedFile, WrongKey
 from sclera_keras.protection.sealing import SEALED, SealingKey
 from sclera_keras.protection.secret import SECRET_BYTES, stream
-from sclera_keras.recogniser.gallery.stores.rows import Row
+from sclera_keras.recogniser.gallery.stores.rows import Row, Summary
 from sclera_keras.traits import Template
 
 SEAL = "seal"  # a setting: the gallery's salt, and the signature of the other settings
@@ -21,6 +22,7 @@ UNWIPED = "unwiped"  # a setting, from an erasure until its file has been rebuil
 MARK = b"seal"  # begins each encrypted value
 _NONCE_BYTES = 12
 _START = len(MARK) + _NONCE_BYTES  # of the ciphertext
+_OWNER_BYTES = 8
 
 
 class Seal:
@@ -34,9 +36,9 @@ class Seal:
         """Undo `close`."""
         return row
 
-    def open_summary(self, number: int, summary: bytes) -> bytes:
+    def open_summary(self, number: int, summary: bytes) -> Summary:
         """Undo `close` for the summary alone."""
-        return summary
+        return number, summary, 0
 
     def check(self, settings: Mapping[str, Any]) -> None:
         """Raise `DamagedFile` if the stored `settings` were changed without the key."""
@@ -69,24 +71,25 @@ class KeySeal(Seal):
         self._signing_key = stream(key.secret, f"sealed settings {self._salt}", SECRET_BYTES)
 
     def close(self, number: int, row: Row) -> Row:
-        summary = self._encrypt(row.template.summary, b"%d" % number)
-        return row._replace(
-            template=Template(summary, self._encrypt(row.template.detail, _place(number, row, summary)))
-        )
+        owner = hashlib.sha256(row.id.encode()).digest()[:_OWNER_BYTES]
+        summary = self._encrypt(owner + row.template.summary, b"%d" % number)
+        detail = self._encrypt(row.template.detail, _place(number, row, summary))
+        return row._replace(template=Template(summary, detail))
 
     def open(self, number: int, row: Row) -> Row:
-        summary, detail, _ = row.template
         try:
-            opened = self._decrypt(summary, b"%d" % number), self._decrypt(detail, _place(number, row, summary))
+            summary = self._decrypt(row.template.summary, b"%d" % number)[_OWNER_BYTES:]
+            detail = self._decrypt(row.template.detail, _place(number, row, row.template.summary))
         except InvalidTag:
             raise self._damaged(f"template {number}, under {row.id!r:.80}, was altered or moved") from None
-        return row._replace(template=Template(*opened))
+        return row._replace(template=Template(summary, detail))
 
-    def open_summary(self, number: int, summary: bytes) -> bytes:
+    def open_summary(self, number: int, summary: bytes) -> Summary:
         try:
-            return self._decrypt(summary, b"%d" % number)
+            opened = self._decrypt(summary, b"%d" % number)
         except InvalidTag:
             raise self._damaged(f"template {number} was altered or moved") from None
+        return number, opened[_OWNER_BYTES:], int.from_bytes(opened[:_OWNER_BYTES], signed=True)
 
     def has_signed(self, settings: Mapping[str, Any]) -> bool:
         """Whether the `settings` are as this key left them, whichever key they name."""
@@ -126,6 +129,6 @@ def salt_in(settings: Mapping[str, Any]) -> str:
 
 
 def _place(number: int, row: Row, sealed_summary: bytes) -> bytes:
-    """What a detail is bound to. The summary's nonce is part of it, which binds the summary to the ID too."""
+    """What a detail is bound to. The summary's nonce is part of it, so the two cannot be parted."""
     facts = [number, row.id, row.fingerprint, row.enrolled_at, row.side]
     return sealed_summary[:_START] + json.dumps(facts).encode()

@@ -108,7 +108,7 @@ def side_table(gallery: Path, name: str, columns: str) -> Iterator[Execute]:
     """See `stores.side_table`."""
     if not gallery.is_file():
         raise NoGallery(f"{gallery}: no such gallery")
-    with _side_file(_side_path(gallery, name)) as connection:
+    with _side_file(side_path(gallery, name)) as connection:
         connection.execute("BEGIN IMMEDIATE")
         connection.execute(f"CREATE TABLE IF NOT EXISTS {name} ({columns})")
         yield connection.execute
@@ -117,7 +117,7 @@ def side_table(gallery: Path, name: str, columns: str) -> Iterator[Execute]:
 
 def erase_side_rows(gallery: Path, name: str, condition: str, values: Sequence[object]) -> None:
     """See `stores.erase_side_rows`."""
-    path = _side_path(gallery, name)
+    path = side_path(gallery, name)
     if not path.exists():
         return
     with _side_file(path) as connection:
@@ -126,7 +126,8 @@ def erase_side_rows(gallery: Path, name: str, condition: str, values: Sequence[o
             connection.execute("VACUUM")  # SQLite leaves copies in spare space when it moves a row
 
 
-def _side_path(gallery: Path, name: str) -> Path:
+def side_path(gallery: Path, name: str) -> Path:
+    """The file of a `side_table`."""
     return Path(f"{gallery.resolve()}-{name}")  # one file, by whatever link the gallery was named
 
 

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from sclera_keras.errors import DamagedFile
-from sclera_keras.recogniser.gallery.stores.rows import Enrolled, Row
+from sclera_keras.recogniser.gallery.stores.rows import Enrolled, Row, Summary
 from sclera_keras.recogniser.gallery.stores.seals import SEAL, Seal
 from sclera_keras.traits import Template
 
@@ -123,11 +123,11 @@ class Store(ABC):
             rows[number] = self.seal.open(number, row)  # in place, so that the next row reuses this one's memory
         return rows
 
-    def summaries_after(self, number: int) -> Iterator[Sequence[tuple[int, bytes]]]:
-        """In batches and in order, the number and summary of each template that comes after this `number`."""
+    def summaries_after(self, number: int) -> Iterator[Sequence[Summary]]:
+        """In batches and in order, the summary of each template that comes after this `number`."""
         for batch in self._stored_summaries(number):
             try:
-                yield [(each, self.seal.open_summary(each, summary)) for each, summary in batch]
+                yield [self.seal.open_summary(each, summary) for each, summary in batch]
             except DamagedFile:
                 self.rows([each for each, _ in batch])  # whose error also names the ID
                 raise
@@ -164,7 +164,7 @@ class Store(ABC):
 
     @abstractmethod
     def _stored_summaries(self, after: int) -> Iterator[Sequence[tuple[int, bytes]]]:
-        """`summaries_after`, as they are stored."""
+        """The numbers and summaries of `summaries_after`, as they are stored."""
 
     def _keys_of(self, eye_id: str) -> list[object]:
         return [eye_id]
