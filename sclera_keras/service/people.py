@@ -71,7 +71,7 @@ class People:
             "ids": gallery.id_count(),
             "templates": gallery.template_count(),
             "locked_ids": self._locks.ids.count_waiting(),
-            "locked_tokens": sum(self._locks.tokens.wait(name) > 0 for name in self._callers.names()),
+            "locked_tokens": self._locks.tokens.count_waiting(self._callers.names()),
         }
 
 

@@ -6,7 +6,7 @@ back: anyone can meet a challenge with their own eye, and so draw again for noth
 
 import hashlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
@@ -70,11 +70,12 @@ class Throttle:
                     "UPDATE throttle SET repaid = repaid - ? WHERE digest = ?", [earned * self._seconds_each, digest]
                 )
 
-    def wait(self, token: str) -> float:
-        """The seconds until a `token` can draw, or 0."""
+    def count_waiting(self, tokens: Iterable[str]) -> int:
+        """How many of the `tokens` cannot draw now."""
+        latest = self._clock() + (self._at_once - 1) * self._seconds_each
         with self._table() as execute:
-            owed = self._seconds_owed(execute, _digest("token", token))
-        return max(owed - (self._at_once - 1) * self._seconds_each, 0)
+            waiting = {digest for (digest,) in execute("SELECT digest FROM throttle WHERE repaid > ?", [latest])}
+        return sum(_digest("token", token) in waiting for token in tokens)
 
     def unlock(self, token: str) -> None:
         """Give a `token` its whole allowance."""

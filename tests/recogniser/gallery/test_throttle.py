@@ -48,8 +48,8 @@ def match(throttle, eye_id, token="door"):
 def test_a_token_draws_the_manuals_116_on_its_first_day_and_96_on_the_next(on_a_file, clock):
     for expected in (116, 96):
         end, draws = clock.now + DAY, drain(on_a_file)
-        while clock.now + on_a_file.wait("door") <= end:
-            clock.now += on_a_file.wait("door")
+        while clock.now + (wait := on_a_file.draw("door")) <= end:
+            clock.now += wait
             draws += drain(on_a_file)
         assert draws == expected
     clock.now += 30 * DAY
@@ -61,7 +61,8 @@ def test_of_a_burst_only_the_allowance_is_drawn_and_an_unlock_is_for_one_token(t
         assert sorted(threads.map(throttle.draw, ["door"] * 30)) == [0] * 20 + [900] * 10
     assert drain(throttle, "other") == 20
     throttle.unlock("door")
-    assert [throttle.wait("door"), throttle.wait("other")] == [0, 900]
+    assert throttle.count_waiting(["door", "other", "unused"]) == 1
+    assert [throttle.draw("door"), throttle.draw("other")] == [0, 900]
 
 
 def test_the_last_challenge_can_be_answered_twice_and_no_more(throttle):
