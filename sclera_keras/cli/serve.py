@@ -25,7 +25,13 @@ _POSITIVE = click.FloatRange(0, 1e5, min_open=True)
 @click.option("--host", default="127.0.0.1", help="The address to listen on.")
 @click.option("--port", type=click.IntRange(0, 65535), default=8000, help="0 takes any that is free.")
 @click.option("--allow-origin", "origins", multiple=True, metavar="URL", help="A site whose pages may call. Repeat it.")
-@click.option("--audit-log", type=options.FILE, help="Append it to this file, and not to standard error.")
+@click.option(
+    "--audit-log",
+    type=options.FILE,
+    envvar="SCLERA_KERAS_AUDIT_LOG",
+    show_envvar=True,
+    help="Append it to this file, and not to standard error.",
+)
 @click.option("--threads", type=click.IntRange(1, 256), help="Requests worked on at once. By default, one per core.")
 @click.option("--max-megabytes", type=_POSITIVE, default=64, callback=options.check_number, help="Of one request.")
 @click.option("--max-megapixels", type=_POSITIVE, default=240, callback=options.check_number, help="Of one request.")

@@ -124,7 +124,7 @@ def test_abandoned_challenges_lock_one_token_on_every_server_until_it_is_unlocke
     assert (mistake.status_code, mistake.json()["code"]) == (404, "unknown_token")
     assert here.token not in mistake.text + second.settings.audit_log.read_text()
     assert second.admin.post("/v1/unlock", json={"token": "Front door"}).json() == {"token": "Front door"}
-    assert second.audit()[-1]["unlocked_token"] == "Front door"
+    assert second.audit()[-1]["token_name"] == "Front door"
     assert draws_left(here) == 20
 
 

@@ -97,7 +97,7 @@ async def unlock(request: Request, service: Shared) -> schemas.Unlocking:
     if asked.id is not None:
         note_id(request, asked.id)
     await _write(request, service, lambda: service.people.unlock(asked))
-    note(request, "unlocked", unlocked_token=asked.token)
+    note(request, "unlocked", token_name=asked.token)
     return asked
 
 
