@@ -192,7 +192,8 @@ def restore(
     except DoubtfulEnrolment as error:
         refusal, differences = error, list(error.warnings)
     for each in differences:
-        console.note(f"warning: {each.message}")
+        if each.id or not refusal:  # a refusal tells the rest itself
+            console.note(f"warning: {each.message}")
     if refusal:
         console.complain(refusal)
     result = {"gallery": gallery, "from": backup, "restored": not refusal}

@@ -66,6 +66,8 @@ def restore(
     path, backup = gallery.path, locate(backup)
     if path == backup or (isinstance(path, Path) and isinstance(backup, Path) and path.resolve() == backup.resolve()):
         raise InputError(f"{path}: a gallery cannot be restored from itself")
+    with transaction(backup) as store:
+        _check_pages(backup, store)
     saved_key = _key_of(backup, open_key(backup_key) if backup_key else gallery.key)
     with opened_under(saved_key, backup) as source:
         saved = _read_through(backup, source)
@@ -79,6 +81,7 @@ def restore(
                 today = GallerySettings.read(path, live)
                 settings = _settings_after(today, saved, source.is_empty())
                 plan = _Plan(settings, gallery.key, live.settings().get(tokens.SETTING))
+                _check_pages(path, live)
                 found = [
                     *_changes_of_method(today, settings, saved),
                     *differences(live, source, partial(_are_one_person, today, saved)),
@@ -95,6 +98,12 @@ def restore(
     for eye_id in gone:
         failures.forget(path, eye_id)
     return found
+
+
+def _check_pages(path: Location, store: Store) -> None:
+    """SQLite reads on past a damaged index or a missing value, and gives wrong rows."""
+    if isinstance(path, Path) and (fault := store.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
+        raise DamagedFile(f"{path}: the gallery is damaged: {fault.splitlines()[-1]}")
 
 
 def _key_of(backup: Location, offered: AnyKey | None) -> AnyKey | None:
@@ -165,6 +174,9 @@ def _changes_of_method(today: GallerySettings, after: GallerySettings, saved: Ga
     if today.fingerprint and not _are_read_alike(today, after):
         message = "the backup's templates are of another preset or version, which returns with the backup's threshold"
         found.append(Difference("other_preset", message))
+    elif after.threshold and after.threshold != today.threshold:
+        message = f"the gallery has not been calibrated, and gets the backup's threshold of {after.threshold.value:g}"
+        found.append(Difference("threshold", message))
     if saved.protection and not after.protection:
         found.append(
             Difference("unsealed", "the backup is sealed and the gallery is not, so its templates end up plain")

@@ -50,7 +50,7 @@ def differences(live: Store, backup: Store, are_one_person: AreOnePerson) -> Ite
                 message = f"{eye_id!r} gets back {_templates(erased)}, removed or replaced since the backup"
                 yield Difference("templates_return", message, eye_id)
             else:
-                yield Difference("returns", f"{eye_id!r} is no longer enrolled, and returns", eye_id)
+                yield Difference("returns", f"{eye_id!r} is only in the backup, and returns from erasure", eye_id)
     for eye_id, digests in only_now.items():
         if eye_id not in then and len(digests) == now[eye_id]:
             yield Difference("lost", f"{eye_id!r} is not in the backup, and is lost", eye_id)

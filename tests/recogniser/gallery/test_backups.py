@@ -239,6 +239,13 @@ def test_a_backup_of_another_preset_brings_its_own_threshold(tmp_path):
     assert (gallery.settings()["fingerprint"], gallery.threshold()) == ("other filters", -5.0)
 
 
+def test_a_backup_does_not_set_a_first_threshold_in_silence(tmp_path):
+    gallery = filled(tmp_path / "eyes.db")
+    backup = gallery.copy_to(tmp_path / "backup.db")
+    set_threshold(backup, -5.0)
+    assert refusal_of(gallery, backup) == [("threshold", None)]
+
+
 def test_a_restore_that_fails_half_way_leaves_everything(new_location, monkeypatch):
     gallery, backup = filled(new_location(), KEY), filled(new_location(), people=["cy"])
     before = rows_in(gallery)
