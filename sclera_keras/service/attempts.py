@@ -61,8 +61,7 @@ class Attempts:
             self._locks.settle(options.id, decision.match)
         if decision.match and decision.live:
             self._locks.reward(caller, options.id)
-        iris_width = getattr(decision, "iris_width", math.nan)
-        self._metrics.observe(caller.name, decision.score if decision.match else math.nan, iris_width)
+        self._metrics.observe(caller.name, decision.score if decision.match else math.nan, decision.iris_width)
 
         answer = schemas.Verified.of(decision)
         if is_admin:

@@ -1,6 +1,8 @@
 """Challenges over HTTP. Most tests ask for one frame and dictate the verdict on it, which is quick."""
 
 import time
+from functools import partial
+from random import Random
 
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ from sclera_keras.datasets.synthetic.living import follow
 from sclera_keras.errors import NotLive
 from sclera_keras.recogniser.gallery.failures import Backoff
 from sclera_keras.recogniser.gallery.throttle import Allowance
+from sclera_keras.recogniser.liveness.paths import draw_targets
 
 FAILS = NotLive("follow the dot")
 BLINKS = NotLive("once more", reason="look_again", retake=[0])
@@ -46,7 +49,8 @@ def assert_locked(answer, which):
     assert int(answer.headers["Retry-After"]) > 0
 
 
-def test_a_rendered_eye_enrols_and_gets_in_by_following_the_dot_and_its_photograph_does_not(serve):
+def test_a_rendered_eye_enrols_and_gets_in_by_following_the_dot_and_its_photograph_does_not(serve, monkeypatch):
+    monkeypatch.setattr("sclera_keras.recogniser.recogniser.draw_targets", partial(draw_targets, Random(0)))
     live = serve()
     kiosk, eye = live.device("kiosk"), Identity.draw(77, 0)
 
