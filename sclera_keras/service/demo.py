@@ -1,11 +1,13 @@
 """Rendered eyes for `serve --demo`."""
 
 from dataclasses import replace
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from sclera_keras.datasets.synthetic import Capture, Identity, render
+from sclera_keras.datasets.synthetic.living import Sitting
 from sclera_keras.io.parallel import ordered_map
 from sclera_keras.recogniser import Recogniser
 from sclera_keras.service.settings import SampleEye
@@ -14,6 +16,8 @@ _SEED = 15
 _SIZE = (900, 520)
 _IRIS_WIDTH = 300
 _ANN, _BEN = "sample-ann", "sample-ben"
+_LIVING_SIZE = (720, 480)
+_LIVING_IRIS_WIDTH = 160
 
 
 class _Shot(NamedTuple):
@@ -33,10 +37,14 @@ _OFFERED = {  # name, label, use and ID
 
 
 def prepare_demo(recogniser: Recogniser) -> list[SampleEye]:
-    """Enrol one rendered eye with a `recogniser`, and return others that give each kind of answer."""
+    """Enrol one rendered eye with a `recogniser`, and return others that give each kind of answer.
+
+    The `living` ones are the enrolled eye at each gaze, which the page plays in place of a camera.
+    """
     jpegs = list(ordered_map(_photograph, [*_ENROLLED, *_OFFERED.values()]))
     recogniser.enroll(_ANN, *jpegs[: len(_ENROLLED)])
-    return [SampleEye(*words, jpeg) for words, jpeg in zip(_OFFERED, jpegs[len(_ENROLLED) :], strict=True)]
+    stills = [SampleEye(*words, jpeg) for words, jpeg in zip(_OFFERED, jpegs[len(_ENROLLED) :], strict=True)]
+    return [*stills, *ordered_map(_gaze, list(product((-1, 0, 1), (-1, 0, 1))))]
 
 
 def _photograph(shot: _Shot) -> bytes:
@@ -45,3 +53,10 @@ def _photograph(shot: _Shot) -> bytes:
     if shot.defocus:
         capture = replace(capture, camera=replace(capture.camera, defocus=shot.defocus))
     return render(Identity.draw(_SEED, shot.subject), capture).jpeg
+
+
+def _gaze(target: tuple[int, int]) -> SampleEye:
+    sitting = Sitting.steady(np.random.default_rng(_SEED), _LIVING_SIZE, _LIVING_IRIS_WIDTH)
+    column, row = (step + 1 for step in target)
+    frame = sitting.look(Identity.draw(_SEED, 0), target, np.random.default_rng([_SEED, column, row]))
+    return SampleEye(f"gaze-{column}{row}", "A living eye", "living", _ANN, frame.jpeg, target)

@@ -1,137 +1,228 @@
 // The form that verifies, enrols and identifies.
 
-import { upload } from "./api.js";
-import { closeCamera, openCamera } from "./camera.js";
-import { byId, element } from "./dom.js";
+import { check, fileAtFault, upload } from "./api.js";
+import { capture } from "./capture.js";
+import { byId, idText, say, sentence } from "./dom.js";
+import * as news from "./news.js";
 import * as pictures from "./pictures.js";
 import * as results from "./results.js";
+import * as samples from "./samples.js";
 
 const TASKS = {
-  verify: {
-    title: "Is this the person?",
-    purpose: "Check an eye against one enrolled ID.",
-    action: "Verify",
-    fields: (id) => ({ id, explain: true }),
-    show: results.verified,
-  },
-  enroll: {
-    title: "Enrol a person",
-    purpose: "Three pictures are enough. Only templates are kept.",
-    action: "Enrol",
-    fields: (id) => ({ id }),
-    show: results.enrolled,
-  },
-  identify: {
-    title: "Who is this?",
-    purpose: "Search everyone who is enrolled.",
-    action: "Identify",
-    fields: () => ({}),
-    show: results.identified,
-  },
+  verify: { title: "Is this the person?", purpose: "Check an eye against one enrolled ID.", action: "Verify" },
+  enroll: { title: "Enrol a person", purpose: "Three pictures are enough. Only templates are kept.", action: "Enrol" },
+  identify: { title: "Who is this?", purpose: "Search everyone who is enrolled.", action: "Identify" },
 };
-const PICTURES_TO_ENROL = 3;
+const REPLACING = { title: "Replace a person's templates", purpose: "All that this ID holds is replaced, in one step.", action: "Replace" };
+const CLEAR_MS = { answer: 30_000, pictures: 120_000 };
 
 let task = null;
 let service = null;
-let sending = null; // stops the request that is under way
-let wereSent = false; // so the next picture begins a new attempt
+let isReplacing = false;
+let underWay = null; // stops the attempt, until it has its answer
+let isDecided = false; // the pictures have had their answer, which must not be taken for the next person's
+let areSpent = false; // they were sent, so new ones take their place
+let clearing = null;
 
-/** Show the form for a task, or put it away for any other name. */
-export function begin(name, described) {
+const wording = () => (isReplacing ? REPLACING : TASKS[task]);
+
+/** Show an empty form for a task, or put it away for any other name. With `replacing`, it replaces that ID's templates. */
+export function begin(name, replacing = null) {
   task = name in TASKS ? name : null;
+  isReplacing = replacing !== null;
+  if (isReplacing) byId("id").value = replacing;
+  startAfresh();
+  draw();
+}
+
+/** Take what the service says of itself. What is in the form stays. */
+export function describe(described) {
   service = described;
-  sending?.abort();
-  closeCamera();
-  pictures.clear();
-  results.clear();
-  complain("");
-  if (!task) return;
-  byId("title").textContent = TASKS[task].title;
-  byId("purpose").textContent = TASKS[task].purpose;
-  byId("submit").textContent = TASKS[task].action;
+  if (underWay) results.clear();
+  stop();
+  draw();
+}
+
+function draw() {
+  if (!task || !service) return;
+  byId("title").textContent = wording().title;
+  byId("purpose").textContent = wording().purpose;
+  byId("submit").textContent = wording().action;
   byId("id-field").hidden = task === "identify";
-  const samples = service.samples.filter(({ use }) => (use === "enroll") === (task === "enroll"));
-  byId("samples").hidden = !samples.length;
-  byId("sample-list").replaceChildren(...samples.map(sampleButton));
+  samples.offer(service.samples, task, { onPhotograph: sendSample, onStream: filmSample });
 }
 
-function sampleButton({ name, label, id }) {
-  const src = `samples/${name}.jpg`;
-  const onclick = async () => {
-    const own = task;
-    const jpeg = await fetch(src).then((answer) => answer.blob(), () => null);
-    if (task !== own) return;
-    if (!jpeg) return complain("The sample cannot be fetched. Is the server running?");
-    closeCamera();
-    pictures.clear();
-    receive([new File([jpeg], `${name}.jpg`, { type: "image/jpeg" })]);
-    byId("id").value = id;
-    send();
-  };
-  return element("button", { type: "button", onclick }, element("img", { src, alt: "" }), label);
+function stop() {
+  underWay?.abort();
+  underWay = null;
 }
 
-function receive(files) {
-  if (!task) return;
-  sending?.abort();
-  if (wereSent) pictures.clear();
-  wereSent = false;
-  pictures.add(files);
+function withdrawAnswer() {
+  stop();
+  clearTimeout(clearing);
   results.clear();
   complain("");
 }
 
-function complain(text, field) {
-  byId("form-error").textContent = text;
-  byId("id").setAttribute("aria-invalid", field === "id");
-  if (field) byId(field).focus();
+function startAfresh() {
+  withdrawAnswer();
+  pictures.clear();
+  isDecided = areSpent = false;
 }
 
-function faultIn(id, files) {
+/** Each message stands beside what it is about, so that the two are in view together. */
+function complain(text, about = "form") {
+  for (const each of ["id", "camera", "form"]) say(byId(`${each}-error`), each === about ? text : "");
+  byId("id").setAttribute("aria-invalid", about === "id");
+  if (!text) return;
+  byId(about === "id" ? "id" : "choose").focus();
+  byId(`${about}-error`).scrollIntoView({ block: "nearest" });
+}
+
+function hasId() {
+  const isMissing = task !== "identify" && !byId("id").value.trim();
+  if (isMissing) complain("Enter an ID first.", "id");
+  return !isMissing;
+}
+
+function faultIn(files) {
   const { files: most, megabytes } = service.limits;
-  if (task !== "identify" && !id.trim()) return ["Enter an ID first.", "id"];
-  if (!files.length) return ["Add a photograph first.", "choose"];
-  if (files.length > most) return [`Send ${most} files at most.`];
-  if (files.reduce((sum, { size }) => sum + size, 0) > megabytes * 1e6) return [`Send ${megabytes} MB at most.`];
-  return [""];
+  if (!files.length) return "Add a photograph first.";
+  if (files.length > most) return `Send ${most} files at most.`;
+  return files.reduce((sum, { size }) => sum + size, 0) > megabytes * 1e6 ? `Send ${megabytes} MB at most.` : "";
 }
 
-async function send(extra = {}) {
+/** An enrolment cannot be called back, so it runs on after the `signal`, and its outcome then comes as news. */
+function request(id, files, fields, signal) {
+  const onProgress = (share) => signal.aborted || results.progress(share);
+  if (task === "identify") return upload(task, files, fields, { signal, onProgress });
+  if (task === "verify") return upload(task, files, { id, explain: true, ...fields }, { signal, onProgress });
+  const enrolling = upload(task, files, { id, replace: isReplacing, ...fields }, { onProgress });
+  const tell = (outcome) => signal.aborted && news.tell(...results.enrolmentInBrief(outcome, id));
+  enrolling.then(tell, tell);
+  return news.tracked(`the enrolment of ${id}`, enrolling);
+}
+
+/** Make one attempt. `work` takes a function that sends files and fields, and a signal, and resolves to the answer. */
+async function attempt(work) {
+  withdrawAnswer();
   const id = byId("id").value;
-  const files = pictures.files();
-  const [fault, field] = faultIn(id, files);
-  complain(fault, field);
-  if (fault || (sending && !sending.signal.aborted)) return;
-  const { fields, show } = TASKS[task];
-  const own = (sending = new AbortController());
-  closeCamera();
-  results.progress(0);
-  wereSent = true;
+  const { signal } = (underWay = new AbortController());
+  const sent = { id, files: [], isEnrolment: task === "enroll", wasReplacing: isReplacing };
+  const send = (files, fields) => request(id, (sent.files = files), fields, signal);
   try {
-    const options = { signal: own.signal, onProgress: results.progress };
-    show(await upload(task, files, { ...fields(id), ...extra }, options), id);
+    const answer = await work(send, signal);
+    if (!answer.live && !answer.match && task !== "enroll") sent.checks = await checksOf(answer, pictures.files(), signal);
+    if (!signal.aborted) conclude(answer, sent);
   } catch (problem) {
-    const enrolAnyway = (insisting) => {
-      byId("id").value = id;
-      byId("submit").focus();
-      send(insisting);
-    };
-    if (problem.code !== "cancelled") results.failed(problem, id, enrolAnyway);
-  } finally {
-    own.abort();
+    if (!signal.aborted) fail(problem, sent);
   }
+  if (!signal.aborted) underWay = null;
+}
+
+/** What is wrong with each of the files that did not match, as far as the service will say. */
+function checksOf(answer, files, signal) {
+  if (answer.reason && files.length < 2) return [];
+  return Promise.all(files.map(async (file) => ({ ...(await check([file], signal)), name: file.name }))).catch(() => []);
+}
+
+function conclude(answer, sent) {
+  results[task](answer, sent);
+  isDecided = areSpent = true;
+  if (answer.match || answer.enrolled) pictures.clear();
+  if (answer.enrolled) endReplacing();
+  if (task !== "enroll") clearing = setTimeout(startAfresh, CLEAR_MS.answer);
+}
+
+function fail(problem, sent) {
+  if (problem.code === "camera") return complain(`${sentence(problem.message)} You can choose a file instead.`, "camera");
+  // What the camera saw may be confirmed, or enrolled under another ID. It is never tried twice.
+  if (task === "enroll" && !pictures.files().length && (problem.status || problem.isOutage)) pictures.add(sent.files);
+  const atFault = fileAtFault(problem, pictures.files());
+  pictures.mark(atFault);
+  isDecided = false;
+  areSpent = !atFault && task !== "enroll";
+  if (task !== "enroll") clearing = setTimeout(pictures.clear, CLEAR_MS.pictures);
+  // A doubt was about the ID that was sent, so another ID is judged afresh.
+  const insist = ({ force, ...fields }) => {
+    byId("submit").focus();
+    sendPictures(force && byId("id").value === sent.id ? { ...fields, force } : fields);
+  };
+  results.failed(problem, sent, insist);
+}
+
+function endReplacing() {
+  if (!isReplacing) return;
+  isReplacing = false;
+  draw();
+}
+
+function sendPictures(fields = {}) {
+  const files = pictures.files();
+  if (underWay || !hasId()) return;
+  if (faultIn(files)) return complain(faultIn(files));
+  attempt((send) => {
+    results.progress(0);
+    return send(files, fields);
+  });
+}
+
+function film(sample) {
+  if (!hasId()) return;
+  startAfresh();
+  const id = byId("id").value;
+  const { title, action } = wording();
+  const question = isReplacing ? ["Replace all that ", idText(id), " holds?"] : ["Enrol this person as ", idText(id), "?"];
+  const turn = {
+    title: task === "identify" ? [title] : [`${action}: `, idText(id)],
+    question: task === "enroll" ? question : null,
+    action,
+    readsVessels: service.reads_vessels,
+    alone: task === "enroll",
+    sample,
+    stop: startAfresh,
+    restart: () => film(),
+  };
+  attempt((send, signal) => capture({ ...turn, send, signal }));
+}
+
+function filmSample(id, stream) {
+  byId("id").value = id;
+  film(stream);
+}
+
+function sendSample(id, fetchFile) {
+  startAfresh();
+  endReplacing();
+  byId("id").value = id;
+  attempt(async (send, signal) => {
+    const file = await fetchFile();
+    signal.throwIfAborted();
+    pictures.add([file]);
+    return send([file], {});
+  });
 }
 
 byId("attempt").onsubmit = (event) => {
   event.preventDefault();
-  send();
+  sendPictures();
 };
-byId("open-camera").onclick = () => {
-  const isEnrolling = task === "enroll";
-  const onPicture = (file) => receive([file]);
-  openCamera({ wanted: isEnrolling ? PICTURES_TO_ENROL : 1, alone: isEnrolling, onPicture, onDone: send });
+byId("open-camera").onclick = () => film();
+byId("id").oninput = () => {
+  if (isDecided) startAfresh();
+  else if (underWay || isReplacing) withdrawAnswer();
+  complain("");
+  endReplacing();
 };
-pictures.listen((files) => {
-  closeCamera();
-  receive(files);
+pictures.listen({
+  onFiles(files) {
+    if (!task || !service || byId("page").inert) return;
+    if (areSpent || underWay) startAfresh();
+    withdrawAnswer();
+    pictures.add(files);
+  },
+  onLeftOut() {
+    withdrawAnswer(); // it was about other pictures
+    isDecided = areSpent = false;
+  },
 });

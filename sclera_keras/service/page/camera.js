@@ -1,166 +1,129 @@
-// The viewfinder: each frame is checked by the service, and the first good one is the picture.
+// The camera itself: its stream, its lens, and pictures of any part of what it sees.
 
-import { upload } from "./api.js";
-import { byId, pause, say, shape } from "./dom.js";
+import { Problem } from "./api.js";
+import { byId } from "./dom.js";
+import { unlessAborted } from "./time.js";
 
-const CHECK_PAUSE_MS = 200;
-const RETRY_PAUSE_MS = 1500;
-const SETTLE_MS = 700; // for the exposure and focus, and so that one picture differs from the next
-const PATIENCE_MS = 6000; // after which a picture that is only just usable will do
-const GIVE_UP_MS = 120_000;
-const JPEG_QUALITY = 0.93;
-
-const GUIDANCE = {
-  no_eye: "Look at the camera, with the eye wide open",
-  no_iris: "Look at the camera, with the eye wide open",
-  overlaid: "Clean the lens",
-  too_far: "Come closer",
-  too_small: "Come closer",
-  too_close: "Move back a little",
-  too_dark: "More light, please",
-  noisy: "More light, please",
-  blank: "Uncover the camera",
-  burnt_out: "Less light, please",
-  blurred: "Hold still",
-  little_sclera: "Open the eye wide",
-  no_vessels: "Come closer, and hold still",
-};
+const LARGEST = { width: { ideal: 8192 }, height: { ideal: 8192 }, resizeMode: "none" };
+const STALL_MS = 20_000;
+const MIN_GAIN = 1.25; // of a photograph's width over the video's, to be worth a zoom or the wait for it
+const MAX_ZOOM = 2; // with more, the eye is hard to keep in the picture
+const JPEG = { type: "image/jpeg", quality: 0.95 };
 const FAILURES = {
-  NotAllowedError: "The camera was not allowed. Allow it in the browser's settings for this site, or choose a file.",
-  NotFoundError: "No camera was found. Choose a file instead.",
-  NotReadableError: "The camera is busy, or cannot be started. Close whatever is using it, or choose a file.",
+  NotAllowedError: "the camera was not allowed. Allow it in the browser's settings for this site",
+  NotFoundError: "no camera was found",
+  NotReadableError: "the camera is busy, or cannot be started. Close whatever is using it",
 };
-const NOT_SECURE = "The camera works only over HTTPS, or on localhost. Choose a file instead.";
 
 const video = byId("video");
-let session = null; // while it is open: what was asked for, how many are taken, and what stops it
-let cameraIndex = null; // null for the one that faces the user
+const fault = (message) => new Problem({ code: "camera", message });
+let chosen = { facingMode: "user" };
 
-/** Take `wanted` pictures, giving each to `onPicture`, and then call `onDone`. With `alone`, none of two people. */
-export async function openCamera(request) {
-  closeCamera();
-  if (!navigator.mediaDevices) return fail(NOT_SECURE);
-  const own = (session = { ...request, taken: 0, stopper: new AbortController() });
-  const { signal } = own.stopper;
-  show(true);
-  guide("Starting the camera…");
-  byId("close-camera").focus();
-  try {
-    await start(signal);
-  } catch (error) {
-    if (!signal.aborted) fail(FAILURES[error.name] ?? "The camera cannot be started. Choose a file instead.");
-    return;
-  }
-  await watch(own, signal);
-}
+export const cameras = async () => (await navigator.mediaDevices.enumerateDevices()).filter(({ kind }) => kind === "videoinput");
 
-export function closeCamera() {
-  const hadFocus = byId("camera").contains(document.activeElement);
-  session?.stopper.abort();
-  session = null;
-  video.srcObject = null;
-  byId("irises").replaceChildren();
-  say(byId("camera-error"), "");
-  show(false);
-  if (hadFocus) byId("open-camera").focus();
-}
-
-const cameras = async () => (await navigator.mediaDevices.enumerateDevices()).filter(({ kind }) => kind === "videoinput");
-
-async function start(signal) {
-  const chosen = cameraIndex === null ? null : (await cameras())[cameraIndex];
-  const which = chosen ? { deviceId: { exact: chosen.deviceId } } : { facingMode: "user" };
-  const stream = await navigator.mediaDevices.getUserMedia({ video: { ...which, width: 1920, height: 1080 } });
-  const [track] = stream.getVideoTracks();
-  if (signal.aborted) return track.stop();
-  signal.addEventListener("abort", () => track.stop());
-  track.onended = () => fail("The camera was disconnected. Open it again, or choose a file.");
-  byId("viewfinder").classList.toggle("mirrored", track.getSettings().facingMode !== "environment");
-  video.srcObject = stream;
-  await video.play();
-  byId("switch-camera").hidden = (await cameras()).length < 2;
-}
-
-async function watch(own, signal) {
-  const began = Date.now();
-  let usableSince = null;
-  await pause(SETTLE_MS);
-  while (!signal.aborted) {
-    if (Date.now() - began > GIVE_UP_MS) return fail("No good picture came in two minutes. Try again, or choose a file.");
-    const frame = await grab();
-    const check = await upload("check", [frame], {}, { signal }).catch(() => null);
-    if (signal.aborted) return;
-    if (!check) {
-      guide("Waiting for the server…");
-      await pause(RETRY_PAUSE_MS);
-      continue;
-    }
-    const isCrowded = own.alone && check.eyes.some((eye) => eye.person > 0);
-    const isUsable = check.usable && !isCrowded;
-    usableSince = isUsable ? (usableSince ?? Date.now()) : null;
-    ring(check.eyes);
-    if (isUsable && (!check.advice || Date.now() - usableSince > PATIENCE_MS)) {
-      take(frame);
-      await pause(SETTLE_MS);
-    } else {
-      guide(isCrowded ? "One person at a time" : guidanceFor(check));
-      await pause(CHECK_PAUSE_MS);
-    }
-  }
-}
-
-function guidanceFor({ usable, reason, advice }) {
-  if (usable) return advice.startsWith("come") ? "Nearly: a little closer" : `Nearly: ${advice}`;
-  return GUIDANCE[reason] ?? advice;
-}
-
-async function grab() {
-  const canvas = Object.assign(document.createElement("canvas"), { width: video.videoWidth, height: video.videoHeight });
-  canvas.getContext("2d").drawImage(video, 0, 0);
-  const jpeg = await new Promise((resolve) => canvas.toBlob(resolve, "image/jpeg", JPEG_QUALITY));
-  return new File([jpeg], `camera-${(session?.taken ?? 0) + 1}.jpg`, { type: "image/jpeg" });
-}
-
-function take(frame) {
-  const own = session;
-  own.taken += 1;
-  own.onPicture(frame);
-  if (own.taken < own.wanted) return guide(`Got ${own.taken} of ${own.wanted}. Move a little`);
-  closeCamera();
-  own.onDone();
-}
-
-function ring(eyes) {
-  byId("irises").setAttribute("viewBox", `0 0 ${video.videoWidth} ${video.videoHeight}`);
-  const circle = (eye) => shape("circle", { cx: eye.x, cy: eye.y, r: eye.radius, class: eye.usable ? "usable" : "" });
-  byId("irises").replaceChildren(...eyes.map(circle));
-}
-
-function guide(text) {
-  if (byId("guidance").textContent !== text) byId("guidance").textContent = text; // a repeat would be read out again
-}
-
-function show(isOpen) {
-  byId("camera").hidden = !isOpen;
-  byId("drop").hidden = isOpen;
-}
-
-function fail(text) {
-  closeCamera();
-  say(byId("camera-error"), text);
-  byId("choose").focus();
-}
-
-byId("close-camera").onclick = closeCamera;
-byId("shutter").onclick = async () => {
-  const own = session;
-  const frame = video.videoWidth && (await grab());
-  if (frame && session === own) take(frame);
-};
-byId("switch-camera").onclick = async () => {
+/** For the next time that a camera is opened. */
+export async function chooseNextCamera() {
   const { deviceId } = video.srcObject?.getVideoTracks()[0].getSettings() ?? {};
   const all = await cameras();
-  cameraIndex = (all.findIndex((camera) => camera.deviceId === deviceId) + 1) % all.length;
-  if (session) openCamera({ ...session, wanted: session.wanted - session.taken });
-};
-document.addEventListener("visibilitychange", () => document.hidden && session && closeCamera());
+  chosen = { deviceId: all[(all.findIndex((camera) => camera.deviceId === deviceId) + 1) % all.length].deviceId };
+}
+
+export async function fileOf(canvas, name) {
+  return new File([await canvas.convertToBlob(JPEG)], name, JPEG);
+}
+
+/** It runs until the `signal` aborts. A `stream` stands in for the device's own. With `zoom`, it zooms if that helps. */
+export async function openCamera({ signal, stream, zoom }) {
+  if (!stream && !navigator.mediaDevices) throw fault("the camera works only over HTTPS, or on localhost");
+  try {
+    stream ??= await navigator.mediaDevices.getUserMedia({ video: { ...chosen, ...LARGEST } });
+    const [track] = stream.getVideoTracks();
+    if (signal.aborted) track.stop();
+    signal.throwIfAborted();
+    signal.addEventListener("abort", () => track.stop());
+    video.srcObject = stream;
+    await video.play();
+    const camera = new Camera(track, signal);
+    await camera.prepare(zoom);
+    return camera;
+  } catch (error) {
+    throw fault(FAILURES[error.name] ?? "the camera cannot be started");
+  }
+}
+
+/** Its pictures are never mirrored. */
+class Camera {
+  #track;
+  #signal;
+  #capture = null;
+  #lens = {};
+  /** How many times wider a photograph is than the video, if that is worth having. Otherwise 1. */
+  photoGain = 1;
+  takesPhotos = false;
+
+  constructor(track, signal) {
+    this.#track = track;
+    this.#signal = signal;
+  }
+
+  get facesAway() {
+    return this.#track.getSettings().facingMode === "environment";
+  }
+
+  /** A zoom adds detail only while the sensor has pixels that the video leaves unused, so it goes no further. */
+  async prepare(mayZoom) {
+    const { focusMode, zoom } = this.#track.getCapabilities?.() ?? {};
+    if (focusMode?.includes("continuous")) await this.#adjust({ focusMode: "continuous" });
+    this.#capture = window.ImageCapture && new ImageCapture(this.#track);
+    const photo = await this.#capture?.getPhotoCapabilities().catch(() => null);
+    const gain = Math.max(photo?.imageWidth?.max ?? 0, photo?.imageHeight?.max ?? 0) / Math.max(video.videoWidth, video.videoHeight);
+    if (!mayZoom || gain < MIN_GAIN) return;
+    const unzoomed = Math.max(zoom?.min, 1); // some cameras count from 100
+    const hasZoomed = zoom && (await this.#adjust({ zoom: Math.min(zoom.max, unzoomed * Math.min(gain, MAX_ZOOM)) }));
+    if (!hasZoomed) this.photoGain = gain;
+  }
+
+  /** `x` and `y` are shares of the picture's width and height. */
+  async focusOn(x, y) {
+    if (this.#lens.focusMode) await this.#adjust({ pointsOfInterest: [{ x, y }] });
+  }
+
+  #adjust(change) {
+    const lens = { ...this.#lens, ...change };
+    return this.#track.applyConstraints({ advanced: [lens] }).then(() => (this.#lens = lens), () => null);
+  }
+
+  /** A new picture, as a canvas. `choose` takes the whole one's width and height to the region that is wanted. */
+  async picture(choose) {
+    await this.#nextFrame();
+    const photo = this.takesPhotos && (await this.#photograph());
+    const whole = photo ? { width: photo.width, height: photo.height } : { width: video.videoWidth, height: video.videoHeight };
+    const region = choose(whole);
+    const canvas = new OffscreenCanvas(Math.round(region.width * region.scale), Math.round(region.height * region.scale));
+    const context = Object.assign(canvas.getContext("2d", { willReadFrequently: true }), { imageSmoothingQuality: "high" });
+    context.drawImage(photo || video, region.x, region.y, region.width, region.height, 0, 0, canvas.width, canvas.height);
+    if (photo) photo.close();
+    return { canvas, region, whole };
+  }
+
+  async #photograph() {
+    try {
+      const { imageWidth, imageHeight } = await this.#capture.getPhotoCapabilities();
+      return await createImageBitmap(await this.#capture.takePhoto({ imageWidth: imageWidth.max, imageHeight: imageHeight.max }));
+    } catch {
+      Object.assign(this, { takesPhotos: false, photoGain: 1 }); // some cameras offer photographs, and take none
+      return null;
+    }
+  }
+
+  #nextFrame() {
+    const track = this.#track;
+    const frame = new Promise((resolve, reject) => {
+      track.onended = () => reject(fault("the camera was disconnected"));
+      if (track.readyState === "ended") track.onended();
+      const timer = setTimeout(() => reject(fault("the camera has stopped sending pictures")), STALL_MS);
+      video.requestVideoFrameCallback(() => resolve(clearTimeout(timer)));
+    });
+    return unlessAborted(frame, this.#signal);
+  }
+}

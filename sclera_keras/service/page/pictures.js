@@ -2,12 +2,27 @@
 
 import { byId, counted, element, icon } from "./dom.js";
 
-let chosen = []; // each a file, and the address of its thumbnail
+let chosen = []; // each a file, the address of its thumbnail, and whether it `isBad`
+let onLeftOut = null;
 
 export const files = () => chosen.map(({ file }) => file);
 
+/** They take the place of any that is marked as bad. */
 export function add(newFiles) {
-  chosen.push(...newFiles.map((file) => ({ file, url: URL.createObjectURL(file) })));
+  drop(({ isBad }) => isBad);
+  for (const file of newFiles) chosen.push({ file: namedApart(file), url: URL.createObjectURL(file) });
+  draw();
+}
+
+/** The service tells files apart by name, and all that are pasted have the same one. */
+function namedApart(file) {
+  let name = file.name;
+  for (let copy = 2; files().some((other) => other.name === name); copy += 1) name = file.name.replace(/(\.\w+)?$/, ` (${copy})$1`);
+  return name === file.name ? file : new File([file], name, { type: file.type });
+}
+
+export function mark(badFile) {
+  for (const picture of chosen) picture.isBad = picture.file === badFile;
   draw();
 }
 
@@ -31,16 +46,18 @@ function draw() {
     const onclick = () => {
       drop((other) => other === picture);
       byId("submit").focus();
+      onLeftOut();
     };
     const button = element("button", { type: "button", "aria-label": `Leave out ${picture.file.name}`, onclick }, icon("bad"));
-    return element("li", {}, thumbnail(picture), element("span", {}, picture.file.name), button);
+    return element("li", { class: picture.isBad ? "bad" : "" }, thumbnail(picture), element("span", {}, picture.file.name), button);
   };
   byId("pictures").replaceChildren(...chosen.map(item));
   byId("picture-count").textContent = chosen.length ? `${counted(chosen.length, "photograph")} chosen` : "";
 }
 
-/** Call `onFiles` with whatever is chosen, dropped or pasted, anywhere on the page. */
-export function listen(onFiles) {
+/** Call `onFiles` with whatever is chosen, dropped or pasted, anywhere on the page, and `onLeftOut` when one is taken away. */
+export function listen({ onFiles, ...others }) {
+  ({ onLeftOut } = others);
   const input = byId("files");
   const hover = (isOver) => byId("drop").classList.toggle("over", isOver);
   const receive = (event, list) => {
