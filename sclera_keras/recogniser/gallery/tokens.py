@@ -5,7 +5,7 @@ import secrets
 from typing import Literal, NamedTuple, get_args
 
 from sclera_keras.errors import DamagedFile, InputError
-from sclera_keras.recogniser.gallery.enrolment import now
+from sclera_keras.recogniser.gallery.enrolment import timestamp
 from sclera_keras.recogniser.gallery.gallery import Gallery
 from sclera_keras.recogniser.gallery.ids import normal_form
 from sclera_keras.recogniser.gallery.stores import Store
@@ -64,7 +64,7 @@ class NamedTokens:
             held = self._read(store)
             if any(each.name == name for each in held.values()):
                 raise InputError(f"{self._gallery.path}: a token is named {name!r}: revoke it, or choose another name")
-            held[_digest(token)] = NamedToken(name, role, now())
+            held[_digest(token)] = NamedToken(name, role, timestamp())
             _write(store, held)
         return token
 
