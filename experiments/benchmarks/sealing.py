@@ -98,9 +98,8 @@ def at_scale(cast: Cast, size: int, new_location: Callable[[], Where]) -> tuple[
             seconds, megabytes = process.submit(_reseal_alone, location, key, old_key).result()
         costs |= {f"{step}, wall s": f"{seconds:.1f}", f"{step}, MB": megabytes}
 
-    owners = [eye for _, eye in cast.probes["real"]]
-    kinds = {"the first search": owners[:1], "warming up": [*owners, *cast.strangers]}
-    kinds |= {"an owner": owners, "a stranger": list(cast.strangers)}
+    owners = [eye for _, eye in cast.probes["real"][::2]]
+    kinds = {"the first search": owners[:1], "an owner": owners, "a stranger": list(cast.strangers)}
     galleries = [Gallery(plain.path), Gallery(location, key)]
     searches = [
         compared(f"among {size:,}, {kind}", galleries, [partial(Gallery.identify, sample=eye) for eye in eyes])

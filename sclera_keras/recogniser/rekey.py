@@ -1,5 +1,6 @@
 """Rekeying a gallery from a folder of photographs, or sealing one without any."""
 
+import warnings
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from sclera_keras.datasets import Record, read_labelled
-from sclera_keras.errors import InputError, TraitMismatch, WrongKey
+from sclera_keras.errors import InputError, InputWarning, TraitMismatch, WrongKey
 from sclera_keras.io.parallel import Progress
 from sclera_keras.protection.sealing import SEALED, AnyKey, SealingKey
 from sclera_keras.recogniser.attempt import samples_to_store
@@ -47,6 +48,9 @@ def reseal(gallery: Gallery, key: KeyOrFile | None, old_key: KeyOrFile | None, p
             raise WrongKey(f"{path}: a protected gallery is rekeyed under a new key")
         Gallery(path, new).check()  # a retry, with no more to do
         gallery.finish_wipe()
+        warnings.warn(
+            "the gallery is sealed under that key already, so nothing was changed", InputWarning, stacklevel=3
+        )
         return new
     if present and old is None:
         raise WrongKey(f"{path}: nothing was changed: give the present key too (--old-key)", code="missing_key")

@@ -5,11 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, Self
 
-from sclera_keras.errors import (
-    GalleryExists,
-    NoGallery,
-    UnknownId,
-)
+from sclera_keras.errors import GalleryExists, NoGallery, UnknownId
 from sclera_keras.protection.sealing import AnyKey
 from sclera_keras.recogniser.gallery.decisions import Ranking
 from sclera_keras.recogniser.gallery.index import Index

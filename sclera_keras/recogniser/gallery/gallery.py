@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 
-from sclera_keras.errors import (
-    InputError,
-)
+from sclera_keras.errors import InputError
 from sclera_keras.recogniser.gallery.decisions import Decision, Identification, Ranking
 from sclera_keras.recogniser.gallery.identity import refuse_a_crowd
 from sclera_keras.recogniser.gallery.ids import check_id, look_up

@@ -4,13 +4,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sclera_keras.errors import (
-    DoubtfulEnrolment,
-    GalleryUnavailable,
-    InputError,
-    InputWarning,
-    UnknownId,
-)
+from sclera_keras.errors import DoubtfulEnrolment, GalleryUnavailable, InputError, InputWarning, UnknownId
 from sclera_keras.recogniser.gallery import failures
 from sclera_keras.recogniser.gallery.base import GalleryBase
 from sclera_keras.recogniser.gallery.decisions import EnrolmentWarning, Ranking, listed

@@ -6,10 +6,7 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Self
 
-from sclera_keras.errors import (
-    GalleryExists,
-    InputWarning,
-)
+from sclera_keras.errors import GalleryExists, InputWarning
 from sclera_keras.io.parallel import Progress, silently
 from sclera_keras.metrics.thresholds import check_rate
 from sclera_keras.protection.sealing import AnyKey

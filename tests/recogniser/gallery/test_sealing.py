@@ -210,8 +210,9 @@ def test_sealing_and_a_new_key_need_no_photograph_and_keep_everything(new_locati
     old_key = None
     for key in (tmp_path / "first.key", tmp_path / "second.key"):
         assert running.identify(texture(1, 1))
-        for _ in range(2):  # the second is as a retry
-            sealed = reseal(running.path, key, old_key, None if old_key else "sealed")
+        reseal(running.path, key, old_key, None if old_key else "sealed")
+        with pytest.warns(errors.InputWarning, match="under that key already"):
+            sealed = reseal(running.path, key, old_key)
         assert key.stat().st_mode & 0o777 == 0o600
         assert sealed.key == Key.load(key)
         assert everything(sealed) == before
@@ -300,6 +301,7 @@ for fatal in itertools.count(step=3):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it forks")
+@pytest.mark.filterwarnings("ignore:the gallery is sealed under that key")
 @pytest.mark.parametrize("old_key", [None, KEY], ids=["plain", "sealed"])
 def test_after_a_kill_at_any_point_one_key_opens_everything_and_a_retry_finishes(tmp_path, old_key):
     original = filled(tmp_path / "eyes", old_key)
