@@ -29,7 +29,7 @@ def reseal(gallery: Gallery, key: KeyOrFile | None, old_key: KeyOrFile | None, p
     """Do what `Recogniser.rekey` says of a call with no folder. Returns the new key."""
     check_protect(protect)
     path = gallery.path
-    settings = Gallery(path).checked_settings()
+    settings = gallery.checked_settings()
     present = settings.protection
     old = open_key(old_key) if old_key else gallery.key
     if settings.is_hashed:

@@ -83,8 +83,8 @@ class GalleryBase:
             return store.settings()
 
     def checked_settings(self) -> GallerySettings:
-        """The same, checked and typed."""
-        with self.opened() as store:
+        """The same, well formed and typed. They are read under any key, so a seal on them is not checked."""
+        with transaction(self.path) as store:
             return self._settings_in(store)
 
     def scorer(self, may_be_new: bool = False) -> Scorer:

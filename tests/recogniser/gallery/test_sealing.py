@@ -335,6 +335,18 @@ def test_photographs_take_a_gallery_to_and_from_sealed_with_its_tokens_and_dates
         assert fresh.verify("bob", bob)
 
 
+def test_a_wipe_that_a_rekey_left_unfinished_is_finished_by_the_same_call(tmp_path, monkeypatch):
+    gallery = filled(tmp_path / "eyes.db")
+    samples = {"ann": [texture(0)], "bob": [texture(1)]}
+    with monkeypatch.context() as patch:
+        patch.setattr("sclera_keras.recogniser.gallery.stores.sqlite._rebuild", lambda connection, path: None)
+        Gallery(gallery.path, KEY).rekey(samples, NEXT_KEY)
+    assert "unwiped" in Gallery(gallery.path, NEXT_KEY).settings()
+    gallery.rekey(samples, NEXT_KEY)
+    assert "unwiped" not in gallery.settings()
+    assert gallery.verify("ann", texture(0, 1))
+
+
 def test_hashed_skin_that_becomes_sealed_is_told_to_calibrate(tmp_path):
     gallery = Gallery(tmp_path / "eyes.db", Key.fit("ksh", [(str(n // 2), texture(n // 2, n)) for n in range(16)]))
     gallery.enroll("ann", texture(0))
