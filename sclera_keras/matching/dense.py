@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sclera_keras.matching import geometric
+from sclera_keras.matching import frame, geometric
 from sclera_keras.matching.dense_map import DenseMap
 from sclera_keras.matching.features import Features
 
@@ -22,6 +22,15 @@ _SIDE_WIDTH = 62.5  # over which one side's shift gives way to the other's
 _OFFSETS = np.array([0, *(10 * np.exp(2j * np.pi * np.arange(6) / 6))])
 
 _SCALE = 0.16  # brings the threshold to 15
+
+# A mark agrees best where nothing has moved in the frame. An owner's vessels agree better under the eye's own motion.
+# A mark that repeats also agrees one period away, but with few inliers. So the fewer there are, the less is allowed.
+_MAX_SHARES_IN_FRAME = (0.3, 0.95)  # of the agreement, at the two ends of `frame.INLIER_SHARES`
+_BEYOND_CHANCE = 3.5  # an agreement in the frame that unrelated pictures seldom reach
+_WORTH_CHECKING = 8.0  # a lower score is far from any threshold
+# A photograph and its copy agree in the frame too, but they also share nearly every keypoint, or the sclera's outline.
+_INLIERS_OF_A_COPY = 0.9
+_SAME_OUTLINE = 0.9  # intersection over union
 
 
 def judge(
@@ -39,11 +48,28 @@ def judge(
     best = 0.0, np.zeros(len(first_points), bool)
     for inliers, coefficients in _motions(first_points, second_points, max_rotation):
         moved = points + np.einsum("nk,k->n", terms, coefficients.astype(np.complex64))
+        agreed = agreement(first.dense, second.dense, moved)
         by_keypoints = geometric.significance(int(inliers.sum()), len(inliers))
-        evidence = agreement(first.dense, second.dense, moved) + math.sqrt(by_keypoints)
-        if evidence > best[0]:
-            best = evidence, inliers
-    return min(_SCALE * best[0] ** 2, geometric.MAX_SCORE), best[1]
+        score = min(_SCALE * max(agreed + math.sqrt(by_keypoints), 0) ** 2, geometric.MAX_SCORE)
+        if score > best[0] and (score < _WORTH_CHECKING or not _is_of_a_mark(first, second, moved, agreed, inliers)):
+            best = score, inliers
+    return best
+
+
+def _is_of_a_mark(first: Features, second: Features, moved: np.ndarray, agreed: float, inliers: np.ndarray) -> bool:
+    """Whether something that is fixed in the frame explains how well two eyes `agreed`, once their places `moved`."""
+    assert first.dense
+    assert second.dense
+    if not (first.placement and second.placement and len(moved)) or inliers.mean() >= _INLIERS_OF_A_COPY:
+        return False
+    points = first.dense.places.points
+    rotation = float(np.angle(np.vdot(points - points.mean(), moved - moved.mean()), deg=True))
+    unmoved = frame.left_in_frame(first, second, points, rotation)
+    allowed = agreed * float(np.interp(inliers.mean(), frame.INLIER_SHARES, _MAX_SHARES_IN_FRAME))
+    if agreement(first.dense, second.dense, unmoved) < max(allowed, _BEYOND_CHANCE):
+        return False
+    shared = np.count_nonzero(second.dense.contrast_at(unmoved, _OFFSETS[:1]))
+    return shared < _SAME_OUTLINE * (len(points) + len(second.dense.places.points) - shared)
 
 
 def agreement(first: DenseMap, second: DenseMap, moved: np.ndarray) -> float:

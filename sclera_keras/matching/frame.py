@@ -17,6 +17,9 @@ STILL = 6.0  # two keypoints that are closer than this lie at one place in the f
 IRIS_FIT_ERROR = 8.0  # two fits of an iris that has not moved are seldom further apart
 # Inliers among the matches. In real close-ups, strangers under one red mark had up to 0.5, and a still owner over 0.6.
 INLIER_SHARES = (0.35, 0.7)
+# An owner is seldom as still as a mark, which moves only by the error of its keypoints, so more is then asked.
+WHOLLY_STILL = 3.0
+INLIER_SHARES_WHOLLY_STILL = (0.55, 0.85)
 _QUARTER_TURNS = np.array([1, 1j, -1, -1j])
 
 
@@ -54,5 +57,20 @@ def shared_mark(
     between_windows = _QUARTER_TURNS[quarter_turns] * turn(second.placement.tilt - first.placement.tilt)
     eye_movement = float(np.median(np.abs(ours - between_windows * theirs)[suspects]))
     stillness = IRIS_FIT_ERROR / max(eye_movement, IRIS_FIT_ERROR)
-    agreement = float(np.interp(inliers.mean(), INLIER_SHARES, (0, 1)))
+    is_wholly_still = np.median(frame_movement[inliers]) < WHOLLY_STILL
+    shares = INLIER_SHARES_WHOLLY_STILL if is_wholly_still else INLIER_SHARES
+    agreement = float(np.interp(inliers.mean(), shares, (0, 1)))
     return SharedMark(frame_movement < 2 * STILL, doubt=(stillness * agreement) ** 2)
+
+
+def left_in_frame(first: Features, second: Features, points: np.ndarray, rotation: float) -> np.ndarray:
+    """Where `points` of the first flat map would lie on the second, if they were fixed in the frame.
+
+    The eye has turned by `rotation` degrees between the two maps, which tells whether a picture was saved on its side.
+    """
+    assert first.placement
+    assert second.placement
+    quarter_turns = round((rotation + second.placement.tilt - first.placement.tilt) / 90)
+    in_frame = first.placement.in_frame(sphere.to_window(points, first.gaze) - sphere.IRIS_CENTRE)
+    on_eye = second.placement.on_eye(in_frame * _QUARTER_TURNS[quarter_turns % 4])
+    return sphere.from_window(np.nan_to_num(on_eye) + sphere.IRIS_CENTRE, second.gaze)

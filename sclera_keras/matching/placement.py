@@ -43,6 +43,10 @@ class Placement(NamedTuple):
         """Take complex points from window pixels around the iris, to the photograph's pixels around its centre."""
         return complex(self.x, self.y) + on_eye * turn(self.tilt) * 2 * self.radius / WINDOW_IRIS
 
+    def on_eye(self, in_frame: np.ndarray) -> np.ndarray:
+        """Undo `in_frame`."""
+        return (in_frame - complex(self.x, self.y)) * turn(-self.tilt) * WINDOW_IRIS / (2 * self.radius)
+
     def mirrored(self) -> "Placement":
         """The placement in the photograph's mirror image."""
         return Placement(-self.x, self.y, self.radius, -self.tilt, -self.leftness)

@@ -50,6 +50,15 @@ def to_window(points: np.ndarray, gaze: complex) -> np.ndarray:
     return np.where(depth > 0, column + 1j * row, np.nan)
 
 
+def from_window(pixels: np.ndarray, gaze: complex) -> np.ndarray:
+    """Undo `to_window`. Pixels beyond the eyeball's rim are taken to lie on it."""
+    matrix = view_matrix(gaze)
+    xy = (pixels - complex(*matrix[:2, 3])) / RADIUS
+    seen = np.stack([xy.real / RADIUS, xy.imag / RADIUS, np.sqrt(np.maximum(1 - np.abs(xy) ** 2, 0))], axis=-1)
+    x, y, z = np.moveaxis(seen @ matrix[:, :3], -1, 0)
+    return RADIUS * np.arctan2(np.hypot(x, y), z) * np.exp(1j * np.arctan2(y, x))
+
+
 def on_sphere(points: np.ndarray) -> np.ndarray:
     """Complex `points` of the flat map as (..., 3): x, y and z on a unit sphere with the iris at its pole."""
     polar_angle = np.abs(points) / RADIUS
