@@ -5,8 +5,11 @@ from contextlib import closing
 from functools import cache
 from pathlib import Path
 
+import cv2
 import numpy as np
 
+from experiments.benchmarks.close_ups.unseen_marks import cracks
+from sclera_keras.datasets.synthetic.mark_patterns import SIDE
 from sclera_keras.eye import Description, Iris, Quality
 from sclera_keras.protection.bsif import Periocular
 from sclera_keras.recogniser.gallery.stores import locate, transaction
@@ -47,3 +50,11 @@ def sql(path, statement, *values):
     """Runs a statement on a gallery's file, behind the package's back."""
     with closing(sqlite3.connect(path, isolation_level=None)) as connection:
         return connection.execute(statement, values).fetchall()
+
+
+def crazed(pattern):
+    """A pattern with faint vessels, under a web of lines that is the same for every eye."""
+    canvas = np.zeros((SIDE, SIDE), np.uint8)
+    cracks(canvas, np.random.default_rng(0))
+    web = cv2.GaussianBlur(canvas, (0, 0), 1)[: pattern.shape[0], : pattern.shape[1]]
+    return np.where(pattern > 0, np.maximum(1 + pattern // 4, web), 0).astype(np.uint8)

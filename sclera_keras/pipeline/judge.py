@@ -8,7 +8,7 @@ from sclera_keras.pipeline.lite.cascade import LiteCascade
 from sclera_keras.pipeline.presets import Preset
 from sclera_keras.pipeline.runtimes import LiteRuntime
 
-MAX_MARKED_SHARE = 0.04  # of the sclera. Clean close-ups have 0.02 at most.
+MAX_MARKED_SHARE = 0.04  # of the sclera. Few clean close-ups have over 0.02.
 
 
 def reason_to_refuse(pixels: np.ndarray) -> str:

@@ -77,10 +77,11 @@ class ServedModel:
         return {"score": score, "match": score >= THRESHOLD, "usable": reason == "", "reason": reason}
 
     def _describe(self, read: Callable[[tf.Tensor], Outputs], file: tf.Tensor) -> Outputs:
-        eye, place = self._read(read, file)
+        eye, size = self._read(read, file)
 
         def template() -> tf.Tensor:
-            return templates.to_text(code_of(field_of(eye["pattern"], eye["tilt"])), place, self._preset.fingerprint)
+            field = field_of(eye["pattern"], eye["tilt"])
+            return templates.to_text(code_of(field), place_of(field, eye["iris"], size), self._preset.fingerprint)
 
         if can_compare(self._preset):
             eye["template"] = tf.cond(eye["usable"], template, lambda: tf.constant(""))
@@ -89,16 +90,17 @@ class ServedModel:
         return {name: value for name, value in eye.items() if name not in _PICTURES} | pictures
 
     def _score(self, codes: tf.Tensor, places: tf.Tensor, file: tf.Tensor) -> Outputs:
-        eye, place = self._read(self._graph.read, file)
-        scores = tf.cond(
-            eye["usable"],
-            lambda: scores_of(field_of(eye["pattern"], eye["tilt"]), place, eye["marked_share"], codes, places),
-            lambda: tf.zeros(tf.shape(codes)[:1]),
-        )
+        eye, size = self._read(self._graph.read, file)
+
+        def scored() -> tf.Tensor:
+            field = field_of(eye["pattern"], eye["tilt"])
+            return scores_of(field, place_of(field, eye["iris"], size), eye["marked_share"], codes, places)
+
+        scores = tf.cond(eye["usable"], scored, lambda: tf.zeros(tf.shape(codes)[:1]))
         return {"scores": scores, "reason": eye["reason"]}
 
     def _read(self, read: Callable[[tf.Tensor], Outputs], file: tf.Tensor) -> tuple[Outputs, tf.Tensor]:
-        """What the graph reads, with every reason to refuse it; and the iris's place in the frame."""
+        """What the graph reads, with every reason to refuse it; and the picture's size."""
         image, is_readable = self._decode(file)
         eye = read(image)
         reason = tf.where(is_readable, eye["reason"], "unreadable")
@@ -106,8 +108,7 @@ class ServedModel:
             reason = tf.cond(reason == "", lambda: self._reason_to_refuse(image), lambda: reason)
         tilt = self._tilt_meter.measure(image, eye["iris"])
         reason = tf.where((reason == "") & (tf.abs(tilt) > MAX_UPRIGHT_TILT), TURNED, reason)
-        place = place_of(eye["iris"], tf.shape(image)[:2])
-        return eye | {"tilt": tilt, "reason": reason, "usable": reason == ""}, place
+        return eye | {"tilt": tilt, "reason": reason, "usable": reason == ""}, tf.shape(image)[:2]
 
     def _reason_to_refuse(self, image: tf.Tensor) -> tf.Tensor:
         """As `judge.reason_to_refuse`."""

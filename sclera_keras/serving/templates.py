@@ -14,7 +14,8 @@ VERSION = "vessel-code-1"
 _FIELDS = r"^([\w-]+:\w+):([\w-]*):\d+$"
 _CHECKSUMS = 10**12
 _LARGEST = 127  # the most that int8 holds
-_BYTES = CODE_LENGTH + 3 * 4  # the code as int8, and the place as three float32
+_PLACE = 6  # numbers
+_BYTES = CODE_LENGTH + _PLACE * 4  # the code as int8, and the place as float32
 _BLANK = "A" * (_BYTES // 3 * 4)  # zeros, in base64
 
 
@@ -27,7 +28,7 @@ def to_text(code: tf.Tensor, place: tf.Tensor, fingerprint: str) -> tf.Tensor:
 
 
 def from_text(templates: tf.Tensor, fingerprints: Sequence[str]) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-    """A batch's codes (n, `CODE_LENGTH`) and places (n, 3), and for each the reason to refuse it, or an empty string.
+    """A batch's codes (n, `CODE_LENGTH`) and places (n, 6), and for each the reason to refuse it, or an empty string.
 
     Only templates of these `fingerprints` are read. The others give zeros, and never fail the batch.
     """
@@ -40,7 +41,7 @@ def from_text(templates: tf.Tensor, fingerprints: Sequence[str]) -> tuple[tf.Ten
     content = tf.io.decode_raw(
         tf.io.decode_base64(tf.where(is_readable, encoded, _BLANK)), tf.int8, fixed_length=_BYTES
     )
-    places = tf.bitcast(tf.reshape(content[:, CODE_LENGTH:], [-1, 3, 4]), tf.float32)
+    places = tf.bitcast(tf.reshape(content[:, CODE_LENGTH:], [-1, _PLACE, 4]), tf.float32)
     return tf.cast(content[:, :CODE_LENGTH], tf.float32), places, reasons
 
 

@@ -2,15 +2,20 @@
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from sclera_keras.errors import DamagedFile
-from sclera_keras.matching import geometric, sphere
+from sclera_keras.eye import Iris
+from sclera_keras.matching import dense, frame, geometric, sphere
 from sclera_keras.matching.features import Features
+from sclera_keras.matching.matchers import GEOMETRIC
 from sclera_keras.matching.placement import Placement
+from sclera_keras.traits.sclera.versions import SCLERA_THRESHOLD
+from tests.samples import crazed, stored_eyes
 
 HERE = Placement(1000, 700, 384)  # three of the photograph's pixels to one of the window's
 
@@ -90,3 +95,33 @@ def test_a_template_keeps_its_placement_or_its_lack_of_one(count, circle):
     assert Features.from_bytes(stored).placement == circle and Features.from_bytes(stored).to_bytes() == stored
     with pytest.raises(DamagedFile):
         Features.from_bytes(stored[:-4])
+
+
+def read(eye, pattern, iris=HERE):
+    x, y, radius = iris[:3]
+    return GEOMETRIC.template(eye._replace(pattern=pattern, iris=Iris(x, y, radius), size=(0, 0), cut=None))
+
+
+@pytest.mark.parametrize("shift", [0, 12])
+def test_a_mark_that_outweighs_the_vessels_lets_in_no_stranger(shift):
+    ann, _, bob, _ = stored_eyes()
+    under_the_mark = np.roll(crazed(np.roll(bob.pattern, shift, 1)), -shift, 1)
+    first, second = read(ann, crazed(ann.pattern)), read(bob, under_the_mark, moved(shift))
+    assert geometric.score(replace(first, placement=None), second, dense.judge) > SCLERA_THRESHOLD.value
+    assert geometric.score(first, second, dense.judge) < 8
+    assert geometric.score_any_way_up(first, second.mirrored(), dense.judge) < 10
+
+
+def test_a_noisy_copy_of_a_photograph_matches_though_nothing_has_moved():
+    ann = stored_eyes()[0]
+    noise = cv2.GaussianBlur(np.random.default_rng(0).normal(0, 150, ann.pattern.shape), (0, 0), 1.5)
+    noisy = np.where(ann.pattern > 0, np.clip(ann.pattern + noise, 1, 255), 0).astype(np.uint8)
+    assert geometric.score(read(ann, ann.pattern), read(ann, noisy), dense.judge) > 50
+
+
+@pytest.mark.parametrize("quarters", range(4))
+def test_a_point_that_is_fixed_in_the_frame_is_found_again_in_a_picture_saved_sideways(quarters):
+    first, second = photographed(HERE, mark=MARK), photographed(moved(20, zoom=1.1), mark=MARK)
+    centre = complex(*second.placement[:2]) * 1j**quarters
+    sideways = replace(second, placement=Placement(centre.real, centre.imag, second.placement.radius, 90 * quarters))
+    assert frame.left_in_frame(first, sideways, first.points, 0) == pytest.approx(second.points, abs=0.01)

@@ -75,3 +75,9 @@ def test_released_patterns_give_the_gaze_that_was_stored(released):
     for name, pattern in zip(["ann_0", "ann_1", "bob_0", "bob_1"], released["patterns"], strict=True):
         stored = released[f"{name}.detail"][:8].view("<c8")[0]
         assert sphere.estimate_gaze(pattern > 0) == pytest.approx(stored, abs=1e-6)
+
+
+@given(st.floats(-0.38, 0.38), st.floats(-0.38, 0.38), st.floats(0, 0.8), st.floats(0, 6.28))
+def test_from_window_undoes_to_window(x, y, polar, bearing):
+    point, gaze = np.array([RADIUS * polar * np.exp(1j * bearing)]), complex(x, y)
+    assert sphere.from_window(sphere.to_window(point, gaze), gaze) == pytest.approx(point, abs=1e-6)

@@ -5,13 +5,16 @@ import pytest
 import tensorflow as tf
 
 from sclera_keras.eye import WINDOW
+from sclera_keras.matching import sphere
 from sclera_keras.matching.code import CELLS, MIRROR_ORDER, MIRROR_SIGNS, VesselField
+from sclera_keras.pipeline.graph.flat_map import from_window
 from sclera_keras.pipeline.graph.vessel_code import align, code_of, field_of
 from sclera_keras.serving import scoring
 from sclera_keras.serving.scoring import DOUBTED_SCORE, THRESHOLD, place_of
-from tests.samples import stored_eyes
+from tests.samples import crazed, stored_eyes
 
-HERE, ELSEWHERE = np.float32([[0, 0, 0.15], [0.1, 0, 0.15]])
+HERE, ELSEWHERE = np.float32([[500, 300, 150], [600, 300, 150]])
+SIZE = (600, 1000)
 
 
 @pytest.fixture(scope="module")
@@ -20,9 +23,24 @@ def patterns():
     return [eye.pattern for eye in stored_eyes()]
 
 
-def score(probe, enrolled, place=HERE, marked=0.0):
-    code = code_of(field_of(enrolled, 0.0))
-    return float(scoring.scores_of(field_of(probe, 0.0), place, tf.constant(marked), code[None], HERE[None])[0])
+def score(probe, enrolled, iris=HERE, marked=0.0):
+    ours, theirs = field_of(probe, 0.0), field_of(enrolled, 0.0)
+    stored = code_of(theirs)[None], place_of(theirs, HERE, SIZE)[None]
+    return float(scoring.scores_of(ours, place_of(ours, iris, SIZE), tf.constant(marked), *stored)[0])
+
+
+def test_strangers_under_a_mark_that_covers_the_eye_unseen_do_not_match_and_a_copy_does(patterns):
+    ann, bob = crazed(patterns[0]), crazed(patterns[2])
+    assert VesselField(ann).scores(VesselField(bob).code()[None])[0] > THRESHOLD
+    assert score(ann, bob) == pytest.approx(DOUBTED_SCORE)
+    assert score(ann, ann) > THRESHOLD
+
+
+@pytest.mark.parametrize("gaze", [0j, 0.3 - 0.2j])
+def test_the_graph_takes_the_window_to_the_flat_map_as_numpy_does(gaze):
+    pixels = sphere.IRIS_CENTRE + np.array([0, 150, -140 + 60j, 90j, 900], np.complex64)
+    found = from_window(tf.constant(pixels, tf.complex64), tf.constant(gaze, tf.complex64))
+    assert found.numpy() == pytest.approx(sphere.from_window(pixels, gaze), abs=0.05)
 
 
 def test_strangers_who_share_one_patch_of_the_frame_do_not_match_though_their_codes_do(patterns):
@@ -68,7 +86,8 @@ def test_a_pattern_with_no_vessels_scores_nothing(patterns, level):
     assert 0 <= score(patterns[0], blank) < THRESHOLD / 2
 
 
-def test_a_place_does_not_depend_on_the_resolution():
+def test_a_place_does_not_depend_on_the_resolution(patterns):
+    field = field_of(patterns[0], 0.0)
     for zoom in (1, 3):
-        place = place_of(zoom * tf.constant([600.0, 250.0, 100.0]), [zoom * 600, zoom * 1000])
-        assert place.numpy() == pytest.approx([0.1, -0.05, 0.1])
+        place = place_of(field, zoom * tf.constant([600.0, 250.0, 100.0]), [zoom * 600, zoom * 1000])
+        assert place.numpy()[:3] == pytest.approx([0.1, -0.05, 0.1])

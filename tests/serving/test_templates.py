@@ -11,7 +11,7 @@ from sclera_keras.matching.code import CODE_LENGTH
 from sclera_keras.serving import templates
 
 CODE = np.random.default_rng(0).normal(size=CODE_LENGTH).astype(np.float32)
-PLACE = np.float32([-0.1, 0.02, 0.15])
+PLACE = np.float32([-0.1, 0.02, 0.15, 3, 0.2, -0.1])
 
 
 @pytest.fixture(scope="module")
@@ -27,8 +27,9 @@ def reason_for(text):
 
 def test_a_template_has_the_manuals_fields_and_is_read_back(template):
     version, fingerprint, content, _ = template.decode("ascii").split(":")
-    *levels, x, y, radius = struct.unpack("<3864b3f", base64.urlsafe_b64decode(content))
-    assert (version, fingerprint, [x, y, radius]) == ("vessel-code-1", "ours", PLACE.tolist())
+    numbers = list(struct.unpack("<3864b6f", base64.urlsafe_b64decode(content)))
+    levels, place = numbers[:-6], numbers[-6:]
+    assert (version, fingerprint, place) == ("vessel-code-1", "ours", PLACE.tolist())
     np.testing.assert_allclose(levels, CODE * 127 / np.abs(CODE).max(), atol=0.501)
     codes, places, _ = templates.from_text(tf.constant([template]), ["ours"])
     assert codes.numpy().tolist() == [levels]

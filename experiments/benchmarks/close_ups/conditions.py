@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import cv2
 import numpy as np
 
 from experiments.benchmarks.close_ups import unseen_marks
@@ -12,11 +13,14 @@ from sclera_keras.datasets.synthetic import mark_patterns
 from sclera_keras.datasets.synthetic.degradation import Degradation
 from sclera_keras.datasets.synthetic.marks import Ink, Mark
 from sclera_keras.eye import Iris
+from sclera_keras.io.cutting import Cut
 
 # From a photograph, its iris and a generator of its own, to another photograph.
 Condition = Callable[[np.ndarray, Iris, np.random.Generator], np.ndarray]
 
 _GREY = Ink((60, 60, 60), opacity=0.45)
+_BLOOD = (190, 40, 45)
+_CENTRED_SIZE, _CENTRED_IRIS = (600, 1000), 300  # pixels
 _FRONT_CAMERA = Degradation(blur=0.6, noise=2, jpeg_quality=85)
 _CUT = 1.5  # iris radii from its centre: about midway between the limbus and a corner of the eye
 
@@ -30,6 +34,17 @@ def marked(pattern: mark_patterns.Pattern, ink: Ink, softness: float = 0.7) -> C
     """Put one and the same mark on every photograph. The arguments are those of `Mark.of`."""
     mark = Mark.of(pattern, ink, np.random.default_rng(0), softness)
     return lambda image, iris, rng: mark.apply(image)
+
+
+def centred_under(pattern: mark_patterns.Pattern, opacity: float) -> Condition:
+    """The worst case for a mark: it has the colour of blood, and every iris lies at the same pixels."""
+    mark = Mark.of(pattern, Ink(_BLOOD, opacity), np.random.default_rng(1), 0.7)
+
+    def centred(image: np.ndarray, iris: Iris, rng: np.random.Generator) -> np.ndarray:
+        cut = Cut(complex(iris.x, iris.y), max(2 * iris.radius, 1) / _CENTRED_IRIS, _CENTRED_SIZE)
+        return Degradation(jpeg_quality=95).apply(mark.apply(cut.of(image, cv2.BORDER_REPLICATE)), rng)
+
+    return centred
 
 
 def camera(iris_width: float, **changes: Any) -> Condition:
@@ -77,6 +92,20 @@ def marks() -> dict[str, Condition]:
         "unseen: blue netting": marked(unseen_marks.honeycomb, Ink((30, 60, 200), opacity=0.4)),
         "unseen: purple spirals": marked(unseen_marks.spirals, Ink((130, 40, 140), opacity=0.35)),
         "unseen: soft grey contours": marked(unseen_marks.contours, Ink((90, 90, 90), opacity=0.2), softness=1.5),
+    }
+
+
+def faint_red_marks() -> dict[str, Condition]:
+    """Marks that the vessel network takes for vessels, so that only their place in the frame gives them away."""
+    return {
+        "centred, no mark": centred_under(mark_patterns.scratches, 0),
+        "centred, scratches at 0.08": centred_under(mark_patterns.scratches, 0.08),
+        "centred, scratches at 0.15": centred_under(mark_patterns.scratches, 0.15),
+        "centred, cracks at 0.1": centred_under(unseen_marks.cracks, 0.1),
+        "centred, handwriting at 0.13": centred_under(unseen_marks.signatures, 0.13),
+        "centred, fibres at 0.15": centred_under(mark_patterns.fibres, 0.15),
+        "cracks at 0.08": marked(unseen_marks.cracks, Ink(_BLOOD, 0.08)),
+        "netting at 0.08": marked(unseen_marks.honeycomb, Ink(_BLOOD, 0.08)),
     }
 
 

@@ -55,7 +55,7 @@ class EyeSet:
 
 
 def eye_sets(close_ups: Path) -> list[EyeSet]:
-    """A folder of labelled `close_ups`, the macros that show an iris, and the left eyes of London."""
+    """A folder of labelled `close_ups`, the macros that show an iris, the left eyes of London, and the close-ups again."""
     worse = {UNCHANGED: conditions.unchanged, **conditions.CAMERAS, **conditions.marks()}
     labelled = [Photograph(each.path, str(each.identity)) for each in read_labelled(close_ups)]
     macros = [
@@ -68,7 +68,12 @@ def eye_sets(close_ups: Path) -> list[EyeSet]:
         Photograph(path, path.name[:4], int(path.name[:3]) in real_data.LONDON_SUBJECTS["train"])
         for path in sorted(real_data.root().glob("london/*/*L_s_[12].png"))
     ]
-    return [EyeSet("close-ups", labelled, worse), EyeSet("macros", macros, worse), EyeSet("London", london, _zooms())]
+    return [
+        EyeSet("close-ups", labelled, worse),
+        EyeSet("macros", macros, worse),
+        EyeSet("London", london, _zooms()),
+        EyeSet("faint-marks", labelled, {UNCHANGED: conditions.unchanged, **conditions.faint_red_marks()}),
+    ]
 
 
 def _zooms() -> dict[str, Condition]:

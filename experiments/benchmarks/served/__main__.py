@@ -30,7 +30,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--work", type=Path, default=Path("work"))
     options = parser.parse_args(arguments)
 
-    pipeline, sets = Pipeline.from_preset(options.preset), eye_sets(options.folder)
+    pipeline, sets = Pipeline.from_preset(options.preset), eye_sets(options.folder)[:3]
     if "attempts" in options.parts:
         every_face = sorted(real_data.root().glob("faces/london/*.jpg"))
         faces = [path for path in every_face if int(path.name[:3]) in real_data.LONDON_SUBJECTS["test"]]

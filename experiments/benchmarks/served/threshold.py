@@ -58,7 +58,8 @@ def _score_pairs(eyes: Sequence[Description], others: Sequence[bytes] = ()) -> t
 
 def _probe(eye: Description) -> tuple[Field, tf.Tensor]:
     tilt = eye.tilt - (eye.cut.tilt if eye.cut else 0)
-    return field_of(eye.pattern, tilt), place_of(tf.constant(eye.iris, tf.float32), eye.size)
+    field = field_of(eye.pattern, tilt)
+    return field, place_of(field, tf.constant(eye.iris, tf.float32), eye.size)
 
 
 @tf.function(autograph=False)

@@ -7,7 +7,7 @@ from sclera_keras.matching import flat_map, sphere
 from sclera_keras.pipeline.graph import image_ops
 from sclera_keras.pipeline.graph.sampling import as_complex, grid, sample
 
-_OUTSIDE = -9 + 0j
+_OUTSIDE = -9e3 + 0j
 
 
 def estimate_gaze(sclera: tf.Tensor) -> tf.Tensor:
@@ -28,7 +28,7 @@ def flatten(pattern: tf.Tensor, gaze: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     strength = image_ops.blur((pattern * sclera / 255) ** flat_map.GAMMA, flat_map.ANTIALIAS_SIGMA)
     planes = tf.ensure_shape(tf.stack([strength, sclera], -1), [*pattern.shape, 2])
     points = flat_map.MAP_PIXEL * (grid(flat_map.MAP_SIZE) - flat_map.MAP_CENTRE)
-    flat_strength, flat_sclera = tf.unstack(sample(planes, _to_window(points, gaze)), axis=-1)
+    flat_strength, flat_sclera = tf.unstack(sample(planes, to_window(points, gaze)), axis=-1)
     return blur(flat_strength, flat_map.STRENGTH_SIGMA), flat_sclera
 
 
@@ -45,7 +45,7 @@ def _percentiles(counts: tf.Tensor, percents: tuple[float, ...]) -> tf.Tensor:
     return below + (ranks - tf.floor(ranks)) * (above - below)
 
 
-def _to_window(points: tf.Tensor, gaze: tf.Tensor) -> tf.Tensor:
+def to_window(points: tf.Tensor, gaze: tf.Tensor) -> tf.Tensor:
     """As `sphere.to_window`. Points on the far side go outside the window."""
     polar_angle = tf.abs(points) / sphere.RADIUS
     xy, z = tf.sign(points) * as_complex(tf.sin(polar_angle)), tf.cos(polar_angle)
@@ -54,3 +54,12 @@ def _to_window(points: tf.Tensor, gaze: tf.Tensor) -> tf.Tensor:
     seen = xy + gaze * as_complex(z - along_gaze / (1 + gaze_z))
     is_visible = gaze_z * z - along_gaze > sphere.MIN_DEPTH
     return tf.where(is_visible, sphere.IRIS_CENTRE + sphere.RADIUS * (seen - gaze), _OUTSIDE)
+
+
+def from_window(pixels: tf.Tensor, gaze: tf.Tensor) -> tf.Tensor:
+    """As `sphere.from_window`."""
+    seen = (pixels - sphere.IRIS_CENTRE) / sphere.RADIUS + gaze
+    depth, gaze_z = (tf.sqrt(tf.nn.relu(1 - tf.abs(each) ** 2)) for each in (seen, gaze))
+    along_gaze = tf.math.real(seen * tf.math.conj(gaze))
+    xy = seen - gaze * as_complex(depth + along_gaze / (1 + gaze_z))
+    return tf.sign(xy) * as_complex(sphere.RADIUS * tf.atan2(tf.abs(xy), gaze_z * depth + along_gaze))

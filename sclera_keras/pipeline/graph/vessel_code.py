@@ -17,10 +17,11 @@ _MEAN_REDUCTION = 4
 
 
 class Field(NamedTuple):
-    """A `VesselField`'s `channels` (rows, columns, 3), and the place in them about which its cells lie."""
+    """A `VesselField`'s `channels` (rows, columns, 3), with the `gaze` and `tilt` that they were read under."""
 
     channels: tf.Tensor
-    origin: tf.Tensor
+    gaze: tf.Tensor
+    tilt: tf.Tensor
 
 
 class Alignment(NamedTuple):
@@ -41,8 +42,7 @@ def field_of(pattern: tf.Tensor, tilt: tf.Tensor) -> Field:
     scale = (tf.sqrt(tf.add_n([tf.square(plane) for plane in lines])) + 1e-4) ** -code.COMPRESSION
     inside = sclera * tf.clip_by_value(2 * blur(sclera, code.RIM_SIGMA) - 1, 0, 1)
     channels = tf.stack([(plane * scale - _local_mean(plane * scale, inside)) * inside for plane in lines], -1)
-    origin = MAP_CENTRE + as_complex(code.PARALLAX * tf.math.real(gaze) / MAP_PIXEL)
-    return Field(tf.ensure_shape(channels, [*MAP_SIZE, 3]), origin)
+    return Field(tf.ensure_shape(channels, [*MAP_SIZE, 3]), gaze, tilt)
 
 
 def code_of(field: Field) -> tf.Tensor:
@@ -72,6 +72,18 @@ def align(field: Field, codes: tf.Tensor) -> Alignment:
     return Alignment(tf.reduce_max(by_rotation, -1), *by_cell)
 
 
+def parallax(gaze: tf.Tensor) -> tf.Tensor:
+    """The point of the flat map about which a code's cells lie."""
+    return as_complex(code.PARALLAX * tf.math.real(gaze))
+
+
+def channels_at(field: Field, points: tf.Tensor, rotation: tf.Tensor) -> tf.Tensor:
+    """The three channels at `points` of the flat map, with their directions turned back by a unit `rotation`."""
+    amount, cos, sin = tf.unstack(sample(field.channels, MAP_CENTRE + points / MAP_PIXEL), axis=-1)
+    direction = tf.complex(cos, sin) * tf.math.conj(rotation * rotation)
+    return tf.stack([amount, tf.math.real(direction), tf.math.imag(direction)], -1)
+
+
 def _line_channels(strength: tf.Tensor, sclera: tf.Tensor) -> list[tf.Tensor]:
     """As `features.line_channels`, in three planes."""
     xx = separable(strength, _SMOOTH, _CURVATURE)
@@ -96,6 +108,4 @@ def _sample(field: Field, rotations: tuple[int, ...], shifts: np.ndarray) -> tf.
     """float32 (rotations, shifts, 2, cells, 3)."""
     rotation = turn(tf.constant(rotations, tf.float32))[:, None, None, None]
     places = rotation * code.CELLS.astype(np.complex64) + shifts.astype(np.complex64)[:, None, None]
-    amount, cos, sin = tf.unstack(sample(field.channels, field.origin + places / MAP_PIXEL), axis=-1)
-    direction = tf.complex(cos, sin) * tf.math.conj(rotation * rotation)
-    return tf.stack([amount, tf.math.real(direction), tf.math.imag(direction)], -1)
+    return channels_at(field, parallax(field.gaze) + places, rotation)
