@@ -6,6 +6,7 @@ disagree. Stored thresholds depend on every number here. Lengths are in window p
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,13 +25,22 @@ _OFFSETS = np.array([0, *(10 * np.exp(2j * np.pi * np.arange(6) / 6))])
 _SCALE = 0.16  # brings the threshold to 15
 
 # A mark agrees best where nothing has moved in the frame. An owner's vessels agree better under the eye's own motion.
-# A mark that repeats also agrees one period away, but with few inliers. So the fewer there are, the less is allowed.
+# The fewer the inliers, the less of that is allowed.
+_SLIDING = 25.0  # matches may slide this far along a mark's lines
 _MAX_SHARES_IN_FRAME = (0.3, 0.95)  # of the agreement, at the two ends of `frame.INLIER_SHARES`
 _BEYOND_CHANCE = 3.5  # an agreement in the frame that unrelated pictures seldom reach
 _WORTH_CHECKING = 8.0  # a lower score is far from any threshold
 # A photograph and its copy agree in the frame too, but they also share nearly every keypoint, or the sclera's outline.
 _INLIERS_OF_A_COPY = 0.9
 _SAME_OUTLINE = 0.9  # intersection over union
+
+
+class _Motion(NamedTuple):
+    moved: np.ndarray  # where it takes the first map's places
+    agreed: float
+    first_inliers: np.ndarray
+    second_inliers: np.ndarray
+    inlier_share: float
 
 
 def judge(
@@ -51,21 +61,25 @@ def judge(
         agreed = agreement(first.dense, second.dense, moved)
         by_keypoints = geometric.significance(int(inliers.sum()), len(inliers))
         score = min(_SCALE * max(agreed + math.sqrt(by_keypoints), 0) ** 2, geometric.MAX_SCORE)
-        if score > best[0] and (score < _WORTH_CHECKING or not _is_of_a_mark(first, second, moved, agreed, inliers)):
+        motion = _Motion(moved, agreed, first_points[inliers], second_points[inliers], inliers.mean())
+        if score > best[0] and (score < _WORTH_CHECKING or not _is_of_a_mark(first, second, motion)):
             best = score, inliers
     return best
 
 
-def _is_of_a_mark(first: Features, second: Features, moved: np.ndarray, agreed: float, inliers: np.ndarray) -> bool:
-    """Whether something that is fixed in the frame explains how well two eyes `agreed`, once their places `moved`."""
+def _is_of_a_mark(first: Features, second: Features, motion: _Motion) -> bool:
+    """Whether something that is fixed in the frame explains how well two eyes agree under a `motion`."""
     assert first.dense
     assert second.dense
-    if not (first.placement and second.placement and len(moved)) or inliers.mean() >= _INLIERS_OF_A_COPY:
+    if not (first.placement and second.placement and len(motion.moved)) or motion.inlier_share >= _INLIERS_OF_A_COPY:
         return False
     points = first.dense.places.points
-    rotation = float(np.angle(np.vdot(points - points.mean(), moved - moved.mean()), deg=True))
+    rotation = float(np.angle(np.vdot(points - points.mean(), motion.moved - motion.moved.mean()), deg=True))
+    movements = np.abs(frame.left_in_frame(first, second, motion.first_inliers, rotation) - motion.second_inliers)
+    if 2 * np.count_nonzero(movements > _SLIDING) > len(movements):
+        return False
     unmoved = frame.left_in_frame(first, second, points, rotation)
-    allowed = agreed * float(np.interp(inliers.mean(), frame.INLIER_SHARES, _MAX_SHARES_IN_FRAME))
+    allowed = motion.agreed * float(np.interp(motion.inlier_share, frame.INLIER_SHARES, _MAX_SHARES_IN_FRAME))
     if agreement(first.dense, second.dense, unmoved) < max(allowed, _BEYOND_CHANCE):
         return False
     shared = np.count_nonzero(second.dense.contrast_at(unmoved, _OFFSETS[:1]))

@@ -1,4 +1,4 @@
-"""A second opinion on a photograph, for a preset whose own networks take marks and compression for vessels."""
+"""A second opinion on a photograph that a preset calls usable, since networks can take marks for vessels."""
 
 from functools import cache
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from sclera_keras.pipeline.lite.cascade import LiteCascade
 from sclera_keras.pipeline.presets import Preset
+from sclera_keras.pipeline.repeats import MAX_REPETITION, repetition
 from sclera_keras.pipeline.runtimes import LiteRuntime
 
 MAX_MARKED_SHARE = 0.04  # of the sclera. Few clean close-ups have over 0.02.
@@ -17,7 +18,13 @@ def reason_to_refuse(pixels: np.ndarray) -> str:
     found = LiteCascade(pixels, preset.settings, runtime.stages)
     if found.marked_share > MAX_MARKED_SHARE:
         return "overlaid"
-    return str(found.pattern_and_quality(preset.limits)["reason"])
+    outputs = found.pattern_and_quality(preset.limits)
+    return str(outputs["reason"]) or reason_in_pattern(outputs["pattern"])
+
+
+def reason_in_pattern(pattern: np.ndarray) -> str:
+    """`overlaid` if the pattern repeats, or else empty."""
+    return "overlaid" if repetition(pattern) > MAX_REPETITION else ""
 
 
 @cache

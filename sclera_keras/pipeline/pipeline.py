@@ -13,7 +13,7 @@ from sclera_keras.eye import Deferred, Description, Eye, probabilities_of
 from sclera_keras.io.images import Photograph, Rereadable, pixels_of
 from sclera_keras.pipeline.agt import above_local_mean
 from sclera_keras.pipeline.finding import FindingReader
-from sclera_keras.pipeline.judge import reason_to_refuse
+from sclera_keras.pipeline.judge import reason_in_pattern, reason_to_refuse
 from sclera_keras.pipeline.limits import Limits
 from sclera_keras.pipeline.lite.boxes import Box
 from sclera_keras.pipeline.presets import DEFAULT_PRESET, STAGES, Preset
@@ -109,8 +109,9 @@ class Pipeline(FindingReader):
 
     def read_close_up(self, pixels: np.ndarray, pictures: bool, file: Rereadable | None = None) -> Description:
         outputs = self._runtime.read(pixels, pictures)
-        if self.preset.is_judged and not outputs["reason"]:
-            outputs["reason"] = reason_to_refuse(pixels)
+        if not outputs["reason"]:
+            is_judged = self.preset.is_judged
+            outputs["reason"] = reason_to_refuse(pixels) if is_judged else reason_in_pattern(outputs["pattern"])
         outputs |= {"fingerprint": self.fingerprint, "matches": self.preset.matches}
         run_scleranet = partial(self._runtime.heads, outputs.pop("vessel_map"))
         if self.preset.networks["scleranet"].foreign:  # its owner may train it before the descriptor is read

@@ -7,10 +7,12 @@ import tensorflow as tf
 
 from sclera_keras.eye import MAX_UPRIGHT_TILT
 from sclera_keras.pipeline.graph.eye_graph import EyeGraph
+from sclera_keras.pipeline.graph.repeats import repetition
 from sclera_keras.pipeline.graph.tilt import TiltMeter
 from sclera_keras.pipeline.graph.vessel_code import code_of, field_of
 from sclera_keras.pipeline.judge import MAX_MARKED_SHARE
 from sclera_keras.pipeline.presets import Preset
+from sclera_keras.pipeline.repeats import MAX_REPETITION
 from sclera_keras.serving import templates
 from sclera_keras.serving.answers import TURNED
 from sclera_keras.serving.decoding import decode
@@ -106,6 +108,8 @@ class ServedModel:
         reason = tf.where(is_readable, eye["reason"], "unreadable")
         if self._preset.is_judged:
             reason = tf.cond(reason == "", lambda: self._reason_to_refuse(image), lambda: reason)
+        else:
+            reason = _unless_repeating(reason, eye["pattern"])
         tilt = self._tilt_meter.measure(image, eye["iris"])
         reason = tf.where((reason == "") & (tf.abs(tilt) > MAX_UPRIGHT_TILT), TURNED, reason)
         return eye | {"tilt": tilt, "reason": reason, "usable": reason == ""}, tf.shape(image)[:2]
@@ -113,7 +117,13 @@ class ServedModel:
     def _reason_to_refuse(self, image: tf.Tensor) -> tf.Tensor:
         """As `judge.reason_to_refuse`."""
         judged = self._judge.read(image)
-        return tf.where(judged["marked_share"] > MAX_MARKED_SHARE, "overlaid", judged["reason"])
+        reason = tf.where(judged["marked_share"] > MAX_MARKED_SHARE, "overlaid", judged["reason"])
+        return _unless_repeating(reason, judged["pattern"])
+
+
+def _unless_repeating(reason: tf.Tensor, pattern: tf.Tensor) -> tf.Tensor:
+    """The `reason`; or where there is none, that of `judge.reason_in_pattern`."""
+    return tf.where((reason == "") & (repetition(pattern) > MAX_REPETITION), "overlaid", reason)
 
 
 def _for_each(read: Callable[[tf.Tensor], Outputs], files: tf.Tensor) -> Outputs:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import cv2
 import numpy as np
 
 from experiments.benchmarks.close_ups import unseen_marks
@@ -42,7 +41,7 @@ def centred_under(pattern: mark_patterns.Pattern, opacity: float) -> Condition:
 
     def centred(image: np.ndarray, iris: Iris, rng: np.random.Generator) -> np.ndarray:
         cut = Cut(complex(iris.x, iris.y), max(2 * iris.radius, 1) / _CENTRED_IRIS, _CENTRED_SIZE)
-        return Degradation(jpeg_quality=95).apply(mark.apply(cut.of(image, cv2.BORDER_REPLICATE)), rng)
+        return Degradation(jpeg_quality=95).apply(mark.apply(cut.of(image)), rng)
 
     return centred
 

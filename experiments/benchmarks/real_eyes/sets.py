@@ -55,7 +55,7 @@ class EyeSet:
 
 
 def eye_sets(close_ups: Path) -> list[EyeSet]:
-    """A folder of labelled `close_ups`, the macros that show an iris, the left eyes of London, and the close-ups again."""
+    """Labelled `close_ups`, the macros that show an iris, the left eyes of London, and the close-ups again."""
     worse = {UNCHANGED: conditions.unchanged, **conditions.CAMERAS, **conditions.marks()}
     labelled = [Photograph(each.path, str(each.identity)) for each in read_labelled(close_ups)]
     macros = [
