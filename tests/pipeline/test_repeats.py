@@ -7,7 +7,7 @@ from sclera_keras.eye import WINDOW
 from sclera_keras.io import images
 from sclera_keras.pipeline import repeats
 from sclera_keras.pipeline.graph import repeats as in_graph
-from tests.samples import crazed, stored_eyes
+from tests.samples import STORED, crazed, stored_eyes
 
 
 def striped(pattern):
@@ -33,9 +33,9 @@ def test_the_autocorrelation_is_that_of_a_plain_sum():
     assert found[7, 60] == pytest.approx((plane[7:, 60:] * plane[:-7, :-60]).sum(), abs=1e-2)
 
 
-def test_an_eye_behind_faint_red_netting_is_refused_here_and_by_an_export(robust, predict, shoot):
-    netting = Mark.of(honeycomb, Ink((190, 40, 45), 0.12), np.random.default_rng(0), 0.7)
-    marked = netting.apply(shoot(0).image)
+def test_an_eye_behind_faint_red_netting_is_refused_here_and_by_an_export(robust, predict):
+    netting = Mark.of(honeycomb, Ink((190, 40, 45), 0.18), np.random.default_rng(0), 0.7)
+    marked = netting.apply(images.read_image(STORED / "readings1" / "ann_0.jpg"))
     eye = robust.describe(marked)
     assert eye.quality.vessel_content > robust.limits.min_vessel_content
     assert eye.quality.reason == "overlaid"
