@@ -5,6 +5,7 @@ import multiprocessing
 import random
 import tempfile
 import time
+import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import count
@@ -17,7 +18,7 @@ from experiments import postgres_server
 from experiments.benchmarks.faults import expect
 from experiments.benchmarks.interruptions import OPERATIONS, interrupt
 from sclera_keras import Gallery
-from sclera_keras.errors import GalleryUnavailable
+from sclera_keras.errors import GalleryUnavailable, InputWarning
 from sclera_keras.protection.bsif import Periocular
 
 PROCESSES = multiprocessing.get_context("fork")
@@ -148,6 +149,7 @@ def main() -> None:
     parser.add_argument("--writers", type=int, default=64)
     parser.add_argument("--restarts", type=int, default=10)
     options = parser.parse_args()
+    warnings.simplefilter("ignore", InputWarning)  # these galleries have no threshold
     with tempfile.TemporaryDirectory() as scratch, postgres_server.running() as server:
         for line in trials(options, Path(scratch), server):
             print(line, flush=True)

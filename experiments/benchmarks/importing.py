@@ -1,22 +1,25 @@
 """What importing a person costs, against reading their photographs and one search. The people are rendered.
 
-The gallery is filled by import. At each size, further people are each searched for and then imported, in turn, and
-the processor's time is compared. `--work` keeps the photographs.
+The gallery is filled with read templates, and no checks. At each size, further people are each searched for and then
+imported, in turn, and the processor's time is compared. `--work` keeps the photographs.
 """
 
 import argparse
 import tempfile
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from sclera_keras import Recogniser
+from sclera_keras import Gallery, Recogniser
 from sclera_keras.cli.console import show
+from sclera_keras.datasets.search import natural_order
 from sclera_keras.datasets.synthetic import Capture, Identity, render
+from sclera_keras.traits import ReaderOptions, Sampler, trait_named
 
 _SEED = 43  # no preset was trained on it
 _SIZE = (640, 360)
@@ -35,40 +38,58 @@ def photographs_of(person: int, work: Path) -> Path:
     return folder
 
 
-def folder_of(people: range, work: Path, scratch: str) -> Path:
-    """A folder to import, with a link for each person."""
-    folder = Path(tempfile.mkdtemp(dir=scratch))
+def fill(gallery: Gallery, people: range, work: Path, sampler: Sampler[Any]) -> None:
+    """Store the usable photographs of these `people`."""
     for person in people:
-        (folder / str(person)).symlink_to(photographs_of(person, work).resolve())
-    return folder
+        readings = sampler.each(sorted(photographs_of(person, work).iterdir()))
+        samples = [sample for reading in readings for sample in reading.samples]
+        if samples and not gallery.exists():
+            gallery.enroll(str(person), *samples, source=sampler.source, force=True)
+        elif samples:
+            templates = list(map(gallery.scorer().template, samples))
+            with gallery.opened(write=True) as store:
+                store.add(str(person), templates, sampler.fingerprint)
 
 
-def compared(door: Recogniser, folder: Path, scratch: str) -> dict[str, float]:
+def compared(door: Recogniser, folder: Path, sampler: Sampler[Any]) -> dict[str, object]:
     """Seconds for each person in `folder`. The searches have a copy of the gallery, so its index stays warm."""
-    copy = door.gallery.copy_to(Path(tempfile.mkdtemp(dir=scratch), "copy.db"))
-    searcher = Recogniser(copy.path, copy.key)
-    people = sorted(folder.iterdir())
-    searcher.identify(people[0])
-    waiting = iter(people)
-    searching = 0.0
+    searcher = Recogniser(door.gallery.copy_to(folder.with_suffix(".db")).path)
+    people = sorted(folder.iterdir(), key=natural_order)
+    for each in (door, searcher):
+        each.identify(people[0] / "0.jpg")
+    seconds: dict[str, float] = defaultdict(float)
+
+    @contextmanager
+    def timed(name: str) -> Iterator[None]:
+        began = time.process_time()
+        yield
+        seconds[name] += (time.process_time() - began) / len(people)
 
     def search_before_each(items: Iterable[Any], total: int, doing: str) -> Iterator[Any]:
-        nonlocal searching
-        for item in items:
-            began = time.process_time()
-            searcher.identify(next(waiting))
-            searching += time.process_time() - began
+        for item, person in zip(items, people, strict=True):
+            first, *others = sorted(person.iterdir())
+            with timed("all"):
+                searcher.identify(first, *others)
+            with timed("first"):
+                list(sampler.each(others))
+                searcher.identify(first)
             yield item
 
-    began = time.process_time()
-    imported = door.import_people(folder, progress=search_before_each)
-    importing = time.process_time() - began - searching
+    with timed("everything"):
+        imported = door.import_people(folder, progress=search_before_each)
+    importing = seconds["everything"] - seconds["all"] - seconds["first"]
+    with timed("again"):
+        door.import_people(folder)
     return {
-        "measured": len(people),
-        "of whom left out": len(imported.left_out),
-        "read and search, s": searching / len(people),
-        "import, s": importing / len(people),
-        "ratio": importing / searching,
+        "people in the gallery": searcher.gallery.id_count(),
+        "imported": len(imported.enrolled),
+        "left out": dict(Counter(each.reason for each in imported.left_out)),
+        "import, s": importing,
+        "read all, and search with all, s": seconds["all"],
+        "ratio": importing / seconds["all"],
+        "read all, and search with the first alone, s": seconds["first"],
+        "ratio to that": importing / seconds["first"],
+        "the same import again, s": seconds["again"],
     }
 
 
@@ -76,24 +97,20 @@ def main() -> None:
     """Print a table for each size."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--work", type=Path, default=Path("work/importing"))
-    parser.add_argument("--sizes", type=int, nargs="+", default=[100, 1000], help="people offered before measuring")
-    parser.add_argument("--measured", type=int, default=40, help="people at each size")
+    parser.add_argument("--sizes", type=int, nargs="+", default=[100, 1000], help="people in the gallery")
+    parser.add_argument("--measured", type=int, default=20, help="people at each size")
     options = parser.parse_args()
+    sampler = trait_named("sclera").sampler(ReaderOptions())
     with tempfile.TemporaryDirectory() as scratch:
         door = Recogniser(Path(scratch, "people.db"))
         offered = 0
         for size in sorted(options.sizes):
-            folder = folder_of(range(offered, size), options.work, scratch)
-            filled = door.import_people(folder)
-            began = time.process_time()
-            door.import_people(folder)
-            before = {
-                "enrolled": door.gallery.id_count(),
-                "left out": dict(Counter(each.reason for each in filled.left_out)),
-                "the same import again, s": time.process_time() - began,
-            }
+            fill(door.gallery, range(offered, size), options.work, sampler)
             offered = size + options.measured
-            show(before | compared(door, folder_of(range(size, offered), options.work, scratch), scratch), False)
+            (folder := Path(scratch, str(size))).mkdir()
+            for person in range(size, offered):
+                (folder / str(person)).symlink_to(photographs_of(person, options.work).resolve())
+            show(compared(door, folder, sampler), as_json=False)
             print(flush=True)
 
 
