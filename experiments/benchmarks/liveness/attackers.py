@@ -54,7 +54,7 @@ class Attacker:
 
         def make() -> bytes:
             plan = Plan(*np.random.default_rng(crc32(name.encode())).random(2).tolist())
-            shown = attacks.KINDS[self.kind](self.owner.picture, -complex(x, y), plan)
+            shown = attacks.ALL[self.kind](self.owner.picture, -complex(x, y), plan)
             return attacks.filmed(shown, self.owner.behind, np.random.default_rng([x + 1, y + 1, take]))
 
         return self.owner.reader.kept(f"{name} {x} {y} {take}", make)

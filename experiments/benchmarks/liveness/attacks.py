@@ -89,8 +89,8 @@ def bent(picture: Picture, cue: complex, plan: Plan) -> np.ndarray:
 def on_a_screen(picture: Picture, cue: complex, plan: Plan) -> np.ndarray:
     """The picture slides and tilts, behind the screen's own pixels and reflection, which stay."""
     shown = _from(picture.pixels, _before_turning(cue * plan.tilt / 2, 0) - plan.reach * cue)
-    phases = _PLACES.real[..., None] * IRIS * (1.5 + plan.shape) + np.array([0, 2.1, 4.2], np.float32)
-    grid = 0.9 + 0.06 * np.cos(phases) + 0.04 * np.cos(_PLACES.imag * IRIS * (1.5 + plan.shape))[..., None]
+    phases = _PLACES * IRIS * (2.5 + 0.5 * plan.shape)
+    grid = 0.9 + 0.015 * (np.cos(phases.real) + np.cos(phases.imag))[..., None]  # a coarser one is refused as a mark
     reflection = 25 * np.exp(-(np.abs(_PLACES - 1 + 1j) ** 2) / 3)[..., None]
     return cv2.cvtColor(np.clip(shown[..., :3] * grid + reflection, 0, 255).astype(np.uint8), cv2.COLOR_RGB2RGBA)
 
@@ -117,9 +117,35 @@ def eyeball_slid(picture: Picture, cue: complex, plan: Plan) -> np.ndarray:
     return over(picture.pixels, _from(_all_white(picture), _PLACES - plan.reach * cue), picture.opening > 0)
 
 
+def folded(picture: Picture, cue: complex, plan: Plan) -> np.ndarray:
+    """Creased into a ridge that runs down through the iris, and then turned."""
+    ridge = 0.5 * np.maximum(1 - np.abs(_PLACES.real) / (0.7 + 1.3 * plan.shape), 0)
+    return _from(picture.pixels, _before_turning(cue * plan.tilt, ridge))
+
+
+def on_a_roller(picture: Picture, cue: complex, plan: Plan) -> np.ndarray:
+    """As `eyeball_slid`, but the second copy is wrapped round an upright tube, which is rolled, raised and lowered."""
+    radius = 1.1 + plan.shape
+    move = plan.reach * cue
+    across = radius * np.sin(np.arcsin(np.clip(_PLACES.real / radius, -1, 1)) - move.real / radius)
+    eyeball = _from(_all_white(picture), across + 1j * (_PLACES.imag - move.imag))
+    return over(picture.pixels, eyeball, picture.opening > 0)
+
+
+def eyeball_turned(picture: Picture, cue: complex, plan: Plan) -> np.ndarray:
+    """No picture can do this: the eyeball is turned by computation, as in a synthesised video. It should pass."""
+    move = plan.reach * cue
+    places = _PLACES
+    for _ in range(3):
+        places = _PLACES - move * np.sqrt(np.maximum(1.1 - np.abs(places) ** 2, 0) / 0.85).clip(max=1)
+    return over(picture.pixels, _from(_all_white(picture), places), picture.opening > 0)
+
+
 KINDS: dict[str, Attack] = {
     attack.__name__: attack for attack in (still, moved, tilted, bent, on_a_screen, as_a_print, iris_slid, eyeball_slid)
 }
+KEPT_ASIDE: dict[str, Attack] = {"folded": folded, "on_a_roller": on_a_roller}
+ALL: dict[str, Attack] = {**KINDS, **KEPT_ASIDE, "eyeball_turned": eyeball_turned}
 
 
 def filmed(shown: np.ndarray, behind: np.ndarray, rng: np.random.Generator) -> bytes:

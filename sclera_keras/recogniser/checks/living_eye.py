@@ -37,7 +37,7 @@ def living_eye(attempt: Attempt) -> Attempt:
     doubted = {id(glance.sample) for frame in frames for glance in frame if glance not in living}
     kept: list[dict[int, Proof]] = [{} for _ in targets]
     for eye in proofs:
-        sound = [frame for frame, proof in enumerate(eye) if id(proof.glance.sample) not in doubted]
+        sound = [frame for frame, proof in enumerate(eye) if proof.worth and id(proof.glance.sample) not in doubted]
         at_each_gaze = {targets[frame]: frame for frame in sorted(sound, key=lambda frame: eye[frame].worth)}
         best = sorted(at_each_gaze.values(), key=lambda frame: -eye[frame].worth)
         for frame in best if attempt.purpose == "enroll" else best[:_COMPARED]:

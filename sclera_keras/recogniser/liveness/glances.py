@@ -6,7 +6,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from sclera_keras.io.cutting import Cut
+from sclera_keras.eye import WINDOW, WINDOW_IRIS, Description
+from sclera_keras.io.cutting import Cut, turn
 from sclera_keras.io.images import ScalablePicture, pixels_of
 from sclera_keras.pipeline.finder import Sighting, find_people
 from sclera_keras.traits import Sample
@@ -35,6 +36,16 @@ class Glance:
     def cut(self, step: complex, size: tuple[int, int]) -> Cut:
         """A cut of `green` around the iris, whose `step` is in the frame's own pixels."""
         return Cut(self.sighting.centre / self.reduction, step / self.reduction, size)
+
+    @property
+    def eye(self) -> Description | None:
+        """Its vessels, unless the trait reads the skin alone."""
+        return eye_in(self.sample)
+
+    def in_window(self, step: complex, size: tuple[int, int]) -> Cut:
+        """As `cut`, of its `eye`'s pattern."""
+        tilt = self.eye.cut.tilt if self.eye and self.eye.cut else 0
+        return Cut(complex(*WINDOW[::-1]) / 2, step * WINDOW_IRIS / self.sighting.width / turn(tilt), size)
 
     def levels(self, cut: Cut) -> np.ndarray:
         """The `cut` of `green`, as float32."""

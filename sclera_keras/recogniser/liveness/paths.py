@@ -15,7 +15,7 @@ from sclera_keras.recogniser.gallery.challenges import Target
 MAX_RETAKES = 2
 _LENGTH = 6
 _GRID: list[Target] = [(x, y) for x, y in product((-1, 0, 1), repeat=2)]
-_MIN_STEP = 0.045  # iris widths from one target to the next. A turn of 8° gives 0.12.
+_MIN_STEP = 0.04  # iris widths from one target to the next. A turn of 8° gives 0.12.
 _TOLERANCE = 0.5  # steps
 
 

@@ -17,8 +17,6 @@ _MIDDLE = complex(_SIZE[1] - 1, _SIZE[0] - 1) / 2
 _WINDOW = 11  # pixels, that are followed as one point
 _SPACING = 8
 _OPENING = 1.3 + 0.65j  # half the width and height of an ellipse that the eyeball may fill
-_LIDS = 0.8 + 1.0j  # half those of a box that holds the lids, above and below the iris
-_MIN_LID_POINTS = 3
 _MIN_POINTS = 12
 _CONTRAST = 40  # grey levels of a patch, on average. Unrelated windows differ by more.
 _NOISE = 0.3  # grey levels of the frame, below which contrast is not raised
@@ -48,9 +46,9 @@ class Patch:
     in_frame: np.ndarray = field(repr=False)
 
     @classmethod
-    def of(cls, glance: Glance, across: complex) -> "Patch":
-        """`across` spans one iris width of the patch from left to right, in the frame's pixels."""
-        cut = glance.cut(across / _IRIS, _SIZE)
+    def of(cls, glance: Glance, span: complex) -> "Patch":
+        """The `span` is one iris width of the patch from left to right, in the frame's pixels."""
+        cut = glance.cut(span / _IRIS, _SIZE)
         levels = glance.levels(cut)
         detail = cv2.GaussianBlur(levels, (0, 0), 1) - cv2.blur(levels, (15, 15))
         detail /= cv2.blur(np.abs(detail), (_WINDOW, _WINDOW)) + _NOISE
@@ -62,17 +60,25 @@ class Patch:
         in_frame &= np.abs(places.imag - rows / 2) < rows / 2 - margin
         return cls(np.clip(128 + _CONTRAST * detail, 0, 255).astype(np.uint8), in_frame)
 
+    @property
+    def points(self) -> np.ndarray:
+        """float32 (n, 2): the x and y of the places on the skin that are followed."""
+        return np.argwhere(_IS_POINT & self.in_frame)[:, ::-1].astype(np.float32, "C")
+
+    @property
+    def has_skin(self) -> bool:
+        """Whether the frame shows enough of it."""
+        return len(self.points) >= _MIN_POINTS
+
 
 class Alignment(NamedTuple):
     """How the skin of one frame lies on that of a reference frame.
 
     Attributes:
         homography: From the reference's patch to this frame's, in pixels.
-        lids: How far the lids have moved to the picture's right, against the rest of the skin. NaN if unseen.
     """
 
     homography: np.ndarray
-    lids: float
 
     def _on_reference(self, places: np.ndarray) -> np.ndarray:
         """Where the skin puts these `places` (n,) of this frame."""
@@ -93,11 +99,8 @@ class Alignment(NamedTuple):
 
 
 def align(reference: Patch, patch: Patch) -> Alignment | None:
-    """None if the two do not show one skin, or too little of it."""
-    chosen = _IS_POINT & reference.in_frame
-    points = np.argwhere(chosen)[:, ::-1].astype(np.float32, "C")
-    if len(points) < _MIN_POINTS:
-        return None
+    """None if the two do not show one skin, or too little of it. The `reference` must have skin."""
+    points = reference.points
     some = points[:: 1 + len(points) // _ROUGH_POINTS].copy()
     moved, _ = _followed(reference.detail, patch.detail, some, _shift(reference, patch))
     rough, _ = cv2.estimateAffine2D(some, moved, ransacReprojThreshold=2 * _TOLERANCE, maxIters=300)
@@ -111,15 +114,10 @@ def align(reference: Patch, patch: Patch) -> Alignment | None:
     is_sure &= patch.in_frame[rows.clip(0, _SIZE[0] - 1), columns.clip(0, _SIZE[1] - 1)]
     if is_sure.sum() < _MIN_POINTS:
         return None
-    points, moved, places = points[is_sure], moved[is_sure], _PLACES[chosen][is_sure]
-    fine, inliers = cv2.findHomography(points, moved, cv2.RANSAC, _TOLERANCE, maxIters=200)
+    fine, inliers = cv2.findHomography(points[is_sure], moved[is_sure], cv2.RANSAC, _TOLERANCE, maxIters=200)
     if fine is None or inliers.sum() < _MIN_POINTS:
         return None
-
-    slips = (moved - cv2.perspectiveTransform(points[None], fine)[0])[:, 0] / _IRIS
-    on_lids = (np.abs(places.real) < _LIDS.real) & (np.abs(places.imag) < _LIDS.imag)
-    lids = float(np.median(slips[on_lids])) if on_lids.sum() >= _MIN_LID_POINTS else np.nan
-    return Alignment(np.vstack([rough, [0, 0, 1]]) @ fine, lids)
+    return Alignment(np.vstack([rough, [0, 0, 1]]) @ fine)
 
 
 def _shift(reference: Patch, patch: Patch) -> np.ndarray:

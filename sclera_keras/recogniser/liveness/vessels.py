@@ -6,13 +6,14 @@ the skin. The true way makes the frames agree. Evidence is in about the standard
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from sclera_keras.eye import WINDOW, WINDOW_IRIS, Description
-from sclera_keras.io.cutting import Cut, turn
+from sclera_keras.io.cutting import Cut
 from sclera_keras.matching import sphere
 from sclera_keras.recogniser.liveness.glances import Glance
 
@@ -21,25 +22,31 @@ _SIZE = (128, 240)
 _MIDDLE = complex(_SIZE[1] - 1, _SIZE[0] - 1) / 2
 _PLACES = (np.arange(_SIZE[1]) + 1j * np.arange(_SIZE[0])[:, None] - _MIDDLE) / _IRIS
 _ON_SPHERE = sphere.on_sphere(_PLACES * WINDOW_IRIS).astype(np.float32)
-_PAST_LIMBUS = np.abs(_PLACES) > 0.56  # the limbus's shading is alike in everyone
-_SIDES = (np.s_[:, : _SIZE[1] // 2], np.s_[:, _SIZE[1] // 2 :])
+_PAST_LIMBUS = (np.abs(_PLACES) > 0.54).astype(np.uint8)  # the limbus's shading is alike in everyone
+_SIDES = (np.s_[:, 0 : _SIZE[1] // 2], np.s_[:, _SIZE[1] // 2 :])
 _RADIUS = 1.25  # iris widths: the ball whose turn best fits a gaze
 _MAX_SINE = 0.9
-_RIM = np.ones((5, 5), np.uint8)  # of the sclera, which shows the lids' edges
+_NOISE = 0.2  # grey levels, below which contrast is not raised
+# How much of the iris's move is a turn of the ball, and how much the sclera is left behind. A flat slide lies midway
+# between a turn and an overshoot, so those two fit it equally.
+_WAYS = {"turned": (1, 0), "slid": (0, 0), "overshot": (-1, 0), "stayed": (0, 1)}
 
 # Each side of the iris may lie a few pixels off, since the iris is misplaced or the conjunctiva slides, at a price.
 _SLACK = 5
-_PRICES = 0.04 * np.square(np.mgrid[-_SLACK : _SLACK + 1, -_SLACK : _SLACK + 1]).sum(0)
+_PRICES = 0.055 * np.square(np.mgrid[-_SLACK : _SLACK + 1, -_SLACK : _SLACK + 1]).sum(0)
 _CELL = 6  # pixels that vary together
 _NEARBY = (25, 25)  # pixels, over which one place's agreement is measured
 
-MIN_EVIDENCE = 3.6
-# Shares of each other way's evidence that turning must have. Lashes and glare stay with the skin of a living eye too.
-_MIN_OF_SLID = 0.92
-_MIN_OF_OVERSHOT = 1.05
-_MIN_OF_STAYED = 0.7
+_MIN_EVIDENCE = 2.9
+# By how much each other way may outdo turning. Lashes and glare stay with the skin of a living eye too.
+_MARGINS = {"slid": 1.0, "overshot": -0.2, "stayed": 3.5}
 _MIN_OF_USUAL = 0.35  # of the frames' median evidence. A frame with less shows another eye.
-_CORRELATIONS = (0.05, 0.15)  # between which the vessels of one place go from dropped to kept
+# What is matched must have turned: each side of the iris as a whole, and then each place on it.
+_MIN_SIDE_EVIDENCE = 2.7
+_MIN_OF_SIDE = 0.5  # of that side's median evidence
+_SIDE_MARGINS = {"slid": 0.7, "overshot": -0.3, "stayed": 1.5}
+_MIN_CORRELATION = 0.12
+_PLACE_MARGIN = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,29 +63,32 @@ class White:
     in_window: Cut
 
     @classmethod
-    def of(cls, glance: Glance, eye: Description, across: complex) -> "White":
-        """`across` spans one iris width of the reference from left to right, in this frame's pixels."""
-        to_window = WINDOW_IRIS / (2 * eye.iris.radius) / turn(eye.cut.tilt if eye.cut else 0)
-        in_window = Cut(complex(*WINDOW[::-1]) / 2, across / _IRIS * to_window, _SIZE)
-        sclera = in_window.of((eye.pattern > 0).view(np.uint8))
-        mask = (cv2.erode(sclera, _RIM) * _PAST_LIMBUS).astype(np.float32)
-        weight = cv2.blur(mask, (7, 7)) + 1e-3
+    def of(cls, glance: Glance, span: complex) -> "White":
+        """The `span` is one iris width of the reference from left to right, in this frame's pixels."""
+        assert glance.eye
+        in_window = glance.in_window(span / _IRIS, _SIZE)
+        sclera = cv2.erode(cv2.min(in_window.of(glance.eye.pattern), _PAST_LIMBUS), None).astype(np.float32)
+        inner = cv2.erode(sclera, None)
+        core = cv2.erode(inner, None)
 
-        def mean(plane: np.ndarray) -> np.ndarray:
-            return cv2.blur(plane * mask, (7, 7)) / weight
+        def mean(plane: np.ndarray, mask: np.ndarray, side: int) -> np.ndarray:
+            return cv2.blur(plane * mask, (side, side)) / (cv2.blur(mask, (side, side)) + 1e-3)
 
         # The picture itself is used, since the pattern of a small eye loses faint vessels among lashes and freckles.
-        levels = cv2.GaussianBlur(glance.levels(glance.cut(across / _IRIS, _SIZE)), (0, 0), 0.7)
-        darkness = mean(levels) - levels
-        darkness -= mean(darkness)
-        return cls(eye, mask * np.clip(darkness / (1.25 * mean(np.abs(darkness)) + 0.2), -2.5, 2.5), in_window)
+        levels = cv2.GaussianBlur(glance.levels(glance.cut(span / _IRIS, _SIZE)), (0, 0), 0.7)
+        darkness = mean(levels, sclera, 7) - levels
+        # The edges are shaded alike in everyone, so each line of pixels along them is levelled by itself.
+        darkness = sum(part * (darkness - mean(darkness, part, 9)) for part in (sclera - inner, inner - core, core))
+        spread = 1.25 * mean(np.abs(darkness), sclera, 7) + _NOISE
+        return cls(glance.eye, np.clip(darkness / spread, -2.5, 2.5), in_window)
 
 
 class _Agreement(NamedTuple):
     """How well one frame agrees with its partners, laid in one way."""
 
     evidence: float
-    places: np.ndarray  # the column and row of its `White` at each pixel of the map
+    by_side: np.ndarray  # that of each side of the iris alone
+    places: Sequence[np.ndarray]  # the column and row of its `White` at each pixel of the map
     own: np.ndarray
     others: np.ndarray  # their sum, at the best offset for each side
 
@@ -90,99 +100,103 @@ class _Agreement(NamedTuple):
         )
         correlation = shared / np.sqrt(np.maximum(own * others, 0) + 1e-3)
         # The map has a pixel or more for each of the white's, so few gaps are left.
-        columns, rows = np.rint(self.places[own > 1e-3]).astype(int).T
+        columns, rows = (np.rint(each[own > 1e-3]).astype(int) for each in self.places)
         by_place = np.zeros(_SIZE, np.float32)
         by_place[rows.clip(0, _SIZE[0] - 1), columns.clip(0, _SIZE[1] - 1)] = correlation[own > 1e-3]
         return cv2.morphologyEx(by_place, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
 
 
 class Turning:
-    """What the `whites` of one eye did, at these `gazes`, which followed these `cues`."""
+    """What the `whites` of one eye did, at these `gazes`, which followed these `cues`.
+
+    Attributes:
+        evidence: For each frame, that its sclera is the others', turned.
+    """
 
     def __init__(self, whites: Sequence[White], gazes: np.ndarray, cues: np.ndarray) -> None:
         self._whites = whites
         moves = gazes - gazes.mean()
         usual = np.mean([sphere.estimate_gaze(white.eye.pattern > 0) for white in whites])
-
-        def agreements(share_turned: float, share_left: float = 0) -> list[_Agreement]:
-            places = [_places(usual + share_turned * move / _RADIUS, -share_left * move) for move in moves]
-            maps = [
-                cv2.remap(white.texture, *cv2.split(at), cv2.INTER_LINEAR)
-                for white, at in zip(whites, places, strict=True)
-            ]
-            return [
-                _agreement(at, own, sum(maps[each] for each in np.flatnonzero(partners)))
-                for at, own, partners in zip(places, maps, are_partners, strict=True)
-            ]
-
-        # Lids follow a gaze up or down, and lashes with them. Vessels that run across show only such a move.
+        # Frames at one height are not compared: lashes agree in them, and so do vessels that run across.
         are_partners = cues.imag[:, None] != cues.imag
-        self._turned, self._slid, self._overshot, self._stayed = (
-            agreements(1),
-            agreements(0),
-            agreements(-1),
-            agreements(0, 1),
-        )
-        self.evidence = np.array([each.evidence for each in self._turned])
-
-    @property
-    def totals(self) -> list[float]:
-        return [
-            float(np.mean([each.evidence for each in way]))
-            for way in (self._turned, self._slid, self._overshot, self._stayed)
-        ]
+        unturned = _places(usual)
+        self._ways = {}
+        for way, (turned, left) in _WAYS.items():
+            places = [
+                _places(usual + turned * move / _RADIUS) if turned else _moved(unturned, -left * move) for move in moves
+            ]
+            maps = np.stack(
+                [cv2.remap(white.texture, *at, cv2.INTER_LINEAR) for white, at in zip(whites, places, strict=True)]
+            )
+            self._ways[way] = list(map(_agreement, places, maps, (maps[each].sum(0) for each in are_partners)))
+        self.evidence = np.array([each.evidence for each in self._ways["turned"]])
 
     @property
     def is_a_picture(self) -> bool:
-        """Whether some other way fits clearly, and better than a ball's turn."""
-        turned, slid, overshot, stayed = self.totals
-        return max(_MIN_OF_SLID * slid, _MIN_OF_OVERSHOT * overshot, _MIN_OF_STAYED * stayed) > max(
-            turned, MIN_EVIDENCE
-        )
+        """Whether some other way is seen, and fits better than a ball's turn."""
+        means = {way: np.mean([each.evidence for each in frames]) for way, frames in self._ways.items()}
+        return any(means[way] > max(means["turned"] + margin, _MIN_EVIDENCE) for way, margin in _MARGINS.items())
 
     @property
     def is_seen(self) -> bool:
         """Whether there is enough to see, to tell that it turned."""
-        return bool(self.evidence.mean() >= MIN_EVIDENCE)
+        return bool(self.evidence.mean() >= _MIN_EVIDENCE)
 
     @property
     def odd_frames(self) -> tuple[int, ...]:
         """Those that show other vessels than the rest."""
         return tuple(np.flatnonzero(self.evidence < _MIN_OF_USUAL * np.median(self.evidence)).tolist())
 
+    @cached_property
+    def worth(self) -> np.ndarray:
+        """(frames, 2): the evidence that each side of the iris turned, or 0 where it is not shown to have."""
+        sides = {way: np.array([each.by_side for each in frames]) for way, frames in self._ways.items()}
+        turned = sides["turned"]
+        is_ball = np.all([(sides[way] - turned).mean(0) < margin for way, margin in _SIDE_MARGINS.items()], 0)
+        is_tied = turned > np.maximum(_MIN_SIDE_EVIDENCE, _MIN_OF_SIDE * np.median(turned, 0))
+        return turned * (is_ball & is_tied)
+
     def proven(self, frame: int) -> Description:
         """That frame's eye, with only the vessels that turned. Those of a picture laid over part of it are gone."""
         white = self._whites[frame]
-        turned, slid, stayed = (way[frame].by_place() for way in (self._turned, self._slid, self._stayed))
-        low, high = _CORRELATIONS
-        kept = np.clip((turned - low) / (high - low), 0, 1) * (turned > np.maximum(slid, stayed) - high)
-        kept = white.in_window.restore(cv2.blur(kept.astype(np.float32), (3, 3)), WINDOW)
+        turned, slid, stayed = (self._ways[way][frame].by_place() for way in ("turned", "slid", "stayed"))
+        kept = turned > np.maximum(_MIN_CORRELATION, np.maximum(slid - _PLACE_MARGIN, stayed))
+        for side, worth in zip(_SIDES, self.worth[frame], strict=True):
+            kept[side] &= worth > 0
+        # Whole vessels are kept or dropped, since a faint one matches as well as a strong one.
+        smooth = cv2.medianBlur(kept * np.uint8(255), 7)
         pattern = white.eye.pattern
-        return white.eye._replace(pattern=cv2.max(cv2.multiply(pattern, kept, dtype=cv2.CV_8U), cv2.min(pattern, 1)))
+        is_kept = white.in_window.restore(smooth, WINDOW) > 127
+        return white.eye._replace(pattern=np.where(is_kept, pattern, np.minimum(pattern, 1)))
 
 
-def _places(gaze: complex, shift: complex) -> np.ndarray:
-    """float32 (rows, columns, 2): where each pixel of the map lies in a `White` at this gaze, moved by `shift`."""
+def _places(gaze: complex) -> Sequence[np.ndarray]:
+    """The column and the row where each pixel of the map lies in a `White` at this gaze."""
     view = sphere.view_matrix(gaze / max(1, abs(gaze) / _MAX_SINE))[:2] * _IRIS / WINDOW_IRIS
-    offset = _MIDDLE + _IRIS * (shift - sphere.IRIS_CENTRE / WINDOW_IRIS)
+    offset = _MIDDLE - _IRIS * sphere.IRIS_CENTRE / WINDOW_IRIS
     view[:, 3] += offset.real, offset.imag
-    return cv2.transform(_ON_SPHERE, view)
+    return cv2.split(cv2.transform(_ON_SPHERE, view))
 
 
-def _agreement(places: np.ndarray, own: np.ndarray, others: np.ndarray) -> _Agreement:
+def _moved(places: Sequence[np.ndarray], shift: complex) -> Sequence[np.ndarray]:
+    columns, rows = places
+    return columns + np.float32(_IRIS * shift.real), rows + np.float32(_IRIS * shift.imag)
+
+
+def _agreement(places: Sequence[np.ndarray], own: np.ndarray, others: np.ndarray) -> _Agreement:
+    around = cv2.copyMakeBorder(others, *[_SLACK] * 4, cv2.BORDER_CONSTANT)
     aligned = np.zeros_like(others)
-    sums, variance = [], 100.0
-    for side in _SIDES:
-        left, top, width, height = cv2.boundingRect((own[side] != 0).view(np.uint8))
-        if width:
-            box = np.s_[top : top + height, left : left + width]
-            around = np.pad(others[side], _SLACK)[top : top + height + 2 * _SLACK, left : left + width + 2 * _SLACK]
-            sums.append((side, box, around, cv2.matchTemplate(around, own[side][box], cv2.TM_CCORR)))
-            variance += _CELL * np.square(others[side][box][own[side][box] != 0]).sum()
-    evidence = 0.0
-    for side, box, around, products in sums:
-        _, best, _, (x, y) = cv2.minMaxLoc(products / np.sqrt(variance) - _PRICES)
-        evidence += best
-        rows, columns = aligned[side][box].shape
-        aligned[side][box] = around[y : y + rows, x : x + columns]
-    return _Agreement(evidence, places, own, aligned)
+    by_side, spreads = np.zeros(2), np.ones(2)
+    for number, side in enumerate(_SIDES):
+        is_sclera = own[side] != 0
+        left, top, width, height = cv2.boundingRect(is_sclera.view(np.uint8))
+        if not width:
+            continue
+        left += side[1].start
+        box = np.s_[top : top + height, left : left + width]
+        searched = around[top : top + height + 2 * _SLACK, left : left + width + 2 * _SLACK]
+        spreads[number] = np.sqrt(_CELL * cv2.norm(others[side], cv2.NORM_L2SQR, is_sclera.view(np.uint8)) + 50)
+        scores = cv2.matchTemplate(searched, own[box], cv2.TM_CCORR) / spreads[number]
+        _, by_side[number], _, (x, y) = cv2.minMaxLoc(scores - _PRICES)
+        aligned[box] = searched[y : y + height, x : x + width]
+    return _Agreement(float(by_side @ spreads / np.hypot(*spreads)), by_side, places, own, aligned)
