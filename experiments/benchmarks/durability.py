@@ -53,7 +53,7 @@ class Writer:
 
     def __init__(self, gallery: str, name: str, changes: int | None = None) -> None:
         self._log, their_end = PROCESSES.Pipe(duplex=False)
-        self.process = PROCESSES.Process(target=_write, args=(gallery, name, changes, their_end))
+        self.process = PROCESSES.Process(target=_write, args=(gallery, name, changes, their_end), daemon=True)
         self.process.start()
         their_end.close()
 
@@ -115,6 +115,7 @@ def at_once(gallery: str, writers: int, each: int) -> str:
 def restarts(server: postgres_server.Server, times: int) -> str:
     """Crash a `server` so many `times`, under four writers that outlive it."""
     gallery = server.new_database()
+    Gallery.create(gallery, "periocular")
     running = [Writer(gallery, str(number)) for number in range(4)]
     for _ in range(times):
         time.sleep(random.uniform(0.5, 1))
