@@ -14,11 +14,15 @@ PAGE = Path(__file__).parents[1] / "docs" / "api.md"
 _CONTENTS = {
     "Recognising people": {
         "sclera_keras": ["Recogniser"],
-        "sclera_keras.recogniser": ["Verification", "Identification", "Enrolment", "Refusal", "Check", "Explanation"],
+        "sclera_keras.recogniser": ["Verification", "Identification", "Enrolment", "Refusal", "Check", "Explanation", "Challenge", "Imported"],
     },
     "Reading eyes, and keeping them": {
         "sclera_keras": ["Pipeline", "ServedPipeline", "Eye", "Gallery"],
         "sclera_keras.eye": ["Description", "Quality"],
+    },
+    "Tokens and backups": {
+        "sclera_keras.recogniser.gallery.tokens": ["NamedTokens"],
+        "sclera_keras.recogniser.gallery.backups": ["restore"],
     },
     "Protection": {
         "sclera_keras.protection.bsif": ["Bsif"],

@@ -4,6 +4,7 @@ from .answers import Verification as Verification
 from .gallery.challenges import Challenge as Challenge
 from .gallery.decisions import EnrolmentWarning as EnrolmentWarning
 from .gallery.decisions import Identification as Identification
+from .importing import Imported as Imported
 from .inspection import Check as Check
 from .inspection import Explanation as Explanation
 from .inspection import FoundEye as FoundEye

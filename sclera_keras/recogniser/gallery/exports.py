@@ -7,7 +7,7 @@ from typing import Any
 from sclera_keras.recogniser.gallery import failures
 from sclera_keras.recogniser.gallery.enrolment import timestamp
 from sclera_keras.recogniser.gallery.settings import GallerySettings
-from sclera_keras.recogniser.gallery.stores import Location, Row, has_side_table, side_table
+from sclera_keras.recogniser.gallery.stores import Row
 
 FORMAT = 1
 
@@ -25,6 +25,7 @@ def exported(settings: GallerySettings, eye_id: str, rows: Mapping[int, Row]) ->
         }
         for number, row in rows.items()
     ]
+    failed, latest = failures.count_of(settings.path, eye_id)
     return {
         "format": FORMAT,
         "id": eye_id,
@@ -33,13 +34,5 @@ def exported(settings: GallerySettings, eye_id: str, rows: Mapping[int, Row]) ->
         "template_version": settings.template_version,
         "protect": settings.protection and settings.protection.scheme,
         "templates": templates,
-        "failed_attempts": _failed_attempts(settings.path, eye_id),
+        "failed_attempts": {"count": failed, "latest": timestamp(latest) if failed else None},
     }
-
-
-def _failed_attempts(gallery: Location, eye_id: str) -> dict[str, Any]:
-    count, latest = 0, 0.0
-    if has_side_table(gallery, failures._NAME):
-        with side_table(gallery, failures._NAME, failures._COLUMNS) as execute:
-            count, latest = failures._row_of(execute, failures._digest(eye_id))
-    return {"count": count, "latest": timestamp(latest) if count else None}

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 from sclera_keras.recogniser.gallery.ids import normal_form
-from sclera_keras.recogniser.gallery.stores import Execute, Location, erase_side_rows, side_table
+from sclera_keras.recogniser.gallery.stores import Execute, Location, erase_side_rows, has_side_table, side_table
 from sclera_keras.recogniser.gallery.throttle import forget_rewards
 
 _NAME = "failures"
@@ -96,6 +96,14 @@ class Failures:
     def _wait(self, count: int, latest: float) -> float:
         since = max(self._clock() - latest, 0)
         return 0 if since > self._backoff.memory else max(self._backoff.after(count) - since, 0)
+
+
+def count_of(gallery: Location, eye_id: str) -> tuple[int, float]:
+    """An ID's failures in a row, and the time of the latest. It makes no table where there is none."""
+    if not has_side_table(gallery, _NAME):
+        return 0, 0
+    with side_table(gallery, _NAME, _COLUMNS) as execute:
+        return _row_of(execute, _digest(eye_id))
 
 
 def forget(gallery: Location, eye_id: str) -> None:
