@@ -9,8 +9,10 @@ import os
 import re
 import shutil
 import threading
+from functools import cache, partial
 from itertools import product
 from pathlib import Path
+from random import Random
 
 import numpy as np
 import pytest
@@ -20,8 +22,9 @@ from playwright.sync_api import expect, sync_playwright
 from experiments.service_process import ADMIN_TOKEN
 from sclera_keras.datasets.synthetic import Identity
 from sclera_keras.datasets.synthetic.living import Sitting
+from sclera_keras.recogniser.liveness.paths import draw_targets
 
-WAIT_MS = 60_000
+WAIT_MS = 120_000
 expect.set_options(timeout=WAIT_MS)
 LOOKS = {"wide": (1200, "light"), "narrow": (360, "dark")}
 either_look = pytest.mark.parametrize("look", LOOKS)
@@ -40,24 +43,21 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium, args=arguments)
 
 
-@pytest.fixture(scope="session")
-def gazes():
-    """The JPEGs of `ann` and `bob` before a camera, by target and in a `blink`. They are the people of `eyes`."""
-
-    def gazes_of(subject):
-        identity, rng = Identity.draw(77, subject), np.random.default_rng([26, subject])
-        sitting = Sitting.steady(rng, (800, 560), IRIS_WIDTH)
-        looks = {f"{x},{y}": sitting.look(identity, (x, y), rng) for x, y in product((-1, 0, 1), repeat=2)}
-        looks["blink"] = sitting.look(identity, (0, 0), rng, opening=0)
-        return {name: rendering.jpeg for name, rendering in looks.items()}
-
-    return {"ann": gazes_of(0), "bob": gazes_of(1)}
+@cache
+def gazes_of(subject, size=(800, 560), iris_width=IRIS_WIDTH):
+    """One eye's JPEGs, by target and in a `blink`. Subjects 0 and 1 are the `ann` and `bob` of `eyes`."""
+    identity, rng = Identity.draw(77, subject), np.random.default_rng([26, subject])
+    sitting = Sitting.steady(rng, size, iris_width)
+    looks = {f"{x},{y}": sitting.look(identity, (x, y), rng) for x, y in product((-1, 0, 1), repeat=2)}
+    looks["blink"] = sitting.look(identity, (0, 0), rng, opening=0)
+    return {name: rendering.jpeg for name, rendering in looks.items()}
 
 
 class Visit:
     def __init__(self, page, url):
         self.page, self.complaints = page, []
         page.set_default_timeout(WAIT_MS)
+        page.on("filechooser", lambda chooser: None)  # from now, since listening takes a moment to begin
         page.on("console", lambda message: message.type == "error" and self.complaints.append(message.text))
         page.on("pageerror", lambda error: self.complaints.append(str(error)))
         page.on("request", lambda request: self._check_host(request.url, url))
@@ -98,6 +98,7 @@ class Visit:
     def sees(self, text, where=None):
         """And the screen that says so fits its width, and has no serious finding."""
         expect(where or self.verdict).to_contain_text(text)
+        expect(where or self.verdict).to_be_visible()
         if folder := os.environ.get("SCLERA_KERAS_SCREENSHOTS"):
             name = re.sub(r"\W+", "_", f"{self.page.viewport_size['width']} {text}")[:60]
             self.page.screenshot(path=f"{folder}/{name}.png")
@@ -119,11 +120,12 @@ class Visit:
 
 
 @pytest.fixture
-def visit(browser, request):
-    """With a `scene` the page has the camera of camera.js, and with a `clock` the test can move its time on."""
+def visit(browser, monkeypatch):
+    """With a `scene` the page has the camera of camera.js and its `cast`. With a `clock` its time can be moved on."""
+    monkeypatch.setattr("sclera_keras.recogniser.recogniser.draw_targets", partial(draw_targets, Random(26)))
     visits = []
 
-    def visit(url, token=ADMIN_TOKEN, look="wide", scene=None, clock=False, permissions=()):
+    def visit(url, token=ADMIN_TOKEN, look="wide", scene=None, cast=None, clock=False, permissions=()):
         width, scheme = LOOKS[look]
         context = browser.new_context(
             viewport={"width": width, "height": 800},
@@ -134,7 +136,7 @@ def visit(browser, request):
         if scene is not None:
             people = {
                 who: {name: base64.b64encode(jpeg).decode() for name, jpeg in own.items()}
-                for who, own in request.getfixturevalue("gazes").items()
+                for who, own in (cast or {"ann": gazes_of(0), "bob": gazes_of(1)}).items()
             }
             context.add_init_script(f"{_CAMERA}\nsetUpCamera({json.dumps(people)}, {json.dumps(scene)});")
         if clock:

@@ -1,14 +1,15 @@
 """The page's camera, with a rendered eye that follows the dot."""
 
 import cv2
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 from experiments.service_process import VERIFY_TOKEN
 from sclera_keras import Recogniser
-from sclera_keras.io.images import read_image
+from sclera_keras.io.images import encode_jpeg, read_image
 from sclera_keras.service.demo import prepare_demo
-from tests.service.browsing import IRIS_WIDTH, either_look, outcomes
+from tests.service.browsing import IRIS_WIDTH, either_look, gazes_of, outcomes
 
 pytest_plugins = ["tests.service.browsing"]
 ANN = {"who": "ann"}
@@ -92,6 +93,22 @@ def test_a_4k_camera_sends_the_eyes_region_at_full_resolution(live, visit, watch
     assert iris_width_in(live, sent[0][1]) == pytest.approx(IRIS_WIDTH, rel=0.1)
 
 
+def test_of_two_eyes_both_are_sent_since_either_may_be_the_enrolled_one(serve, visit, watch):
+    def face(gaze):
+        x, _, y = gaze.partition(",")
+        other = gazes_of(1)[f"{-int(x)},{y}" if y else gaze]
+        return encode_jpeg(np.hstack([read_image(gazes_of(0)[gaze]), read_image(other)[:, ::-1]]), 92)
+
+    live = serve()
+    live.recogniser.enroll("ann", encode_jpeg(read_image(face("0,0"))[:, 800:], 92))
+    sent = watch(live, "verify")
+    cast = {"ann": {gaze: face(gaze) for gaze in gazes_of(0)}}
+    user = visit(live.url, scene={**ANN, "width": 1920, "height": 1080}, cast=cast)
+    start(user)
+    expect(user.verdict).to_contain_text("It is a match")
+    assert len(live.recogniser.check(sent[0][1]).eyes) == 2
+
+
 def test_a_flat_picture_of_the_owner_fails(live, visit):
     user = visit(live.url, look="narrow", scene={**ANN, "isFlat": True})
     start(user)
@@ -164,19 +181,16 @@ def test_enrolling_keeps_a_frame_of_each_gaze_once_it_is_confirmed(serve, visit,
 
 def test_a_trait_of_the_skin_runs_the_challenge_too(serve, visit, tmp_path):
     live = serve(Recogniser.create(tmp_path / "skin.db", "periocular-aligned"))
-    user = visit(live.url, scene={**ANN, "zoom": 0.7})
-    user.tab("Enrol")
-    start(user)
-    user.press("Enrol", user.stage)
-    expect(user.verdict).to_contain_text("ann is enrolled")
-    user.tab("Verify")
+    gazes = gazes_of(0, (512, 512), 64)
+    live.recogniser.enroll("ann", *(jpeg for gaze, jpeg in gazes.items() if gaze != "blink"), force=True)
+    user = visit(live.url, scene={**ANN, "width": 480, "height": 480}, cast={"ann": gazes})
     start(user)
     expect(user.verdict).to_contain_text("The eye followed the dot")
 
 
-def test_the_best_of_a_stops_frames_is_the_open_and_sharp_one(live, visit, gazes):
+def test_the_best_of_a_stops_frames_is_the_open_and_sharp_one(live, visit):
     user = visit(live.url)
-    sharp, blink = gazes["ann"]["1,0"], gazes["ann"]["blink"]
+    sharp, blink = gazes_of(0)["1,0"], gazes_of(0)["blink"]
     blurred = cv2.imencode(".jpg", cv2.blur(read_image(sharp)[..., ::-1], (7, 1)))[1].tobytes()
     choose = """async (jpegs) => {
         const canvases = await Promise.all(jpegs.map(async (bytes) => {

@@ -31,14 +31,14 @@ def notices_until(user, text):
 
 
 @either_look
-def test_it_idles_greets_clears_itself_and_turns_a_stranger_away(live, visit, token, look):
+def test_it_idles_greets_clears_itself_and_turns_a_stranger_away(live, visit, token, wait_until, look):
     user = visit(live.url, token, look, scene={"who": None})
     user.page.evaluate(KEEP_NOTICES)
     user.sees(INVITATION, user.guidance)
     expect(user.page.get_by_role("button")).to_have_count(0)
-    asked = len(live.audit())
+    wait_until(lambda: len(outcomes(live, "check")) >= 3)
     user.page.evaluate(AFTER_FRAMES, 15)
-    assert len(live.audit()) == asked
+    assert [line["route"] for line in live.audit() if line["route"] != "other"] == ["/v1/service", *["/v1/check"] * 3]
 
     user.change_scene(who="ann")
     assert notices_until(user, "Welcome")[0] == "Welcomeann"

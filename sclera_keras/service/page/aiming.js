@@ -48,10 +48,10 @@ export async function aim(camera, { readsVessels, alone, maxMisses = Infinity, s
     const words = (isCrowded && "One person at a time") || (isFar && CLOSER) || (isCutOff && "Bring your eye to the middle") || advice;
     stage.ring(seen.eyes, seen.whole);
     if (!words) return around(seen.eyes, readsVessels);
-    stage.guide(words);
     eyes = isCrowded || isFar ? [] : seen.eyes;
     misses = seen.width ? 0 : misses + 1;
     if (misses >= maxMisses) return null;
+    if (!misses || maxMisses === Infinity) stage.guide(words); // a kiosk does not talk to an empty room
     await pause(eyes.length ? PAUSE_MS.near : PAUSE_MS.far, signal);
   }
   throw new Problem({ code: "gave_up", message: "no good picture came in two minutes" });

@@ -98,7 +98,7 @@ function request(id, files, fields, signal) {
   if (task === "identify") return upload(task, files, fields, { signal, onProgress });
   if (task === "verify") return upload(task, files, { id, explain: true, ...fields }, { signal, onProgress });
   const enrolling = upload(task, files, { id, replace: isReplacing, ...fields }, { onProgress });
-  const tell = (outcome) => signal.aborted && news.tell(...results.enrolmentInBrief(outcome, id));
+  const tell = (outcome) => signal.aborted && outcome.status !== 401 && news.tell(...results.enrolmentInBrief(outcome, id));
   enrolling.then(tell, tell);
   return news.tracked(`the enrolment of ${id}`, enrolling);
 }

@@ -17,7 +17,8 @@ const FAILURES = {
 
 const video = byId("video");
 const fault = (message) => new Problem({ code: "camera", message });
-let chosen = { facingMode: "user" };
+const FACING_USER = { facingMode: "user" };
+let chosen = FACING_USER;
 
 export const cameras = async () => (await navigator.mediaDevices.enumerateDevices()).filter(({ kind }) => kind === "videoinput");
 
@@ -25,7 +26,8 @@ export const cameras = async () => (await navigator.mediaDevices.enumerateDevice
 export async function chooseNextCamera() {
   const { deviceId } = video.srcObject?.getVideoTracks()[0].getSettings() ?? {};
   const all = await cameras();
-  chosen = { deviceId: all[(all.findIndex((camera) => camera.deviceId === deviceId) + 1) % all.length].deviceId };
+  const next = all[(all.findIndex((camera) => camera.deviceId === deviceId) + 1) % all.length];
+  chosen = { deviceId: { exact: next.deviceId } };
 }
 
 export async function fileOf(canvas, name) {
@@ -47,6 +49,7 @@ export async function openCamera({ signal, stream, zoom }) {
     await camera.prepare(zoom);
     return camera;
   } catch (error) {
+    if (!signal.aborted) chosen = FACING_USER; // the other may have been unplugged
     throw fault(FAILURES[error.name] ?? "the camera cannot be started");
   }
 }

@@ -15,7 +15,7 @@ const SHOWN_MS = { greeting: 4000, advice: 8000 };
 const RETRY_MS = 5000;
 const WATCH_MS = 500;
 const GLIMPSE = shrunkTo(48);
-const MISSES = { toIdle: 4, toLeave: 2 }; // looks in a row that find nobody. One may be a blink.
+const MISSES = { toIdle: 3, toLeave: 2 }; // looks in a row that find nobody. One may be a blink.
 const STEPPED_BACK = 0.6; // of the iris's width
 
 let running = null;
@@ -75,7 +75,7 @@ async function serve(readsVessels, signal) {
     return { reason: problem.code, advice: problem.message };
   };
   stage.face(camera);
-  for (let mayBeThere = true; ; ) {
+  for (let mayBeThere = false; ; ) {
     stage.reset();
     stage.guide(INVITATION);
     if (!mayBeThere) await untilMovement();
@@ -126,7 +126,7 @@ async function untilGone(camera, signal) {
   }
 }
 
-/** Gives a function that waits until the picture differs from when it last returned. Nothing is sent meanwhile. */
+/** Gives a function that waits until the picture differs from when it last returned. The first call does not wait. */
 function watcher(camera, signal) {
   let last = null;
   return async () => {
