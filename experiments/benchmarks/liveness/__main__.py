@@ -27,7 +27,7 @@ from sclera_keras.cli.console import show
 from sclera_keras.datasets import read_labelled
 
 _TONES = ("light", "medium", "dark")
-_RENDERED_OWNERS = 12
+_RENDERED_OWNERS = 9
 _ACCOMPLICES = 8
 _REPLAYS = 600  # for each person
 

@@ -1,7 +1,7 @@
 """Making and reading each frame once, since many attempts share it."""
 
 import hashlib
-import os
+import uuid
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -39,6 +39,6 @@ class RememberingReader(EyeReader):
         """What `make` gave the first time that this `name` was asked for."""
         file = self._work / name
         if not file.exists():
-            joblib.dump(make(), draft := file.with_name(f"{name}.{os.getpid()}"), compress=1)
+            joblib.dump(make(), draft := file.with_name(f"{name}.{uuid.uuid4()}"), compress=1)
             draft.rename(file)
         return joblib.load(file)

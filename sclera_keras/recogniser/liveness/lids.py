@@ -20,14 +20,13 @@ _PLACES = (np.arange(_SIZE[1]) + 1j * np.arange(_SIZE[0])[:, None] - _MIDDLE) / 
 _OFF_IRIS = np.abs(_PLACES) > 0.56
 _USUAL_OPENING = (np.hypot(_PLACES.real / 1.1, _PLACES.imag / 0.42) < 1).astype(np.uint8)
 _RIM = np.ones((33, 1), np.uint8)  # a quarter of an iris width above the opening, and below
-_LIDS = (np.s_[: _SIZE[0] // 2], np.s_[_SIZE[0] // 2 :])
 _RISE = 6  # pixels by which a lid may rise or fall of itself
 _PAIRS = 4
 _CELL = 6  # pixels that vary together
 
 _SHARES = np.linspace(-0.1, 1.1, 25)  # of the iris's move, that the lids may have made
 _LIVING = _SHARES <= 0.3
-_MAX_OPENING_SHARE = 0.5
+_OPENING_SHARES = (0.25, 0.5)  # an opening that makes more of the move needs surer lids, and past the last it fails
 _MIN_EVIDENCE = 3.4  # in about the standard deviations of chance
 _MARGIN = 0.7
 
@@ -53,8 +52,9 @@ def stayed(glances: Sequence[Glance], spans: Sequence[complex], gazes: np.ndarra
     staying, going = evidence[_LIVING].max(), evidence[~_LIVING].max()
     if glances[0].eye is None:
         return bool(going < max(staying, _MIN_EVIDENCE) + _MARGIN)
-    is_opening_still = step_of(cues.real, middles) < _MAX_OPENING_SHARE * step_of(cues.real, gazes.real)
-    return bool(is_opening_still and staying > max(going + _MARGIN, _MIN_EVIDENCE))
+    share = step_of(cues.real, middles) / step_of(cues.real, gazes.real)
+    needed = np.interp(share, _OPENING_SHARES, (_MIN_EVIDENCE, 2 * _MIN_EVIDENCE), right=np.inf)
+    return bool(staying > max(going + _MARGIN, needed))
 
 
 def _lids_of(glance: Glance, span: complex) -> _Lids:
@@ -85,4 +85,5 @@ def _evidence(first: np.ndarray, second: np.ndarray, move: complex) -> np.ndarra
             searched = around[top + y : top + y + height + up + down, x : x + width + 2 * reach]
             by_offset = cv2.matchTemplate(searched, lid[y : y + height, x : x + width], cv2.TM_CCORR).max(0)
             sums += np.interp(offsets, np.arange(len(by_offset)), cv2.dilate(by_offset, np.ones(3, np.uint8)).ravel())
-    return sums / np.sqrt(_CELL * np.square(first).sum() * np.square(second[second != 0]).mean() + 1)
+    power = np.square(second).sum() / max(np.count_nonzero(second), 1)
+    return sums / np.sqrt(_CELL * np.square(first).sum() * power + 1)

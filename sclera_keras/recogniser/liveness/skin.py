@@ -24,6 +24,8 @@ _MAX_DIFFERENCE = 0.6 * _CONTRAST  # between a point's windows in two frames
 _TOLERANCE = 0.7  # pixels from the homography
 _MAX_SHIFT = _IRIS // 2  # at half the size, so one iris width
 _ROUGH_POINTS = 80
+_MAX_ZOOM = 0.4  # a change of scale, or a turn in radians
+_MAX_GAZE = 1.5
 
 _PIXELS = np.arange(_SIZE[1]) + 1j * np.arange(_SIZE[0])[:, None]
 _PLACES = (_PIXELS - _MIDDLE) / _IRIS
@@ -117,7 +119,13 @@ def align(reference: Patch, patch: Patch) -> Alignment | None:
     fine, inliers = cv2.findHomography(points[is_sure], moved[is_sure], cv2.RANSAC, _TOLERANCE, maxIters=200)
     if fine is None or inliers.sum() < _MIN_POINTS:
         return None
-    return Alignment(np.vstack([rough, [0, 0, 1]]) @ fine)
+    alignment = Alignment(np.vstack([rough, [0, 0, 1]]) @ fine)
+    is_plausible = (
+        np.linalg.det(alignment.homography) > 0
+        and abs(alignment.zoom - 1) < _MAX_ZOOM
+        and abs(alignment.gaze) < _MAX_GAZE
+    )
+    return alignment if is_plausible else None
 
 
 def _shift(reference: Patch, patch: Patch) -> np.ndarray:
