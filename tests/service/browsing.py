@@ -102,7 +102,9 @@ class Visit:
         if folder := os.environ.get("SCLERA_KERAS_SCREENSHOTS"):
             name = re.sub(r"\W+", "_", f"{self.page.viewport_size['width']} {text}")[:60]
             self.page.screenshot(path=f"{folder}/{name}.png")
-        findings = Axe().run(self.page).response["violations"]
+        if not self.page.evaluate("'axe' in window"):
+            self.page.evaluate(Axe().axe_script)
+        findings = self.page.evaluate("async () => (await axe.run({resultTypes: ['violations']})).violations")
         serious = [(f["id"], f["nodes"][0]["html"]) for f in findings if f["impact"] in ("serious", "critical")]
         assert not serious, serious
         assert self.page.evaluate("document.documentElement.scrollWidth <= innerWidth")

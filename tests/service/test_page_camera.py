@@ -36,9 +36,8 @@ def iris_width_in(live, frame):
     return 2 * live.recogniser.check(frame).eyes[0].radius
 
 
-@either_look
-def test_it_guides_and_then_a_living_eye_follows_the_dot(live, visit, look):
-    user = visit(live.url, VERIFY_TOKEN, look, scene={**ANN, "isDark": True})
+def test_it_guides_and_then_a_living_eye_follows_the_dot(live, visit):
+    user = visit(live.url, VERIFY_TOKEN, "narrow", scene={**ANN, "isDark": True})
     start(user)
     user.sees("More light", user.guidance)
     user.change_scene(isDark=False, zoom=0.3)

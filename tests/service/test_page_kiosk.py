@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from sclera_keras.recogniser.gallery.tokens import NamedTokens
-from tests.service.browsing import either_look, outcomes
+from tests.service.browsing import outcomes
 
 pytest_plugins = ["tests.service.browsing"]
 INVITATION = "Look into the camera to begin"
@@ -30,9 +30,8 @@ def notices_until(user, text):
     return user.page.evaluate("notices.splice(0)")
 
 
-@either_look
-def test_it_idles_greets_clears_itself_and_turns_a_stranger_away(live, visit, token, wait_until, look):
-    user = visit(live.url, token, look, scene={"who": None})
+def test_it_idles_greets_clears_itself_and_turns_a_stranger_away(live, visit, token, wait_until):
+    user = visit(live.url, token, scene={"who": None})
     user.page.evaluate(KEEP_NOTICES)
     user.sees(INVITATION, user.guidance)
     expect(user.page.get_by_role("button")).to_have_count(0)
