@@ -14,7 +14,16 @@ PAGE = Path(__file__).parents[1] / "docs" / "api.md"
 _CONTENTS = {
     "Recognising people": {
         "sclera_keras": ["Recogniser"],
-        "sclera_keras.recogniser": ["Verification", "Identification", "Enrolment", "Refusal", "Check", "Explanation", "Challenge", "Imported"],
+        "sclera_keras.recogniser": [
+            "Verification",
+            "Identification",
+            "Enrolment",
+            "Refusal",
+            "Check",
+            "Explanation",
+            "Challenge",
+            "Imported",
+        ],
     },
     "Reading eyes, and keeping them": {
         "sclera_keras": ["Pipeline", "ServedPipeline", "Eye", "Gallery"],

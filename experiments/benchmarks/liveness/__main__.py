@@ -1,7 +1,6 @@
 """Measures the gaze challenge. Each frame is made and read once, and attempts draw their frames from those pools.
 
-The folder of real close-ups has a known dataset's names, or a sub-folder for each eye. The part `real_clip` also needs
-the real photographs of docs/data.md.
+The folder of real close-ups has a known dataset's names, or a sub-folder for each eye.
 """
 
 import argparse
@@ -12,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count, islice
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +27,7 @@ from sclera_keras.cli.console import show
 from sclera_keras.datasets import read_labelled
 
 _TONES = ("light", "medium", "dark")
+_FIRST_OWNER = 100
 _RENDERED_OWNERS = 9
 _ACCOMPLICES = 8
 _REPLAYS = 600  # for each person
@@ -51,10 +52,10 @@ class Study:
 
     @cached_property
     def alive(self) -> list[Person]:
-        """The first rendered people who meet a challenge."""
-        people = (Person(self.reader, number, attacks.IRIS) for number in self.numbers)
+        """Rendered people who meet a challenge."""
+        people = (Person(self.reader, number, attacks.IRIS) for number in count(_FIRST_OWNER))
         passing = (each for each in people if self.door.attempt("nobody", each, f"{each.number} 0")[0][-1].live)
-        return [person for _, person in zip(range(_RENDERED_OWNERS), passing, strict=False)]
+        return list(islice(passing, _RENDERED_OWNERS))
 
     @property
     def owners(self) -> dict[str, list[Owner]]:
@@ -83,9 +84,9 @@ def living(study: Study) -> Iterator[Row]:
                         | {"matched": int(answers[-1].match), "would match unchallenged": int(plain.match)}
                     )
                 counts["all"].update([answers[-1].reason] * (not answers[-1].live))
-        for name, count in counts.items():
-            figures = {key: count.pop(key) for key in list(count)[:5]}
-            yield {"iris px": width, "skin": name, **figures, "refused": dict(count)}
+        for name, tally in counts.items():
+            figures = {key: tally.pop(key) for key in list(tally)[:5]}
+            yield {"iris px": width, "skin": name, **figures, "refused": dict(tally)}
 
 
 def pictures(study: Study, kinds: Iterable[str] = attacks.KINDS) -> Iterator[Row]:
@@ -118,15 +119,15 @@ def strangers(study: Study) -> Iterator[Row]:
         for owner in chosen:
             study.enrol(owner.name, [owner.photograph])
         for kind in accomplices.KINDS:
-            count: Counter[str] = Counter()
+            tally: Counter[str] = Counter()
             for owner, stranger in zip(chosen, study.alive[1:], strict=False):
                 for attempt in range(study.attempts):
                     answerer: Answerer = accomplices.Accomplice(stranger, owner, kind)
                     answers, frames = study.door.attempt(owner.name, answerer, f"{owner.name} {kind} {attempt}")
                     plain = study.door.recogniser.verify(owner.name, *frames)
-                    count.update({"attempts": 1, "would match unchallenged": int(plain.match)})
-                    count.update({"met the challenge": int(answers[-1].live), "matched": int(answers[-1].match)})
-            yield {"pictures": source, "the picture is": kind, **count}
+                    tally.update({"attempts": 1, "would match unchallenged": int(plain.match)})
+                    tally.update({"met the challenge": int(answers[-1].live), "matched": int(answers[-1].match)})
+            yield {"pictures": source, "the picture is": kind, **tally}
 
 
 def replayed(study: Study) -> Iterator[Row]:
@@ -162,14 +163,8 @@ def real_pairs(study: Study) -> Iterator[Row]:
     return real.pairs(study.real_eyes)
 
 
-def real_clip(study: Study) -> Iterator[Row]:
-    """The iris's moves against the skin in a real clip, in iris widths."""
-    return real.clip()
-
-
 PARTS: dict[str, Callable[[Study], Iterator[Row]]] = {
-    part.__name__: part
-    for part in (living, pictures, kept_aside, synthesised, strangers, replayed, speed, real_pairs, real_clip)
+    part.__name__: part for part in (living, pictures, kept_aside, synthesised, strangers, replayed, speed, real_pairs)
 }
 
 
@@ -179,7 +174,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--work", type=Path, default=Path("work/liveness"), help="Where frames and readings are kept")
     parser.add_argument("--parts", nargs="+", choices=list(PARTS), default=list(PARTS))
-    parser.add_argument("--people", type=int, nargs=2, default=(100, 160), metavar=("FIRST", "END"))
+    parser.add_argument("--people", type=int, nargs=2, default=(130, 160), metavar=("FIRST", "END"))
     parser.add_argument("--attempts", type=int, default=4)
     options = parser.parse_args(arguments)
 

@@ -79,8 +79,8 @@ class White:
         darkness = mean(levels, sclera, 7) - levels
         # The edges are shaded alike in everyone, so each line of pixels along them is levelled by itself.
         darkness = sum(part * (darkness - mean(darkness, part, 9)) for part in (sclera - inner, inner - core, core))
-        spread = 1.25 * mean(np.abs(darkness), sclera, 7) + _NOISE
-        return cls(glance.eye, np.clip(darkness / spread, -2.5, 2.5), in_window)
+        spread = 1.25 * mean(np.abs(darkness), sclera, 41) + _NOISE
+        return cls(glance.eye, np.clip(darkness / spread, -1.5, 3.5), in_window)  # a glint is no vessel
 
 
 class _Agreement(NamedTuple):
