@@ -25,6 +25,9 @@ from experiments.benchmarks.liveness.remembering import RememberingReader
 from sclera_keras import UnusablePhotograph
 from sclera_keras.cli.console import show
 from sclera_keras.datasets import read_labelled
+from sclera_keras.recogniser.attempt import Attempt
+from sclera_keras.recogniser.checks.living_eye import living_eye
+from sclera_keras.traits import Sampler
 
 _TONES = ("light", "medium", "dark")
 _FIRST_OWNER = 100
@@ -138,6 +141,7 @@ def replayed(study: Study) -> Iterator[Row]:
 def speed(study: Study) -> Iterator[Row]:
     """Medians of processor time, for answers that pass. Nothing is remembered here."""
     times = defaultdict(list)
+    sampler = Sampler(study.reader.pipeline.describe, study.reader.fingerprint)
     with tempfile.TemporaryDirectory() as scratch:
         door = Door(Path(scratch), study.reader.pipeline).recogniser
         for person in study.alive:
@@ -145,13 +149,17 @@ def speed(study: Study) -> Iterator[Row]:
             door.enroll(name, *person.enrolment(), force=True)
             frames = [person.frame(target) for target in challenge.targets]
             start = time.process_time()
-            list(map(study.reader.pipeline.describe, frames))
+            attempt = Attempt("verify", list(sampler.each(frames)), door.gallery.scorer(), challenge)
             read = time.process_time()
+            with suppress(UnusablePhotograph):
+                living_eye(attempt)
+            judged = time.process_time()
             door.verify(name, *frames)
             plain = time.process_time()
             if door.verify(name, *frames, challenge=challenge.id).live:
                 times["reading"].append(read - start)
-                times["verifying"].append(plain - read)
+                times["reading, and judging the challenge"].append(judged - start)
+                times["verifying with no challenge"].append(plain - judged)
                 times["verifying under a challenge"].append(time.process_time() - plain)
     for name, seconds in times.items():
         ratio = np.median(np.divide(seconds, times["reading"]))

@@ -164,7 +164,7 @@ def over(under: np.ndarray, top: np.ndarray, where: np.ndarray) -> np.ndarray:
 def _all_white(picture: Picture) -> np.ndarray:
     """The eyeball, continued beyond the lids."""
     _, nearest = cv2.distanceTransformWithLabels(~picture.opening, cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL)
-    return picture.pixels[picture.opening > 0][nearest - 1]
+    return picture.pixels[picture.opening > 0][nearest.astype(int) - 1]
 
 
 def _before_turning(turn: complex, height: np.ndarray | float) -> np.ndarray:

@@ -83,12 +83,12 @@ def on_one_skin(track: Sequence[Glance | None]) -> tuple[list[complex], list[Ali
     upright = turn(90 * round(float(np.angle(sum(turn(each.sighting.tilt) for each in glances), deg=True)) / 90))
     widths = [glance.sighting.width if glance else usual for glance in track]
     spans = [upright * float(np.clip(usual, width / _WIDTH_ERROR, width * _WIDTH_ERROR)) for width in widths]
-    patches = [glance and Patch.of(glance, span) for glance, span in zip(track, spans, strict=True)]
+    patches = [Patch.of(glance, span) if glance else None for glance, span in zip(track, spans, strict=True)]
     references = [patch for patch in patches if patch and patch.has_skin]
     if len(track) - len(references) > paths.MAX_RETAKES:
         raise UnusablePhotograph(_TOO_CLOSE, reason="too_close")
     for reference in references[:_REFERENCES]:
-        alignments = [patch and align(reference, patch) for patch in patches]
+        alignments = [align(reference, patch) if patch else None for patch in patches]
         if sum(each is None for each in alignments) <= paths.MAX_RETAKES:
             return spans, alignments
     raise NotLive(_NO_SKIN)

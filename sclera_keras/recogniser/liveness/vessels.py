@@ -26,6 +26,7 @@ _PAST_LIMBUS = (np.abs(_PLACES) > 0.54).astype(np.uint8)  # the limbus's shading
 _SIDES = (np.s_[:, 0 : _SIZE[1] // 2], np.s_[:, _SIZE[1] // 2 :])
 _RADIUS = 1.25  # iris widths: the ball whose turn best fits a gaze
 _MAX_SINE = 0.9
+_AROUND = np.ones((3, 3), np.uint8)
 _NOISE = 0.2  # grey levels, below which contrast is not raised
 # How much of the iris's move is a turn of the ball, and how much the sclera is left behind. A flat slide lies midway
 # between a turn and an overshoot, so those two fit it equally.
@@ -67,9 +68,9 @@ class White:
         """The `span` is one iris width of the reference from left to right, in this frame's pixels."""
         assert glance.eye
         in_window = glance.in_window(span / _IRIS, _SIZE)
-        sclera = cv2.erode(cv2.min(in_window.of(glance.eye.pattern), _PAST_LIMBUS), None).astype(np.float32)
-        inner = cv2.erode(sclera, None)
-        core = cv2.erode(inner, None)
+        sclera = cv2.erode(cv2.min(in_window.of(glance.eye.pattern), _PAST_LIMBUS), _AROUND).astype(np.float32)
+        inner = cv2.erode(sclera, _AROUND)
+        core = cv2.erode(inner, _AROUND)
 
         def mean(plane: np.ndarray, mask: np.ndarray, side: int) -> np.ndarray:
             return cv2.blur(plane * mask, (side, side)) / (cv2.blur(mask, (side, side)) + 1e-3)
@@ -103,7 +104,7 @@ class _Agreement(NamedTuple):
         columns, rows = (np.rint(each[own > 1e-3]).astype(int) for each in self.places)
         by_place = np.zeros(_SIZE, np.float32)
         by_place[rows.clip(0, _SIZE[0] - 1), columns.clip(0, _SIZE[1] - 1)] = correlation[own > 1e-3]
-        return cv2.morphologyEx(by_place, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
+        return cv2.morphologyEx(by_place, cv2.MORPH_CLOSE, _AROUND)
 
 
 class Turning:
@@ -116,7 +117,7 @@ class Turning:
     def __init__(self, whites: Sequence[White], gazes: np.ndarray, cues: np.ndarray) -> None:
         self._whites = whites
         moves = gazes - gazes.mean()
-        usual = np.mean([sphere.estimate_gaze(white.eye.pattern > 0) for white in whites])
+        usual = sum(sphere.estimate_gaze(white.eye.pattern > 0) for white in whites) / len(whites)
         # Frames at one height are not compared: lashes agree in them, and so do vessels that run across.
         are_partners = cues.imag[:, None] != cues.imag
         unturned = _places(usual)
@@ -126,7 +127,7 @@ class Turning:
                 _places(usual + turned * move / _RADIUS) if turned else _moved(unturned, -left * move) for move in moves
             ]
             maps = np.stack(
-                [cv2.remap(white.texture, *at, cv2.INTER_LINEAR) for white, at in zip(whites, places, strict=True)]
+                [cv2.remap(white.texture, x, y, cv2.INTER_LINEAR) for white, (x, y) in zip(whites, places, strict=True)]
             )
             self._ways[way] = list(map(_agreement, places, maps, (maps[each].sum(0) for each in are_partners)))
         self.evidence = np.array([each.evidence for each in self._ways["turned"]])
@@ -184,7 +185,7 @@ def _moved(places: Sequence[np.ndarray], shift: complex) -> Sequence[np.ndarray]
 
 
 def _agreement(places: Sequence[np.ndarray], own: np.ndarray, others: np.ndarray) -> _Agreement:
-    around = cv2.copyMakeBorder(others, *[_SLACK] * 4, cv2.BORDER_CONSTANT)
+    around = cv2.copyMakeBorder(others, _SLACK, _SLACK, _SLACK, _SLACK, cv2.BORDER_CONSTANT)
     aligned = np.zeros_like(others)
     by_side, spreads = np.zeros(2), np.ones(2)
     for number, side in enumerate(_SIDES):
