@@ -83,7 +83,7 @@ def _is_of_a_mark(first: Features, second: Features, motion: _Motion) -> bool:
     if agreement(first.dense, second.dense, unmoved) < max(allowed, _BEYOND_CHANCE):
         return False
     shared = np.count_nonzero(second.dense.contrast_at(unmoved, _OFFSETS[:1]))
-    return shared < _SAME_OUTLINE * (len(points) + len(second.dense.places.points) - shared)
+    return bool(shared < _SAME_OUTLINE * (len(points) + len(second.dense.places.points) - shared))
 
 
 def agreement(first: DenseMap, second: DenseMap, moved: np.ndarray) -> float:
