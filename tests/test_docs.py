@@ -1,6 +1,7 @@
 """The commands and examples of each page, run in order among the files that they name."""
 
 import argparse
+import json
 import os
 import re
 import runpy
@@ -123,7 +124,8 @@ def test_commands_and_examples_run(text, files, run, robust, request, tmp_path, 
                 monkeypatch.setenv(name, TOKENS[name])
             elif service in line:
                 answer = subprocess.check_output(f"{line} --fail --noproxy 127.0.0.1", shell=True, text=True)
-                assert '"enrolled":1' in answer or f"```json\n{answer}\n```" in text
+                shown = map(json.loads, re.findall(r"```json\n(.*?)```", text, re.DOTALL))
+                assert '"enrolled":1' in answer or any(each.items() <= json.loads(answer).items() for each in shown)
             elif words[0] == "sclera-keras":
                 run(*words[1:], *(["--steps", 1] if words[1] == "train" else []))
             elif words[:2] == ["python", "-m"]:

@@ -21,7 +21,7 @@ _TRUTH_FOLDERS = ("masks", "mask", "labels", "annotations", "gt", "ground_truth"
 MASK_FOLDERS = (*_TRUTH_FOLDERS, "predictions", "binarised")
 PHOTOGRAPH_FOLDERS = ("images", "photographs", "photos")
 # Where a NAS, an operating system or an album keeps thumbnails, old versions and deleted files.
-_CLUTTER_FOLDERS = (
+CLUTTER_FOLDERS = (
     {"@eadir", "@tmp", "@sharebin", "#recycle", "#snapshot", "@recycle", "@recently-snapshot", "@__thumb", "~snapshot"}
     | {"__macosx", "$recycle.bin", "system volume information", "lost+found", "network trash folder"}
     | {"thumbnails", "_thumbnails", "thumbs", "_thumbs"}
@@ -72,7 +72,7 @@ def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
     if resolved in ancestors:  # a link back up the tree
         return
     for path in folder.iterdir():
-        if path.name.startswith(".") or path.name.lower() in _CLUTTER_FOLDERS:
+        if path.name.startswith(".") or path.name.lower() in CLUTTER_FOLDERS:
             continue
         if path.is_dir():
             yield from _walk(path, ancestors | {resolved})

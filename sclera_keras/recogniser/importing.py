@@ -101,7 +101,7 @@ def _contents(folder: Path) -> tuple[list[Path], list[Path]]:
     entries = [
         path
         for path in sorted(folder.iterdir(), key=search.natural_order)
-        if not path.name.startswith(".") and path.name.lower() not in search._CLUTTER_FOLDERS
+        if not path.name.startswith(".") and path.name.lower() not in search.CLUTTER_FOLDERS
     ]
     # A broken link may be a person on a disk that is not mounted.
     people = [path for path in entries if path.is_dir() or not path.exists()]

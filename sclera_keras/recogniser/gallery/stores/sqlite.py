@@ -44,9 +44,11 @@ def transaction(path: Path, create: bool = False, write: bool = False, erase: bo
                 yield opened
                 _commit(opened, path, erase)
                 return
-    except sqlite3.OperationalError as error:
-        raise GalleryUnavailable(f"{path}: cannot use the gallery: {error}") from None
-    except (sqlite3.DatabaseError, json.JSONDecodeError) as error:
+    except (sqlite3.DatabaseError, json.JSONDecodeError, UnicodeDecodeError) as error:
+        # A missing column has the plain error code, and text that cannot be decoded has none.
+        code = getattr(error, "sqlite_errorcode", None)
+        if isinstance(error, sqlite3.OperationalError) and code not in (None, sqlite3.SQLITE_ERROR):
+            raise GalleryUnavailable(f"{path}: cannot use the gallery: {error}") from None
         raise DamagedFile(f"{path}: not a gallery, or a damaged one ({error})") from None
     finally:
         if is_new:
