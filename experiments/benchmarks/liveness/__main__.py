@@ -182,7 +182,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--work", type=Path, default=Path("work/liveness"), help="Where frames and readings are kept")
     parser.add_argument("--parts", nargs="+", choices=list(PARTS), default=list(PARTS))
-    parser.add_argument("--people", type=int, nargs=2, default=(130, 160), metavar=("FIRST", "END"))
+    parser.add_argument("--people", type=int, nargs=2, default=(160, 190), metavar=("FIRST", "END"))
     parser.add_argument("--attempts", type=int, default=4)
     options = parser.parse_args(arguments)
 

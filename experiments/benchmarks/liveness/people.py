@@ -19,7 +19,7 @@ _ENROLLED_IRIS = 140
 
 @dataclass(frozen=True)
 class Person:
-    """One `lifelike` eye in one sitting. People from 0 to 129 set the check's limits, and later ones measure it."""
+    """One `lifelike` eye in one sitting. People from 0 to 159 set the check's limits, and later ones measure it."""
 
     reader: RememberingReader
     number: int

@@ -1,7 +1,7 @@
 """Whether the white of an eye turned with its iris, as one ball.
 
 Each frame's sclera is laid on one map in several ways: as if it had turned, slid flat with the iris, or stayed with
-the skin. The true way makes the frames agree. Evidence is in about the standard deviations of chance.
+the skin or a lid. The true way makes the frames agree. Evidence is in about the standard deviations of chance.
 """
 
 from collections.abc import Sequence
@@ -28,9 +28,9 @@ _RADIUS = 1.25  # iris widths: the ball whose turn best fits a gaze
 _MAX_SINE = 0.9
 _AROUND = np.ones((3, 3), np.uint8)
 _NOISE = 0.2  # grey levels, below which contrast is not raised
-# How much of the iris's move is a turn of the ball, and how much the sclera is left behind. A flat slide lies midway
-# between a turn and an overshoot, so those two fit it equally.
-_WAYS = {"turned": (1, 0), "slid": (0, 0), "overshot": (-1, 0), "stayed": (0, 1)}
+# How much of the iris's move is a turn of the ball, and how much the sclera is left behind, across and down. A flat
+# slide lies midway between a turn and an overshoot, so those two fit it equally.
+_WAYS = {"turned": (1, 0, 0), "overshot": (-1, 0, 0), "slid": (0, 0, 0), "stayed": (0, 1, 1), "on a lid": (0, 1, 0.5)}
 
 # Each side of the iris may lie a few pixels off, since the iris is misplaced or the conjunctiva slides, at a price.
 _SLACK = 5
@@ -40,14 +40,14 @@ _NEARBY = (25, 25)  # pixels, over which one place's agreement is measured
 
 _MIN_EVIDENCE = 2.9
 # By how much each other way may outdo turning. Lashes and glare stay with the skin of a living eye too.
-_MARGINS = {"slid": 1.0, "overshot": -0.2, "stayed": 3.5}
+_MARGINS = {"slid": 1.0, "overshot": -0.2, "stayed": 6.5}
 _MIN_OF_USUAL = 0.35  # of the frames' median evidence. A frame with less shows another eye.
 # What is matched must have turned: each side of the iris as a whole, and then each place on it.
 _MIN_SIDE_EVIDENCE = 2.7
 _MIN_OF_SIDE = 0.5  # of that side's median evidence
 _SIDE_MARGINS = {"slid": 0.7, "overshot": -0.3, "stayed": 1.5}
 _MIN_CORRELATION = 0.12
-_PLACE_MARGIN = 0.1
+_PLACE_MARGINS = {"slid": 0.1, "stayed": 0, "on a lid": 0}
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,9 +122,12 @@ class Turning:
         are_partners = cues.imag[:, None] != cues.imag
         unturned = _places(usual)
         self._ways = {}
-        for way, (turned, left) in _WAYS.items():
+        for way, (turned, across, down) in _WAYS.items():
             places = [
-                _places(usual + turned * move / _RADIUS) if turned else _moved(unturned, -left * move) for move in moves
+                _places(usual + turned * move / _RADIUS)
+                if turned
+                else _moved(unturned, -across * move.real, -down * move.imag)
+                for move in moves
             ]
             maps = np.stack(
                 [cv2.remap(white.texture, x, y, cv2.INTER_LINEAR) for white, (x, y) in zip(whites, places, strict=True)]
@@ -160,8 +163,8 @@ class Turning:
     def proven(self, frame: int) -> Description:
         """That frame's eye, with only the vessels that turned. Those of a picture laid over part of it are gone."""
         white = self._whites[frame]
-        turned, slid, stayed = (self._ways[way][frame].by_place() for way in ("turned", "slid", "stayed"))
-        kept = turned > np.maximum(_MIN_CORRELATION, np.maximum(slid - _PLACE_MARGIN, stayed))
+        rivals = [self._ways[way][frame].by_place() - margin for way, margin in _PLACE_MARGINS.items()]
+        kept = self._ways["turned"][frame].by_place() > np.max(rivals, 0).clip(_MIN_CORRELATION)
         for side, worth in zip(_SIDES, self.worth[frame], strict=True):
             kept[side] &= worth > 0
         # Whole vessels are kept or dropped, since a faint one matches as well as a strong one.
@@ -179,9 +182,9 @@ def _places(gaze: complex) -> Sequence[np.ndarray]:
     return cv2.split(cv2.transform(_ON_SPHERE, view))
 
 
-def _moved(places: Sequence[np.ndarray], shift: complex) -> Sequence[np.ndarray]:
+def _moved(places: Sequence[np.ndarray], x: float, y: float) -> Sequence[np.ndarray]:
     columns, rows = places
-    return columns + np.float32(_IRIS * shift.real), rows + np.float32(_IRIS * shift.imag)
+    return columns + np.float32(_IRIS * x), rows + np.float32(_IRIS * y)
 
 
 def _agreement(places: Sequence[np.ndarray], own: np.ndarray, others: np.ndarray) -> _Agreement:
