@@ -39,11 +39,12 @@ from sclera_keras.recogniser.gallery.gallery import check_top
 from sclera_keras.recogniser.gallery.rekeying import Rekeying
 from sclera_keras.recogniser.gallery.scorer import Scorer
 from sclera_keras.recogniser.gallery.stores import Where
+from sclera_keras.recogniser.importing import Imported, import_people
 from sclera_keras.recogniser.inspection import Check, Explanation
 from sclera_keras.recogniser.key_files import KeyOrFile, is_new_file, open_key
 from sclera_keras.recogniser.liveness.following import FOLLOW
 from sclera_keras.recogniser.liveness.paths import draw_targets
-from sclera_keras.recogniser.rekey import rekey_from_folder
+from sclera_keras.recogniser.rekey import rekey_from_folder, reseal
 from sclera_keras.traits import ReaderOptions, Sampler, trait_named
 from sclera_keras.traits.samples import near_limit
 from sclera_keras.traits.sampling import OnError
@@ -220,9 +221,7 @@ class Recogniser:
         poor = quality_warnings(attempt.samples, [each.photograph for each in attempt.readings if each.samples])
         try:
             named = _named_samples(attempt)
-            stored = self.gallery.admit(
-                eye_id, named, sampler.source, force, poor if strict else [], **({"replace": True} if replace else {})
-            )
+            stored = self.gallery.admit(eye_id, named, sampler.source, force, poor if strict else [], replace)
         except DoubtfulEnrolment as error:
             error.refused = left_out
             raise
@@ -234,7 +233,7 @@ class Recogniser:
 
     def import_people(
         self, folder: PathLike, *, strict: bool = False, progress: Progress = silently, on_error: OnError | None = None
-    ) -> Any:
+    ) -> Imported:
         """Enrol each sub-folder under its name, by the rules of `enroll`. Run again, it goes on where it stopped.
 
         Args:
@@ -246,8 +245,6 @@ class Recogniser:
         Returns:
             Who was enrolled, and who was left out and why.
         """
-        from sclera_keras.recogniser.importing import import_people
-
         return import_people(
             self.enroll, self.gallery, Path(folder), strict=strict, progress=progress, on_error=on_error
         )
@@ -446,8 +443,6 @@ class Recogniser:
         if folder is None:
             if trait or fit or preset:
                 raise InputError("a new trait, fit or preset needs a folder of everybody's photographs")
-            from sclera_keras.recogniser.rekey import reseal
-
             return self.gallery.use_key(reseal(self.gallery, key, old_key, protect))
         protection = self.gallery.checked_settings().protection
         if self.gallery.finish_wipe() and protection and key and not is_new_file(key):
