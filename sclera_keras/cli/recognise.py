@@ -95,7 +95,8 @@ def verify(
     if decision.reason:
         console.complain(UnusablePhotograph(f"{paths[0]}: {decision.advice}"))
     if as_json:
-        console.show({"id": eye_id, **asdict(decision)}, as_json)
+        keys = ("match", "score", "threshold", "reason", "advice")
+        console.show({"id": eye_id} | {key: getattr(decision, key) for key in keys}, as_json)
     elif not decision.reason:
         result = {"id": eye_id, "match": decision.match, "score": decision.score, "threshold": decision.threshold}
         console.show(result, as_json)

@@ -20,6 +20,7 @@ INLIER_SHARES = (0.35, 0.7)
 # An owner is seldom as still as a mark, which moves only by the error of its keypoints, so more is then asked.
 WHOLLY_STILL = 3.0
 INLIER_SHARES_WHOLLY_STILL = (0.55, 0.85)
+SAME_GAZE = 0.02  # a copy of the enrolled photograph is as still, and is told by the gaze that its outline gives
 _QUARTER_TURNS = np.array([1, 1j, -1, -1j])
 
 
@@ -58,7 +59,9 @@ def shared_mark(
     eye_movement = float(np.median(np.abs(ours - between_windows * theirs)[suspects]))
     stillness = IRIS_FIT_ERROR / max(eye_movement, IRIS_FIT_ERROR)
     is_wholly_still = np.median(frame_movement[inliers]) < WHOLLY_STILL
-    shares = INLIER_SHARES_WHOLLY_STILL if is_wholly_still else INLIER_SHARES
+    shares = (
+        INLIER_SHARES_WHOLLY_STILL if is_wholly_still and abs(first.gaze - second.gaze) > SAME_GAZE else INLIER_SHARES
+    )
     agreement = float(np.interp(inliers.mean(), shares, (0, 1)))
     return SharedMark(frame_movement < 2 * STILL, doubt=(stillness * agreement) ** 2)
 
