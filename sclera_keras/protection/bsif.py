@@ -33,6 +33,7 @@ class Periocular:
     fingerprint: str  # of the filters that read it
     blank: bool = False  # the picture had next to no contrast
     quality: TextureQuality | None = field(default=None, repr=False)  # without one, only `blank` refuses it
+    pair: int = field(default=0, kw_only=True, repr=False)  # a random number that the frames of one challenge share
 
     @property
     def fault(self) -> str:

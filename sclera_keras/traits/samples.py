@@ -37,9 +37,9 @@ def near_limit(sample: Sample) -> str:
 
 
 def are_a_pair(first: Sample, second: Sample) -> bool:
-    """Whether they are the two eyes of one person in one picture."""
-    ours, theirs = eye_in(first), eye_in(second)
-    return ours is not None and theirs is not None and bool(ours.pair) and ours.pair == theirs.pair
+    """Whether they are the two eyes of one person in one picture, or frames of one challenge."""
+    ours, theirs = (getattr(eye_in(each) or each, "pair", 0) for each in (first, second))
+    return bool(ours) and ours == theirs
 
 
 def share_a_gaze(first: Sample, second: Sample) -> bool:

@@ -15,7 +15,7 @@ from sclera_keras import Gallery, Recogniser
 from sclera_keras.datasets.synthetic import Capture, Identity, render
 from sclera_keras.errors import DoubtfulEnrolment, InputWarning, NoGallery
 from sclera_keras.eye import GAZES
-from sclera_keras.recogniser.gallery import gallery as gallery_module
+from sclera_keras.recogniser.gallery import people
 from sclera_keras.traits.samples import share_a_gaze
 from sclera_keras.traits.sclera.keys import keyed_key
 from tests.samples import stored_eyes, texture
@@ -143,7 +143,7 @@ def test_an_eye_that_another_id_holds_is_refused_any_way_up(any_door, shoot, cha
 def test_of_two_writers_who_enrol_one_person_at_once_one_is_refused(new_location, monkeypatch):
     location = Gallery.create(new_location()).path
     both_have_checked = threading.Barrier(2)
-    check = gallery_module.doubts_about
+    check = people.doubts_about
 
     def check_and_wait(*arguments):
         found = check(*arguments)
@@ -151,7 +151,7 @@ def test_of_two_writers_who_enrol_one_person_at_once_one_is_refused(new_location
             both_have_checked.wait(timeout=0.5)  # both would pass here, if the check were apart from the write
         return found
 
-    monkeypatch.setattr(gallery_module, "doubts_about", check_and_wait)
+    monkeypatch.setattr(people, "doubts_about", check_and_wait)
     with ThreadPoolExecutor(2) as pool:
         writers = [pool.submit(Gallery(location).enroll, *each) for each in zip("ab", stored_eyes(), strict=False)]
     assert sorted(type(writer.exception()).__name__ for writer in writers) == ["DoubtfulEnrolment", "NoneType"]

@@ -70,17 +70,17 @@ class Study:
             self.door.recogniser.enroll(name, *photographs, force=True)
 
 
-def living(study: Study) -> Iterator[Row]:
+def living(study: Study, is_plain: bool = False) -> Iterator[Row]:
     """Rendered people who blink, lag and move. They were enrolled on another day, from three frames."""
     for number in study.numbers:
-        study.enrol(str(number), Person(study.reader, number, attacks.IRIS).enrolment())
+        study.enrol(f"{number} {is_plain}", Person(study.reader, number, attacks.IRIS, is_plain=is_plain).enrolment())
     for width in (140, 105):
         counts: dict[str, Counter[str]] = {name: Counter() for name in ("all", *_TONES)}
         for number in study.numbers:
-            person = Person(study.reader, number, width)
+            person, eye_id = Person(study.reader, number, width, is_plain=is_plain), f"{number} {is_plain}"
             for attempt in range(study.attempts):
-                answers, frames = study.door.attempt(str(number), person, f"{number} {attempt}")
-                plain = study.door.recogniser.verify(str(number), *frames, discreet=True)
+                answers, frames = study.door.attempt(eye_id, person, f"{number} {attempt}")
+                plain = study.door.recogniser.verify(eye_id, *frames, discreet=True)
                 for name in ("all", _TONES[int(3 * person.identity.skin_tone)]):
                     counts[name].update(
                         {"attempts": 1, "passed": int(answers[-1].live), "asked again": len(answers) - 1}
@@ -90,6 +90,11 @@ def living(study: Study) -> Iterator[Row]:
         for name, tally in counts.items():
             figures = {key: tally.pop(key) for key in list(tally)[:5]}
             yield {"iris px": width, "skin": name, **figures, "refused": dict(tally)}
+
+
+def plain_eyes(study: Study) -> Iterator[Row]:
+    """As `living`, with the renderer's ordinary eyes before the same cameras."""
+    return living(study, is_plain=True)
 
 
 def pictures(study: Study, kinds: Iterable[str] = attacks.KINDS) -> Iterator[Row]:
@@ -172,7 +177,8 @@ def real_pairs(study: Study) -> Iterator[Row]:
 
 
 PARTS: dict[str, Callable[[Study], Iterator[Row]]] = {
-    part.__name__: part for part in (living, pictures, kept_aside, synthesised, strangers, replayed, speed, real_pairs)
+    part.__name__: part
+    for part in (living, plain_eyes, pictures, kept_aside, synthesised, strangers, replayed, speed, real_pairs)
 }
 
 

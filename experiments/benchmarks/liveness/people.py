@@ -25,10 +25,12 @@ class Person:
     number: int
     iris_width: int
     visit: int = 0
+    is_plain: bool = False  # the renderer's ordinary eye, whose vessels are redder
 
     @cached_property
     def identity(self) -> Identity:
-        return lifelike.identity(_SEED, self.number, "LR"[self.number % 2])
+        draw = Identity.draw if self.is_plain else lifelike.identity
+        return draw(_SEED, self.number, "LR"[self.number % 2])
 
     @cached_property
     def sitting(self) -> Sitting:
@@ -39,7 +41,8 @@ class Person:
         """A JPEG of the eye on a `target`. Each `take` has its own movement of the head, and noise."""
         key = [self.number, self.visit, self.iris_width, take, *(round(10 * (each + 1)) for each in (*target, opening))]
         rng = np.random.default_rng(key)
-        return self.reader.kept(str(key), lambda: self.sitting.look(self.identity, target, rng, opening).jpeg)
+        name = f"plain {key}" if self.is_plain else str(key)
+        return self.reader.kept(name, lambda: self.sitting.look(self.identity, target, rng, opening).jpeg)
 
     def answer(self, targets: Sequence[tuple[int, int]], index: int, take: int, rng: np.random.Generator) -> bytes:
         """The frame for one of the `targets`, which a blink or lag may spoil."""
@@ -52,5 +55,5 @@ class Person:
 
     def enrolment(self) -> list[bytes]:
         """Three frames from another day, under another camera and light."""
-        earlier = Person(self.reader, self.number, _ENROLLED_IRIS, visit=1)
+        earlier = Person(self.reader, self.number, _ENROLLED_IRIS, visit=1, is_plain=self.is_plain)
         return [earlier.frame(target) for target in _ENROLLED_AT]

@@ -1,6 +1,7 @@
 """Whether one eye followed a path."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -41,7 +42,7 @@ class Proof(NamedTuple):
 def followed(targets: Sequence[Target], track: Sequence[Glance | None], pair: int) -> list[Proof]:
     """One proof for each target. The `track` must lack no more than `MAX_RETAKES` glances.
 
-    Its eyes get this `pair`, so that an enrolment knows them for one person's, even where they share few vessels.
+    Its samples get this `pair`, so that an enrolment knows them for one person's, even where they share few vessels.
 
     Raises:
         NotLive: It did not follow; or with `retake`, all but those frames did.
@@ -60,7 +61,7 @@ def followed(targets: Sequence[Target], track: Sequence[Glance | None], pair: in
     if not lids.stayed(glances, spans, gazes, cues):
         raise NotLive(FOLLOW)
     if glances[0].eye is None:
-        return [Proof(glance, 1, partial(getattr, glance, "sample")) for glance in glances]
+        return [Proof(glance, 1, partial(replace, glance.sample, pair=pair)) for glance in glances]
 
     turning = Turning(list(map(White.of, glances, spans)), gazes, cues)
     if turning.is_a_picture or len(turning.odd_frames) > paths.MAX_RETAKES:

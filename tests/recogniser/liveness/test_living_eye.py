@@ -14,8 +14,9 @@ from experiments.benchmarks.liveness.remembering import RememberingReader
 from experiments.benchmarks.pictures.footage import write_video
 from sclera_keras import Recogniser
 from sclera_keras.datasets.synthetic import Identity, living
-from sclera_keras.errors import InputError, NotLive
+from sclera_keras.errors import DoubtfulEnrolment, InputError, NotLive
 from sclera_keras.io import images
+from sclera_keras.recogniser.gallery.identity import Likeness
 
 PATH = ((1, 1), (-1, 0), (1, -1), (-1, -1), (1, 1), (-1, 1))
 ANN, BOB = 0, 3
@@ -190,3 +191,12 @@ def test_the_skins_traits_need_both_eyes_to_follow_and_no_vessels(tmp_path, trai
         ([face(each, left[0]) for each in right], "not_live"),
     ):
         assert door.verify("ann", *shown, challenge=door.challenge().id, threshold=-1).reason == reason
+
+
+def test_the_gazes_of_one_challenge_enrol_as_one_person_though_their_skin_does_not_match(tmp_path, monkeypatch):
+    door = Recogniser.create(tmp_path / "people.db", "periocular-aligned")
+    frames = list(map(face, answer(ANN), answer(ANN, "L")))
+    monkeypatch.setattr(Likeness, "matches", lambda *arguments, **options: False)
+    with pytest.raises(DoubtfulEnrolment, match="different people"):
+        door.enroll("ann", *frames)
+    assert door.enroll("ann", *frames, challenge=door.challenge().id).photographs_held == len(set(PATH))
