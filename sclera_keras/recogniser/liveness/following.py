@@ -10,6 +10,7 @@ import numpy as np
 from sclera_keras.errors import NotLive, UnusablePhotograph
 from sclera_keras.eye import ADVICE, Description
 from sclera_keras.io.cutting import turn
+from sclera_keras.protection.bsif import Periocular
 from sclera_keras.recogniser.gallery.challenges import Target
 from sclera_keras.recogniser.liveness import lids, paths
 from sclera_keras.recogniser.liveness.glances import Glance
@@ -61,7 +62,7 @@ def followed(targets: Sequence[Target], track: Sequence[Glance | None], pair: in
     if not lids.stayed(glances, spans, gazes, cues):
         raise NotLive(FOLLOW)
     if glances[0].eye is None:
-        return [Proof(glance, 1, partial(replace, glance.sample, pair=pair)) for glance in glances]
+        return [Proof(glance, 1, partial(_paired, glance.sample, pair)) for glance in glances]
 
     turning = Turning(list(map(White.of, glances, spans)), gazes, cues)
     if turning.is_a_picture or len(turning.odd_frames) > paths.MAX_RETAKES:
@@ -98,6 +99,11 @@ def on_one_skin(track: Sequence[Glance | None]) -> tuple[list[complex], list[Ali
 def _look_again(frames: Sequence[int]) -> None:
     if frames:
         raise NotLive(_LOOK_AGAIN, reason="look_again", retake=frames)
+
+
+def _paired(skin: Sample, pair: int) -> Sample:
+    assert isinstance(skin, Periocular)
+    return replace(skin, pair=pair)
 
 
 def _with_eye(sample: Sample, eye: Description) -> Sample:
