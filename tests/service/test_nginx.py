@@ -48,7 +48,8 @@ def test_uploads_that_are_refused_early_get_their_status_and_shut_nobody_out(liv
     twin = serve()
 
     def upload(token, content):
-        headers = {"Authorization": f"Bearer {token}"}
+        # nginx closes a connection whose upload it cut short, and a client that reuses it can get there first.
+        headers = {"Authorization": f"Bearer {token}", "Connection": "close"}
         return web.post("/v1/verify?id=ann", headers=headers, files={"photographs": content})
 
     with nginx(tmp_path, [live.port, twin.port], wait_until) as web:
