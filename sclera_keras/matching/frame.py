@@ -59,9 +59,8 @@ def shared_mark(
     eye_movement = float(np.median(np.abs(ours - between_windows * theirs)[suspects]))
     stillness = IRIS_FIT_ERROR / max(eye_movement, IRIS_FIT_ERROR)
     is_wholly_still = np.median(frame_movement[inliers]) < WHOLLY_STILL
-    shares = (
-        INLIER_SHARES_WHOLLY_STILL if is_wholly_still and abs(first.gaze - second.gaze) > SAME_GAZE else INLIER_SHARES
-    )
+    may_be_a_copy = abs(first.gaze - second.gaze) <= SAME_GAZE
+    shares = INLIER_SHARES_WHOLLY_STILL if is_wholly_still and not may_be_a_copy else INLIER_SHARES
     agreement = float(np.interp(inliers.mean(), shares, (0, 1)))
     return SharedMark(frame_movement < 2 * STILL, doubt=(stillness * agreement) ** 2)
 

@@ -11,6 +11,7 @@ import pytest
 
 from sclera_keras import Gallery, Recogniser
 from sclera_keras.pipeline.presets import Preset
+from tests.killing import killing
 from tests.samples import FAST, RAISED_THRESHOLDS, STORED, sql
 
 FORMAT_1 = STORED / "format1"
@@ -112,29 +113,7 @@ def test_rekeying_leaves_a_gallery_in_its_format(tmp_path):
     assert door.verify("007", NEWCOMER, threshold=0).score == 0
 
 
-KILLED_UPGRADES = """
-import itertools, os, shutil, signal, sqlite3, sys
-from sclera_keras import Gallery
-
-original, connect = sys.argv[1], sqlite3.connect
-for fatal in itertools.count():
-    gallery = shutil.copy(original, f"{original}.{fatal}")
-    if not os.fork():
-        statements = itertools.count()
-
-        def doomed(*arguments, **options):
-            connection = connect(*arguments, **options)
-            connection.execute("PRAGMA cache_size = 1")  # so that changes reach the file before the commit
-            connection.set_trace_callback(lambda _: next(statements) == fatal and os.kill(os.getpid(), signal.SIGKILL))
-            return connection
-
-        sqlite3.connect = doomed
-        Gallery(gallery).upgrade()
-        os._exit(0)
-    if not os.wait()[1]:
-        os.remove(gallery)
-        break
-"""
+KILLED_UPGRADES = killing("Gallery", "Gallery(gallery).upgrade()") + "os.remove(gallery)"
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it forks")

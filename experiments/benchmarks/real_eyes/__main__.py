@@ -13,7 +13,7 @@ import numpy as np
 
 from experiments.benchmarks.close_ups.trials import Row
 from experiments.benchmarks.real_eyes.pairs import Trial, kinds_of_templates, score_pairs
-from experiments.benchmarks.real_eyes.sets import UNCHANGED, EyeSet, eye_sets, skin_darkness
+from experiments.benchmarks.real_eyes.sets import POOLED, UNCHANGED, EyeSet, eye_sets, skin_darkness
 from sclera_keras import Pipeline
 from sclera_keras.cli.console import show
 from sclera_keras.io.parallel import cores
@@ -107,7 +107,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--preset", default=DEFAULT_PRESET)
     parser.add_argument("--enrolled-by", help="the folder of another preset, such as an earlier release's")
     parser.add_argument("--templates", choices=kinds_of_templates(), default="dense")
-    parser.add_argument("--sets", nargs="+", default=["close-ups", "macros", "London"])
+    parser.add_argument("--sets", nargs="+", default=POOLED)
     parser.add_argument("--conditions", nargs="+", help="by default, all")
     parser.add_argument("--clean-enrolment", action="store_true", help="also set each probe against unchanged pictures")
     parser.add_argument("--work", type=Path, default=Path("work"))

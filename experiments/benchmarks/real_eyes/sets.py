@@ -19,6 +19,7 @@ from sclera_keras.io import images
 from sclera_keras.io.parallel import ordered_map
 
 UNCHANGED = "unchanged"
+POOLED = ("close-ups", "macros", "London")  # the sets that thresholds are measured on
 
 
 class Photograph(NamedTuple):

@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 from experiments import real_data
-from experiments.benchmarks.real_eyes.sets import eye_sets
+from experiments.benchmarks.real_eyes.sets import POOLED, eye_sets
 from experiments.benchmarks.served.attempts import CHANGES, attempts
 from experiments.benchmarks.served.threshold import by_condition
 from sclera_keras import Pipeline
@@ -30,7 +30,8 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--work", type=Path, default=Path("work"))
     options = parser.parse_args(arguments)
 
-    pipeline, sets = Pipeline.from_preset(options.preset), eye_sets(options.folder)[:3]
+    pipeline = Pipeline.from_preset(options.preset)
+    sets = [each for each in eye_sets(options.folder) if each.name in POOLED]
     if "attempts" in options.parts:
         every_face = sorted(real_data.root().glob("faces/london/*.jpg"))
         faces = [path for path in every_face if int(path.name[:3]) in real_data.LONDON_SUBJECTS["test"]]

@@ -3,15 +3,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from sclera_keras.errors import InputError, NotLive
-from sclera_keras.recogniser.gallery import Gallery
 from sclera_keras.recogniser.gallery.challenges import Challenges
 
 PATH = ((1, 0), (-1, 1), (0, -1))
-
-
-@pytest.fixture
-def location(new_location):
-    return Gallery.create(new_location()).path
 
 
 def is_taken(challenges, challenge_id, holder=""):

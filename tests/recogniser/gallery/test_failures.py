@@ -10,23 +10,6 @@ from sclera_keras.recogniser.gallery.failures import Backoff, Failures, forget
 from sclera_keras.recogniser.gallery.stores import Database, side_table, transaction
 
 
-class Clock:
-    now = 1e9
-
-    def __call__(self):
-        return self.now
-
-
-@pytest.fixture
-def clock():
-    return Clock()
-
-
-@pytest.fixture
-def location(new_location):
-    return Gallery.create(new_location()).path
-
-
 def test_each_failure_after_the_fifth_doubles_the_rest_up_to_a_quarter_of_an_hour(location, clock):
     failures = Failures(location, Backoff(), clock)
     rests = []

@@ -24,6 +24,7 @@ from sclera_keras.recogniser.gallery.tokens import NamedTokens
 from sclera_keras.traits import Template
 from sclera_keras.traits.fused import Both
 from sclera_keras.traits.sclera.keys import keyed_key
+from tests.killing import killing
 from tests.samples import STORED, rows_of, sql, stored_eyes, texture
 
 KEY, NEXT_KEY = (SealingKey(bytes([number]) * 32) for number in (1, 2))
@@ -276,28 +277,12 @@ def test_a_rekey_that_cannot_be_done_changes_nothing_and_writes_no_key(tmp_path)
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
-KILLED_REKEYS = """
-import itertools, os, shutil, signal, sqlite3, sys
-from sclera_keras import Recogniser
-
-original, old_key, connect = sys.argv[1], sys.argv[2] or None, sqlite3.connect
-for fatal in itertools.count(step=3):
-    gallery = shutil.copy(original, f"{original}.{fatal}.db")
-    if not os.fork():
-        statements = itertools.count()
-
-        def doomed(*arguments, **options):
-            connection = connect(*arguments, **options)
-            connection.execute("PRAGMA cache_size = 1")  # so that changes reach the file before the commit
-            connection.set_trace_callback(lambda _: next(statements) == fatal and os.kill(os.getpid(), signal.SIGKILL))
-            return connection
-
-        sqlite3.connect = doomed
-        Recogniser(gallery).rekey(protect="sealed", key=f"{original}.{fatal}.key", old_key=old_key)
-        os._exit(0)
-    if not os.wait()[1]:
-        break
-"""
+KILLED_REKEYS = killing(
+    "Recogniser",
+    'Recogniser(gallery).rekey(protect="sealed", key=f"{original}.{fatal}.key", old_key=sys.argv[2] or None)',
+    step=3,
+    suffix=".db",
+)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it forks")

@@ -11,21 +11,9 @@ from tests.samples import sql
 DAY = 24 * 3600
 
 
-class Clock:
-    now = 1e9
-
-    def __call__(self):
-        return self.now
-
-
 @pytest.fixture
-def clock():
-    return Clock()
-
-
-@pytest.fixture
-def throttle(new_location, clock):
-    return Throttle(Gallery.create(new_location()).path, Allowance(), clock)
+def throttle(location, clock):
+    return Throttle(location, Allowance(), clock)
 
 
 @pytest.fixture
